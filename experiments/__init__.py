@@ -1,0 +1,1 @@
+"""Named studies: one YAML file each."""

@@ -1,0 +1,1 @@
+"""How wrong is my estimate of a model's performance?"""

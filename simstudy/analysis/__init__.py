@@ -1,0 +1,1 @@
+"""Measures, their Monte Carlo errors, and claims."""

@@ -1,0 +1,1 @@
+"""Study, evaluate and advise."""

@@ -1,0 +1,1 @@
+"""What every layer shares: settings, samples, splits and random streams."""

@@ -1,0 +1,135 @@
+"""A batch of samples, and the ways to split it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Floats, Ints
+from simstudy.core.stream import Stream
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is known of the data before any is drawn. `classes` is 0 for regression."""
+
+    n: int
+    features: int
+    classes: int = 0
+    groups: int = 0
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.classes else "regression"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """x (R, n, p) and y (R, n), where classes are coded 0.0, 1.0, ...
+
+    `groups` (R, n) are codes below n. `stream` seeds the learners that are themselves random.
+    """
+
+    x: Floats
+    y: Floats
+    classes: int = 0
+    groups: Ints | None = None
+    stream: Stream | None = None
+
+    @property
+    def replicates(self) -> int:
+        return self.x.shape[0]
+
+    @property
+    def n(self) -> int:
+        return self.x.shape[1]
+
+    @property
+    def features(self) -> int:
+        return self.x.shape[2]
+
+    def take(self, replicates: slice) -> Self:
+        return replace(
+            self,
+            x=self.x[replicates],
+            y=self.y[replicates],
+            groups=None if self.groups is None else self.groups[replicates],
+            stream=self.stream and self.stream.take(replicates),
+        )
+
+
+@dataclass(frozen=True)
+class Splits:
+    """S splits of each replicate's n rows.
+
+    `test` (R, S, t) lists the rows to predict; None means all n. `weight` (R or 1, S, t) says how
+    much each counts; a short list is padded by repeating a row with weight 0. `train` (R, S, n)
+    counts how often each row is trained on; None means once for every row not in `test`, which
+    keeps leave-one-out linear in n and lets learners take shortcuts.
+    """
+
+    n: int
+    test: Ints | None
+    weight: Floats
+    train: Array | None = None
+
+    @classmethod
+    def whole(cls, sample: Sample) -> Self:
+        """Train and test on every row."""
+        train = np.ones((sample.replicates, 1, sample.n), np.uint16)
+        return cls(sample.n, None, np.ones((1, 1, sample.n)), train)
+
+    @classmethod
+    def holding_out(cls, n: int, test: Ints) -> Self:
+        return cls(n, test, np.ones((1, *test.shape[1:])))
+
+    @classmethod
+    def from_vectors(cls, weight: Array, train: Array | None = None) -> Self:
+        """From test weights (R, S, n) and training counts (R, S, n)."""
+        tested = weight > 0
+        width = max(int(tested.sum(-1).max()), 1)
+        test = np.argsort(~tested, axis=-1, kind="stable")[..., :width]
+        kept = np.take_along_axis(weight, test, -1).astype(float)
+        counts = ~tested if train is None else train
+        return cls(
+            weight.shape[-1], np.where(kept > 0, test, test[..., :1]), kept, counts.astype(np.uint16)
+        )
+
+    def __len__(self) -> int:
+        return self.weight.shape[1]
+
+    @property
+    def leaves_one_out(self) -> bool:
+        return self.train is None and self.weight.shape[2] == 1 and len(self) > 1
+
+    @cached_property
+    def counts(self) -> Array:
+        """Training counts (R, S, n)."""
+        if self.train is not None:
+            return self.train
+        assert self.test is not None
+        replicates, splits, _ = self.test.shape
+        counts = np.ones(replicates * splits * self.n, np.uint16)
+        starts = np.arange(0, counts.size, self.n).reshape(replicates, splits, 1)
+        counts[self.test + starts] = 0
+        return counts.reshape(replicates, splits, self.n)
+
+    def section(self, splits: slice) -> Self:
+        """Some of the splits."""
+        if splits == slice(0, len(self)):
+            return self
+        return replace(
+            self,
+            test=None if self.test is None else self.test[:, splits],
+            weight=self.weight[:, splits],
+            train=None if self.train is None else self.train[:, splits],
+        )
+
+    def take(self, replicates: slice) -> Self:
+        return replace(
+            self,
+            test=None if self.test is None else self.test[replicates],
+            weight=self.weight if len(self.weight) == 1 else self.weight[replicates],
+            train=None if self.train is None else self.train[replicates],
+        )

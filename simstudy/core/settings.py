@@ -1,0 +1,143 @@
+"""Parts: immutable objects whose settings are checked when they are made."""
+
+import math
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from simstudy.core.errors import InputError, cause, unknown
+
+
+def setting(default: Any, convert: Callable[[Any], Any]) -> Any:
+    """A field that passes through `convert`, whose ValueError says what the value must be."""
+    return field(default=default, metadata={"convert": convert})
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def count(default: int | None, minimum: int = 1, *, optional: bool = False) -> Any:
+    """A whole number; 1e3 counts as one. A default of None makes it optional."""
+
+    def convert(value: Any) -> int | None:
+        if value is None and (optional or default is None):
+            return None
+        if not _is_number(value) or value != int(value) or value < minimum:
+            raise ValueError(f"a whole number of at least {minimum}")
+        return int(value)
+
+    return setting(default, convert)
+
+
+def number(
+    default: float | None, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
+) -> Any:
+    """A finite number between `low` and `high`, which are themselves excluded if `strict`."""
+    limits = [
+        f"{word} {limit:g}"
+        for word, limit in zip(
+            ("above", "below") if strict else ("at least", "at most"), (low, high), strict=True
+        )
+        if math.isfinite(limit)
+    ]
+
+    def convert(value: Any) -> float | None:
+        if value is None and default is None:
+            return None
+        if not _is_number(value) or not low <= value <= high or (strict and value in (low, high)):
+            raise ValueError(f"a number, {' and '.join(limits)}" if limits else "a number")
+        return float(value)
+
+    return setting(default, convert)
+
+
+def fraction(default: float) -> Any:
+    return number(default, 0, 1, strict=True)
+
+
+def flag(default: bool) -> Any:
+    def convert(value: Any) -> bool:
+        if not isinstance(value, bool | np.bool_):
+            raise ValueError("true or false")
+        return bool(value)
+
+    return setting(default, convert)
+
+
+def option(default: str | None, *others: str | None) -> Any:
+    def convert(value: Any) -> str | None:
+        if value not in (default, *others):
+            raise ValueError("one of " + ", ".join(o or "null" for o in (default, *others)))
+        return value
+
+    return setting(default, convert)
+
+
+def locate(path: Any) -> Any:
+    """The object that a dotted path names; anything else is returned as it is."""
+    if not isinstance(path, str):
+        return path
+    try:
+        return pkgutil.resolve_name(path)
+    except Exception as error:
+        raise InputError(
+            f"Cannot import {path!r} ({cause(error)}). Give package.module.name, with the module "
+            "installed, in the current folder or in --config-dir."
+        ) from error
+
+
+@dataclass(frozen=True)
+class Part:
+    """A distribution, learner, step, protocol or metric."""
+
+    name: ClassVar[str] = ""
+
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            if convert := spec.metadata.get("convert"):
+                value = getattr(self, spec.name)
+                try:
+                    object.__setattr__(self, spec.name, convert(value))
+                except InputError:
+                    raise
+                except (TypeError, ValueError) as wanted:
+                    key = f"{self.label}: {spec.name}" if self.name else spec.name
+                    raise InputError(f"{key} must be {wanted}, not {value!r}.") from None
+
+    @property
+    def label(self) -> str:
+        """What results call this part unless it is given a label."""
+        return self.name or type(self).__name__
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting by its key; those of a nested part have dotted keys."""
+        found = {spec.name: getattr(self, spec.name) for spec in fields(self)}
+        for name, value in list(found.items()):
+            if isinstance(value, Part):
+                found |= {f"{name}.{key}": inner for key, inner in value.settings().items()}
+        return found
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some settings changed."""
+        known = self.settings()
+        own: dict[str, Any] = {}
+        nested: dict[str, dict[str, Any]] = {}
+        for key, value in changes.items():
+            if key not in known:
+                raise unknown(f"{self.label} setting", key, known)
+            head, dotted, rest = key.partition(".")
+            if dotted:
+                nested.setdefault(head, {})[rest] = value
+            else:
+                own[key] = value
+        for head, inner in nested.items():
+            own[head] = own.get(head, known[head]).updated(inner)
+        return self._with(own) if own else self
+
+    def _with(self, changes: dict[str, Any]) -> Self:
+        return replace(self, **changes)

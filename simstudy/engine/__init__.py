@@ -1,0 +1,1 @@
+"""Cells, blocks, workers and checkpoints."""

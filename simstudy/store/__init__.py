@@ -1,0 +1,1 @@
+"""The result dataset and the folder that holds it."""
