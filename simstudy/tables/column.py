@@ -1,0 +1,148 @@
+"""Named columns of cells, whatever they were read from."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Bools, Floats, Ints
+from simstudy.core.errors import InputError, unknown
+from simstudy.tables.words import loose, tidy
+
+_MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n"])
+_PLAIN = re.compile(r"[0-9eE+\-., ]*")
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
+
+def text_of(cell: Any) -> str:
+    """A cell as text, the same for 3, 3.0 and "3.0", and for True and "TRUE"."""
+    text = "" if cell is None else tidy(str(cell))
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    return text.title() if text.lower() in ("true", "false") else text
+
+
+def is_stored_number(cell: Any) -> bool:
+    return isinstance(cell, int | float | Decimal | np.integer | np.floating | np.bool_)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """cells (n,) are numbers or any objects; rows (n,) are what messages call them."""
+
+    name: str
+    cells: Array
+    rows: Ints
+    missing_words: tuple[str, ...] = ()
+    is_categorical: bool = False
+    is_named: bool = True
+
+    @property
+    def is_stored_as_numbers(self) -> bool:
+        return self.cells.dtype.kind in "biuf"
+
+    @cached_property
+    def plain(self) -> Floats | None:
+        """The fast and usual case: numbers, if any point or comma is taken for a decimal mark."""
+        if self.is_stored_as_numbers:
+            return self.cells.astype(float)
+        try:
+            if _PLAIN.fullmatch("".join(self.cells)):
+                return np.array([float(cell.replace(",", ".") or "nan") for cell in self.cells])
+        except (TypeError, ValueError):
+            pass
+        return None
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each cell as text, and "" where it is missing."""
+        missing = _MISSING | {text_of(word).casefold() for word in self.missing_words}
+        texts = map(text_of, self.cells.tolist())
+        return ["" if text.casefold() in missing else text for text in texts]
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        """The texts that are present, in order of first appearance."""
+        return [text for text in dict.fromkeys(self.texts) if text]
+
+    @property
+    def present(self) -> Bools:
+        return np.array([bool(text) for text in self.texts], dtype=bool)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.distinct if self.plain is None else bool(np.isnan(self.plain).all())
+
+    def levels(self) -> tuple[str, ...]:
+        """The distinct texts in order: whole numbers by value, then words by the alphabet."""
+
+        def order(text: str) -> tuple[float, str, str]:
+            return float(text) if re.fullmatch(r"-?\d+", text) else np.inf, loose(text), text
+
+        return tuple(sorted(self.distinct, key=order))
+
+    def codes(self, levels: Sequence[str]) -> Ints:
+        """Each cell's place among `levels`, or -1."""
+        places = {level: place for place, level in enumerate(levels)}
+        return np.array([places.get(text, -1) for text in self.texts], dtype=np.int64)
+
+    def take(self, keep: Bools) -> Self:
+        return self if keep.all() else replace(self, cells=self.cells[keep], rows=self.rows[keep])
+
+    def quote(self, place: int) -> str:
+        """The start of a message about one cell."""
+        cell = tidy(str(self.cells[place]))[:60]
+        return f"Column {self.name!r} has {cell!r} in row {self.rows[place]}"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Columns of equal length, with what was noticed while reading them."""
+
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    separator: str | None = None
+    from_file: bool = False
+    by_position: bool = False
+
+    def __post_init__(self) -> None:
+        places: dict[str, int] = {}
+        for place, column in enumerate(self.columns, 1):
+            if (first := places.setdefault(column.name, place)) != place:
+                raise InputError(
+                    f"Columns {first} and {place} are both named {column.name!r}. Rename one."
+                )
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for column in self.columns:
+            found.setdefault(loose(column.name), []).append(column)
+        return found
+
+    def matches(self, name: str) -> list[Column]:
+        """The column spelt exactly so, or else all that are spelt nearly so."""
+        near = self._by_loose_name.get(loose(name), [])
+        return [column for column in near if column.name == tidy(name)] or near
+
+    def find(self, name: str, option: str) -> Column:
+        found = self.matches(name)
+        if not found:
+            error = unknown(
+                f"{option}= column", name, (column.name for column in self.columns[:500])
+            )
+            raise InputError(" ".join([str(error), *self.notes]))
+        if len(found) > 1:
+            raise InputError(
+                f"{name!r} could be column {found[0].name!r} or {found[1].name!r}. "
+                "Spell it exactly."
+            )
+        return found[0]
+
+    def find_all(self, names: Iterable[str], option: str) -> list[Column]:
+        return list(dict.fromkeys(self.find(name, option) for name in names))

@@ -1,0 +1,131 @@
+"""From columns to a matrix, in the same way for the table and for new rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Floats
+from simstudy.core.errors import InputError
+from simstudy.tables import limits
+from simstudy.tables.column import Column, Sheet
+from simstudy.tables.files import is_text, read_file
+from simstudy.tables.memory import from_matrix
+from simstudy.tables.numbers import decimal_mark, numbers
+from simstudy.tables.reading import Reading
+from simstudy.tables.words import counted, listed, typed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A number, or a category with `levels`, among which "" stands for a missing value."""
+
+    name: str
+    levels: tuple[str, ...] | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        if self.levels is None:
+            return (self.name,)
+        return tuple(f"{self.name}={level or '(missing)'}" for level in self.levels)
+
+    def clean(self, column: Column, decimal: str) -> Array:
+        if self.levels is None:
+            return numbers(column, decimal)
+        return np.array([text or np.nan for text in column.texts], dtype=object)
+
+    def encode(self, cleaned: Array) -> Array:
+        """cleaned (m,) gives (m, len(names))."""
+        if self.levels is None:
+            return cleaned[:, None]
+        places = {level: place for place, level in enumerate(self.levels)}
+        codes = [places.get(cell if isinstance(cell, str) else "", -1) for cell in cleaned]
+        return np.equal.outer(codes, np.arange(len(self.levels)))
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Reads new rows as the table was read. `offered` is every column that X had, in order."""
+
+    features: tuple[Feature, ...]
+    offered: tuple[str, ...]
+    reading: Reading
+    by_position: bool = False
+
+    def encode(self, new: Any) -> Floats:
+        """(m, p) for new rows in a DataFrame, an array or a file. An unseen level is all zeros."""
+        return to_matrix(self.features, self._values(new))
+
+    def clean(self, new: Any) -> "pd.DataFrame":
+        """New rows with the columns and types of the table's `frame`."""
+        return to_frame(self.features, self._values(new))
+
+    def _values(self, new: Any) -> list[Array]:
+        if isinstance(new, str | PathLike):
+            anchor = self.features[0].name
+            sheet = read_file(Path(new).expanduser(), self._reading_for(new), anchor)
+        else:
+            sheet = from_matrix(new, self.reading, width=len(self.features))
+        pairs = list(zip(self.features, self._columns(sheet), strict=True))
+        numeric = [column for feature, column in pairs if feature.levels is None]
+        decimal = decimal_mark(numeric, self.reading, sheet.separator)
+        return [feature.clean(column, decimal) for feature, column in pairs]
+
+    def _reading_for(self, path: str | PathLike[str]) -> Reading:
+        """The place of a sheet or a header belongs to the first file, not to its kind."""
+        reading = Reading(
+            missing=self.reading.missing,
+            decimal=self.reading.decimal,
+            thousands=self.reading.thousands,
+        )
+        if not is_text(Path(path)):
+            return reading
+        return replace(
+            reading,
+            separator=self.reading.separator,
+            encoding=self.reading.encoding,
+            header=0 if self.reading.header == 0 else None,
+        )
+
+    def _columns(self, sheet: Sheet) -> list[Column]:
+        names = [feature.name for feature in self.features]
+        absent = [name for name in names if not sheet.matches(name)]
+        if sheet.by_position or (absent and self.by_position):
+            for order in (names, self.offered):
+                if len(order) == len(sheet.columns):
+                    columns = dict(zip(order, sheet.columns, strict=True))
+                    return [columns[name] for name in names]
+            if absent or not sheet.from_file:
+                raise InputError(
+                    f"The new rows have {counted(len(sheet.columns), 'column')}, but the model "
+                    f"takes {len(names)}: {listed(names)}."
+                )
+        if absent:
+            raise InputError(
+                f"The new rows lack {listed(map(repr, absent))}, which the model uses."
+            )
+        return [sheet.find(name, "features") for name in names]
+
+
+def to_matrix(features: Sequence[Feature], values: Sequence[Array]) -> Floats:
+    widths = [len(feature.names) for feature in features]
+    widest = features[int(np.argmax(widths))]
+    remedy = "Use fewer rows or columns."
+    if widest.levels:
+        remedy = f"{widest.name!r} has {max(widths):,} levels: try ignore=[{typed(widest.name)}]."
+    limits.check_cells("The encoded table", len(values[0]) * sum(widths), remedy)
+    parts = [feature.encode(cells) for feature, cells in zip(features, values, strict=True)]
+    return np.concatenate(parts, axis=1, dtype=float)
+
+
+def to_frame(features: Sequence[Feature], values: Sequence[Array]) -> "pd.DataFrame":
+    import pandas as pd
+
+    pairs = zip(features, values, strict=True)
+    return pd.DataFrame({one.name: pd.Series(cells, dtype=cells.dtype) for one, cells in pairs})

@@ -1,0 +1,159 @@
+"""From a file, a DataFrame or arrays to a Table."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simstudy.core.arrays import Bools, Ints
+from simstudy.core.errors import InputError
+from simstudy.tables.column import Column, Sheet
+from simstudy.tables.encoder import Encoder, to_frame, to_matrix
+from simstudy.tables.features import Selection, Wishes
+from simstudy.tables.files import read_file, refuse_options
+from simstudy.tables.kinds import holds_dates
+from simstudy.tables.memory import from_frame, from_matrix, from_vector
+from simstudy.tables.numbers import decimal_mark, is_missing, numbers, thousands_note
+from simstudy.tables.reading import Reading
+from simstudy.tables.table import Table, digest_of
+from simstudy.tables.target import understand_target
+from simstudy.tables.words import counted, listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FILE_OPTIONS = ("separator", "encoding", "sheet", "header")
+
+
+def load_table(source: "str | PathLike[str] | pd.DataFrame", reading: Reading) -> Table:
+    """The table in a CSV, TSV, xlsx or Parquet file, or in a DataFrame."""
+    import pandas as pd
+
+    if isinstance(source, str | PathLike):
+        sheet = read_file(Path(source).expanduser(), reading, anchor=reading.target)
+    elif isinstance(source, pd.DataFrame):
+        refuse_options(reading, "a DataFrame", *_FILE_OPTIONS)
+        sheet = from_frame(source, reading)
+    else:
+        raise InputError(f"The data must be a file or a DataFrame, not {type(source).__name__}.")
+    if reading.target is None:
+        names = listed((column.name for column in sheet.columns), 30)
+        raise InputError(f"Name the column to predict with target=. The columns are: {names}.")
+    target = sheet.find(reading.target, "target")
+    return _understand(sheet, target, _named_groups(sheet, reading), reading, trusting=False)
+
+
+def table_from_arrays(X: Any, y: Any, reading: Reading, groups: Any = None) -> Table:
+    """X (n,) or (n, p), y (n,) and groups (n,), matched by position. `target=` names y."""
+    refuse_options(reading, "arrays", *_FILE_OPTIONS)
+    if groups is not None and reading.groups is not None:
+        raise InputError("Give groups as a column's name or as values, not both.")
+    sheet = from_matrix(X, reading)
+    length = len(sheet.columns[0].rows)
+    own_name = getattr(y, "name", None)
+    name = reading.target or (own_name if isinstance(own_name, str) else "y")
+    target = from_vector(y, name, length, reading)
+    for column in sheet.matches(name):
+        wanted = reading.features is None or column in sheet.find_all(reading.features, "features")
+        if wanted and column.texts == target.texts and column.name not in reading.ignore:
+            raise InputError(f"X contains the target, {column.name!r}. Drop it, or use ignore=.")
+    if groups is None:
+        grouping = _named_groups(sheet, reading)
+    else:
+        grouping = from_vector(groups, "groups", length, reading)
+    return _understand(sheet, target, grouping, reading, trusting=sheet.by_position)
+
+
+def _named_groups(sheet: Sheet, reading: Reading) -> Column | None:
+    return None if reading.groups is None else sheet.find(reading.groups, "groups")
+
+
+def _understand(
+    sheet: Sheet, target: Column, groups: Column | None, reading: Reading, *, trusting: bool
+) -> Table:
+    if groups is target:
+        raise InputError(f"Column {target.name!r} cannot be both target= and groups=.")
+    # y is not among X's columns, yet categorical= and numeric= may name it.
+    whole = sheet if sheet.matches(target.name) else Sheet((*sheet.columns, target))
+    wishes = Wishes.of(whole, reading)
+    offered = [column for column in sheet.columns if column is not target]
+    candidates = _candidates(sheet, target, groups, reading)
+    is_numeric = _is_numeric_target(target, wishes, reading)
+    keep = _has_target(target, is_numeric)
+
+    selection = Selection(wishes, trusting)
+    selection.consider(candidates, keep)
+    kept = target.take(keep)
+    numeric = [kept, *selection.numeric] if is_numeric else selection.numeric
+    decimal = decimal_mark(numeric, reading, sheet.separator)
+    values = numbers(kept, decimal) if is_numeric else None
+    outcome = understand_target(kept, values, reading, from_file=sheet.from_file)
+    selection.read(decimal)
+
+    features = tuple(selection.features)
+    x = to_matrix(features, selection.values)
+    codes = None if groups is None else _group_codes(groups.take(keep))
+    summary = [_rows_line(sheet, target, keep), *outcome.lines]
+    if groups is not None and codes is not None:
+        summary.append(f"Groups: {codes.max() + 1:,}, from {groups.name}.")
+    summary += [*selection.lines(), *sheet.notes, *thousands_note(numeric, decimal)]
+    return Table(
+        x=x,
+        y=outcome.y,
+        labels=outcome.labels,
+        groups=codes,
+        frame=to_frame(features, selection.values),
+        rows=kept.rows,
+        target=target.name,
+        feature_names=tuple(name for feature in features for name in feature.names),
+        digest=digest_of(x, outcome.y, codes),
+        encoder=Encoder(features, tuple(c.name for c in offered), reading, sheet.by_position),
+        summary=tuple(summary),
+    )
+
+
+def _candidates(
+    sheet: Sheet, target: Column, groups: Column | None, reading: Reading
+) -> list[Column]:
+    if reading.features is None:
+        return [column for column in sheet.columns if column not in (target, groups)]
+    columns = sheet.find_all(reading.features, "features")
+    if target in columns:
+        raise InputError(f"Column {target.name!r} cannot be both target= and in features=.")
+    return columns
+
+
+def _is_numeric_target(target: Column, wishes: Wishes, reading: Reading) -> bool:
+    if holds_dates(target):
+        raise InputError(
+            f"{target.quote(int(target.present.argmax()))}: a date or time cannot be the target."
+        )
+    return reading.task == "regression" or wishes.is_numeric(target)
+
+
+def _has_target(target: Column, is_numeric: bool) -> Bools:
+    keep = ~is_missing(target) if is_numeric else target.present
+    if keep.sum() < 2:
+        raise InputError(
+            f"The target {target.name!r} has a value in {counted(int(keep.sum()), 'row')}; "
+            "at least 2 are needed."
+        )
+    return keep
+
+
+def _group_codes(groups: Column) -> Ints:
+    codes = groups.codes(groups.distinct)
+    if (codes < 0).any():
+        raise InputError(
+            f"Column {groups.name!r} has no value in row {groups.rows[codes.argmin()]}, but "
+            "groups= needs one in every row."
+        )
+    if codes.max() == 0:
+        raise InputError(f"Column {groups.name!r} has one value, but groups= needs at least two.")
+    return codes
+
+
+def _rows_line(sheet: Sheet, target: Column, keep: Bools) -> str:
+    dropped = list(sheet.dropped)
+    if lost := target.rows[~keep].tolist():
+        dropped.append(f"{counted(len(lost), 'row')} with no {target.name} ({listed(lost, 5)})")
+    return f"Rows: {keep.sum():,}." + (f" Dropped: {'; '.join(dropped)}." if dropped else "")

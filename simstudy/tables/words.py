@@ -1,0 +1,44 @@
+"""Comparing names and putting things into words."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that cannot be seen."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def loose(name: str) -> str:
+    """A name without its letter case, accents, spaces and underscores."""
+    letters = unicodedata.normalize("NFKD", tidy(name).casefold())
+    return re.sub("[ _\u0300-\u036f]", "", letters)
+
+
+def words_of(name: str) -> list[str]:
+    """patientID, patient_id and Patient ID all give [patient, id]."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def typed(value: object) -> str:
+    """A value as it is written in an option."""
+    text = str(value)
+    return (
+        text if re.fullmatch(r"[\w.-]+", text, re.ASCII) else json.dumps(text, ensure_ascii=False)
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[object], at_most: int = 8) -> str:
+    texts = [str(item) for item in items]
+    more = len(texts) - at_most
+    return ", ".join(texts[:at_most]) + (f" and {more:,} more" if more > 0 else "")
