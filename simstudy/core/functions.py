@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any, Self
 
 from simstudy.core.errors import InputError
-from simstudy.core.settings import Part, locate, setting
+from simstudy.core.imports import locate
+from simstudy.core.settings import Part, setting
 
 
 def _callable(value: Any) -> Any:

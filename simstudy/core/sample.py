@@ -29,6 +29,7 @@ class Sample:
     """x (R, n, p) and y (R, n), where classes are coded 0.0, 1.0, ...
 
     `groups` (R, n) are codes below n. `stream` seeds the learners that are themselves random.
+    `rows` (R, n) say where in a finite population the rows came from.
     """
 
     x: Floats
@@ -36,6 +37,7 @@ class Sample:
     classes: int = 0
     groups: Ints | None = None
     stream: Stream | None = None
+    rows: Ints | None = None
 
     @property
     def replicates(self) -> int:
@@ -55,6 +57,7 @@ class Sample:
             x=self.x[replicates],
             y=self.y[replicates],
             groups=None if self.groups is None else self.groups[replicates],
+            rows=None if self.rows is None else self.rows[replicates],
             stream=self.stream and self.stream.take(replicates),
         )
 
@@ -93,7 +96,10 @@ class Splits:
         kept = np.take_along_axis(weight, test, -1).astype(float)
         counts = ~tested if train is None else train
         return cls(
-            weight.shape[-1], np.where(kept > 0, test, test[..., :1]), kept, counts.astype(np.uint16)
+            weight.shape[-1],
+            np.where(kept > 0, test, test[..., :1]),
+            kept,
+            counts.astype(np.uint16),
         )
 
     def __len__(self) -> int:

@@ -1,7 +1,6 @@
 """Parts: immutable objects whose settings are checked when they are made."""
 
 import math
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
@@ -9,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from simstudy.core.errors import InputError, cause, unknown
+from simstudy.core.errors import InputError, unknown
 
 
 def setting(default: Any, convert: Callable[[Any], Any]) -> Any:
@@ -78,19 +77,6 @@ def option(default: str | None, *others: str | None) -> Any:
     return setting(default, convert)
 
 
-def locate(path: Any) -> Any:
-    """The object that a dotted path names; anything else is returned as it is."""
-    if not isinstance(path, str):
-        return path
-    try:
-        return pkgutil.resolve_name(path)
-    except Exception as error:
-        raise InputError(
-            f"Cannot import {path!r} ({cause(error)}). Give package.module.name, with the module "
-            "installed, in the current folder or in --config-dir."
-        ) from error
-
-
 @dataclass(frozen=True)
 class Part:
     """A distribution, learner, step, protocol or metric."""
@@ -121,6 +107,10 @@ class Part:
             if isinstance(value, Part):
                 found |= {f"{name}.{key}": inner for key, inner in value.settings().items()}
         return found
+
+    def contents(self) -> str | None:
+        """A digest of whatever shapes the results without being a setting, such as a file."""
+        return None
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some settings changed."""

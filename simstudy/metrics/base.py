@@ -1,0 +1,83 @@
+"""What a metric is."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, weighted_mean
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem
+from simstudy.core.settings import Part
+from simstudy.metrics.laws import Law
+
+Output = Literal["prediction", "score", "probability"]
+"""What a metric reads from a model.
+
+A prediction is a number or a class. A score is positive for class 1. A probability is that of
+class 1, or, with more than two classes, has a last axis over them.
+"""
+
+
+@dataclass(frozen=True)
+class Metric(Part):
+    """A measure of performance. Rows are on the last axis; the other axes match or have length 1.
+
+    A per-row loss defines `losses`; any other measure sets `per_row` to False and defines `value`.
+    """
+
+    task: ClassVar[Literal["regression", "classification", "binary", "any"]] = "any"
+    per_row: ClassVar[bool] = True
+    higher_is_better: ClassVar[bool] = False
+    selects: ClassVar[bool] = True  # false where neither more nor less is simply better
+    bounded: ClassVar[bool] = False  # lies in [0, 1]
+    binomial: ClassVar[bool] = False  # each row's loss is 0 or 1
+
+    @property
+    def needs(self) -> Output:
+        return "prediction"
+
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        raise NotImplementedError
+
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        """The measure over weighted rows; NaN where it is undefined."""
+        return weighted_mean(self.losses(y, output), weight)
+
+    def exact(self, law: Law) -> Floats | None:
+        """The population value, or None if it takes a test sample."""
+        return None
+
+    def stand_ins(self, y: Floats, classes: int) -> tuple[Floats, Floats]:
+        """Labels and weights (..., L) on which this metric averages as it does on y (..., n)."""
+        if not classes:
+            return y, np.full(y.shape, 1 / y.shape[-1])
+        labels = np.arange(float(classes))
+        shares = (y[..., None, :] == labels[:, None]).mean(-1)
+        return np.broadcast_to(labels, shares.shape), shares
+
+    def no_information(self, y: Floats, output: Floats, classes: int) -> Floats:
+        """The measure over all pairs of a label and an output."""
+        labels, shares = self.stand_ins(y, classes)
+        n = y.shape[-1]
+        if self.per_row:
+            return sum(  # type: ignore[return-value]
+                shares[..., i] * self.losses(labels[..., i : i + 1], output).mean(-1)
+                for i in range(labels.shape[-1])
+            )
+        repeated = np.tile(output, labels.shape[-1])
+        return self.value(np.repeat(labels, n, -1), repeated, np.repeat(shares, n, -1))
+
+    def check(self, problem: Problem) -> None:
+        if self.task == "binary" and problem.classes > 2:
+            raise InputError(
+                f"The metric {self.label} needs two classes, and the data has {problem.classes}. "
+                "Use zero_one, balanced_accuracy, log_loss, brier or cost."
+            )
+        wanted = "classification" if self.task == "binary" else self.task
+        if wanted not in ("any", problem.task):
+            usual = "zero_one" if problem.classes else "squared"
+            raise InputError(
+                f"The metric {self.label} is for {wanted}, and the task is {problem.task}. "
+                f"Use metric={usual}, for one."
+            )

@@ -1,0 +1,139 @@
+"""Measures of how well scores rank positives above negatives."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.arrays import Bools, Floats, dot, ratio
+from simstudy.metrics.base import Metric, Output
+from simstudy.metrics.laws import Law, ScoreLaw
+
+
+class Sweep(NamedTuple):
+    """Rows (..., t) from the highest score down. Tied rows share one step of the curve."""
+
+    score: Floats
+    last: Bools  # whether a row ends its run of ties
+    negative: Floats
+    positive: Floats
+    false: Floats  # weight of the negatives with at least this score
+    true: Floats
+    false_before: Floats  # weight of the negatives with a higher score
+    true_before: Floats
+
+
+def sweep(y: Floats, score: Floats, weight: Floats) -> Sweep:
+    order = np.argsort(-score, axis=-1)
+    score = np.take_along_axis(score, order, -1)
+    negative, positive = (np.take_along_axis(w, order, -1) for w in ((1 - y) * weight, y * weight))
+    last = np.ones(score.shape, bool)
+    last[..., :-1] = score[..., 1:] != score[..., :-1]
+    first = np.roll(last, 1, -1)
+
+    def steps(mass: Floats) -> tuple[Floats, Floats]:
+        after = np.cumsum(mass, -1)
+        before = np.zeros_like(after)
+        before[..., 1:] = after[..., :-1]
+        if last.all():
+            return after, before
+        after = np.minimum.accumulate(np.where(last, after, np.inf)[..., ::-1], -1)[..., ::-1]
+        return after, np.maximum.accumulate(np.where(first, before, 0), -1)
+
+    (false, false_before), (true, true_before) = steps(negative), steps(positive)
+    return Sweep(score, last, negative, positive, false, true, false_before, true_before)
+
+
+@dataclass(frozen=True)
+class RankingMetric(Metric):
+    """Undefined on rows of one class."""
+
+    task = "binary"
+    per_row = False
+    higher_is_better = True
+    bounded = True
+
+    @property
+    def needs(self) -> Output:
+        return "score"
+
+
+@dataclass(frozen=True)
+class AUC(RankingMetric):
+    """Probability that a positive scores above a negative; ties count one half."""
+
+    name = "auc"
+
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        rows = sweep(y, output, weight)
+        pairs = rows.false[..., -1] * rows.true[..., -1]
+        return ratio(dot(rows.negative, rows.true + rows.true_before) / 2, pairs)
+
+    def variance(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        """DeLong's estimate of the variance, from each row's share of rightly ordered pairs."""
+        rows = sweep(y, output, weight)
+        auc = self.value(y, output, weight)[..., None]
+        negatives, positives = rows.false[..., -1:], rows.true[..., -1:]
+        of_negative = ratio(rows.true + rows.true_before, 2 * positives) - auc
+        of_positive = 1 - ratio(rows.false + rows.false_before, 2 * negatives) - auc
+        return dot(ratio(rows.negative, negatives * (negatives - 1)), of_negative**2) + dot(
+            ratio(rows.positive, positives * (positives - 1)), of_positive**2
+        )
+
+    def exact(self, law: Law) -> Floats:
+        assert isinstance(law, ScoreLaw)
+        positive, false, _ = law.ranking
+        return 1 - dot(positive, false) / (law.prevalence * (1 - law.prevalence))
+
+
+@dataclass(frozen=True)
+class AveragePrecision(RankingMetric):
+    """Area under the precision-recall curve, as a step sum."""
+
+    name = "average_precision"
+
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        rows = sweep(y, output, weight)
+        precision = rows.true / np.maximum(rows.true + rows.false, 1e-300)
+        positives = np.where(rows.false[..., -1] > 0, rows.true[..., -1], 0)
+        return ratio(dot(rows.positive, precision), positives)
+
+    def exact(self, law: Law) -> Floats:
+        assert isinstance(law, ScoreLaw)
+        positive, false, true = law.ranking
+        return dot(positive, true / np.maximum(true + false, 1e-300)) / law.prevalence
+
+
+@dataclass(frozen=True)
+class EqualErrorRate(RankingMetric):
+    """The false-positive rate where the ROC curve has TPR = 1 - FPR."""
+
+    name = "equal_error_rate"
+    higher_is_better = False
+
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        rows = sweep(y, output, weight)
+        negatives, positives = rows.false[..., -1:], rows.true[..., -1:]
+        false, true = ratio(rows.false, negatives), ratio(rows.true, positives)
+        step = np.argmax(false + true >= 1, -1)[..., None]
+        false, true, false_before, true_before = (
+            np.take_along_axis(rate, step, -1)[..., 0]
+            for rate in (
+                false,
+                true,
+                ratio(rows.false_before, negatives),
+                ratio(rows.true_before, positives),
+            )
+        )
+        along = ratio(1 - false_before - true_before, false + true - false_before - true_before)
+        return false_before + along * (false - false_before)
+
+    def exact(self, law: Law) -> Floats:
+        assert isinstance(law, ScoreLaw)
+        low, high = (end(law.edges(), -1, keepdims=True) for end in (np.min, np.max))
+        for _ in range(40):
+            middle = (low + high) / 2
+            false, true = law.rates(middle)
+            over = false + true > 1
+            low, high = np.where(over, middle, low), np.where(over, high, middle)
+        return false[..., 0]

@@ -1,0 +1,96 @@
+"""Measures for a numeric target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, ratio, weighted_mean
+from simstudy.core.settings import number
+from simstudy.metrics.base import Metric
+from simstudy.metrics.laws import Law, ResidualLaw
+
+
+@dataclass(frozen=True)
+class Squared(Metric):
+    """Squared error."""
+
+    name = "squared"
+    task = "regression"
+
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        residual = output - y
+        return np.square(residual, out=residual)
+
+    def exact(self, law: Law) -> Floats:
+        assert isinstance(law, ResidualLaw)
+        return law.mean_square()
+
+    def stand_ins(self, y: Floats, classes: int) -> tuple[Floats, Floats]:
+        # Only two moments of y matter.
+        labels = y.mean(-1, keepdims=True) + y.std(-1, keepdims=True) * np.array([-1.0, 1.0])
+        return labels, np.full(labels.shape, 0.5)
+
+
+@dataclass(frozen=True)
+class RMSE(Squared):
+    """Root mean squared error."""
+
+    name = "rmse"
+    per_row = False
+
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return np.sqrt(super().value(y, output, weight))
+
+    def exact(self, law: Law) -> Floats:
+        return np.sqrt(super().exact(law))
+
+
+@dataclass(frozen=True)
+class R2(Squared):
+    """Share of the target's variance that is explained."""
+
+    name = "r2"
+    per_row = False
+    higher_is_better = True
+
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        # Measured from a tested row, equal targets have a variance of exactly zero.
+        shifted = y - np.where(weight > 0, y, -np.inf).max(-1, keepdims=True)
+        centred = shifted - weighted_mean(shifted, weight)[..., None]
+        return 1 - ratio(super().value(y, output, weight), weighted_mean(centred**2, weight))
+
+    def exact(self, law: Law) -> Floats:
+        assert isinstance(law, ResidualLaw)
+        return 1 - ratio(law.mean_square(), law.target_variance)
+
+
+@dataclass(frozen=True)
+class Absolute(Metric):
+    """Absolute error."""
+
+    name = "absolute"
+    task = "regression"
+
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        return np.abs(output - y)
+
+    def exact(self, law: Law) -> Floats | None:
+        assert isinstance(law, ResidualLaw)
+        return law.mean_excess(0.0)
+
+
+@dataclass(frozen=True)
+class EpsilonInsensitive(Metric):
+    """Absolute error beyond a tolerance of `epsilon`."""
+
+    name = "epsilon_insensitive"
+    task = "regression"
+
+    epsilon: float = number(0.1, 0)
+
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        return np.maximum(np.abs(output - y) - self.epsilon, 0)
+
+    def exact(self, law: Law) -> Floats | None:
+        assert isinstance(law, ResidualLaw)
+        return law.mean_excess(self.epsilon)
