@@ -1,0 +1,27 @@
+"""Learners that fit whole batches, steps before them, and the scikit-learn adapter."""
+
+from simstudy.learners.base import Learner
+from simstudy.learners.estimator import SVM, Estimator, Tree
+from simstudy.learners.knn import KNN
+from simstudy.learners.lda import LDA
+from simstudy.learners.least_squares import Polynomial, Ridge
+from simstudy.learners.linear import Constant, Fixed
+from simstudy.learners.logistic import Logistic
+from simstudy.learners.steps import Impute, Scale, Screen
+
+__all__ = [
+    "KNN",
+    "LDA",
+    "SVM",
+    "Constant",
+    "Estimator",
+    "Fixed",
+    "Impute",
+    "Learner",
+    "Logistic",
+    "Polynomial",
+    "Ridge",
+    "Scale",
+    "Screen",
+    "Tree",
+]

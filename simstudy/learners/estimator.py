@@ -1,0 +1,300 @@
+"""The adapter for anything with `fit` and `predict`, and the learners built on it."""
+
+import copy
+import inspect
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, is_dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Floats, Ints, choose
+from simstudy.core.errors import InputError, cause
+from simstudy.core.failures import tolerated
+from simstudy.core.imports import locate
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import count, number, option, setting
+from simstudy.learners.base import Learner, Models, Note, Path, from_shares
+from simstudy.metrics.base import Output
+
+
+def _instance(value: Any) -> Any:
+    estimator = locate(value)
+    if inspect.isclass(estimator):
+        estimator = estimator()
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise ValueError("an object with fit and predict, or the dotted path of such a class")
+    return estimator
+
+
+def _fresh(estimator: Any) -> Any:
+    """An unfitted copy."""
+    if not hasattr(estimator, "get_params"):
+        return copy.deepcopy(estimator)
+    from sklearn.base import clone
+
+    return clone(estimator)
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    if hasattr(estimator, "get_params"):
+        return estimator.get_params()
+    names = inspect.signature(type(estimator)).parameters
+    return {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+
+
+class _OneClass:
+    """What a classifier can learn from one class; most refuse to."""
+
+    def __init__(self, label: int) -> None:
+        self.classes_ = np.array([label])
+
+    def predict(self, x: Floats) -> Array:
+        return np.repeat(self.classes_, len(x))
+
+    def predict_proba(self, x: Floats) -> Floats:
+        return np.ones((len(x), 1))
+
+
+def _output(model: Any, x: Floats, output: Output, classes: int) -> Floats:
+    if output == "prediction":
+        predicted = np.asarray(model.predict(x), float).reshape(len(x))
+        if classes and not np.isin(predicted[~np.isnan(predicted)], range(classes)).all():
+            raise ValueError(f"predict must return the class codes 0 to {classes - 1}")
+        return predicted
+    if output == "score" and hasattr(model, "decision_function"):
+        return np.asarray(model.decision_function(x), float).reshape(len(x))
+    given = np.asarray(model.predict_proba(x), float)
+    shares = np.zeros((len(x), classes))
+    shares[:, np.asarray(getattr(model, "classes_", range(classes)), int)] = given
+    return from_shares(shares[:, 1], output) if classes == 2 else shares
+
+
+@dataclass(frozen=True)
+class LoopedModels(Models):
+    """Models that are fitted when first asked to predict, so only those picked cost anything."""
+
+    learner: "Adapter"
+    sample: Sample
+    splits: Splits
+    wanted: Ints  # (R, S, C): 0, or -1 for a model that nobody needs
+    replicates: range  # of `sample` and `splits`
+    fitted: dict[tuple[int, int], Any] = field(default_factory=dict)
+    remarks: list[Note] = field(default_factory=list)
+
+    def model(self, r: int, s: int) -> Any:
+        """The fitted estimator, or None if it failed."""
+        if (r, s) not in self.fitted:
+            self.fitted[r, s] = None
+            rows = np.repeat(np.arange(self.sample.n), self.splits.counts[r, s])
+            x, y = self.sample.x[r, rows], self.sample.y[r, rows]
+            if self.sample.classes and y.min() == y.max():
+                model = _OneClass(int(y[0]))
+            else:
+                model = self.learner.unfitted(self.sample.classes, self._seeds[r] + s)
+                model.fit(x, y.astype(int) if self.sample.classes else y)
+            self.fitted[r, s] = model
+        return self.fitted[r, s]
+
+    @cached_property
+    def _seeds(self) -> list[int]:
+        stream = self.sample.stream
+        return stream.integers(2**30).tolist() if stream else [0] * self.sample.replicates
+
+    @contextmanager
+    def _noting(self, r: int) -> Iterator[None]:
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            np.errstate(all="warn", under="ignore"),
+        ):
+            warnings.simplefilter("always")
+            with tolerated(lambda reason: self.remarks.append(Note(r, True, reason))):
+                yield
+        self.remarks.extend(Note(r, False, cause(w.message)) for w in caught)  # type: ignore[arg-type]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.wanted.shape
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        classes = self.sample.classes
+        shape = (*self.wanted.shape, x.shape[1] if rows is None else rows.shape[2])
+        several = output == "probability" and classes > 2
+        outputs = np.full((*shape, classes) if several else shape, np.nan)
+        sklearn = sys.modules.get("sklearn")
+        # `check` has validated the parameters; doing so again costs more than many fits.
+        with sklearn.config_context(skip_parameter_validation=True) if sklearn else nullcontext():
+            for i, s in np.argwhere((self.wanted >= 0).any(-1)).tolist():
+                with self._noting(self.replicates[i]):
+                    if (model := self.model(self.replicates[i], s)) is not None:
+                        points = x[i].copy() if rows is None else x[i, rows[i, s]]
+                        outputs[i, s] = _output(model, points, output, classes)
+        return outputs
+
+    def pick(self, choice: Ints) -> Self:
+        return replace(self, wanted=np.where(choice < 0, -1, choose(self.wanted, choice)))
+
+    def take(self, replicates: slice) -> Self:
+        return replace(self, wanted=self.wanted[replicates], replicates=self.replicates[replicates])
+
+    def notes(self) -> list[Note]:
+        return [
+            note._replace(replicate=self.replicates.index(note.replicate))
+            for note in self.remarks
+            if note.replicate in self.replicates
+        ]
+
+
+@dataclass(frozen=True)
+class Adapter(Learner):
+    """A learner that loops over an estimator. It indexes rows and never passes `sample_weight`."""
+
+    looped = True
+
+    def prototype(self, classes: int) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def _templates(self) -> dict[int, tuple[Any, list[str]]]:
+        return {}
+
+    def unfitted(self, classes: int, seed: int) -> Any:
+        """A new estimator; any `random_state` left at None is set, so that runs repeat."""
+        if classes not in self._templates:
+            template = _fresh(self.prototype(classes))
+            parameters = _parameters(template).items()
+            unseeded = [k for k, v in parameters if k.endswith("random_state") and v is None]
+            self._templates[classes] = template, unseeded
+        template, unseeded = self._templates[classes]
+        model = copy.deepcopy(template)
+        for key in unseeded:
+            if "__" in key:
+                model.set_params(**{key: seed})
+            else:
+                object.__setattr__(model, key, seed)
+        return model
+
+    def fit(self, sample: Sample, splits: Splits, path: Path) -> Models:
+        wanted = np.zeros((sample.replicates, len(splits), 1), np.int64)
+        return LoopedModels(self, sample, splits, wanted, range(sample.replicates))
+
+    def size(self, problem: Problem) -> int:
+        return problem.n * problem.features
+
+
+@dataclass(frozen=True)
+class Estimator(Adapter):
+    """Any scikit-learn estimator or pipeline, or any object with `fit(X, y)` and `predict(X)`.
+
+    Its settings are the estimator's own parameters.
+    """
+
+    estimator: Any = setting(None, _instance)
+
+    @property
+    def label(self) -> str:
+        return type(self.estimator).__name__
+
+    def prototype(self, classes: int) -> Any:
+        return self.estimator
+
+    def settings(self) -> dict[str, Any]:
+        return _parameters(self.estimator)
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        return super().updated({key.replace(".", "__"): value for key, value in changes.items()})
+
+    def _with(self, changes: dict[str, Any]) -> Self:
+        if hasattr(self.estimator, "set_params"):
+            return type(self)(_fresh(self.estimator).set_params(**changes))
+        if is_dataclass(self.estimator):
+            return type(self)(replace(self.estimator, **changes))  # type: ignore[type-var]
+        return type(self)(type(self.estimator)(**self.settings() | changes))
+
+    def gives(self, output: Output) -> bool:
+        scores = output == "score" and hasattr(self.estimator, "decision_function")
+        return output == "prediction" or scores or hasattr(self.estimator, "predict_proba")
+
+    def check(self, problem: Problem) -> None:
+        if not hasattr(self.estimator, "__sklearn_tags__"):
+            return
+        from sklearn.base import BaseEstimator, is_classifier, is_regressor
+
+        if (is_regressor if problem.classes else is_classifier)(self.estimator):
+            raise InputError(
+                f"{self.label} is a {'regressor' if problem.classes else 'classifier'}, and the "
+                f"task is {problem.task}. Use an estimator of the other kind."
+            )
+        for part in (self.estimator, *self.settings().values()):
+            if isinstance(part, BaseEstimator) and hasattr(part, "_parameter_constraints"):
+                try:
+                    part._validate_params()
+                except ValueError as error:
+                    raise InputError(str(error)) from None
+
+
+@dataclass(frozen=True)
+class Tree(Adapter):
+    """scikit-learn's decision tree, for either task."""
+
+    name = "tree"
+
+    max_depth: int | None = count(None)
+    min_samples_leaf: int = count(1)
+    ccp_alpha: float = number(0.0, 0)
+
+    def prototype(self, classes: int) -> Any:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+        return (DecisionTreeClassifier if classes else DecisionTreeRegressor)(**self.settings())
+
+
+@dataclass(frozen=True)
+class SVM(Adapter):
+    """scikit-learn's SVC or SVR; `gamma` is "scale" unless given. It has no probabilities."""
+
+    name = "svm"
+
+    C: float = number(1.0, 0, strict=True)
+    kernel: str = option("rbf", "linear", "poly", "sigmoid")
+    gamma: float | None = number(None, 0, strict=True)
+
+    def prototype(self, classes: int) -> Any:
+        from sklearn.svm import SVC, SVR
+
+        return (SVC if classes else SVR)(C=self.C, kernel=self.kernel, gamma=self.gamma or "scale")
+
+    def gives(self, output: Output) -> bool:
+        return output != "probability"
+
+
+def batched_twin(learner: Learner) -> str | None:
+    """The built-in learner that gives a scikit-learn estimator's predictions far faster."""
+    if not isinstance(learner, Estimator):
+        return None
+    if not type(learner.estimator).__module__.startswith("sklearn."):
+        return None
+    settings = learner.settings()
+    if settings.get("positive") or settings.get("class_weight") or settings.get("shrinkage"):
+        return None
+    match learner.label:
+        case "LinearRegression" | "Ridge":
+            penalty, intercept = settings.get("alpha", 0), settings["fit_intercept"]
+            return f"Ridge(penalty={penalty}, intercept={intercept})"
+        case "LogisticRegression" if (
+            settings["fit_intercept"]
+            and not settings["l1_ratio"]
+            and settings.get("penalty") not in ("l1", "elasticnet", None)
+        ):
+            return f"Logistic(penalty={0.5 / settings['C']:g})"
+        case "LinearDiscriminantAnalysis" if settings["priors"] is None:
+            return "LDA()"
+        case "KNeighborsClassifier" | "KNeighborsRegressor" if settings[
+            "weights"
+        ] == "uniform" and (settings["metric"], settings["p"]) == ("minkowski", 2):
+            return f"KNN(k={settings['n_neighbors']})"
+    return None

@@ -1,0 +1,48 @@
+"""One fitted model, with the methods that scikit-learn users expect."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.core.arrays import Array, Floats
+from simstudy.core.errors import InputError
+from simstudy.learners.base import Learner, Models
+from simstudy.metrics.base import Output
+
+
+def as_rows(x: ArrayLike) -> Floats:
+    """(m, p), where a 1-D array is one feature."""
+    rows = np.asarray(x, float)
+    return rows[:, None] if rows.ndim == 1 else rows
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`models` holds (1, 1, 1) models. Classes are coded 0, 1, ..."""
+
+    models: Models
+    learner: Learner
+    classes: int
+
+    def output(self, x: ArrayLike, output: Output) -> Floats:
+        if output != "prediction" and not (self.classes and self.learner.gives(output)):
+            raise InputError(f"This {self.learner.label} model gives no {output}. Use predict.")
+        return self.models.predict(as_rows(x)[None], None, output)[0, 0, 0]
+
+    def predict(self, x: ArrayLike) -> Array:
+        """Numbers, or class codes."""
+        return self.output(x, "prediction")
+
+    __call__ = predict
+
+    def predict_proba(self, x: ArrayLike) -> Floats:
+        """(m, K) class probabilities."""
+        shares = self.output(x, "probability")
+        return np.column_stack([1 - shares, shares]) if self.classes == 2 else shares
+
+    def decision_function(self, x: ArrayLike) -> Floats:
+        """Scores that are positive for class 1."""
+        if self.classes > 2:
+            raise InputError("Scores need two classes. Use predict_proba.")
+        return self.output(x, "score")

@@ -1,0 +1,51 @@
+"""Compiled inner loops. Importing this package loads Numba, so learners wait until they fit."""
+
+import sys
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def compiled(function: Callable[P, T]) -> Callable[P, T]:
+    """A helper of kernels. Sums keep their order, and infinities and NaN their meaning."""
+    return numba.njit(cache=True, error_model="numpy", fastmath={"contract"})(function)
+
+
+def compiled_sums(function: Callable[P, T]) -> Callable[P, T]:
+    """A helper whose sums may be reordered, so that they run in vector registers."""
+    return numba.njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})(function)
+
+
+@cache
+def _announce() -> None:
+    print("Compiling the fitting kernels; later runs reuse them.", file=sys.stderr, flush=True)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: Any) -> None:
+        _announce()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def kernel(function: Callable[P, T]) -> Callable[P, T]:
+    """An entry point. Its arrays arrive contiguous and writable, so one compiled form serves."""
+    dispatcher: Any = compiled(function)
+
+    @wraps(function)
+    def call(*arguments: P.args, **_: P.kwargs) -> T:
+        plain = [np.require(a, None, "CW") if isinstance(a, np.ndarray) else a for a in arguments]
+        if dispatcher.signatures:
+            return dispatcher(*plain)
+        with event.install_listener("numba:compile", _Announcer()):
+            return dispatcher(*plain)
+
+    return call

@@ -1,0 +1,228 @@
+"""Logistic regression and linear discriminants, one fit after another."""
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Bools, Floats
+from simstudy.learners.kernels import compiled, compiled_sums, kernel
+
+MAX_STEPS = 100
+
+
+@compiled_sums
+def _cholesky(a: Floats) -> float:
+    """Overwrite the lower triangle of `a` by its factor; return the smallest relative pivot.
+
+    A direction with no curvature gets an infinite pivot, so solutions have no part in it.
+    """
+    smallest = 1.0
+    for j in range(len(a)):
+        pivot = a[j, j]
+        for k in range(j):
+            pivot -= a[j, k] ** 2
+        share = pivot / a[j, j] if a[j, j] > 0 else 0.0
+        smallest = min(smallest, share)
+        a[j, j] = np.sqrt(pivot) if share > 1e-14 else np.inf
+        inverse = 1 / a[j, j]
+        for i in range(j + 1, len(a)):
+            total = a[i, j]
+            for k in range(j):
+                total -= a[i, k] * a[j, k]
+            a[i, j] = total * inverse
+    return smallest
+
+
+@compiled_sums
+def _solve(factor: Floats, b: Floats) -> None:
+    """Overwrite b by (L L')^-1 b."""
+    for j in range(len(b)):
+        total = b[j]
+        for k in range(j):
+            total -= factor[j, k] * b[k]
+        b[j] = total / factor[j, j]
+    for j in range(len(b) - 1, -1, -1):
+        b[j] /= factor[j, j]
+        known = b[j]
+        for k in range(j):
+            b[k] -= factor[j, k] * known
+
+
+@compiled
+def _training_set(x: Floats, y: Floats, counts: Array) -> tuple[Floats, Floats, Floats, Floats]:
+    """The design (rows, p + 1) about its mean with a last column of ones, y, weights, the mean."""
+    rows, p = np.flatnonzero(counts), x.shape[1]
+    design, mean = np.ones((len(rows), p + 1)), np.zeros(p)
+    labels, weight = np.empty(len(rows)), np.empty(len(rows))
+    for i in rows:
+        for j in range(p):
+            mean[j] += x[i, j] / len(rows)
+    for m, i in enumerate(rows):
+        labels[m], weight[m] = y[i], counts[i]
+        for j in range(p):
+            design[m, j] = x[i, j] - mean[j]
+    return design, labels, weight, mean
+
+
+@compiled
+def _objective(
+    design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats, fitted: Floats
+) -> float:
+    """The penalised sum of log losses at w (free classes, p + 1); fills `fitted` (classes, rows).
+
+    With two classes only class 1 has a score of its own, and class 0 scores zero.
+    """
+    free = len(w)
+    np.dot(w, design.T, fitted)
+    total, product = 0.0, 1.0
+    for i in range(len(y)):
+        if free == 1:
+            score = fitted[0, i]
+            small = np.exp(-abs(score))
+            fitted[0, i] = (1.0 if score > 0 else small) / (1 + small)
+            total += weight[i] * (max(score, 0.0) - y[i] * score)
+            mass = 1 + small
+        else:
+            top, mass = fitted[:, i].max(), 0.0
+            total += weight[i] * (top - fitted[int(y[i]), i])
+            for k in range(free):
+                fitted[k, i] = np.exp(fitted[k, i] - top)
+                mass += fitted[k, i]
+            for k in range(free):
+                fitted[k, i] /= mass
+        for _ in range(int(weight[i])):  # one logarithm for many rows
+            product *= mass
+            if product > 1e200:
+                total, product = total + np.log(product), 1.0
+    for k in range(free):
+        for j in range(w.shape[1] - 1):
+            total += penalty * w[k, j] ** 2
+    return total + np.log(product)
+
+
+@compiled
+def _hessian(design: Floats, weight: Floats, penalty: float, fitted: Floats) -> Floats:
+    free, (rows, width) = len(fitted), design.shape
+    hessian, scaled = np.empty((free * width, free * width)), np.empty((rows, width))
+    for k in range(free):
+        for other in range(k + 1):
+            for i in range(rows):
+                curvature = weight[i] * fitted[k, i] * ((k == other) - fitted[other, i])
+                for j in range(width):
+                    scaled[i, j] = curvature * design[i, j]
+            block = np.dot(design.T, scaled)
+            for a in range(width):
+                for b in range(width):
+                    hessian[k * width + a, other * width + b] = block[a, b]
+        for j in range(width - 1):
+            hessian[k * width + j, k * width + j] += 2 * penalty
+    return hessian
+
+
+@compiled
+def _newton(design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats) -> bool:
+    """Minimise from w, in place. A Hessian is kept for as long as its steps shrink fast."""
+    free, width = w.shape
+    fitted, residual = np.empty((free, len(y))), np.empty((free, len(y)))
+    value = _objective(design, y, weight, penalty, w, fitted)
+    if not value < weight.sum() * np.log(max(free, 2)):  # a start worse than none
+        w[:] = 0.0
+        value = _objective(design, y, weight, penalty, w, fitted)
+    factor, previous, stale = np.empty((0, 0)), np.inf, True
+    for _ in range(MAX_STEPS):
+        for k in range(free):
+            for i in range(len(y)):
+                residual[k, i] = weight[i] * (fitted[k, i] - (y[i] == k + (free == 1)))
+        gradient = np.dot(residual, design)
+        for k in range(free):
+            for j in range(width - 1):
+                gradient[k, j] += 2 * penalty * w[k, j]
+        if stale:
+            factor = _hessian(design, weight, penalty, fitted)
+            _cholesky(factor)
+        step = gradient.copy()
+        _solve(factor, step.reshape(-1))
+        decrement = np.dot(step.reshape(-1), gradient.reshape(-1))
+        stale, previous = decrement > min(1e-2, 1e-2 * previous), decrement
+        w -= step
+        if decrement < 1e-18 * value:
+            return True
+        for _halving in range(60):
+            reached = _objective(design, y, weight, penalty, w, fitted)
+            if reached <= value * (1 + 1e-12):
+                break
+            step /= 2
+            w += step
+        value = reached
+        if penalty == 0 and value < 1e-8:  # separated classes: there is no minimum
+            return False
+    return False
+
+
+@kernel
+def logistic(
+    x: Floats, y: Floats, counts: Array, free: int, penalties: Floats
+) -> tuple[Floats, Bools]:
+    """Coefficients (R, S, C, free classes, p + 1), intercept last, and which fits converged."""
+    replicates, splits, _ = counts.shape
+    candidates, p = penalties.shape[1], x.shape[2]
+    result = np.zeros((replicates, splits, candidates, free, p + 1))
+    converged = np.ones((replicates, splits, candidates), np.bool_)
+    for r in range(replicates):
+        starts = np.zeros((candidates, free, p + 1))
+        for s in range(splits):
+            design, labels, weight, mean = _training_set(x[r], y[r], counts[r, s])
+            if len(labels) == 0 or labels.min() == labels.max():
+                continue
+            for c in range(candidates):
+                w = starts[c]
+                converged[r, s, c] = _newton(design, labels, weight, penalties[r, c], w)
+                for k in range(free):
+                    result[r, s, c, k, p] = w[k, p]
+                    for j in range(p):
+                        result[r, s, c, k, j] = w[k, j]
+                        result[r, s, c, k, p] -= w[k, j] * mean[j]
+                # The next split may start here only if its optimum is unique: else it would leak.
+                if penalties[r, c] == 0:
+                    w[:] = 0.0
+    return result, converged
+
+
+@kernel
+def class_scatter(
+    x: Floats, y: Floats, counts: Array, classes: int
+) -> tuple[Floats, Floats, Floats]:
+    """Class sizes (R, S, K), class means (R, S, K, p) and within-class scatter (R, S, p, p)."""
+    replicates, splits, n = counts.shape
+    p = x.shape[2]
+    sizes, means = (
+        np.zeros((replicates, splits, classes)),
+        np.zeros((replicates, splits, classes, p)),
+    )
+    scatter, centred = np.empty((replicates, splits, p, p)), np.empty((n, p))
+    for r in range(replicates):
+        for s in range(splits):
+            for i in range(n):
+                k, count = int(y[r, i]), counts[r, s, i]
+                sizes[r, s, k] += count
+                for j in range(p):
+                    means[r, s, k, j] += count * x[r, i, j]
+            for k in range(classes):
+                for j in range(p):
+                    means[r, s, k, j] /= max(sizes[r, s, k], 1.0)
+            for i in range(n):
+                k, root = int(y[r, i]), np.sqrt(float(counts[r, s, i]))
+                for j in range(p):
+                    centred[i, j] = root * (x[r, i, j] - means[r, s, k, j])
+            np.dot(centred.T, centred, scatter[r, s])
+    return sizes, means, scatter
+
+
+@kernel
+def solve_symmetric(matrices: Floats, sides: Floats) -> tuple[Floats, Floats]:
+    """Solutions (F, m, p) for matrices (F, p, p), and each matrix's smallest relative pivot."""
+    solutions, pivots = sides.copy(), np.empty(len(matrices))
+    for f in range(len(matrices)):
+        factor = matrices[f].copy()
+        pivots[f] = _cholesky(factor)
+        for side in solutions[f]:
+            _solve(factor, side)
+    return solutions, pivots

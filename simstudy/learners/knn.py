@@ -1,0 +1,81 @@
+"""k nearest neighbours."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Floats, Ints, choose
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import count
+from simstudy.learners.base import Learner, Models, Note, Path, from_shares
+from simstudy.metrics.base import Output
+
+
+@dataclass(frozen=True)
+class NeighbourModels(Models):
+    """The sample itself, with training counts (R, S, n) and k (R, S, C)."""
+
+    sample: Sample
+    counts: Array
+    k: Ints
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.k.shape
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        from simstudy.learners.kernels.neighbours import average, order
+
+        y, classes, n = self.sample.y, self.sample.classes, self.sample.n
+        if rows is None:
+            rows = np.broadcast_to(np.arange(x.shape[1]), (*self.k.shape[:2], x.shape[1]))
+        targets = [(y == k).astype(float) for k in range(classes)] if classes > 2 else [y]
+        # Deep enough for nearly every query to meet k training rows; the rest make it go deeper.
+        k, trained = int(self.k.max()), max(int(np.count_nonzero(self.counts, axis=-1).min()), 1)
+        spare = (k * (n - trained) + 5 * np.sqrt(k * n * (n - trained))) / trained
+        depth = k + min(int(spare) + 3, n - trained)
+        while True:
+            nearest = order(self.sample.x, x, min(depth, n))
+            means = [average(nearest, rows, self.counts, target, self.k) for target in targets]
+            if depth >= n or not np.isnan(means[0]).any():
+                break
+            depth *= 2
+        shares = np.stack(means, -1) if classes > 2 else means[0]
+        return from_shares(shares, output) if classes else shares
+
+    def pick(self, choice: Ints) -> Self:
+        return replace(self, k=choose(self.k, choice))
+
+    def take(self, replicates: slice) -> Self:
+        return type(self)(self.sample.take(replicates), self.counts[replicates], self.k[replicates])
+
+    def notes(self) -> list[Note]:
+        short = (self.k.max(-1) > self.counts.sum(-1)).any(-1)
+        return [
+            Note(int(r), True, "knn: fewer training rows than k") for r in np.flatnonzero(short)
+        ]
+
+
+@dataclass(frozen=True)
+class KNN(Learner):
+    """The mean or the vote of the k nearest rows. Ties go to the earlier row and the lower class."""
+
+    name = "knn"
+    path = ("k",)
+
+    k: int = count(5)
+
+    def fit(self, sample: Sample, splits: Splits, path: Path) -> Models:
+        return NeighbourModels(sample, splits.counts, np.repeat(path["k"][:, None], len(splits), 1))
+
+    def size(self, problem: Problem) -> int:
+        return max(problem.classes, 1)
+
+    def check(self, problem: Problem) -> None:
+        if self.k > problem.n:
+            raise InputError(
+                f"knn: k = {self.k} exceeds the {problem.n} rows of the smallest training set. "
+                "Lower k, or raise n."
+            )

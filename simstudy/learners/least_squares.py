@@ -1,0 +1,163 @@
+"""Ridge and polynomial regression."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebvander
+
+from simstudy.core.arrays import BUDGET, Array, Floats, Ints, choose, dot, gather, slices
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import count, flag, number
+from simstudy.learners.base import Learner, Models, Path
+from simstudy.learners.linear import LinearModels, from_row_space, row_space
+from simstudy.metrics.base import Output
+
+DOMINANT = 1 - 1e-4
+"""A row with more than this share of a sum is not subtracted from it: its split is refitted."""
+
+
+class _Solution(NamedTuple):
+    coefficients: Floats  # (R, S, C, width)
+    origin: Floats  # (R, S, p)
+    span: Floats  # (R, S)
+
+
+def _solve(
+    x: Floats, y: Floats, splits: Splits, basis: int, penalties: Floats, widths: Ints
+) -> _Solution:
+    """Least squares for candidates with penalties (R, C) and numbers of coefficients (R, C)."""
+    from simstudy.learners.kernels import least_squares as kernels
+
+    replicates, n, _ = x.shape
+    penalty_of = np.arange(penalties.shape[1])
+    if (penalties == penalties[0]).all():
+        _, first, penalty_of = np.unique(penalties[0], return_index=True, return_inverse=True)
+        penalties = penalties[:, first]
+
+    def fit(owner: Ints, counts: Array, factors: bool = False) -> tuple[Floats, ...]:
+        return kernels.solve(x, y, owner, counts, basis, penalties, penalty_of, widths, factors)
+
+    if not splits.leaves_one_out:
+        owner = np.repeat(np.arange(replicates), len(splits))
+        solved = fit(owner, splits.counts.reshape(-1, n))[:3]
+        return _Solution(*(a.reshape(replicates, len(splits), *a.shape[1:]) for a in solved))
+
+    assert splits.test is not None
+    whole, origin, span, factors = fit(np.arange(replicates), np.ones(y.shape, np.uint16), True)
+    design = gather(x, splits.test)[:, :, 0] - origin[:, None]
+    if basis == kernels.CHEBYSHEV:
+        design = chebvander(design[..., 0] / span[:, None], whole.shape[-1] - 1)
+    elif basis == kernels.INTERCEPT:
+        design = np.concatenate([np.ones_like(design[..., :1]), design], -1)
+    held = gather(y, splits.test)[..., 0]
+    coefficients, leverage = kernels.remove_rows(design, held, whole, factors, penalty_of, widths)
+    solution = _Solution(
+        coefficients, *(np.repeat(a[:, None], len(splits), 1) for a in (origin, span))
+    )
+
+    def dominates(values: Floats) -> Array:
+        squares = (values - values.mean(-1, keepdims=True)) ** 2
+        # An outlier drags the mean along, which caps its share at (n - 1) / n.
+        return (
+            gather(squares, splits.test)[..., 0] > DOMINANT * (1 - 1 / n) * squares.sum(-1)[:, None]
+        )
+
+    unsafe = np.argwhere(~(leverage < DOMINANT) | dominates(y))
+    for some in slices(len(unsafe), BUDGET // n):
+        owner, split = unsafe[some].T
+        counts = Splits.holding_out(n, splits.test[owner, split][None]).counts[0]
+        for stored, refitted in zip(solution, fit(owner, counts), strict=False):
+            stored[owner, split] = refitted
+    return solution
+
+
+@dataclass(frozen=True)
+class Ridge(Learner):
+    """Least squares + penalty |w|^2, intercept unpenalised; penalty 0 gives the minimum norm."""
+
+    name = "ridge"
+    task = "regression"
+    path = ("penalty",)
+    parametric = downdates = True
+
+    penalty: float = number(1.0, 0)
+    intercept: bool = flag(True)
+
+    def fit(self, sample: Sample, splits: Splits, path: Path) -> Models:
+        from simstudy.learners.kernels.least_squares import INTERCEPT, PLAIN
+
+        x, rotation = row_space(sample.x)
+        widths = np.full(path["penalty"].shape, x.shape[2] + self.intercept)
+        basis = INTERCEPT if self.intercept else PLAIN
+        coefficients, origin, _ = _solve(x, sample.y, splits, basis, path["penalty"], widths)
+        slopes = coefficients[..., int(self.intercept) :]
+        intercepts = self.intercept * coefficients[..., 0] - dot(slopes, origin[:, :, None])
+        return LinearModels(
+            from_row_space(slopes, rotation)[:, :, :, None], intercepts[..., None], 0
+        )
+
+
+@dataclass(frozen=True)
+class PolynomialModels(Models):
+    """Chebyshev series, coefficients (R, S, C, width), in (x - origin) / span, both (R, S)."""
+
+    coefficients: Floats
+    origin: Floats
+    span: Floats
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.coefficients.shape[:3]
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        from simstudy.learners.kernels.least_squares import chebyshev_values
+
+        points = x[:, None, :, 0] if rows is None else gather(x[..., 0], rows)
+        return chebyshev_values(points, self.origin, self.span, self.coefficients)
+
+    def pick(self, choice: Ints) -> Self:
+        return replace(self, coefficients=choose(self.coefficients, choice))
+
+    def take(self, replicates: slice) -> Self:
+        return type(self)(
+            self.coefficients[replicates], self.origin[replicates], self.span[replicates]
+        )
+
+
+@dataclass(frozen=True)
+class Polynomial(Learner):
+    """A polynomial in one feature; the penalty acts on the coefficient of every raw power."""
+
+    name = "polynomial"
+    task = "regression"
+    path = ("degree", "penalty")
+    parametric = downdates = True
+
+    degree: int = count(3, 0)
+    penalty: float = number(0.0, 0)
+
+    def fit(self, sample: Sample, splits: Splits, path: Path) -> Models:
+        from simstudy.learners.kernels.least_squares import CHEBYSHEV
+
+        coefficients, origin, span = _solve(
+            sample.x, sample.y, splits, CHEBYSHEV, path["penalty"], path["degree"] + 1
+        )
+        return PolynomialModels(coefficients, origin[..., 0], span)
+
+    def size(self, problem: Problem) -> int:
+        return self.degree + 1
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        if problem.features != 1:
+            raise InputError(
+                f"The learner polynomial takes one feature, and the data has {problem.features}. "
+                "Use data with one, such as distribution=sine, or learner=ridge."
+            )
+        if self.degree > 50:
+            raise InputError(
+                f"polynomial: degree must be at most 50, not {self.degree}; beyond that, raw "
+                "powers leave the range of floating-point numbers."
+            )

@@ -1,0 +1,146 @@
+"""Linear models, and the two learners that hardly look at their data."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from simstudy.core.arrays import Floats, Ints, choose, dot, gather, weighted_mean
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import number, setting
+from simstudy.learners.base import Learner, Models, Note, Path
+from simstudy.metrics.base import Output
+from simstudy.metrics.scores import EPSILON
+
+
+@dataclass(frozen=True)
+class LinearModels(Models):
+    """slopes (R, S, C, L, p) and intercepts (R, S, C, L).
+
+    L is 1 for a numeric target and for the log-odds of two classes, and otherwise K.
+    """
+
+    slopes: Floats
+    intercepts: Floats
+    classes: int
+    remarks: tuple[Note, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.intercepts.shape[:3]
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        replicates, splits, candidates, lines, p = self.slopes.shape
+        if rows is None:
+            scores = self.slopes.reshape(replicates, -1, p) @ x.swapaxes(1, 2)
+        elif rows.shape[2] == 1:
+            scores = dot(self.slopes, gather(x, rows)[:, :, None])
+        else:
+            scores = self.slopes.reshape(replicates, splits, -1, p) @ gather(x, rows).swapaxes(2, 3)
+        scores = scores.reshape(replicates, splits, candidates, lines, -1)
+        scores += self.intercepts[..., None]
+        if lines > 1:
+            if output == "probability":
+                return np.moveaxis(softmax(scores, axis=3), 3, -1)
+            return scores.argmax(3) + 0 * scores[:, :, :, 0]
+        score = scores[:, :, :, 0]
+        if not self.classes or output == "score":
+            return score
+        return expit(score) if output == "probability" else (score > 0) + 0 * score
+
+    def pick(self, choice: Ints) -> Self:
+        return replace(
+            self, slopes=choose(self.slopes, choice), intercepts=choose(self.intercepts, choice)
+        )
+
+    def take(self, replicates: slice) -> Self:
+        return replace(
+            self, slopes=self.slopes[replicates], intercepts=self.intercepts[replicates], remarks=()
+        )
+
+    def notes(self) -> list[Note]:
+        return list(self.remarks)
+
+
+def row_space(x: Floats) -> tuple[Floats, Floats | None]:
+    """x (R, n, p) in at most n dimensions, and the basis (R, p, n) if it had more.
+
+    A fit with a squared penalty lies in the span of the rows and does not mind a rotation.
+    """
+    if x.shape[2] <= x.shape[1]:
+        return x, None
+    basis, triangle = np.linalg.qr(x.swapaxes(1, 2))
+    return triangle.swapaxes(1, 2), basis
+
+
+def from_row_space(slopes: Floats, basis: Floats | None) -> Floats:
+    if basis is None:
+        return slopes
+    flat = slopes.reshape(len(slopes), -1, slopes.shape[-1]) @ basis.swapaxes(1, 2)
+    return flat.reshape(*slopes.shape[:-1], -1)
+
+
+def class_sizes(sample: Sample, splits: Splits) -> Floats:
+    """(R, S, K) training rows of each class."""
+    return splits.counts @ (sample.y[..., None] == np.arange(sample.classes)).astype(float)
+
+
+def log_priors(sizes: Floats) -> Floats:
+    """The intercepts (..., L) of a model without slopes; an absent class is all but impossible."""
+    logs = np.log(np.maximum(sizes / sizes.sum(-1, keepdims=True), EPSILON))
+    return logs[..., 1:] - logs[..., :1] if sizes.shape[-1] == 2 else logs
+
+
+@dataclass(frozen=True)
+class Constant(Learner):
+    """The training mean; for classes, the majority, with the training shares as probabilities."""
+
+    name = "constant"
+    parametric = True
+
+    def fit(self, sample: Sample, splits: Splits, path: Path) -> Models:
+        if sample.classes:
+            level = log_priors(class_sizes(sample, splits))
+        else:
+            level = weighted_mean(sample.y[:, None], splits.counts.astype(float))[..., None]
+        intercepts = level[:, :, None]
+        slopes = np.zeros((*intercepts.shape, sample.features))
+        return LinearModels(slopes, intercepts, sample.classes)
+
+
+def _slopes(value: Any) -> float | tuple[float, ...]:
+    wanted = "a number, or a list with one for each feature"
+    try:
+        slopes = np.array(value, float)
+    except (TypeError, ValueError):
+        raise ValueError(wanted) from None
+    if slopes.ndim > 1 or not np.isfinite(slopes).all():
+        raise ValueError(wanted)
+    return tuple(slopes.tolist()) if slopes.ndim else float(slopes)
+
+
+@dataclass(frozen=True)
+class Fixed(Learner):
+    """A linear model that ignores its data; for two classes it gives the log-odds."""
+
+    name = "fixed"
+    parametric = True
+
+    slope: float | tuple[float, ...] = setting(1.0, _slopes)
+    intercept: float = number(0.0)
+
+    def fit(self, sample: Sample, splits: Splits, path: Path) -> Models:
+        shape = (sample.replicates, len(splits), 1, 1)
+        slopes = np.full((*shape, sample.features), self.slope)
+        return LinearModels(slopes, np.full(shape, self.intercept), sample.classes)
+
+    def check(self, problem: Problem) -> None:
+        if problem.classes > 2:
+            raise InputError("The learner fixed handles two classes at most. Use learner=constant.")
+        if isinstance(self.slope, tuple) and len(self.slope) != problem.features:
+            raise InputError(
+                f"fixed: slope has {len(self.slope)} numbers for {problem.features} features. "
+                "Give one for each feature, or a single number."
+            )

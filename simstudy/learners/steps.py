@@ -1,0 +1,243 @@
+"""Steps that prepare the features before a learner, inside each split or once on all rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, Ints, dot, gather
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import Part, count, flag
+from simstudy.learners.base import Learner, Models, Note, Path
+from simstudy.learners.linear import LinearModels
+from simstudy.metrics.base import Output
+
+
+class Transform(NamedTuple):
+    """x[columns], missing values filled, then (x - centre) / scale. Each field is (R, S, p')."""
+
+    columns: Ints | None = None
+    fill: Floats | None = None
+    centre: Floats | None = None
+    scale: Floats | None = None
+
+    def apply(self, x: Floats) -> Floats:
+        """On x (R, S or 1, m, p)."""
+        if self.columns is not None:
+            return np.take_along_axis(x, self.columns[:, :, None], -1)
+        if self.fill is not None:
+            return np.where(np.isnan(x), self.fill[:, :, None], x)
+        assert self.centre is not None
+        assert self.scale is not None
+        return (x - self.centre[:, :, None]) / self.scale[:, :, None]
+
+    def absorb(self, models: LinearModels, features: int) -> LinearModels:
+        """The same linear models, as functions of the features before this step."""
+        if self.columns is not None:
+            slopes = np.zeros((*models.slopes.shape[:-1], features))
+            np.put_along_axis(slopes, self.columns[:, :, None, None], models.slopes, -1)
+            return replace(models, slopes=slopes)
+        assert self.centre is not None
+        assert self.scale is not None
+        slopes = models.slopes / self.scale[:, :, None, None]
+        shift = dot(slopes, self.centre[:, :, None, None])
+        return replace(models, slopes=slopes, intercepts=models.intercepts - shift)
+
+    def take(self, replicates: slice) -> Self:
+        return type(self)(*(None if a is None else a[replicates] for a in self))  # type: ignore[arg-type]
+
+
+def _moments(x: Floats, share: Floats) -> tuple[Floats, Floats, Floats]:
+    """Mean (R, S, p), deviations and variance of x (R, S or 1, n, p) under shares (R, S, 1, n)."""
+    # Measured from a training row, a constant column has a variance of exactly zero.
+    anchor = np.take_along_axis(x, share.argmax(-1)[..., None], 2)
+    deviation = x - anchor
+    offset = share @ deviation
+    deviation -= offset
+    return (anchor + offset)[:, :, 0], deviation, (share @ np.square(deviation))[:, :, 0]
+
+
+@dataclass(frozen=True)
+class Step(Part):
+    """`inside=false` learns the step once from all rows: the mistake, there to be measured."""
+
+    inside: bool = flag(True)
+
+    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
+        """From x (R, S or 1, n, p) and each row's share (R, S, 1, n) of the training set."""
+        raise NotImplementedError
+
+    def features(self, before: int) -> int:
+        return before
+
+
+@dataclass(frozen=True)
+class Scale(Step):
+    """Give each feature mean 0 and standard deviation 1."""
+
+    name = "scale"
+
+    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
+        mean, _, variance = _moments(x, share)
+        return Transform(centre=mean, scale=np.sqrt(np.where(variance > 0, variance, 1.0)))
+
+
+@dataclass(frozen=True)
+class Impute(Step):
+    """Replace a missing value by its feature's mean."""
+
+    name = "impute"
+
+    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
+        known = ~np.isnan(x)
+        total, weight = share @ np.where(known, x, 0.0), share @ known
+        return Transform(fill=(total / np.where(weight > 0, weight, 1.0))[:, :, 0])
+
+
+@dataclass(frozen=True)
+class Screen(Step):
+    """Keep the features most correlated with the target; for classes, those with the largest F."""
+
+    name = "screen"
+
+    keep: int = count(10)
+
+    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
+        _, deviation, variance = _moments(x, share)
+        y = sample.y[:, None, None]
+        if sample.classes:
+            member = share * (y == np.arange(sample.classes)[:, None])
+            size = np.maximum(member.sum(-1, keepdims=True), 1e-300)
+            explained = ((member @ deviation) ** 2 / size).sum(2)
+        else:
+            explained = ((share * (y - dot(share, y)[..., None])) @ deviation)[:, :, 0] ** 2
+        strength = explained / np.where(variance > 0, variance, np.inf)
+        return Transform(np.sort(np.argsort(-strength, kind="stable")[..., : self.keep]))
+
+    def features(self, before: int) -> int:
+        if self.keep > before:
+            raise InputError(f"screen: keep = {self.keep} exceeds the {before} features. Lower it.")
+        return self.keep
+
+
+@dataclass(frozen=True)
+class PipelineModels(Models):
+    """If the transforms differ by split, `inner` has each split as a replicate of its own."""
+
+    transforms: tuple[Transform, ...]
+    inner: Models
+    spread: int  # splits per replicate that `inner` holds as replicates
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (
+            self.inner.shape[0] // self.spread,
+            self.inner.shape[1] * self.spread,
+            self.inner.shape[2],
+        )
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        points = x[:, None] if rows is None or self.spread == 1 else gather(x, rows)
+        for transform in self.transforms:
+            points = transform.apply(points)
+        if self.spread == 1:
+            return self.inner.predict(points[:, 0], rows, output)
+        outputs = self.inner.predict(points.reshape(-1, *points.shape[2:]), None, output)
+        return outputs.reshape(len(x), self.spread, *outputs.shape[2:])
+
+    def pick(self, choice: Ints) -> Self:
+        spread = choice.reshape(len(choice) * self.spread, -1, choice.shape[2])
+        return replace(self, inner=self.inner.pick(spread))
+
+    def take(self, replicates: slice) -> Self:
+        inner = self.inner.take(
+            slice(replicates.start * self.spread, replicates.stop * self.spread)
+        )
+        return type(self)(tuple(t.take(replicates) for t in self.transforms), inner, self.spread)
+
+    def notes(self) -> list[Note]:
+        return [n._replace(replicate=n.replicate // self.spread) for n in self.inner.notes()]
+
+
+@dataclass(frozen=True)
+class Pipeline(Learner):
+    """Steps, then a learner. A step's settings have the keys `step.LABEL.NAME`."""
+
+    steps: Mapping[str, Step]
+    learner: Learner
+
+    @property
+    def label(self) -> str:
+        return self.learner.label
+
+    path = property(lambda self: self.learner.path)  # type: ignore[assignment]
+    looped = property(lambda self: self.learner.looped)  # type: ignore[assignment]
+    parametric = property(lambda self: self.learner.parametric)  # type: ignore[assignment]
+    leaks = property(lambda self: not all(step.inside for step in self.steps.values()))  # type: ignore[assignment]
+
+    def settings(self) -> dict[str, Any]:
+        return self.learner.settings() | {
+            f"step.{label}.{key}": value
+            for label, step in self.steps.items()
+            for key, value in step.settings().items()
+        }
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        rest, steps = dict(changes), {}
+        for label, step in self.steps.items():
+            prefix = f"step.{label}."
+            own = [key for key in changes if key.startswith(prefix)]
+            steps[label] = step.updated({key.removeprefix(prefix): rest.pop(key) for key in own})
+        return type(self)(steps, self.learner.updated(rest))
+
+    def fit(self, sample: Sample, splits: Splits, path: Path) -> Models:
+        x, transforms, widths = sample.x[:, None], [], []
+        for step in self.steps.values():
+            counts = (splits if step.inside else Splits.whole(sample)).counts[:, :, None]
+            widths.append(x.shape[-1])
+            transforms.append(step.learn(x, sample, counts / counts.sum(-1, keepdims=True)))
+            x = transforms[-1].apply(x)
+        replicates, spread = x.shape[:2]
+        if spread == 1:
+            inner = self.learner.fit(replace(sample, x=x[:, 0]), splits, path)
+        else:
+            stream = sample.stream
+            if stream:
+                own = stream.replicates
+                stream = replace(stream, replicates=range(own.start * spread, own.stop * spread))
+            y = np.repeat(sample.y, spread, 0)
+            counts = splits.counts.reshape(len(y), 1, -1)
+            inner = self.learner.fit(
+                Sample(x.reshape(-1, *x.shape[2:]), y, sample.classes, None, stream),
+                Splits(sample.n, None, np.ones((1, 1, sample.n)), counts),
+                {key: np.repeat(values, spread, 0) for key, values in path.items()},
+            )
+        models = PipelineModels(tuple(transforms), inner, spread)
+        if not isinstance(inner, LinearModels) or any(t.fill is not None for t in transforms):
+            return models
+        # Still linear in the raw features, which keeps the true risk exact.
+        linear = LinearModels(
+            inner.slopes.reshape(replicates, len(splits), *inner.slopes.shape[2:]),
+            inner.intercepts.reshape(replicates, len(splits), *inner.intercepts.shape[2:]),
+            sample.classes,
+            tuple(models.notes()),
+        )
+        for transform, width in zip(reversed(transforms), reversed(widths), strict=True):
+            linear = transform.absorb(linear, width)
+        return linear
+
+    def gives(self, output: Output) -> bool:
+        return self.learner.gives(output)
+
+    def size(self, problem: Problem) -> int:
+        return self.learner.size(problem) + problem.n * problem.features
+
+    def workspace(self, problem: Problem) -> int:
+        return self.learner.workspace(problem)
+
+    def check(self, problem: Problem) -> None:
+        for step in self.steps.values():
+            problem = replace(problem, features=step.features(problem.features))
+        self.learner.check(problem)
