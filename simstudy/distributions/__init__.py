@@ -1,0 +1,22 @@
+"""Distributions p(x, y): samples, and the true risk of any fitted model."""
+
+from simstudy.distributions.base import Distribution
+from simstudy.distributions.custom import Sampler
+from simstudy.distributions.departures import Clustered, Shift
+from simstudy.distributions.logistic import LogisticLabels
+from simstudy.distributions.mixtures import Mixture, TwoGaussians
+from simstudy.distributions.regression import Linear, Sine
+from simstudy.distributions.table import FromTable
+
+__all__ = [
+    "Clustered",
+    "Distribution",
+    "FromTable",
+    "Linear",
+    "LogisticLabels",
+    "Mixture",
+    "Sampler",
+    "Shift",
+    "Sine",
+    "TwoGaussians",
+]

@@ -1,0 +1,111 @@
+"""Labels from a logistic model of Gaussian features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from simstudy.core.arrays import Floats, dot
+from simstudy.core.sample import Problem, Sample
+from simstudy.core.settings import fraction, number
+from simstudy.distributions.base import Distribution, Population
+from simstudy.distributions.features import GaussianFeatures
+from simstudy.learners.base import Models
+from simstudy.learners.linear import LinearModels
+from simstudy.metrics.base import Metric
+from simstudy.metrics.laws import ScoreLaw, normal_density
+
+
+def _smoothed(log_odds: Floats, sd: Floats | float, widest: float) -> Floats:
+    """E expit(log_odds + sd u) for a standard normal u and sd up to `widest`, to about 1e-8.
+
+    The trapezoid rule converges geometrically here, at a rate set by the poles of expit.
+    """
+    step = min(0.8, 0.9 / max(widest, 1e-9))
+    nodes = step * np.arange(-int(6.5 / step), int(6.5 / step) + 1)
+    weights = normal_density(nodes) / normal_density(nodes).sum()
+    odds_against, total = np.exp(-np.clip(log_odds, -300, 300)), np.zeros_like(log_odds)
+    for u, weight in zip(nodes, weights, strict=True):
+        total += weight / (1 + odds_against * np.exp(-sd * u))
+    return total
+
+
+class _LogisticLaw(ScoreLaw):
+    """z is standard normal, and given z the true log-odds are normal too."""
+
+    def __init__(self, models: LinearModels, source: "LogisticLabels") -> None:
+        loadings = source.loadings(models.slopes)
+        super().__init__(models.intercepts, np.sqrt(dot(loadings, loadings)), source.prior)
+        self.source = source
+        self.along = dot(loadings, source.loadings(source.signal * source.direction)) / self.scale
+        self.across = np.sqrt(np.maximum(source.spread**2 - self.along**2, 0))
+
+    def density(self, z: Floats) -> tuple[Floats, Floats]:
+        positive = _smoothed(
+            self.source.intercept + self.along * z, self.across, self.source.spread
+        )
+        density = normal_density(z)
+        return density * (1 - positive), density * positive
+
+    def edges(self) -> Floats:
+        panels = max(8, int(np.ceil(4 * self.source.spread)))
+        return np.broadcast_to(np.linspace(-7, 7, panels + 1), (*self.loc.shape[:-1], panels + 1))
+
+
+@dataclass(frozen=True)
+class LogisticLabels(Distribution, GaussianFeatures):
+    """x ~ N(0, I) and logit P(y = 1 | x) = a + b.x, with |b| = `signal` and P(y = 1) = `prior`."""
+
+    name = "logistic_labels"
+    integrates = True
+
+    signal: float = number(1.5, 0, 20)
+    prior: float = fraction(0.5)
+
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation of the true log-odds."""
+        return float(np.sqrt(self.variance(self.signal * self.direction)))
+
+    @cached_property
+    def intercept(self) -> float:
+        from scipy.optimize import brentq
+
+        def excess(a: float) -> float:
+            return float(_smoothed(np.array(a), self.spread, 2 * self.spread)) - self.prior
+
+        return float(brentq(excess, -300, 300, xtol=1e-13))
+
+    def problem(self, n: int) -> Problem:
+        return Problem(n, self.dim, 2)
+
+    def _probability(self, x: Floats) -> Floats:
+        return expit(self.intercept + x @ (self.signal * self.direction))
+
+    def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
+        x = self.features(rng, replicates, n)
+        return Sample(x, (rng.random((replicates, n)) < self._probability(x)).astype(float), 2)
+
+    def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
+        x = self.features(rng, size + size % 2)
+        positive = self._probability(x)
+        shares = np.stack([1 - positive, positive])
+        shares *= (np.array([1 - self.prior, self.prior]) / shares.sum(1))[:, None]
+        return Population(x, (rng.random(len(x)) < positive).astype(float), shares)
+
+    def law(self, models: Models, metric: Metric) -> ScoreLaw | None:
+        return _LogisticLaw(models, self) if isinstance(models, LinearModels) else None
+
+    def bayes_risk(self) -> float:
+        from scipy.integrate import quad
+
+        if self.spread == 0:
+            return min(self.prior, 1 - self.prior)
+
+        # The best rule errs when logistic noise outweighs the log-odds, whichever their sign.
+        def inside(noise: float) -> float:
+            low, high = (np.array([-noise, noise]) - self.intercept) / self.spread
+            return float((ndtr(high) - ndtr(low)) * expit(noise) * expit(-noise))
+
+        return float(quad(inside, 0, 60, points=[min(abs(self.intercept), 59)], limit=200)[0])

@@ -1,0 +1,173 @@
+"""Classes that are Gaussians, or mixtures of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit, ndtr
+
+from simstudy.core.arrays import Floats, Ints
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem, Sample
+from simstudy.core.settings import count, fraction, number
+from simstudy.distributions.base import Distribution, Population
+from simstudy.distributions.features import GaussianFeatures
+from simstudy.learners.base import Models
+from simstudy.learners.linear import LinearModels
+from simstudy.metrics.base import Metric
+from simstudy.metrics.laws import ScoreLaw, normal_density
+
+
+class Components(NamedTuple):
+    """Component j has class j mod K; those of one class are equally likely."""
+
+    means: Floats  # (J, p)
+    priors: Floats  # (K,)
+
+    @property
+    def weights(self) -> Floats:
+        per_class = len(self.means) // len(self.priors)
+        return np.tile(self.priors / per_class, per_class)
+
+
+class _MixtureLaw(ScoreLaw):
+    """Within component j, z is normal with mean centres[..., j] and variance 1."""
+
+    def __init__(self, models: LinearModels, scale: Floats, components: Components) -> None:
+        super().__init__(models.intercepts, scale, float(components.priors[1]))
+        slopes = models.slopes.reshape(-1, models.slopes.shape[-1])
+        self.centres = (slopes @ components.means.T).reshape(*scale.shape[:-1], -1) / self.scale
+        self.weights = components.weights
+
+    def _by_class(self, function: Callable[[Floats], Floats], z: Floats) -> tuple[Floats, Floats]:
+        parts = [w * function(self.centres[..., j, None] - z) for j, w in enumerate(self.weights)]
+        return sum(parts[2::2], parts[0]), sum(parts[3::2], parts[1])
+
+    def density(self, z: Floats) -> tuple[Floats, Floats]:
+        return self._by_class(normal_density, z)
+
+    def tails(self, z: Floats) -> tuple[Floats, Floats]:
+        return self._by_class(ndtr, z)
+
+    def edges(self) -> Floats:
+        around = self.centres[..., None] + np.linspace(-8, 8, 9)
+        return around.reshape(*self.centres.shape[:-1], -1)
+
+
+@dataclass(frozen=True)
+class GaussianClasses(Distribution, GaussianFeatures):
+    @cached_property
+    def components(self) -> Components:
+        raise NotImplementedError
+
+    def problem(self, n: int) -> Problem:
+        return Problem(n, self.dim, len(self.components.priors))
+
+    def _at(self, rng: np.random.Generator, component: Ints) -> Floats:
+        x = self.features(rng, *component.shape)
+        x += self.components.means.take(component, axis=0)
+        return x
+
+    def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
+        u, classes = rng.random((replicates, n)), len(self.components.priors)
+        component = sum(u >= edge for edge in np.cumsum(self.components.weights)[:-1])
+        assert isinstance(component, np.ndarray)
+        return Sample(self._at(rng, component), (component % classes).astype(float), classes)
+
+    def likelihoods(self, x: Floats) -> Floats:
+        """(K, M): p(x | class) at x (M, p), up to a factor for each row."""
+        means = self.whiten(self.components.means)
+        logs = means @ self.whiten(x).T - (means**2).sum(-1, keepdims=True) / 2
+        densities = np.exp(logs - logs.max(0))
+        return densities.reshape(-1, len(self.components.priors), len(x)).sum(0)
+
+    def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
+        """Equally many rows from each class, however rare, weighted back to the priors."""
+        means, priors = self.components
+        classes = len(priors)
+        labels = np.tile(np.arange(classes), -(-size // classes))
+        cluster = rng.integers(len(means) // classes, size=len(labels))
+        x = self._at(rng, labels + classes * cluster)
+        shares = self.likelihoods(x)
+        shares /= shares.sum(0)
+        shares *= (priors / shares.sum(1))[:, None]
+        return Population(x, labels.astype(float), shares)
+
+    def law(self, models: Models, metric: Metric) -> ScoreLaw | None:
+        if not isinstance(models, LinearModels) or models.classes > 2:
+            return None
+        return _MixtureLaw(models, np.sqrt(self.variance(models.slopes)), self.components)
+
+
+@dataclass(frozen=True)
+class TwoGaussians(GaussianClasses):
+    """P(y = 1) = `prior`, and x given y is N(+-m, I), with means `separation` apart."""
+
+    name = "two_gaussians"
+    integrates = True
+
+    separation: float = number(2.0, 0)
+    prior: float = fraction(0.5)
+
+    @cached_property
+    def components(self) -> Components:
+        means = np.outer([-0.5, 0.5], self.separation * self.direction)
+        return Components(means, np.array([1 - self.prior, self.prior]))
+
+    def bayes_risk(self) -> float:
+        distance = float(np.linalg.norm(self.whiten(self.separation * self.direction)))
+        if distance == 0:
+            return min(self.prior, 1 - self.prior)
+        tilt = logit(self.prior) / distance
+        missed, false = ndtr(-distance / 2 - tilt), ndtr(-distance / 2 + tilt)
+        return float(self.prior * missed + (1 - self.prior) * false)
+
+
+@dataclass(frozen=True)
+class Mixture(GaussianClasses):
+    """Equally likely `classes`, each `clusters` Gaussians, in turn around a circle.
+
+    Neighbours are `separation` apart, and the circle lies in the first two features. Two classes
+    of two clusters are the exclusive-or, which no line separates.
+    """
+
+    name = "mixture"
+
+    dim: int = count(2, 2)
+    classes: int = count(2, 2)
+    clusters: int = count(2)
+    separation: float = number(3.0, 0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.informative is not None:
+            raise InputError("mixture: the first two features are the informative ones. Set dim.")
+
+    @property
+    def integrates(self) -> bool:  # type: ignore[override]
+        return self.classes == 2
+
+    @cached_property
+    def components(self) -> Components:
+        total = self.classes * self.clusters
+        angle = 2 * np.pi * (np.arange(total) + 0.5) / total
+        means = np.zeros((total, self.dim))
+        means[:, 0], means[:, 1] = np.cos(angle), np.sin(angle)
+        radius = self.separation / (2 * np.sin(np.pi / total))
+        return Components(radius * means, np.full(self.classes, 1 / self.classes))
+
+    def bayes_risk(self) -> float:
+        """To about 1e-5, on a fine grid around each component in the plane that holds them all."""
+        means = self.whiten(self.components.means)
+        plane = means @ np.linalg.svd(means, full_matrices=False)[2][:2].T
+        axis = np.linspace(-7, 7, 281)
+        offsets = np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2)
+        weight = normal_density(offsets).prod(-1)
+        right = 0.0
+        for centre in plane:
+            logs = plane @ (centre + offsets).T - (plane**2).sum(-1, keepdims=True) / 2
+            by_class = np.exp(logs - logs.max(0)).reshape(self.clusters, self.classes, -1).sum(0)
+            right += np.average(by_class.max(0) / by_class.sum(0), weights=weight) / len(plane)
+        return 1 - right

@@ -1,0 +1,150 @@
+"""Numeric targets: a function of x, plus noise."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+from numpy.polynomial.legendre import leggauss
+
+from simstudy.core.arrays import Floats
+from simstudy.core.sample import Problem, Sample
+from simstudy.core.settings import number
+from simstudy.distributions.base import Distribution, Population
+from simstudy.distributions.features import GaussianFeatures
+from simstudy.learners.base import Models
+from simstudy.learners.least_squares import PolynomialModels
+from simstudy.learners.linear import LinearModels
+from simstudy.learners.steps import PipelineModels
+from simstudy.metrics.base import Metric
+from simstudy.metrics.laws import ResidualLaw
+from simstudy.metrics.regression import Squared
+
+
+@cache
+def _unit_rule(nodes: int, panels: int) -> tuple[Floats, Floats]:
+    """Composite Gauss-Legendre quadrature on [0, 1]."""
+    x, weight = leggauss(nodes)
+    points = (np.arange(panels)[:, None] + (x + 1) / 2) / panels
+    return points.ravel(), np.tile(weight / (2 * panels), panels)
+
+
+def _degree(models: Models) -> int | None:
+    """Of models that are polynomials in one feature."""
+    if isinstance(models, PipelineModels):
+        return _degree(models.inner)
+    if isinstance(models, PolynomialModels):
+        return models.coefficients.shape[-1] - 1
+    return 1 if isinstance(models, LinearModels) else None
+
+
+@dataclass(frozen=True)
+class Additive(Distribution):
+    """y = mean(x) + e with sd(e) = `noise`: normal, or Student's t given `noise_df`."""
+
+    integrates = True
+
+    noise: float = number(1.0, 0)
+    noise_df: float | None = number(None, 2, strict=True)
+
+    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
+        raise NotImplementedError
+
+    def mean(self, x: Floats) -> Floats:
+        raise NotImplementedError
+
+    def signal_variance(self) -> float:
+        raise NotImplementedError
+
+    def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
+        x = self.inputs(rng, replicates, n)
+        if self.noise_df is None:
+            y = rng.standard_normal((replicates, n))
+        else:
+            y = rng.standard_t(self.noise_df, (replicates, n)) * np.sqrt(1 - 2 / self.noise_df)
+        y *= self.noise
+        y += self.mean(x)
+        return Sample(x, y)
+
+    def residuals(self, mean: Floats, weight: Floats, sd: Floats | None = None) -> ResidualLaw:
+        variance = self.signal_variance() + self.noise**2
+        spread = self.noise if sd is None else sd
+        return ResidualLaw(mean, spread, weight, self.noise_df is None, variance)
+
+    def quadrature(self, models: Models, x: Floats, weight: Floats) -> ResidualLaw:
+        """From nodes x (Q,) of a single feature."""
+        points = np.broadcast_to(x[:, None], (models.shape[0], len(x), 1))
+        residual = models.predict(points, None, "prediction")
+        residual -= self.mean(x[:, None])
+        return self.residuals(residual, weight)
+
+    def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
+        drawn = self.draw(rng, 1, size)
+        noise = self.residuals(-self.mean(drawn.x[0]), np.ones(1))
+        return Population(drawn.x[0], drawn.y[0], noise=noise)
+
+    def bayes_risk(self) -> float:
+        return self.noise**2
+
+
+@dataclass(frozen=True)
+class Linear(Additive, GaussianFeatures):
+    """x ~ N(`offset`, I) and y = b.x + e, with |b| = `signal` and sd(e) = `noise`."""
+
+    name = "linear"
+
+    signal: float = number(1.0, 0)
+    offset: float = number(0.0)
+
+    def problem(self, n: int) -> Problem:
+        return Problem(n, self.dim)
+
+    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
+        x = self.features(rng, *shape)
+        return x + self.offset if self.offset else x
+
+    def mean(self, x: Floats) -> Floats:
+        return x @ (self.signal * self.direction)
+
+    def signal_variance(self) -> float:
+        return float(self.variance(self.signal * self.direction))
+
+    def law(self, models: Models, metric: Metric) -> ResidualLaw | None:
+        if isinstance(models, LinearModels):
+            miss = models.slopes - self.signal * self.direction
+            mean = models.intercepts + (self.offset * miss.sum(-1) if self.offset else 0)
+            return self.residuals(mean, np.ones(1), np.sqrt(self.variance(miss) + self.noise**2))
+        degree = _degree(models)
+        if degree is None or self.dim > 1 or not isinstance(metric, Squared):
+            return None
+        x, weight = hermegauss(degree + 2)
+        return self.quadrature(models, x + self.offset, weight / weight.sum())
+
+
+@dataclass(frozen=True)
+class Sine(Additive):
+    """x ~ U[0, 1] and y = sin(2 pi x) + e, with sd(e) = `noise`."""
+
+    name = "sine"
+
+    noise: float = number(0.3, 0)
+
+    def problem(self, n: int) -> Problem:
+        return Problem(n, 1)
+
+    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
+        return rng.random((*shape, 1))
+
+    def mean(self, x: Floats) -> Floats:
+        return np.sin(2 * np.pi * x[..., 0])
+
+    def signal_variance(self) -> float:
+        return 0.5
+
+    def law(self, models: Models, metric: Metric) -> ResidualLaw | None:
+        if (degree := _degree(models)) is None:
+            return None
+        if isinstance(metric, Squared):  # these nodes integrate the square to rounding
+            return self.quadrature(models, *_unit_rule(max(16, degree + 9), 1))
+        # Other losses have a kink, which only the noise smooths.
+        return self.quadrature(models, *_unit_rule(8, 64)) if self.noise >= 0.05 else None

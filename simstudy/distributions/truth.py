@@ -1,0 +1,203 @@
+"""The true value of each metric for fitted models."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from simstudy.core.arrays import BUDGET, Floats, Ints, dot, power_of_two, ratio, slices
+from simstudy.core.sample import Sample
+from simstudy.core.stream import Stream
+from simstudy.distributions.base import Distribution, Population
+from simstudy.learners.base import Models
+from simstudy.metrics.base import Metric, Output
+from simstudy.metrics.laws import ScoreLaw
+
+KEPT_NUMBERS = 2**24
+"""How much of its test samples a batch keeps; the rest are drawn again when needed."""
+_SECTIONS = 20
+
+
+def _exact(distribution: Distribution, models: Models, metric: Metric) -> Floats | None:
+    law = distribution.law(models, metric)
+    value = None if law is None else metric.exact(law)
+    if value is not None and isinstance(law, ScoreLaw) and law.constant.any():
+        outputs = {"score": law.loc, "probability": expit(law.loc), "prediction": law.loc > 0}
+        output = np.repeat(outputs[metric.needs].astype(float), 2, -1)
+        y, weight = np.array([[0.0, 1.0], [1 - law.prevalence, law.prevalence]])[
+            :, None, None, None
+        ]
+        value = np.where(law.constant[..., 0], metric.value(y, output, weight), value)
+    return value
+
+
+@dataclass(frozen=True)
+class _Tests:
+    """The test samples of some replicates. Each array has the axes (R, S or 1, 1, M)."""
+
+    population: Population  # the first, for what they have in common
+    y: Floats
+    shares: list[Floats]
+    noise_mean: Floats | None
+
+    @classmethod
+    def of(cls, populations: list[Population], rows: Ints | None) -> Self:
+        def stack(arrays: list[Floats]) -> Floats:
+            stacked = np.stack(arrays)
+            return (stacked[:, None] if rows is None else stacked[:, rows])[:, :, None]
+
+        classes = 0 if populations[0].shares is None else len(populations[0].shares)
+        shares = [p.shares for p in populations if p.shares is not None]
+        means = [p.noise.mean for p in populations if p.noise]
+        return cls(
+            populations[0],
+            stack([p.y for p in populations]),
+            [stack([each[k] for each in shares]) for k in range(classes)],
+            stack(means) if means else None,
+        )
+
+    def expected(self, metric: Metric, output: Floats, size: int) -> Floats | None:
+        """The metric on each run of `size` rows, averaged over the noise if its law is known."""
+        if self.population.noise is None or self.noise_mean is None:
+            return None
+        residual = _runs(output + self.noise_mean, size)
+        return metric.exact(
+            replace(self.population.noise, mean=residual, weight=np.full(size, 1 / size))
+        )
+
+    def per_row(self, metric: Metric, output: Floats) -> tuple[Floats, Floats]:
+        """The mean loss and its standard error."""
+        size = self.y.shape[-1]
+        if not self.shares:
+            losses = self.expected(metric, output, 1)
+            losses = metric.losses(self.y, output) if losses is None else losses
+            return losses.mean(-1), losses.std(-1) / np.sqrt(max(size - 1, 1))
+        # Each class's weights were scaled to its prior, so rows vary about their class's mean loss.
+        value, deviation = np.zeros(output.shape[:3]), np.zeros((*output.shape[:3], size))
+        for k, share in enumerate(self.shares):
+            losses = metric.losses(np.full((1, 1, 1, 1), float(k)), output)
+            total = dot(losses, share)
+            value += total
+            deviation += (losses - ratio(total, share.sum(-1))[..., None]) * share
+        strata = len(self.shares)
+        between = sum(deviation[..., k::strata].sum(-1) ** 2 for k in range(strata)) * strata / size
+        assert self.population.shares is not None
+        whole = self.population.shares.shape[1] / size  # 1, unless these rows are a slice
+        return value * whole, np.sqrt(np.maximum(dot(deviation, deviation) - between, 0)) * whole
+
+    def on_runs(self, metric: Metric, output: Floats, size: int) -> Floats:
+        """(R, S, C, runs): a metric that is not per-row, on each run of `size` rows."""
+        if (expected := self.expected(metric, output, size)) is not None:
+            return expected
+        output = _runs(output, size)
+        if not self.shares:
+            return metric.value(_runs(self.y, size), output, np.ones((1, 1, 1, 1, size)))
+        weights = [
+            ratio(runs := _runs(share, size), runs.sum(-1, keepdims=True))
+            * share.sum(-1)[..., None, None]
+            for share in self.shares
+        ]
+        y = np.repeat(np.arange(float(len(weights))), size)[None, None, None, None]
+        return metric.value(y, np.tile(output, len(weights)), np.concatenate(weights, -1))
+
+    def measure(self, metric: Metric, output: Floats) -> Floats:
+        """(R, S, C, 2): the value and its standard error."""
+        if metric.per_row:
+            value, error = self.per_row(metric, output)
+        else:
+            size, strata = self.y.shape[-1], max(len(self.shares), 1)
+            value = self.on_runs(metric, output, size)[..., 0]
+            run = max(size // int(np.clip(size // 50, 2, _SECTIONS)) // strata, 1) * strata
+            runs = np.ma.masked_invalid(self.on_runs(metric, output, run))
+            error = (runs.std(-1, ddof=1) / np.sqrt(runs.count(-1))).filled(np.nan)
+        failed = ~np.isfinite(output.reshape(*output.shape[:3], -1).sum(-1))
+        return np.where(failed[..., None], np.nan, np.stack([value, error], -1))
+
+
+def _runs(values: Floats, size: int) -> Floats:
+    """The last axis as (runs, size), without the rows left over."""
+    return values[..., : values.shape[-1] // size * size].reshape(*values.shape[:-1], -1, size)
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Judges the models of a batch: exactly if it can, else on each replicate's own test sample.
+
+    Test samples are drawn only for the `wanted` replicates of the block; the rest give NaN.
+    """
+
+    distribution: Distribution
+    sample: Sample
+    stream: Stream
+    size: int
+    wanted: range
+    drawn: dict[int, Population] = field(default_factory=dict)
+
+    def take(self, replicates: slice) -> Self:
+        return replace(
+            self, sample=self.sample.take(replicates), stream=self.stream.take(replicates)
+        )
+
+    def population(self, r: int) -> Population:
+        one, index = slice(r, r + 1), self.stream.replicates[r]
+        if index in self.drawn:
+            return self.drawn[index]
+        (rng,) = self.stream.take(one).generators()
+        population = self.distribution.population(rng, self.size, self.sample.take(one))
+        if (len(self.drawn) + 1) * (population.x.size + 3 * self.size) <= KEPT_NUMBERS:
+            self.drawn[index] = population
+        return population
+
+    def of(
+        self,
+        models: Models,
+        metrics: Mapping[str, Metric],
+        shared_by: tuple[slice, int] | None = None,
+    ) -> dict[str, Floats]:
+        """(R, S, C, 2) for each metric: the value and its standard error.
+
+        With `shared_by` = (these splits, all splits), each split is tested on its own slice of a
+        test sample. Their mean then costs one pass, and is paired with the returned model's truth.
+        """
+        values = models.each(lambda family: self._family(family, list(metrics.values()), shared_by))
+        return {label: values[:, :, :, m] for m, label in enumerate(metrics)}
+
+    def _family(
+        self, models: Models, metrics: list[Metric], shared_by: tuple[slice, int] | None
+    ) -> Floats:
+        replicates, splits, candidates = models.shape
+        values = np.zeros((replicates, splits, candidates, len(metrics), 2))
+        sampled = []
+        for m, metric in enumerate(metrics):
+            for some in slices(replicates, BUDGET // (32 * splits * candidates)):
+                if (exact := _exact(self.distribution, models.take(some), metric)) is None:
+                    sampled.append(m)
+                    values[:, :, :, m] = np.nan
+                    break
+                values[some, :, :, m, 0] = exact
+        per_replicate = self.size * (
+            self.sample.features + candidates * (1 if shared_by else splits)
+        )
+        for some in slices(replicates * bool(sampled), power_of_two(BUDGET / 2 / per_replicate)):
+            own = self.stream.replicates[some]
+            if own.stop <= self.wanted.start or self.wanted.stop <= own.start:
+                continue
+            populations = [self.population(r) for r in range(some.start, some.stop)]
+            rows = shared_by and _slices(populations[0], *shared_by)
+            tests, x = _Tests.of(populations, rows), np.stack([p.x for p in populations])
+            every = None if rows is None else np.broadcast_to(rows, (len(x), *rows.shape))
+            outputs: dict[Output, Floats] = {}
+            for m in sampled:
+                if (needs := metrics[m].needs) not in outputs:
+                    outputs[needs] = models.take(some).predict(x, every, needs)
+                values[some, :, :, m] = tests.measure(metrics[m], outputs[needs])
+        return values
+
+
+def _slices(population: Population, splits: slice, total: int) -> Ints:
+    """(S, t): the rows of a test sample that each of these splits is tested on."""
+    size, strata = len(population.y), 1 if population.shares is None else len(population.shares)
+    width = max(size // total // strata, 1) * strata
+    return np.arange(splits.start * width, splits.stop * width).reshape(-1, width) % size
