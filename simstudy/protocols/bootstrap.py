@@ -1,0 +1,97 @@
+"""Estimates from resamples of the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Floats, ratio, weighted_mean
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import count
+from simstudy.core.stream import Stream
+from simstudy.metrics.base import Metric
+from simstudy.protocols.base import Resampling, Workload
+from simstudy.protocols.tested import Tested
+from simstudy.protocols.trial import Trial
+
+
+def resample_counts(stream: Stream, resamples: int, n: int) -> Array:
+    """(R, resamples, n): how often each row is drawn in n draws with replacement."""
+    rows = stream.integers(n, resamples, n)
+    rows += np.arange(0, rows.size, n).reshape(*rows.shape[:2], 1)
+    return np.bincount(rows.ravel(), minlength=rows.size).reshape(rows.shape).astype(np.uint16)
+
+
+def blend_632(apparent: Floats, left_out: Floats) -> Floats:
+    return 0.368 * apparent + 0.632 * left_out
+
+
+def blend_632_plus(apparent: Floats, left_out: Floats, no_information: Floats) -> Floats:
+    """Efron and Tibshirani's .632+, for a loss."""
+    excess = np.minimum(left_out, no_information) - apparent
+    overfit = np.where(excess > 0, ratio(excess, no_information - apparent), 0)
+    return blend_632(apparent, left_out) + excess * 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
+
+
+@dataclass(frozen=True)
+class LooBootstrap(Resampling):
+    """Each row's mean loss under the resamples that left it out, averaged over the rows."""
+
+    name = "loo_bootstrap"
+
+    resamples: int = count(200)
+
+    def workload(self, problem: Problem) -> Workload:
+        return Workload(self.resamples, 2 * self.resamples * problem.n, problem.n)
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        counts = resample_counts(stream, self.resamples, sample.n)
+        return Splits(sample.n, None, (counts == 0).astype(float), counts)
+
+    def score(self, trial: Trial, tested: Tested, metric: Metric) -> Floats:
+        if not metric.per_row:
+            return tested.score(metric, "folds")
+        times = tested.weight.sum(1)
+        by_row = (tested.losses(metric) * tested.weight).sum(1) / np.maximum(times, 1)
+        return np.where(tested.failed.any(1), np.nan, weighted_mean(by_row, (times > 0) * 1.0))
+
+
+@dataclass(frozen=True)
+class Bootstrap632(LooBootstrap):
+    """0.368 of the training error and 0.632 of the leave-one-out bootstrap."""
+
+    name = "bootstrap632"
+    textbook = "unbiased"
+
+    def score(self, trial: Trial, tested: Tested, metric: Metric) -> Floats:
+        return blend_632(trial.resubstitution.score(metric), super().score(trial, tested, metric))
+
+
+@dataclass(frozen=True)
+class Bootstrap632Plus(LooBootstrap):
+    """.632, with more weight on the left-out rows the more the learner overfits."""
+
+    name = "bootstrap632plus"
+    textbook = "unbiased"
+
+    def score(self, trial: Trial, tested: Tested, metric: Metric) -> Floats:
+        whole = trial.resubstitution
+        chance = metric.no_information(whole.y, whole.outputs[metric.needs], trial.sample.classes)
+        scores = whole.score(metric), super().score(trial, tested, metric), chance[:, 0]
+        sign = -1 if metric.higher_is_better else 1
+        return sign * blend_632_plus(*(sign * score for score in scores))
+
+
+@dataclass(frozen=True)
+class OptimismBootstrap(LooBootstrap):
+    """Harrell's: the training score, less the mean optimism of the resamples' own models."""
+
+    name = "optimism_bootstrap"
+    textbook = "unbiased"
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        counts = resample_counts(stream, self.resamples, sample.n)
+        return Splits(sample.n, None, np.ones((1, self.resamples, sample.n)), counts)
+
+    def score(self, trial: Trial, tested: Tested, metric: Metric) -> Floats:
+        own = tested.by_split(metric, tested.splits.counts[:, :, None].astype(float))
+        return trial.resubstitution.score(metric) + tested.mean(tested.by_split(metric) - own)

@@ -1,0 +1,195 @@
+"""Protocols from users' own splits, or from one function."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.core.arrays import Array, Floats
+from simstudy.core.errors import InputError, cause
+from simstudy.core.failures import tolerated
+from simstudy.core.functions import FunctionPart
+from simstudy.core.imports import locate
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import option, setting
+from simstudy.core.stream import Stream
+from simstudy.learners.base import Learner, Note
+from simstudy.learners.fitted import Fitted, as_rows
+from simstudy.learners.grid import Grid
+from simstudy.metrics.base import Metric
+from simstudy.protocols.base import Estimate, Outcome, Protocol, Resampling, Workload
+from simstudy.protocols.trial import Trial
+
+
+def _target(sample: Sample) -> Array:
+    return sample.y[0].astype(int if sample.classes else float)
+
+
+@dataclass(frozen=True)
+class _OwnSplits(Resampling):
+    looped = True
+
+    def pairs(self, sample: Sample, rng: np.random.Generator) -> Iterable[tuple[Any, Any]]:
+        raise NotImplementedError
+
+    def _splits(self, sample: Sample, rng: np.random.Generator) -> Splits:
+        rows = np.arange(sample.n)
+        pairs = [(rows[train], rows[test]) for train, test in self.pairs(sample, rng)]
+        if not pairs or not all(len(train) and len(test) for train, test in pairs):
+            raise ValueError("it gave no splits, or a split with an empty side")
+        train, test = (
+            np.array([[np.bincount(side, minlength=sample.n) for side in sides]])
+            for sides in zip(*pairs, strict=True)
+        )
+        return Splits.from_vectors(test, train)
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        return self._splits(sample, stream.generators()[0])
+
+    def workload(self, problem: Problem) -> Workload:
+        rows = np.arange(problem.n)[None]
+        groups = rows % problem.groups if problem.groups else None
+        y = rows % problem.classes if problem.classes else rows / problem.n
+        probe = Sample(np.zeros((1, problem.n, problem.features)), y * 1.0, problem.classes, groups)
+        try:
+            splits = self._splits(probe, np.random.default_rng(0))
+        except Exception as error:
+            raise InputError(
+                f"{self.label} cannot split {problem.n} rows: {cause(error)}"
+            ) from error
+        return Workload(len(splits), len(splits) * problem.n, int(splits.counts.sum(-1).min()))
+
+    def run(self, trial: Trial, stream: Stream) -> Outcome:
+        with tolerated(lambda reason: trial.ledger.notes.append(Note(0, True, reason))):
+            return super().run(trial, stream)
+        return Outcome(
+            {label: Estimate(np.full(1, np.nan)) for label in trial.metrics}, np.full(1, -1)
+        )
+
+
+@dataclass(frozen=True)
+class SplitFunction(FunctionPart, _OwnSplits):
+    """`function(n, rng)` yields pairs of training and test rows; a row may be listed twice."""
+
+    aggregate: str = option("auto", "pooled", "folds")
+
+    def pairs(self, sample: Sample, rng: np.random.Generator) -> Iterable[tuple[Any, Any]]:
+        return self.function(sample.n, rng)
+
+
+def _splitter(value: Any) -> Any:
+    splitter = locate(value)
+    splitter = splitter() if inspect.isclass(splitter) else splitter
+    if not hasattr(splitter, "split"):
+        raise ValueError("an object with a split method, or the dotted path of such a class")
+    return splitter
+
+
+@dataclass(frozen=True)
+class Splitter(_OwnSplits):
+    """Any scikit-learn splitter. One that shuffles without a `random_state` is seeded by the run."""
+
+    splitter: Any = setting(None, _splitter)
+    aggregate: str = option("auto", "pooled", "folds")
+
+    @property
+    def label(self) -> str:
+        return type(self.splitter).__name__
+
+    def _parameters(self) -> dict[str, Any]:
+        known = vars(self.splitter) | getattr(self.splitter, "cvargs", {})
+        names = inspect.signature(type(self.splitter)).parameters
+        return {name: known[name] for name in names if name in known}
+
+    def settings(self) -> dict[str, Any]:
+        return self._parameters() | {"aggregate": self.aggregate}
+
+    def _with(self, changes: dict[str, Any]) -> Self:
+        aggregate = changes.pop("aggregate", self.aggregate)
+        try:
+            return type(self)(type(self.splitter)(**self._parameters() | changes), aggregate)
+        except ValueError as error:
+            raise InputError(f"{self.label}: {error}") from error
+
+    def pairs(self, sample: Sample, rng: np.random.Generator) -> Iterable[tuple[Any, Any]]:
+        splitter, settings = self.splitter, self._parameters()
+        if settings.get("random_state", 0) is None and settings.get("shuffle", True):
+            splitter = type(splitter)(**settings | {"random_state": int(rng.integers(2**31))})
+        # scikit-learn warns when a splitter is given groups that it ignores.
+        wants_groups = "Group" in self.label or not type(splitter).__module__.startswith("sklearn.")
+        groups = [sample.groups[0]] if wants_groups and sample.groups is not None else []
+        return splitter.split(sample.x[0], _target(sample), *groups)
+
+
+@dataclass(frozen=True)
+class EstimateFunction(FunctionPart, Protocol):
+    """`function(X, y, fit, rng)` returns an estimate, or an estimate and an interval.
+
+    `fit(X, y)` returns a model with `predict`. If the function also takes `score`, it is called for
+    each metric, and `score(model, X, y)` gives that metric on those rows.
+    """
+
+    looped = True
+    textbook = "unbiased"
+
+    @property
+    def _takes_score(self) -> bool:
+        return "score" in inspect.signature(self.function).parameters
+
+    def check(self, metrics: Mapping[str, Metric]) -> None:
+        self._expect("X", "y", "fit", "rng", *["score"] * self._takes_score)
+        if len(metrics) > 1 and not self._takes_score:
+            raise InputError(
+                f"{self.label} returns one estimate, and there are {len(metrics)} metrics. Keep "
+                "one, or give the function a fifth argument, score(model, X, y)."
+            )
+
+    def _call(self, trial: Trial, learner: Learner, metric: Metric, stream: Stream) -> Floats:
+        """The estimate and its two bounds."""
+        sample, grid, fits = trial.sample, Grid.of(learner, {}, {}), 0
+
+        def fit(x: ArrayLike, y: ArrayLike) -> Fitted:
+            nonlocal fits
+            fits += 1
+            rows = Sample(as_rows(x)[None], np.asarray(y, float)[None], sample.classes)
+            rows = replace(rows, stream=stream.child("fit", fits))
+            model = Fitted(grid.fit(rows, Splits.whole(rows)), learner, sample.classes)
+            if learner.looped:
+                model.predict(rows.x[0, :1])  # makes it fit now
+            notes = model.models.notes()
+            trial.ledger.notes += notes
+            if any(note.failed for note in notes):
+                raise RuntimeError("a fit failed")
+            return model
+
+        def score(model: Fitted, x: ArrayLike, y: ArrayLike) -> float:
+            labels = np.asarray(y, float)[None]
+            output = model.output(x, metric.needs)[None]
+            return float(metric.value(labels, output, np.ones(labels.shape))[0])
+
+        figures = np.full(3, np.nan)
+        with tolerated(lambda reason: trial.ledger.notes.append(Note(0, True, reason))):
+            extra = {"score": score} if self._takes_score else {}
+            result = self.function(
+                sample.x[0].copy(), _target(sample), fit, *stream.generators(), **extra
+            )
+            numbers = np.hstack(result if isinstance(result, tuple | list) else [result])
+            if numbers.shape not in ((1,), (3,)) or numbers.dtype.kind not in "fiu":
+                raise InputError(f"{self.label} must return a number, or (number, (low, high)).")
+            figures[: len(numbers)] = numbers
+        trial.ledger.fits += fits / len(trial.metrics)
+        return figures
+
+    def run(self, trial: Trial, stream: Stream) -> Outcome:
+        candidates, choice = trial.grid.candidates, np.zeros(1, np.int64)
+        if len(candidates) > 1:
+            scores = [self._call(trial, one, trial.tune_metric, stream)[0] for one in candidates]
+            choice = trial.best(np.array([scores]))
+        estimates = {}
+        for label, metric in trial.metrics.items():
+            value, low, high = self._call(trial, candidates[choice[0]], metric, stream)[:, None]
+            estimates[label] = Estimate(value, None if np.isnan(low[0]) else (low, high))
+        return Outcome(estimates, choice)

@@ -1,0 +1,173 @@
+"""Dealing rows to folds and held-out sets: at random, by class, or by group."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Floats, Ints, gather
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import Part, flag
+from simstudy.core.stream import Stream
+from simstudy.protocols.tested import Tested
+from simstudy.protocols.trial import Trial
+
+
+def _sorted_by(order: Ints, keys: Array) -> Ints:
+    return np.take_along_axis(order, np.argsort(keys, axis=-1, kind="stable"), -1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dealing(Part):
+    """`stratified` keeps the class shares in every split; `grouped` never divides a group."""
+
+    stratified: bool = flag(False)
+    grouped: bool = flag(False)
+
+    @property
+    def blind(self) -> bool:
+        return not (self.stratified or self.grouped)
+
+    def units(self, problem: Problem) -> int:
+        """How many rows, or groups, there are to deal."""
+        if self.stratified and self.grouped:
+            raise InputError(f"{self.label}: choose stratified or grouped, not both.")
+        if self.stratified and not problem.classes:
+            raise InputError(
+                f"{self.label}: a numeric target has no classes. Set stratified=false."
+            )
+        if self.grouped and not problem.groups:
+            raise InputError(
+                f"{self.label}: the data has no groups. Set grouped=false, or use data with "
+                "groups, such as distribution=clustered or a table with groups=COLUMN."
+            )
+        return problem.groups if self.grouped else problem.n
+
+    def after_folds(
+        self, problem: Problem, k: int, units: int | None = None, key: str = "k"
+    ) -> int:
+        """The units left for training beside the largest of k folds."""
+        units = self.units(problem) if units is None else units
+        if k > units:
+            raise InputError(
+                f"{self.label}: {key} = {k} folds need at least {k} "
+                f"{'groups' if self.grouped else 'rows'}, and there are {units}. "
+                f"Lower {key}, or raise n."
+            )
+        return units - -(-units // k)
+
+    def after_fractions(self, problem: Problem, **fractions: float) -> int:
+        """The units left for training beside these shares of them."""
+        units = self.units(problem)
+        left = units - sum(round(share * units) for share in fractions.values())
+        for key, share in fractions.items():
+            if left < 1 or round(share * units) < 1:
+                raise InputError(
+                    f"{self.label}: {key} = {share:g} of {units} "
+                    f"{'groups' if self.grouped else 'rows'} leaves "
+                    f"{'nothing to train on' if left < 1 else 'nothing to test on'}. "
+                    f"Change {key}, or raise n."
+                )
+        return left
+
+    def rows(self, problem: Problem, units: int) -> int:
+        return units * problem.n // self.units(problem)
+
+    def _ranks(self, sample: Sample, stream: Stream, counts: Array) -> Ints:
+        """(R, S, n): the turn in which each row is dealt, among those that `counts` includes."""
+        order, present = stream.permutations(*counts.shape[1:]), counts > 0
+        if self.grouped:
+            assert sample.groups is not None
+            groups = np.broadcast_to(sample.groups[:, None], counts.shape)
+            r, s, i = np.nonzero(present)
+            present = np.zeros(counts.shape, bool)
+            present[r, s, groups[r, s, i]] = True
+        keys = np.where(np.take_along_axis(present, order, -1), 0, 2**15 - 1).astype(np.int16)
+        if self.stratified:
+            keys = np.maximum(keys, gather(sample.y.astype(np.int16), order))
+        ranks = np.empty_like(order)
+        np.put_along_axis(ranks, _sorted_by(order, keys), np.arange(sample.n), -1)
+        return np.take_along_axis(ranks, groups, -1) if self.grouped else ranks
+
+    def folds_within(self, sample: Sample, stream: Stream, k: int, counts: Array) -> Splits:
+        """k folds of each training set (R, S, n). The copies of a row stay on one side."""
+        held = self._ranks(sample, stream, counts)[:, :, None] % k == np.arange(k)[:, None]
+        weight, train = (
+            (counts[:, :, None] * side).reshape(len(counts), -1, sample.n) for side in (held, ~held)
+        )
+        return Splits.from_vectors(weight, train)
+
+    def folds(self, sample: Sample, stream: Stream, k: int, repeats: int = 1) -> Splits:
+        """k folds, `repeats` times over."""
+        n = sample.n
+        if self.grouped:
+            everything = np.ones((sample.replicates, repeats, n), np.uint16)
+            return self.folds_within(sample, stream, k, everything)
+        order = stream.permutations(repeats, n)
+        if self.stratified:
+            order = _sorted_by(order, gather(sample.y.astype(np.int16), order))
+        turns = np.arange(k)[:, None] + k * np.arange(-(-n // k))
+        test = order.take(np.where(turns < n, turns, turns[:, :1]), axis=-1)
+        weight = np.tile(turns < n, (repeats, 1))[None].astype(float)
+        return Splits(n, test.reshape(sample.replicates, repeats * k, -1), weight)
+
+    def held_out(
+        self, sample: Sample, stream: Stream, fractions: list[float], repeats: int = 1
+    ) -> list[Splits]:
+        """Disjoint random sets with these shares of the rows, each as splits that hold it out."""
+        n = sample.n
+        if self.grouped:
+            ranks = self._ranks(sample, stream, np.ones((sample.replicates, repeats, n), np.uint16))
+            sizes = np.rint(np.multiply.outer(fractions, ranks.max(-1, keepdims=True) + 1))
+            return [
+                Splits.from_vectors((end - size <= ranks) & (ranks < end))
+                for size, end in zip(sizes, sizes.cumsum(0), strict=True)
+            ]
+        order = stream.permutations(repeats, n)
+        if self.stratified:
+            # Spread each class evenly, from a random start, so that any run of rows is balanced.
+            labels, starts = (
+                gather(sample.y, order),
+                stream.child("start").uniform(repeats, sample.classes),
+            )
+            place: Floats = np.zeros(order.shape)
+            for k in range(sample.classes):
+                seen = np.cumsum(labels == k, -1)
+                place += (
+                    (labels == k) * (seen - starts[..., k, None]) / np.maximum(seen[..., -1:], 1)
+                )
+            order = _sorted_by(order, place)
+        ends = np.cumsum([round(share * n) for share in fractions])
+        return [Splits.holding_out(n, rows) for rows in np.split(order, ends, -1)[:-1]]
+
+
+def other_folds(trial: Trial, outer: Splits, k: int) -> Tested:
+    """Inside each outer fold i, test on each other fold j the model trained without both.
+
+    The result has a replicate for each (replicate, outer split), with k - 1 splits. Folds i and j
+    leave the same rows as j and i, so half of the models serve twice.
+    """
+    assert outer.test is not None
+    _, total, t = outer.test.shape
+    pairs = np.array(list(combinations(range(k), 2)))
+    pair_of = np.zeros((k, k), np.int64)
+    pair_of[tuple(pairs.T)] = pair_of[tuple(pairs.T[::-1])] = np.arange(len(pairs))
+    i, j = np.nonzero(~np.eye(k, dtype=bool))
+    repeat = np.arange(total // k)[:, None]
+    pair = (pair_of[i, j] + len(pairs) * repeat).ravel()
+    side = np.tile(j > i, total // k).astype(np.int64)
+    both = (pairs + k * repeat[..., None]).reshape(-1, 2)
+    test, weight = (
+        a[:, both].reshape(len(a), len(both), 2 * t) for a in (outer.test, outer.weight)
+    )
+    tested = trial.test(Splits(outer.n, test, weight), fits=len(pair))
+
+    def halves(values: Array) -> Array:
+        split = values.reshape(*values.shape[:3], 2, t, *values.shape[4:])
+        return np.moveaxis(split, 3, 2)[:, pair, side]
+
+    inner = tested.map(halves)
+    return Tested(
+        inner.splits, inner.y, inner.weight, inner.outputs, tested.failed[:, pair]
+    ).regroup(k - 1)

@@ -1,0 +1,188 @@
+"""Cross-validation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, weighted_mean
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.core.settings import count, fraction, option
+from simstudy.core.stream import Stream
+from simstudy.metrics.base import Metric
+from simstudy.metrics.ranking import AUC
+from simstudy.protocols import intervals
+from simstudy.protocols.base import Estimate, Interval, Resampling, Workload
+from simstudy.protocols.dealing import Dealing, other_folds
+from simstudy.protocols.tested import Tested, pools
+from simstudy.protocols.trial import Trial
+
+
+@dataclass(frozen=True)
+class KFold(Dealing, Resampling):
+    """k-fold cross-validation, `repeats` times over."""
+
+    name = "kfold"
+
+    k: int = count(10, 2)
+    repeats: int = count(1)
+    aggregate: str = option("auto", "pooled", "folds")
+    interval: str | None = option("naive", "wilson", "folds", "corrected_t", None)
+    confidence: float = fraction(0.95)
+
+    def workload(self, problem: Problem) -> Workload:
+        rows = self.rows(problem, self.after_folds(problem, self.k))
+        return Workload(self.k * self.repeats, problem.n * self.repeats, rows)
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        return self.folds(sample, stream, self.k, self.repeats)
+
+    def score(self, trial: Trial, tested: Tested, metric: Metric) -> Floats:
+        if self.repeats == 1 or metric.per_row or not pools(metric, self.aggregate):
+            return super().score(trial, tested, metric)
+        each = tested.regroup(self.k).score(metric, "pooled")  # a pool holds each row once
+        return each.reshape(-1, self.repeats, each.shape[1]).mean(1)
+
+    def bounds(self, tested: Tested, metric: Metric, value: Floats) -> Interval | None:
+        match self.interval:
+            case "naive" | "wilson":
+                score = self.interval == "wilson"
+                return intervals.from_rows(
+                    tested, metric, value, self.confidence, self.repeats, score
+                )
+            case "folds":
+                return intervals.from_folds(tested, metric, value, self.confidence, self.repeats)
+            case "corrected_t":
+                return intervals.corrected_t(tested, metric, value, self.confidence)
+        return None
+
+
+@dataclass(frozen=True)
+class LeaveOneOut(Resampling):
+    """Test each row on the model fitted to all the others."""
+
+    name = "loo"
+
+    aggregate: str = option("auto", "pooled", "folds")
+    interval: str | None = option("naive", "wilson", None)
+    confidence: float = fraction(0.95)
+
+    @property
+    def blind(self) -> bool:
+        return True
+
+    def workload(self, problem: Problem) -> Workload:
+        return Workload(problem.n, problem.n, problem.n - 1)
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        rows = np.broadcast_to(np.arange(sample.n)[:, None], (sample.replicates, sample.n, 1))
+        return Splits.holding_out(sample.n, rows)
+
+    def bounds(self, tested: Tested, metric: Metric, value: Floats) -> Interval | None:
+        if self.interval is None:
+            return None
+        score = self.interval == "wilson"
+        return intervals.from_rows(tested, metric, value, self.confidence, 1, score)
+
+
+@dataclass(frozen=True)
+class LeavePairOut(Resampling):
+    """AUC from every pair of a positive and a negative, or from so many random `pairs`."""
+
+    name = "leave_pair_out"
+    textbook = "unbiased"
+
+    pairs: int | None = count(None)
+
+    def workload(self, problem: Problem) -> Workload:
+        pairs = self.pairs or problem.n**2 // 4
+        if problem.n < 3:
+            raise InputError("leave_pair_out needs at least 3 rows. Raise n.")
+        return Workload(pairs, 2 * pairs, problem.n - 2)
+
+    def check(self, metrics: Mapping[str, Metric]) -> None:
+        if not any(isinstance(metric, AUC) for metric in metrics.values()):
+            raise InputError("leave_pair_out estimates AUC alone. Add auc to metric.")
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        by_class = np.argsort(sample.y, axis=-1, kind="stable")
+        positives = sample.y.sum(-1, keepdims=True).astype(np.int64)
+        negatives = sample.n - positives
+        total = positives * negatives
+        if self.pairs:
+            pair = (stream.uniform(self.pairs) * total).astype(np.int64)
+        else:
+            pair = np.broadcast_to(
+                np.arange(max(total.max(), 1)), (len(total), max(total.max(), 1))
+            )
+        real = pair < total
+        positive, negative = np.divmod(np.where(real, pair, 0), np.maximum(negatives, 1))
+        places = np.stack([negative, np.minimum(negatives + positive, sample.n - 1)], -1)
+        test = np.take_along_axis(by_class[:, None], places, -1)
+        return Splits(sample.n, test, np.repeat(real[..., None], 2, -1).astype(float))
+
+    def test(self, trial: Trial, stream: Stream) -> Tested:
+        splits = self.plan(trial.sample, stream)
+        return trial.test(splits, fits=splits.weight[..., 0].sum(1))
+
+    def score(self, trial: Trial, tested: Tested, metric: Metric) -> Floats:
+        # Pairs are half positive, whatever the prevalence, so they say nothing of other measures.
+        scores = tested.score(metric, "folds")
+        return scores if isinstance(metric, AUC) else np.full_like(scores, np.nan)
+
+
+@dataclass(frozen=True)
+class Bates(Dealing, Resampling):
+    """The interval of Bates, Hastie and Tibshirani: inner folds measure how far off CV tends to be."""
+
+    name = "bates"
+    textbook = "unbiased"
+
+    k: int = count(10, 3)
+    repeats: int = count(20)
+    confidence: float = fraction(0.95)
+
+    @property
+    def blind(self) -> bool:
+        return False
+
+    def workload(self, problem: Problem) -> Workload:
+        units = self.after_folds(problem, self.k)
+        if problem.n < 2 * self.k:
+            raise InputError(f"bates needs two rows in each fold. Lower k = {self.k}, or raise n.")
+        rows = self.rows(problem, 2 * units - self.units(problem))
+        return Workload(self.repeats * self.k**2 // 2, self.repeats * self.k * problem.n, rows)
+
+    def check(self, metrics: Mapping[str, Metric]) -> None:
+        if not any(metric.per_row for metric in metrics.values()):
+            raise InputError("bates estimates per-row losses alone. Add one to metric.")
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        return self.folds(sample, stream, self.k, self.repeats)
+
+    def estimates(self, trial: Trial, tested: Tested, stream: Stream) -> dict[str, Estimate]:
+        (replicates, n), k = trial.sample.y.shape, self.k
+        inner = other_folds(trial.aside(), tested.splits, k)
+        by_outer = inner.flat()
+        everything = inner.regroup(len(tested.splits) * (k - 1)).flat()
+        estimates = super().estimates(trial, tested, stream)
+        for label, metric in trial.metrics.items():
+            if not metric.per_row:
+                estimates[label] = Estimate(np.full(replicates, np.nan))
+                continue
+            outside, weight = tested.losses(metric), tested.weight
+            gap = by_outer.by_split(metric).reshape(replicates, -1, 1) - weighted_mean(
+                outside, weight
+            )
+            noise = intervals.row_variance(outside, weight) / weight.sum(-1)
+            variance = (k - 1) / k * (gap**2 - noise).mean((1, 2))
+            naive = (
+                intervals.row_variance(everything.losses(metric), everything.weight)[:, 0, 0] / n
+            )
+            inside = everything.by_split(metric)[:, 0, 0]
+            centre = inside - (1 + (k - 2) / k) * (inside - estimates[label].value)
+            error = np.sqrt(np.clip(variance, naive, k * naive))
+            interval = intervals.normal(centre, error, self.confidence)
+            estimates[label] = estimates[label]._replace(value=centre, interval=interval)
+        return estimates
