@@ -1,0 +1,119 @@
+"""A thin layer of labels: series and comparisons from a result dataset."""
+
+import itertools
+import json
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simstudy.analysis.series import Series, spent
+from simstudy.analysis.statistic import Statistic
+from simstudy.analysis.summary import summarise_series
+from simstudy.core.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Position = Mapping[str, int]
+"""An index along each of the dimensions but `replicate`."""
+
+
+class Results:
+    """Fast access to the series of a dataset, or of any selection from one."""
+
+    def __init__(self, dataset: "xr.Dataset") -> None:
+        if "status" not in dataset or "replicate" not in dataset.dims:
+            raise InputError("This dataset holds no replicates. Give the result of a study.")
+        for name in ("protocol", "metric"):
+            dataset = dataset if name in dataset.dims else dataset.expand_dims(name)
+        self.dataset = dataset
+        self.dims = [str(dim) for dim in dataset["status"].dims if dim != "replicate"]
+        self.levels: dict[str, list[Any]] = {dim: dataset[dim].values.tolist() for dim in self.dims}
+        self.factors = [dim for dim in self.dims if dim not in ("protocol", "metric")]
+        self.settings = json.loads(dataset.attrs["analysis"])
+        self._columns = {
+            str(name): variable.transpose(*self.dims, "replicate").values
+            for name, variable in dataset.data_vars.items()
+            if "replicate" in variable.dims and variable.dtype.kind in "fiu"
+        }
+        template = dataset["status"].isel(replicate=0, drop=True)
+        self._keys = dataset["key"].transpose(*self.dims).values
+        self._flags = {
+            name: dataset[name].broadcast_like(template).transpose(*self.dims).values
+            for name in ("higher_is_better", "bounded", "conditionable")
+        }
+
+    def positions(self) -> Iterator[dict[str, int]]:
+        for index in itertools.product(*(range(len(self.levels[dim])) for dim in self.dims)):
+            yield dict(zip(self.dims, index, strict=True))
+
+    def planned(self, position: Position) -> bool:
+        """False in a cell that the study excludes, or that lacks this protocol or metric."""
+        return bool(self._keys[tuple(position[dim] for dim in self.dims)])
+
+    def series(self, position: Position) -> Series:
+        index = tuple(position[dim] for dim in self.dims)
+        return Series(
+            {name: values[index] for name, values in self._columns.items()},
+            against=self.settings["against"],
+            **{name: bool(values[index]) for name, values in self._flags.items()},  # type: ignore[arg-type]
+        )
+
+    def alpha(self, replicates: int) -> float:
+        """The error rate of one test on this many replicates."""
+        alpha = self.settings["alpha"]
+        return spent(alpha, max(replicates, 1)) if self.settings["sequential"] else alpha
+
+    def collect(self, figures: list[dict[str, Any]]) -> dict[str, Any]:
+        """Variables from one dictionary of figures for each position."""
+        shape, variables = [len(self.levels[dim]) for dim in self.dims], {}
+        for name, example in {k: v for row in figures for k, v in row.items()}.items():
+            blank = "" if isinstance(example, str) else np.nan
+            values = np.array([row.get(name, blank) for row in figures])
+            variables[name] = (self.dims, values.reshape(shape))
+        return variables
+
+
+def summarise(dataset: "xr.Dataset", against: str | None = None) -> "xr.Dataset":
+    """The dataset with every summary computed anew from its replicates.
+
+    `against` is the target of the errors: the risk of the `returned` model, its `average` over
+    samples, or the risk of the models that were `tested`.
+    """
+    settings = json.loads(dataset.attrs["analysis"])
+    if against not in (None, "returned", "average", "tested"):
+        raise unknown("target", against, ("returned", "average", "tested"))
+    if against == "tested" and "truth_tested" not in dataset:
+        raise InputError("The tested models' risk was not computed. Run with against=tested.")
+    settings["against"] = against or settings["against"]
+    stale = [name for name in dataset.data_vars if str(name).startswith("bias_conditioned")]
+    results = Results(dataset.drop_vars(stale).assign_attrs(analysis=json.dumps(settings)))
+    figures = []
+    with np.errstate(all="ignore"):
+        for position in results.positions():
+            series = results.series(position)
+            figures.append(summarise_series(series, results.alpha(series.ran)))
+    return results.dataset.assign(results.collect(figures))
+
+
+def compare(dataset: "xr.Dataset", reference: str) -> "xr.Dataset":
+    """Each protocol's MSE against that of `reference`, on the replicates where both are defined."""
+    import xarray as xr
+
+    results = Results(dataset)
+    if reference not in results.levels["protocol"]:
+        raise unknown("reference protocol", reference, results.levels["protocol"])
+    figures = []
+    for position in results.positions():
+        own = results.series(position)
+        other = results.series(position | {"protocol": results.levels["protocol"].index(reference)})
+        both = own.ok & other.ok
+        mse, base = (series.within(both).measure("mse") for series in (own, other))
+        paired: dict[str, Statistic] = {"mse_difference": mse - base, "mse_ratio": mse / base}
+        row = {"n_pairs": float(both.sum())}
+        for name, statistic in paired.items():
+            row |= {name: statistic.value, f"{name}_mcse": statistic.mcse}
+        figures.append(row)
+    coordinates = {dim: results.dataset[dim] for dim in results.dims}
+    return xr.Dataset(results.collect(figures), coordinates, {"reference": reference})

@@ -1,0 +1,191 @@
+"""The replicates of one protocol and metric in one cell, and the measures taken of them."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from simstudy.analysis.statistic import HEAVY, Statistic, pareto_k
+from simstudy.core.arrays import Array, Bools, Floats
+
+MOST_MISSING = 0.01
+FIRST_LOOK = 128
+"""Under `precision`, a protocol may stop after this many replicates, or twice that, and so on."""
+
+
+class Status(IntEnum):
+    OK = 0
+    FAILED = 1
+    UNDEFINED = 2
+    NOT_RUN = 3
+
+
+@dataclass(frozen=True)
+class Series:
+    """`columns` hold a value per replicate; measures use the replicates that are `ok`."""
+
+    columns: Mapping[str, Array]
+    higher_is_better: bool = False
+    bounded: bool = False
+    conditionable: bool = False
+    against: str = "returned"
+    only: Bools | None = None
+
+    @cached_property
+    def ok(self) -> Bools:
+        ok = self.columns["status"] == Status.OK.value
+        return ok if self.only is None else ok & self.only
+
+    @cached_property
+    def ran(self) -> int:
+        return int(np.count_nonzero(self.columns["status"] != Status.NOT_RUN.value))
+
+    @cached_property
+    def missing(self) -> int:
+        return self.ran - int(np.count_nonzero(self.columns["status"] == Status.OK.value))
+
+    def within(self, replicates: Bools) -> Self:
+        return replace(self, only=replicates)
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self.columns:
+            return np.full(np.count_nonzero(self.ok), np.nan)
+        return self.columns[name] if self.ok.all() else self.columns[name][self.ok]
+
+    @cached_property
+    def target(self) -> Floats:
+        truth = self["truth_tested" if self.against == "tested" else "truth"]
+        return (
+            np.full_like(truth, Statistic.mean(truth).value) if self.against == "average" else truth
+        )
+
+    @cached_property
+    def error(self) -> Floats:
+        return self["estimate"] - self.target
+
+    @cached_property
+    def conditioned(self) -> Floats | None:
+        """Differences with the expectation of the error and none of its test noise, where valid."""
+        if not self.conditionable or self.missing or self.against == "tested":
+            return None
+        gap = self["truth_tested"] - self["truth"]
+        # If the tested models are as good as the returned one, this would assume the answer.
+        differ = np.abs(gap) > 1e-12 * np.abs(self["truth"])
+        return gap if np.isfinite(gap).all() and differ.any() else None
+
+    @cached_property
+    def plain(self) -> Floats:
+        """What the plain bias averages. The average truth is estimated from these replicates too."""
+        return self["estimate"] - self["truth"] if self.against == "average" else self.error
+
+    @cached_property
+    def squared_error(self) -> Floats:
+        if self.against != "average":
+            return self.error**2
+        return self.error**2 - 2 * Statistic.mean(self.error).value * (self["truth"] - self.target)
+
+    def share(self, event: Callable[[Floats, Floats, Floats], Bools]) -> Floats:
+        """An event of (lower, target, upper); a replicate without an interval counts as a miss."""
+        if np.isnan(self["lower"]).all():
+            return self["lower"]
+        return event(self["lower"], self.target, self["upper"]).astype(float)
+
+    def measure(self, name: str) -> Statistic:
+        if name.startswith("chosen_"):
+            return Statistic.mean(self[name])
+        if name in _MEANS:
+            return Statistic.mean(_MEANS[name](self))
+        return _OTHERS[name](self)
+
+    def tail(self, name: str) -> float:
+        """Pareto k of what this measure averages; NaN if that is bounded or not a mean."""
+        if self.bounded or name not in _TAILS:
+            return math.nan
+        return pareto_k(_TAILS[name](self))
+
+    def doubt(self, name: str) -> str | None:
+        """Why no verdict may rest on this measure."""
+        if self.missing > MOST_MISSING * self.ran:
+            return f"{self.missing} of {self.ran} replicates gave no estimate"
+        if (k := self.tail(name)) > HEAVY:
+            return f"heavy tails (Pareto k = {k:.2f})"
+        return None
+
+
+def _correlation(series: Series) -> Statistic:
+    a, b = (v - Statistic.mean(v).value for v in (series["estimate"], series.target))
+    if len(a) < 3 or np.ptp(b) <= 1e-12 * np.abs(series.target).max():
+        return Statistic(math.nan, a)
+    return Statistic.mean(a * b) / (Statistic.mean(a * a) * Statistic.mean(b * b)) ** 0.5
+
+
+def _width(series: Series) -> Floats:
+    width = series["upper"] - series["lower"]
+    known = ~np.isnan(width)
+    return np.where(known, width, width[known].mean()) if known.any() else width
+
+
+def _truth_noise(series: Series) -> Floats | float:
+    return 0.0 if series.against != "returned" else series["truth_se"] ** 2
+
+
+_MEANS: dict[str, Callable[[Series], Floats]] = {
+    "bias": lambda s: s.plain if s.conditioned is None else s.conditioned,
+    "plain_bias": lambda s: s.plain,
+    "mse": lambda s: s.squared_error,
+    "mse_corrected": lambda s: s.squared_error - _truth_noise(s),
+    "estimate": lambda s: s["estimate"],
+    "truth": lambda s: s["truth"],
+    "regret": lambda s: s["regret"],
+    "fits": lambda s: s["fits"].astype(float),
+    "coverage": lambda s: s.share(lambda low, t, high: (low <= t) & (t <= high)),
+    "miss_below": lambda s: s.share(lambda low, t, high: t < low),
+    "miss_above": lambda s: s.share(lambda low, t, high: t > high),
+    "width": _width,
+}
+_OTHERS: dict[str, Callable[[Series], Statistic]] = {
+    "variance": lambda s: Statistic.variance(s["estimate"]),
+    "error_variance": lambda s: Statistic.variance(s.error),
+    "sd": lambda s: s.measure("variance") ** 0.5,
+    "error_sd": lambda s: s.measure("error_variance") ** 0.5,
+    "rmse": lambda s: s.measure("mse") ** 0.5,
+    "correlation": _correlation,
+    "median_error": lambda s: Statistic.quantile(s.error, 0.5),
+    "median_estimate": lambda s: Statistic.quantile(s["estimate"], 0.5),
+    "median_truth": lambda s: Statistic.quantile(s["truth"], 0.5),
+    "median_regret": lambda s: Statistic.quantile(s["regret"], 0.5),
+    "error_iqr": lambda s: Statistic.quantile(s.error, 0.75) - Statistic.quantile(s.error, 0.25),
+}
+_TAILS: dict[str, Callable[[Series], Floats]] = {
+    **{name: _MEANS[name] for name in ("bias", "plain_bias", "estimate", "truth", "regret")},
+    **dict.fromkeys(("mse", "mse_corrected", "rmse"), _MEANS["mse"]),
+    **dict.fromkeys(("variance", "sd"), lambda s: s.measure("estimate").influence ** 2),  # type: ignore[return-value]
+    **dict.fromkeys(
+        ("error_variance", "error_sd"), lambda s: Statistic.mean(s.error).influence ** 2
+    ),  # type: ignore[return-value]
+}
+MEASURES = (*_MEANS, *_OTHERS)
+SHARES = ("coverage", "miss_below", "miss_above")
+
+
+def looks(cap: int) -> list[int]:
+    """The replicate counts at which `precision` is checked."""
+    return [*(n for j in range(cap.bit_length()) if (n := FIRST_LOOK << j) < cap), cap]
+
+
+def spent(alpha: float, replicates: int) -> float:
+    """The error rate of the look that has this many replicates; all looks add up to `alpha`."""
+    look = len(looks(replicates))
+    return alpha / (look * (look + 1))
+
+
+def precise(series: Series, precision: float) -> bool:
+    """Whether the bias has reached this MCSE, and that MCSE can be believed."""
+    if np.count_nonzero(series.ok) < FIRST_LOOK // 2 or series.tail("bias") > HEAVY:
+        return False
+    # An estimate that has never moved may be waiting for a rare event.
+    return bool(np.ptp(series["estimate"]) > 0 and 0 < series.measure("bias").mcse <= precision)

@@ -1,0 +1,158 @@
+"""A Monte Carlo estimate together with its error, closed under arithmetic."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from simstudy.core.arrays import Floats
+
+HEAVY = 0.7
+"""A Pareto k above which a mean, if it exists at all, is not to be trusted."""
+
+
+def pareto_k(values: Floats) -> float:
+    """The shape of the tail of |values - median|, by Zhang and Stephens's (2009) estimator."""
+    size = int(min(len(values) / 5, 3 * math.sqrt(len(values))))
+    if size < 5:
+        return math.nan
+    ordered = np.sort(values)
+    ends = np.concatenate([ordered[: size + 1], ordered[-size - 1 :]])
+    tail = np.sort(np.abs(ends - ordered[len(ordered) // 2]))[-size - 1 :]
+    excess = tail[1:] - tail[0]
+    quartile = excess[int(size / 4 + 0.5) - 1]
+    if not quartile > 1e-9 * tail[0]:  # ties: a few discrete values, not a tail
+        return math.nan
+    points = 30 + int(math.sqrt(size))
+    theta = 1 / excess[-1] + (1 - np.sqrt(points / (np.arange(points) + 0.5))) / (3 * quartile)
+    shapes = np.log1p(-theta[:, None] * excess).mean(1)
+    likelihood = size * (np.log(-theta / shapes) - shapes - 1)
+    weight = np.exp(likelihood - np.nanmax(likelihood))
+    return float(np.log1p(-np.nansum(theta * weight) / np.nansum(weight) * excess).mean())
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """`value` is, to first order, the true value plus the mean of `influence` over replicates.
+
+    Arithmetic carries the influence along, so a difference of two protocols' figures gets its
+    paired error, and any smooth function its delta-method error. `floor` is variance that the
+    first order misses.
+    """
+
+    value: float
+    influence: Floats | float = 0.0
+    floor: float = 0.0
+
+    @classmethod
+    def mean(cls, values: Floats) -> Self:
+        value = float(values.sum() / len(values)) if len(values) else math.nan
+        return cls(value, values - value)
+
+    @classmethod
+    def variance(cls, values: Floats) -> "Statistic":
+        size = len(values)
+        if size < 2:
+            return cls(math.nan, values)
+        variance = cls.mean((values - values.mean()) ** 2) * cls(size / (size - 1))
+        return replace(variance, floor=2 * variance.value * variance.value / (size * (size - 1)))
+
+    @classmethod
+    def quantile(cls, values: Floats, level: float) -> Self:
+        """The error is Woodruff's: the binomial error of the level, read off the quantiles."""
+        if len(values) < 2:
+            return cls(float(values[0]) if len(values) else math.nan, values)
+        reach = min(2 * math.sqrt(level * (1 - level) / len(values)), level, 1 - level)
+        low, value, high = quantiles(values, [level - reach, level, level + reach])
+        below = (values <= value).astype(float)
+        return cls(float(value), (below.mean() - below) * (high - low) / (2 * reach))
+
+    @property
+    def size(self) -> int:
+        return len(self.influence) if isinstance(self.influence, np.ndarray) else 0
+
+    @property
+    def mcse(self) -> float:
+        if not isinstance(self.influence, np.ndarray):
+            return 0.0
+        if self.size < 2 or math.isnan(self.value):
+            return math.nan
+        squares = float(np.einsum("i,i->", self.influence, self.influence))
+        return math.sqrt(squares / (self.size * (self.size - 1)) + self.floor)
+
+    def _skew(self) -> float:
+        """Of the mean."""
+        u = np.asarray(self.influence)
+        if not self.size or not (scale := float(np.abs(u).max())):
+            return 0.0
+        squares = (u / scale) ** 2
+        return float((squares * u).sum() / scale / squares.sum() ** 1.5)
+
+    def p_above(self, bound: float) -> float:
+        """The p-value of the evidence that the true value exceeds `bound`.
+
+        It is the larger of Student's and of Hall's (1992), which allows for skewness.
+        """
+        if (error := self.mcse) == 0:
+            return float(not self.value > bound)
+        if math.isinf(bound) or math.isnan(error):
+            return float(bound > 0 or math.isnan(error))
+        t, skew = float(np.clip((self.value - bound) / error, -1e6, 1e6)), self._skew()
+        corrected = t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6
+        return float(stdtr(self.size - 1, -min(t, corrected)))
+
+    def p_below(self, bound: float) -> float:
+        return (-self).p_above(-bound)
+
+    def interval(self, alpha: float) -> tuple[float, float]:
+        """The bounds that the two one-sided tests at level `alpha` do not reject."""
+        if not self.mcse > 0:
+            return self.value - self.mcse, self.value + self.mcse
+        t, skew = float(stdtrit(self.size - 1, 1 - alpha)), self._skew()
+
+        def reach(skew: float) -> float:
+            if abs(skew) < 1e-9:
+                return t
+            return max(t, 3 / skew * (math.cbrt(1 + skew * (t - skew / 6)) - 1))
+
+        return self.value - reach(skew) * self.mcse, self.value + reach(-skew) * self.mcse
+
+    def _chain(self, value: float, slope: float, other: "Statistic", by: float) -> "Statistic":
+        influence = slope * self.influence + by * other.influence
+        return Statistic(value, influence, slope * slope * self.floor + by * by * other.floor)
+
+    def __add__(self, other: "Statistic") -> "Statistic":
+        return self._chain(self.value + other.value, 1, other, 1)
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        return self._chain(self.value - other.value, 1, other, -1)
+
+    def __neg__(self) -> "Statistic":
+        return Statistic(-self.value, -self.influence, self.floor)
+
+    def __abs__(self) -> "Statistic":
+        return -self if self.value < 0 else self
+
+    def __mul__(self, other: "Statistic") -> "Statistic":
+        return self._chain(self.value * other.value, other.value, other, self.value)
+
+    def __truediv__(self, other: "Statistic") -> "Statistic":
+        return self * other**-1
+
+    def __pow__(self, exponent: float) -> "Statistic":
+        if self.value == 0 and exponent > 0:
+            return self * Statistic(float(exponent == 1))
+        with np.errstate(all="ignore"):
+            value = float(np.float64(self.value) ** exponent) if self.value else math.nan
+        return self._chain(value, exponent * value / (self.value or 1), Statistic(0), 0)
+
+
+def quantiles(values: Floats, levels: list[float]) -> Floats:
+    """As numpy.quantile, whose partial sorts are slower than one whole sort."""
+    if not len(values):
+        return np.full(len(levels), np.nan)
+    ordered, position = np.sort(values), np.array(levels) * (len(values) - 1)
+    low, high = ordered[np.floor(position).astype(int)], ordered[np.ceil(position).astype(int)]
+    return low + (position % 1) * (high - low)
