@@ -1,0 +1,108 @@
+"""Where tasks run: local processes or a Dask cluster, both through joblib."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from simstudy.core.errors import InputError, RunError, cause
+from simstudy.core.settings import Part, option, setting
+from simstudy.engine.schedule import Done, Task, perform
+
+
+class WorkerDied(RunError):
+    pass
+
+
+def _serve(parent: int) -> None:
+    """In each local worker: leave Ctrl-C to the parent, and do not outlive it, however it ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere the parent's id neither changes nor need be ours
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _workers(value: Any) -> int | None:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, int) or value == 0):
+        raise ValueError("a number of workers, or -1 for all cores")
+    return value
+
+
+@dataclass(frozen=True)
+class Backend(Part):
+    """`address` is that of a Dask scheduler; without one, Dask starts a local cluster."""
+
+    backend: str = option("local", "dask")
+    n_jobs: int | None = setting(None, _workers)
+    address: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.address and self.backend != "dask":
+            raise InputError("An address does nothing without backend=dask. Add that.")
+
+    @property
+    def workers(self) -> int:
+        from joblib import effective_n_jobs
+
+        return effective_n_jobs(self.n_jobs or -1)
+
+    def _client(self, stack: ExitStack) -> Any:
+        try:
+            from distributed import Client, LocalCluster
+        except ImportError:
+            raise InputError(
+                'backend=dask needs the extra: pip install ".[dask]" in a clone.'
+            ) from None
+        if not self.address:
+            cluster = LocalCluster(
+                n_workers=self.workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+            )
+            return stack.enter_context(Client(stack.enter_context(cluster)))
+        try:
+            return stack.enter_context(Client(self.address, timeout="10s"))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers ({cause(error)}). Check the address."
+            ) from None
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        """Keeps a cluster for all rounds of a run."""
+        with ExitStack() as stack:
+            if self.backend == "dask":
+                from joblib import parallel_config
+
+                self._client(stack)
+                stack.enter_context(parallel_config(backend="dask"))
+            yield
+
+    def map(self, tasks: Iterator[Task]) -> Iterator[Done]:
+        """Results as they arrive. Tasks are taken as workers free up, across cells."""
+        from joblib import Parallel, delayed
+        from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+        where: dict[str, Any] = {"n_jobs": -1}
+        if self.backend == "local":
+            where = {"n_jobs": self.workers, "backend": "loky"}
+            where |= {"initializer": _serve, "initargs": (os.getpid(),)}
+        parallel = Parallel(return_as="generator_unordered", batch_size=1, **where)
+        try:
+            yield from parallel(delayed(perform)(task) for task in tasks)
+        except TerminatedWorkerError:
+            raise WorkerDied(
+                "Workers keep dying, perhaps for lack of memory. What was finished is kept; run "
+                "the same command with a smaller n_jobs."
+            ) from None

@@ -1,0 +1,162 @@
+"""Running jobs until nothing is missing."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from simstudy.analysis.series import Status
+from simstudy.core.errors import RunError
+from simstudy.engine.backends import Backend, WorkerDied
+from simstudy.engine.progress import Progress
+from simstudy.engine.schedule import Done, Job, Pace, Task, missing, perform
+from simstudy.store.folder import Folder
+from simstudy.store.records import Records
+
+WORTH_WORKERS = 3.0
+"""Seconds of remaining work that repay starting worker processes."""
+HOPELESS = 50
+"""A cell is given up when every protocol fails in each of its first so many replicates."""
+_RESTARTS = 3
+
+Launcher = Callable[[list[Callable[[int], dict[int, str]]]], list[dict[int, str]]]
+"""Runs functions of a number of workers elsewhere, and returns their results."""
+
+
+@dataclass
+class Runner:
+    """Adds to `records`, and to the folder's checkpoints, whatever the jobs still lack."""
+
+    jobs: dict[int, Job]
+    records: Records
+    folder: Folder | None = None
+    backend: Backend = field(default_factory=Backend)
+    precision: float | None = None
+    fail_fast: bool = False
+    progress: Progress = field(default_factory=lambda: Progress(False))
+    launcher: Launcher | None = None
+    errors: dict[int, str] = field(default_factory=dict)
+    pace: Pace = field(default_factory=Pace)
+    computed: int = 0
+    _parallel: bool = False
+
+    def run(self) -> None:
+        restarts = 0
+        for number in self.jobs:
+            self._check(number)
+        with closing(self.progress), self.backend.session():
+            while tasks := missing(self._alive(), self.records, self.precision):
+                try:
+                    self._launch(tasks) if self.launcher else self._work(tasks)
+                except WorkerDied:
+                    if (restarts := restarts + 1) > _RESTARTS:
+                        raise
+                    self.progress.say("A worker died; its replicates are computed again.")
+
+    def _alive(self) -> dict[int, Job]:
+        return {number: job for number, job in self.jobs.items() if number not in self.errors}
+
+    def _results(self, tasks: list[Task], remaining: Counter[int]) -> Iterator[Done]:
+        """Starts in this process, which times the work and compiles once for all workers."""
+        queue, turns = self.pace.cut(tasks), 0
+        self._parallel |= self.backend.backend != "local"
+        while not self._parallel and (task := next(queue, None)):
+            yield (done := perform(task))
+            # A first task also pays for imports, so it is believed only if it is very slow.
+            turns += 1
+            timed = turns > 1 or done.seconds > 10 * WORTH_WORKERS
+            long = timed and self.pace.expected(remaining) >= WORTH_WORKERS
+            self._parallel = long and self.backend.workers > 1
+        if self._parallel:
+            yield from self.backend.map(queue)
+
+    def _work(self, tasks: list[Task]) -> None:
+        remaining: Counter[int] = Counter()
+        for task in tasks:
+            remaining[task.job] += len(task.replicates)
+        results = self._results(tasks, remaining)
+        try:
+            for done in results:
+                if done.job in self.errors:
+                    continue
+                self._accept(done)
+                remaining[done.job] = (
+                    0 if done.job in self.errors else remaining[done.job] - done.replicates
+                )
+                seconds = self.pace.expected(remaining) / (
+                    self.backend.workers if self._parallel else 1
+                )
+                self.progress.update(self.computed, self.computed + remaining.total(), seconds)
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib remarks on cancelled tasks
+                results.close()  # type: ignore[attr-defined]
+
+    def _accept(self, done: Done) -> None:
+        if done.piece is None:
+            self._fail(done.job, done.error)
+            return
+        if self.folder:
+            self.folder.save(done.piece)
+        self.records.add(done.piece)
+        self.pace.note(done)
+        self.computed += done.replicates
+        if done.piece.start < HOPELESS:
+            self._check(done.job)
+
+    def _check(self, number: int) -> None:
+        job = self.jobs[number]
+        first = [self.records.first(key, min(HOPELESS, job.replicates)) for key in job.all_keys()]
+        if all(np.all(columns["status"] == Status.FAILED.value) for columns in first):
+            self.records.drop(job.all_keys())
+            self._fail(
+                number, f"every fit failed: {self.records.messages[int(first[0]['failure'][0])]}"
+            )
+
+    def _fail(self, number: int, reason: str) -> None:
+        self.errors[number] = reason
+        self.pace.dropped.add(number)
+        if len(self.jobs) == 1:
+            raise RunError(f"Stopped: {reason}")
+        message = f"The cell {self.jobs[number].label} failed: {reason}"
+        if self.fail_fast:
+            raise RunError(message)
+        self.progress.say(message)
+
+    def _launch(self, tasks: list[Task]) -> None:
+        """One launched job per cell. They write checkpoints, which are then read back from disk."""
+        assert self.launcher is not None
+        assert self.folder is not None
+        by_job: dict[int, list[Task]] = {}
+        for task in tasks:
+            by_job.setdefault(task.job, []).append(task)
+        work = [partial(_launched, self.jobs[n], own, self.folder) for n, own in by_job.items()]
+        try:
+            outcomes = self.launcher(list(work))
+        finally:
+            for piece in self.folder.pieces():
+                self.records.add(piece)
+        self.computed += sum(len(task.replicates) for task in tasks)
+        for number, errors in zip(by_job, outcomes, strict=True):
+            self._check(number)
+            lost = any(
+                not self.records.done(k, t.replicates.stop)[t.replicates.start :].all()
+                for t in by_job[number]
+                for own in t.keys.values()
+                for k in own.values()
+            )
+            if number not in self.errors and (errors or lost):
+                self._fail(number, errors.get(number, "its job left no results in the out folder"))
+
+
+def _launched(job: Job, tasks: list[Task], folder: Folder, n_jobs: int) -> dict[int, str]:
+    runner = Runner({tasks[0].job: job}, Records(), folder, Backend(n_jobs=n_jobs))
+    try:
+        runner._work(tasks)
+    except RunError:
+        if not runner.errors:
+            raise
+    return runner.errors
