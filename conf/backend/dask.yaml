@@ -1,0 +1,3 @@
+# A Dask cluster.
+name: dask
+address: null  # of a scheduler; null starts a local cluster

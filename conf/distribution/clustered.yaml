@@ -1,0 +1,6 @@
+# A survey at a few sites, drawn anew for each sample. The sites are the rows' groups.
+_target_: simstudy.distributions.Clustered
+field:
+  use: linear
+sites: 10
+similarity: 0.5

@@ -1,0 +1,7 @@
+# Equally likely classes, each clusters Gaussians, in turn around a circle.
+_target_: simstudy.distributions.Mixture
+dim: 2
+classes: 2
+clusters: 2
+separation: 3.0
+correlation: 0.0  # between neighbouring features

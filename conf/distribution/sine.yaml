@@ -1,0 +1,4 @@
+# x ~ U[0, 1] and y = sin(2 pi x) + e, with sd(e) = noise.
+_target_: simstudy.distributions.Sine
+noise: 0.3
+noise_df: null  # Student's t with these degrees of freedom; null is normal

@@ -1,0 +1,6 @@
+# Draw n rows of data, a file or a DataFrame, and take the truth from the rows not drawn.
+_target_: simstudy.distributions.FromTable
+target: null
+features: null
+groups: null
+data: null

@@ -1,0 +1,4 @@
+# A linear model that ignores its data; for two classes it gives the log-odds.
+_target_: simstudy.learners.Fixed
+slope: 1.0
+intercept: 0.0

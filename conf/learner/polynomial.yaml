@@ -1,0 +1,4 @@
+# A polynomial in one feature; the penalty acts on the coefficient of every raw power.
+_target_: simstudy.learners.Polynomial
+degree: 3
+penalty: 0.0

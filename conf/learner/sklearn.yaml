@@ -1,0 +1,3 @@
+# Any scikit-learn estimator: learner.estimator=sklearn.ensemble.ExtraTreesRegressor
+_target_: simstudy.learners.Estimator
+estimator: null  # a dotted path; its parameters are then keys, as in learner.max_depth=3

@@ -1,0 +1,5 @@
+# scikit-learn's decision tree, for either task.
+_target_: simstudy.learners.Tree
+max_depth: null  # null grows it fully
+min_samples_leaf: 1
+ccp_alpha: 0.0

@@ -1,0 +1,3 @@
+# Absolute error.
+absolute:
+  _target_: simstudy.metrics.Absolute

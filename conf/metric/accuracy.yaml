@@ -1,0 +1,5 @@
+# One minus the error rate.
+accuracy:
+  _target_: simstudy.metrics.Accuracy
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

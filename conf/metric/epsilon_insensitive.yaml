@@ -1,0 +1,4 @@
+# Absolute error beyond a tolerance of epsilon.
+epsilon_insensitive:
+  _target_: simstudy.metrics.EpsilonInsensitive
+  epsilon: 0.1

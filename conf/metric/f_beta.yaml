@@ -1,0 +1,6 @@
+# The F measure with alpha = 1 / (1 + beta^2).
+f_beta:
+  _target_: simstudy.metrics.FBeta
+  beta: 1.0
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

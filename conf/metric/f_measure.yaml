@@ -1,0 +1,6 @@
+# TP / (alpha (TP + FP) + (1 - alpha)(TP + FN)); undefined on rows of one class.
+f_measure:
+  _target_: simstudy.metrics.FMeasure
+  alpha: 0.5
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

@@ -1,0 +1,5 @@
+# Share of rows that are false negatives.
+false_negatives:
+  _target_: simstudy.metrics.FalseNegatives
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

@@ -1,0 +1,5 @@
+# TP / (TP + FN).
+recall:
+  _target_: simstudy.metrics.Recall
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

@@ -1,0 +1,3 @@
+# Root mean squared error.
+rmse:
+  _target_: simstudy.metrics.RMSE

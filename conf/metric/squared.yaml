@@ -1,0 +1,3 @@
+# Squared error.
+squared:
+  _target_: simstudy.metrics.Squared

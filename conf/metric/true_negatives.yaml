@@ -1,0 +1,5 @@
+# Share of rows that are true negatives.
+true_negatives:
+  _target_: simstudy.metrics.TrueNegatives
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

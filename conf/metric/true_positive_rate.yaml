@@ -1,0 +1,5 @@
+# TP / (TP + FN): recall, under its name in ROC analysis.
+true_positive_rate:
+  _target_: simstudy.metrics.TruePositiveRate
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

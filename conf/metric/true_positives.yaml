@@ -1,0 +1,5 @@
+# Share of rows that are true positives.
+true_positives:
+  _target_: simstudy.metrics.TruePositives
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

@@ -1,0 +1,5 @@
+# Error rate.
+zero_one:
+  _target_: simstudy.metrics.ZeroOne
+  threshold: null  # null judges the model's own class
+  "on": probability  # what the threshold applies to: probability or score

@@ -1,0 +1,8 @@
+# The interval of Bates, Hastie and Tibshirani: inner folds measure how far off CV tends to be.
+bates:
+  _target_: simstudy.protocols.Bates
+  k: 10
+  repeats: 20
+  confidence: 0.95
+  stratified: false
+  grouped: false

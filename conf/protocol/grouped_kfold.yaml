@@ -1,0 +1,10 @@
+# k-fold cross-validation that never divides a group.
+grouped_kfold:
+  _target_: simstudy.protocols.KFold
+  k: 5
+  repeats: 1
+  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
+  interval: naive  # or wilson, folds, corrected_t, null
+  confidence: 0.95
+  stratified: false
+  grouped: true

@@ -1,0 +1,8 @@
+# Test on a random share of the rows. Return the model refitted on all, or the tested one.
+holdout:
+  _target_: simstudy.protocols.Holdout
+  test_fraction: 0.2
+  refit: true  # false returns the tested model
+  confidence: 0.95
+  stratified: false
+  grouped: false

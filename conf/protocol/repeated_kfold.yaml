@@ -1,0 +1,10 @@
+# k-fold cross-validation, averaged over several shuffles.
+repeated_kfold:
+  _target_: simstudy.protocols.KFold
+  k: 10
+  repeats: 10
+  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
+  interval: naive  # or wilson, folds, corrected_t, null
+  confidence: 0.95
+  stratified: false
+  grouped: false

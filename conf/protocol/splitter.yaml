@@ -1,0 +1,5 @@
+# Any scikit-learn splitter: protocol.splitter.splitter=sklearn.model_selection.TimeSeriesSplit
+splitter:
+  _target_: simstudy.protocols.Splitter
+  splitter: sklearn.model_selection.ShuffleSplit  # its parameters are keys too
+  aggregate: auto

@@ -1,0 +1,4 @@
+# Replace a missing value by its feature's mean.
+impute:
+  _target_: simstudy.learners.Impute
+  inside: true  # false learns it once from all rows

@@ -1,0 +1,144 @@
+"""Recomputing a stored result."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from simstudy.config.design import Design
+from simstudy.config.experiments import resolve
+from simstudy.config.extension import differences
+from simstudy.config.plan import Plan
+from simstudy.core.arrays import Array
+from simstudy.core.errors import InputError
+from simstudy.core.imports import trusting
+from simstudy.core.settings import Part, count, flag
+from simstudy.engine.backends import Backend
+from simstudy.engine.progress import Progress
+from simstudy.engine.runner import Runner
+from simstudy.store.dataset import assemble, disassemble
+from simstudy.store.folder import load
+from simstudy.store.provenance import provenance
+from simstudy.store.records import Records, blank
+
+OUTCOMES = ("identical", "equal to rounding", "different")
+_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True)
+class Verification:
+    """`outcome` is "identical", "equal to rounding" or "different"."""
+
+    outcome: str
+    replicates: int
+    details: tuple[str, ...]
+
+    def __str__(self) -> str:
+        head = f"{self.outcome}: recomputed {self.replicates:,} replicates"
+        return "\n".join([head, *(f"  {line}" for line in self.details)])
+
+
+@dataclass(frozen=True)
+class _Request(Part):
+    replicates: int | None = count(None)
+    trust: bool = flag(False)
+
+
+def _agreement(stored: Array, fresh: Array) -> int:
+    """An index into OUTCOMES."""
+    if np.array_equal(stored, fresh, equal_nan=stored.dtype.kind == "f"):
+        return 0
+    if stored.dtype.kind != "f":
+        return 2
+    scale = np.median(np.abs(stored[np.isfinite(stored)])) if np.isfinite(stored).any() else 0
+    return (
+        1
+        if np.allclose(fresh, stored, _TOLERANCE, _TOLERANCE * scale + 1e-14, equal_nan=True)
+        else 2
+    )
+
+
+def _environment_changes(then: dict[str, object]) -> list[str]:
+    def flat(record: dict[str, object]) -> dict[str, object]:
+        versions = record["versions"]
+        assert isinstance(versions, dict)
+        return versions | {key: record[key] for key in ("code", "python", "platform")}
+
+    old, new = flat(then), flat(provenance())
+    return [
+        f"{key} was {old[key]}, and is {new.get(key)}" for key in old if old[key] != new.get(key)
+    ]
+
+
+def verify(
+    out: str | os.PathLike[str],
+    replicates: int | None = None,
+    *,
+    trust: bool = False,
+    n_jobs: int | None = None,
+) -> Verification:
+    """Recompute a stored result, or the first `replicates` of each cell, and compare.
+
+    Code that the result names outside this package is imported only with `trust`.
+    """
+    request, dataset = _Request(replicates, trust), load(out)
+    if "key" not in dataset:
+        raise InputError(f"{out} is not the result of a study. Run its command again to check it.")
+    config = json.loads(dataset.attrs["config"])
+    if "${" in dataset.attrs["config"] and request.trust:
+        config, _ = resolve(config)
+    with trusting(request.trust):
+        plan = Plan(Design.from_config(config))
+        layout = plan.layout()
+    stored, keys = disassemble(dataset), dataset["key"].values
+    lengths = {
+        s.key: min(stored.length(str(keys[s.index])), request.replicates or s.replicates)
+        for s in layout.slots
+    }
+    jobs = [
+        replace(
+            job,
+            keys={
+                protocol: own
+                for protocol, own in job.keys.items()
+                if max(lengths[k] for k in own.values()) == size
+            },
+            replicates=size,
+        )
+        for job in plan.jobs
+        for size in {max(lengths[key] for key in own.values()) for own in job.keys.values()} - {0}
+    ]
+    runner = Runner(
+        dict(enumerate(jobs)), Records(), None, Backend(n_jobs=n_jobs), progress=Progress(True)
+    )
+    runner.run()
+    worst: dict[str, int] = {}
+    for slot in layout.slots:
+        size, key = lengths[slot.key], str(keys[slot.index])
+        old, new, ran = (
+            stored.first(key, size),
+            runner.records.first(slot.key, size),
+            stored.done(key, size),
+        )
+        for name in (old.keys() | new.keys()) - {"failure", "warning"}:
+            pair = (columns.get(name, blank(name, size))[ran] for columns in (old, new))
+            where = f"{name} of {layout.levels['protocol'][slot.index[-2]]}"
+            worst[where] = max(worst.get(where, 0), _agreement(*pair))
+    # The summaries must follow from the stored replicates too.
+    slots = [replace(slot, key=str(keys[slot.index])) for slot in layout.slots]
+    for name, variable in assemble(replace(layout, slots=slots), stored).data_vars.items():
+        if name in dataset and "replicate" not in variable.dims and variable.dtype.kind in "fi":
+            worst[str(name)] = _agreement(dataset[name].values, variable.values)
+    outcome = max(worst.values())
+    details = [
+        f"{where}: {OUTCOMES[grade]}"
+        for where, grade in sorted(worst.items())
+        if 0 < grade == outcome
+    ]
+    details = details[:8] + [f"and {len(details) - 8} more"] * (len(details) > 8)
+    if outcome:
+        if any(slot.key != keys[slot.index] for slot in layout.slots):
+            details.append(differences(config, plan.design.describe()))
+        details += _environment_changes(json.loads(dataset.attrs["provenance"]))
+    return Verification(OUTCOMES[outcome], runner.computed, tuple(details))

@@ -1,0 +1,39 @@
+"""Checking a stored result: `verify` and `replay`."""
+
+import json
+
+from simstudy.api import verifying
+from simstudy.api.study import Study
+from simstudy.cli.arguments import Arguments
+from simstudy.config.experiments import resolve
+from simstudy.core.errors import InputError
+from simstudy.core.imports import trusting
+from simstudy.store.folder import load
+
+_EXIT = {"identical": 0, "different": 1, "equal to rounding": 3}
+
+
+def verify(arguments: Arguments) -> int:
+    values = arguments.values(("replicates", "trust", "n_jobs"), positional=True)
+    verification = verifying.verify(arguments.folder("verify"), **values)
+    print(verification)
+    return _EXIT[verification.outcome]
+
+
+def replay(arguments: Arguments) -> int:
+    """An exception in the user's code is not caught, so that a debugger can stop on it."""
+    cell = arguments.values(positional=True)
+    if "replicate" not in cell:
+        raise InputError("Say which replicate: simstudy replay DIR replicate=17.")
+    replicate, protocol, trust = (
+        cell.pop("replicate"),
+        cell.pop("protocol", None),
+        cell.pop("trust", False),
+    )
+    config = json.loads(load(arguments.folder("replay")).attrs["config"])
+    with trusting(trust is True):
+        study = Study.from_config(resolve(config)[0] if trust is True else config)
+        replayed = study.replay(replicate, cell, protocol)
+    for (label, metric), columns in replayed.items():
+        print(f"{label} {metric}: estimate {columns['estimate']!r}, truth {columns.get('truth')!r}")
+    return 0

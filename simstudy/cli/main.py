@@ -1,0 +1,139 @@
+"""The `simstudy` command. It imports what a subcommand needs only when that is called."""
+
+import argparse
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from types import FrameType
+from typing import NoReturn
+
+from simstudy.cli.arguments import Arguments
+from simstudy.config.catalogue import Catalogue
+from simstudy.core.errors import InputError, RunError, unknown
+
+_COMMANDS = {
+    "run": "simulate.run",
+    "suite": "suite.suite",
+    "show": "show.show",
+    "report": "report.report",
+    "verify": "inspection.verify",
+    "replay": "inspection.replay",
+    "list": "listing.show_list",
+    "evaluate": "evaluate.evaluate",
+    "advise": "advise.advise",
+}
+_HELP = """\
+How wrong is my estimate of a model's performance?
+
+usage: simstudy [COMMAND] [KEY=VALUE ...] [-m] [--config-dir DIR]
+
+simulate
+  simstudy                                 the default study: table, verdicts, report
+  simstudy distribution=sine learner=polynomial learner.degree=5 protocol=[holdout,kfold] n=50
+  simstudy -m n=20,50,100 learner.penalty=0,1      a sweep, merged into one dataset
+  simstudy distribution=sine learner=polynomial +tune.degree=[1,3,5] protocol=[kfold,nested]
+  simstudy experiment=NAME                 a named study, or a YAML file of your own
+  simstudy suite out=DIR                   every named study, and an index of verdicts
+  simstudy show distribution=... learner=...       one sample, drawn
+
+your own data
+  simstudy evaluate data=FILE target=COLUMN [learner=... protocol=...]   an honest estimate
+  simstudy advise data=FILE target=COLUMN          which protocol, and how far off?
+
+results
+  simstudy report DIR                      rebuild the report; simulates nothing
+  simstudy verify DIR [replicates=N] [trust=true]  recompute and compare
+  simstudy replay DIR replicate=I [FACTOR=LEVEL]   one replicate, for a debugger
+  simstudy list [GROUP [NAME]]             what there is to choose, with its settings
+
+keys
+  distribution, learner                    one name; settings as learner.penalty=0
+  protocol, metric, step                   one name or [a,b]; settings as protocol.kfold.k=5
+  n, replicates, seed                      sample size, number of samples, root seed
+  +tune.SETTING=[...], tune_metric         candidates, and the measure that selects
+  precision                                stop at this MCSE of the bias; replicates is the cap
+  claims=["holdout is pessimistic"]        statements to test, at the error rate alpha
+  truth_samples                            test rows where the truth has no exact form
+  out                                      folder; an existing one is resumed or extended
+  overwrite=true, recompute=PROTOCOL       replace all that it holds, or one protocol
+  n_jobs, backend=dask                     workers (default: all cores), or a cluster
+  report=false, fail_fast=true             write the data only; stop at a failing cell
+
+options
+  -m, --multirun       sweep the keys that list several values
+  --config-dir DIR     add your own YAML files and Python modules
+  --config-name NAME   start from NAME.yaml in that folder
+  --dry-run            print cells, fits, time and disk, and stop
+  --cfg job            print the whole configuration, and stop
+  --version
+
+In zsh, put quotes around anything with brackets."""
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM ends a run as Ctrl-C does, so that the workers are stopped too."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message.capitalize()}. See simstudy --help.")
+
+
+def _terminate(signum: int, frame: FrameType | None) -> NoReturn:
+    raise Terminated
+
+
+def _dispatch(argv: list[str]) -> int:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("-h", "--help", action="store_true")
+    parser.add_argument("--version", action="store_true")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("-cd", "--config-dir", action="append", default=[], type=Path)
+    parser.add_argument("-cn", "--config-name", default="config")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("--dry-run", action="store_true")
+    given = parser.parse_intermixed_args(argv)
+    if given.help or given.version:
+        print(_HELP if given.help else f"simstudy {import_module('simstudy').__version__}")
+        return 0
+    words, command = given.words, "run"
+    if words and "=" not in words[0] and not words[0].startswith("~"):
+        if (command := words.pop(0)) not in _COMMANDS:
+            raise unknown("command", command, _COMMANDS)
+    folders = [folder.expanduser().resolve() for folder in given.config_dir]
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"--config-dir {folder} is not a folder.")
+    sys.path.extend(map(str, [*folders, Path.cwd()]))  # last, so that they shadow no library
+    arguments = Arguments(
+        words,
+        argv,
+        Catalogue(folders),
+        given.config_name,
+        given.multirun,
+        given.dry_run,
+        bool(given.cfg),
+    )
+    module, _, function = _COMMANDS[command].partition(".")
+    return getattr(import_module(f"simstudy.cli.{module}"), function)(arguments)
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Exits with 0 on success, 1 if work failed, and 2 for bad input."""
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except (InputError, RunError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt as interrupt:
+        print("\nInterrupted.", *getattr(interrupt, "__notes__", []), file=sys.stderr)
+        return 128 + (signal.SIGTERM if isinstance(interrupt, Terminated) else signal.SIGINT)
+    except BrokenPipeError:  # as under `simstudy list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)

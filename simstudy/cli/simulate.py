@@ -1,0 +1,90 @@
+"""Running a study or a sweep."""
+
+import shlex
+from dataclasses import dataclass, fields
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from simstudy.api import running
+from simstudy.api.forecasting import forecast
+from simstudy.api.study import Study
+from simstudy.cli.arguments import Arguments, output_folder
+from simstudy.cli.composing import Composed, composed
+from simstudy.cli.launching import launcher
+from simstudy.config.catalogue import built_in_option
+from simstudy.config.describe import hide
+from simstudy.config.factors import as_list
+from simstudy.config.overrides import STUDY_KEYS
+from simstudy.core.errors import unknown
+from simstudy.core.settings import Part, flag
+from simstudy.engine.backends import Backend
+
+RUN_KEYS = ("out", "n_jobs", "backend", "recompute", "overwrite", "report", "fail_fast", "progress")
+"""Keys that say how to run, and change no number."""
+
+
+@dataclass(frozen=True)
+class _Switches(Part):
+    overwrite: bool = flag(False)
+    report: bool = flag(True)
+    fail_fast: bool = flag(False)
+    progress: bool = flag(True)
+
+
+def _backend(found: Composed) -> Backend:
+    spec = found.pop("backend", "local")
+    spec = dict(built_in_option("backend", spec) if isinstance(spec, str) else spec)
+    for key in [key for key in found.changes if key.startswith("backend.")]:
+        spec[key.removeprefix("backend.")] = found.changes.pop(key)
+    for key in spec.keys() - {"name", "address"}:
+        raise unknown("backend setting", key, ["address"])
+    return Backend(spec.get("name", "local"), found.pop("n_jobs"), spec.get("address"))
+
+
+def run_options(arguments: Arguments, found: Composed) -> running.Options:
+    """Takes the keys that say how to run out of `found`."""
+    switches: dict[str, Any] = {f.name: found.pop(f.name, f.default) for f in fields(_Switches)}
+    out, backend = output_folder(found.pop("out")), _backend(found)
+    return running.Options(
+        out,
+        backend,
+        recompute=as_list(found.pop("recompute") or []),
+        launcher=launcher(arguments, found.hydra, out, backend),
+        command=arguments.command(*RUN_KEYS, "hydra"),
+        **_Switches(**switches).settings(),
+    )
+
+
+def study_of(found: Composed) -> Study:
+    factors = found.config.get("factors") or {}
+    for key in (key.removeprefix("factors.") for key in found.changes):
+        if (head := key.partition(".")[0]) not in (*STUDY_KEYS, *factors) and key not in factors:
+            raise unknown("key", head, (*STUDY_KEYS, *RUN_KEYS, "experiment", *factors))
+    return Study.from_config(found.config, found.changes, found.secrets)
+
+
+def run(arguments: Arguments) -> int:
+    found = composed(arguments)
+    options = run_options(arguments, found)
+    study = study_of(found)
+    if arguments.print_config:
+        print(OmegaConf.to_yaml(hide(study.describe(), study.secrets)), end="")
+        return 0
+    if arguments.dry_run:
+        print(forecast(study, options.backend.workers))
+        return 0
+    if table := getattr(study.distribution, "table", None):
+        print(table.describe())
+    try:
+        dataset = running.run(study, options)
+    except KeyboardInterrupt as interrupt:
+        again = f"{arguments.command('out', 'overwrite', 'recompute')} {shlex.quote(f'out={options.out}')}"
+        interrupt.add_note(f"What was finished is kept. To resume, run:\n  {again}")
+        raise
+    from simstudy.report.terminal import print_summary
+
+    print_summary(dataset)
+    assert options.out is not None
+    print(f"\nWrote {options.out / ('report.html' if options.report else 'results.nc')}")
+    return int((dataset["cell_status"] == "failed").any())

@@ -1,0 +1,194 @@
+"""From names, mappings and users' own objects to checked parts."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from simstudy.config.catalogue import KEYED_GROUPS, Catalogue, built_in_option
+from simstudy.core.errors import InputError, cause, unknown
+from simstudy.core.functions import required_arguments
+from simstudy.core.imports import locate
+from simstudy.core.settings import Part
+from simstudy.distributions import Distribution, Sampler
+from simstudy.learners import Estimator, Learner
+from simstudy.learners.steps import Step
+from simstudy.metrics import Loss, Metric
+from simstudy.protocols import EstimateFunction, Protocol, SplitFunction, Splitter
+
+BASES: dict[str, type[Part]] = {
+    "distribution": Distribution,
+    "learner": Learner,
+    "step": Step,
+    "protocol": Protocol,
+    "metric": Metric,
+}
+_REMARKS = ("_code_", "_state_", "_contents_")
+"""What a stored configuration notes about an object without its being an argument."""
+
+
+def _plain(spec: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in spec.items() if key not in _REMARKS}
+
+
+def instantiate(value: Any) -> Any:
+    """Hydra's `_target_`, `_args_` and `_partial_`, through the guarded import."""
+    if isinstance(value, list):
+        return [instantiate(item) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    if "_opaque_" in value:
+        raise InputError(f"A {value['_opaque_']} made in Python cannot be rebuilt from a file.")
+    if "_tuple_" in value:
+        return tuple(instantiate(value["_tuple_"]))
+    if "_items_" in value:
+        return dict(instantiate(value["_items_"]))
+    if "_float_" in value:
+        return float(value["_float_"])
+    if "_array_" in value:
+        return np.array(instantiate(value["_array_"]))
+    arguments = {key: instantiate(item) for key, item in _plain(value).items()}
+    if "_target_" not in arguments:
+        return arguments
+    path, positional = arguments.pop("_target_"), arguments.pop("_args_", [])
+    target = locate(path)
+    if arguments.pop("_partial_", False):
+        return partial(target, *positional, **arguments) if positional or arguments else target
+    try:
+        return target(*positional, **arguments)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot make {path} ({cause(error)}). Check its arguments.") from error
+
+
+def _wrap(group: str, value: Any) -> Any:
+    """A user's own object as a part."""
+    if inspect.isclass(value) and issubclass(value, Part):
+        value = value()
+    if isinstance(value, BASES[group]):
+        return value
+    if not isinstance(value, Part):
+        if group == "learner" and hasattr(value, "fit"):
+            return Estimator(value)
+        if group == "protocol" and hasattr(value, "split"):
+            return Splitter(value)
+        if callable(value) and group == "protocol":
+            return (EstimateFunction if len(required_arguments(value)) > 2 else SplitFunction)(
+                value
+            )
+        if callable(value) and group in ("distribution", "metric"):
+            return (Sampler if group == "distribution" else Loss)(value)
+    example = next(iter(Catalogue().options(group)))
+    raise InputError(
+        f"{repr(value)[:80]} is not a {group}. Give one, or a name such as {example!r}."
+    )
+
+
+def _named(group: str, name: str) -> Any:
+    if "." in name and name not in Catalogue().options(group):
+        return locate(name)
+    option = built_in_option(group, name)
+    return option[name] if group in KEYED_GROUPS else option
+
+
+def _setting(group: str, current: Any, value: Any) -> Any:
+    return as_part(group, value) if isinstance(current, Part) else instantiate(value)
+
+
+def with_settings(group: str, part: Any, settings: Mapping[str, Any]) -> Any:
+    known = part.settings()
+    changes = {key: _setting(group, known.get(key), value) for key, value in settings.items()}
+    # A part inside this one is replaced first, since the other keys may be its successor's.
+    inner = {key: changes.pop(key) for key in settings if isinstance(known.get(key), Part)}
+    return (part.updated(inner) if inner else part).updated(changes)
+
+
+def as_part(group: str, value: Any) -> Any:
+    """From a part, a name, a user's object, or a mapping of `use` or `_target_` and settings."""
+    if isinstance(value, str):
+        return as_part(group, _named(group, value))
+    if not isinstance(value, Mapping):
+        return _wrap(group, value)
+    spec = _plain(value)
+    if "use" in spec:
+        base = spec.pop("use")
+        base = _named(group, base) if isinstance(base, str) else base
+        if isinstance(base, Mapping):
+            return as_part(group, {**base, **spec})
+        return with_settings(group, as_part(group, base), spec)
+    if "_target_" not in spec:
+        raise InputError(
+            f"A {group} needs 'use: NAME' or '_target_: module.Name' beside {list(spec)}."
+        )
+    target = locate(spec["_target_"])
+    if inspect.isclass(target) and issubclass(target, Part):
+        del spec["_target_"]
+        defaults = {field.name: field.default for field in fields(target)}
+        own = {
+            key: _setting(group, defaults[key], spec.pop(key)) for key in defaults if key in spec
+        }
+        try:
+            return with_settings(group, _wrap(group, target(**own)), spec)
+        except TypeError as error:
+            raise InputError(f"Cannot make {target.__name__} ({cause(error)}).") from error
+    if inspect.isfunction(target) and group != "learner" and required_arguments(target):
+        spec.setdefault("_partial_", "_args_" not in spec)
+    later = {
+        k: spec.pop(k)
+        for k in list(spec)
+        if "." in k or "__" in k or (k[0] != "_" and spec.get("_partial_"))
+    }
+    return with_settings(group, _wrap(group, instantiate(spec)), later)
+
+
+def label_of(group: str, value: Any) -> str:
+    if isinstance(value, Mapping) and "use" in value:
+        return label_of(group, value["use"])
+    return value if isinstance(value, str) and "." not in value else as_part(group, value).label
+
+
+def labelled(group: str, value: Any) -> dict[str, Any]:
+    """One part, a list of them or a mapping from labels, as a mapping from labels."""
+    if value is None:
+        return {}
+    if isinstance(value, Mapping) and not {"use", "_target_"} & set(value):
+        return {str(label): _or_label(str(label), spec) for label, spec in value.items()}
+    several = isinstance(value, Sequence) and not isinstance(value, str)
+    parts: dict[str, Any] = {}
+    for each in value if several else [value]:
+        if (label := label_of(group, each)) in parts:
+            raise InputError(
+                f"The {group} {label} is listed twice. List it once, or give each a label of its "
+                "own, in a mapping from labels."
+            )
+        parts[label] = each
+    return parts
+
+
+def _or_label(label: str, spec: Any) -> Any:
+    """`kfold: {k: 5}` names its part by its label."""
+    if spec is None or (isinstance(spec, Mapping) and not {"use", "_target_"} & set(spec)):
+        return {"use": label, **(spec or {})}
+    return spec
+
+
+def split_label(group: str, key: str, labels: Sequence[str]) -> tuple[str, str]:
+    """`kfold.k` as ("kfold", "k"); a label may itself hold dots."""
+    for label in sorted(labels, key=len, reverse=True):
+        if key.startswith(f"{label}."):
+            return label, key.removeprefix(f"{label}.")
+    name = key.partition(".")[0]
+    if name in labels or "." not in key:
+        example = name if name in labels else f"{next(iter(labels), 'LABEL')}"
+        raise InputError(
+            f"Write {group}.LABEL.SETTING, as in {group}.{example}.{key if name not in labels else 'SETTING'}."
+        )
+    if name in Catalogue().options(group):
+        raise InputError(
+            f"{group}.{key} does nothing: {name} is not in this run. Add it to {group}=[...]."
+        )
+    raise unknown(group, name, labels)

@@ -1,0 +1,75 @@
+"""From the settings of one cell to checked objects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simstudy.config.build import as_part, instantiate, labelled
+from simstudy.config.factors import as_list
+from simstudy.core.errors import InputError
+from simstudy.core.sample import Problem
+from simstudy.engine.cell import Setup
+from simstudy.learners import Impute, Logistic, Ridge
+from simstudy.learners.grid import Grid
+from simstudy.metrics import Squared, ZeroOne
+
+
+def parts(group: str, value: Any) -> dict[str, Any]:
+    return {label: as_part(group, spec) for label, spec in labelled(group, value).items()}
+
+
+def _axes(grid: Any, prefix: str = "") -> dict[str, list[Any]]:
+    if not isinstance(grid, Mapping):
+        raise InputError("tune must map settings to their candidates, as in {'degree': [1, 3, 5]}.")
+    axes: dict[str, list[Any]] = {}
+    for name, values in grid.items():
+        key = f"{prefix}{name}"
+        if key == "learner" and not (
+            isinstance(values, Mapping) and not {"use", "_target_"} & set(values)
+        ):
+            axes[key] = [as_part("learner", each) for each in as_list(values)]
+        elif isinstance(values, Mapping):
+            axes |= _axes(values, f"{key}.")
+        else:
+            listed = values.tolist() if hasattr(values, "tolist") else values
+            several = isinstance(listed, list | tuple | range)
+            axes[key.removeprefix("learner.")] = instantiate(list(listed) if several else [listed])
+    return axes
+
+
+def as_tune(tune: Any) -> Any:
+    """One grid as a mapping, and several as a list."""
+    if isinstance(tune, list | tuple) and tune:
+        return [_axes(grid) for grid in tune]
+    return _axes(tune or {})
+
+
+def usual_loss(problem: Problem) -> Any:
+    return ZeroOne() if problem.classes else Squared()
+
+
+def usual_learner(problem: Problem) -> Any:
+    return Logistic() if problem.classes else Ridge()
+
+
+def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: bool = False) -> Setup:
+    """From the keys learner, step, tune, tune_metric, protocol and metric. It is not yet checked."""
+    learner = config.get("learner")
+    learner = usual_learner(problem) if learner is None else as_part("learner", learner)
+    steps = parts("step", config.get("step"))
+    if has_missing and not any(isinstance(step, Impute) for step in steps.values()):
+        steps = {"impute": Impute()} | steps
+    grid = Grid.of(learner, as_tune(config.get("tune")), steps)
+    loss = usual_loss(problem)
+    metrics = parts("metric", config.get("metric")) or {loss.label: loss}
+    if (selects := config.get("tune_metric")) is not None:
+        if not config.get("tune"):
+            raise InputError("tune_metric does nothing without tune. Add a grid, or leave it out.")
+        loss = (
+            metrics[selects]
+            if isinstance(selects, str) and selects in metrics
+            else as_part("metric", selects)
+        )
+    protocols = parts("protocol", config.get("protocol"))
+    if not protocols:
+        raise InputError("There is no protocol. Give at least one, such as protocol=kfold.")
+    return Setup(grid, protocols, metrics, loss, problem)

@@ -1,0 +1,118 @@
+"""A study's settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+from simstudy.config import factors as grid
+from simstudy.config.build import as_part
+from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
+from simstudy.config.cells import as_tune, parts, usual_learner
+from simstudy.config.describe import describe
+from simstudy.config.factors import ALIASES, Level
+from simstudy.config.overrides import CELL_KEYS, Config, overridden
+from simstudy.core.errors import unknown
+from simstudy.core.settings import Part, count, flag, number, option
+from simstudy.store.dataset import check_factor_name
+
+_FIELDS = {key: name for name, key in ALIASES.items()}
+
+
+def _built(key: str, value: Any) -> Any:
+    if key in KEYED_GROUPS:
+        return parts(key, value)
+    if key in PART_GROUPS:
+        return as_part(key, value)
+    return as_tune(value) if key == "tune" else value
+
+
+@dataclass(frozen=True)
+class Design(Part):
+    """Parts are given as objects, names or mappings, and held as objects. See `Study`."""
+
+    distribution: Any = "linear"
+    learner: Any = None
+    protocols: Any = ("resubstitution", "holdout", "kfold", "loo")
+    n: int = count(30, 2)
+    replicates: int = count(2000)
+    _: KW_ONLY
+    metrics: Any = None
+    steps: Any = None
+    tune: Any = None
+    tune_metric: Any = None
+    factors: Any = None
+    exclude: Any = None
+    claims: Any = None
+    seed: int = count(0, 0)
+    truth_samples: int = count(5000, 20)
+    precision: float | None = number(None, 0, strict=True)
+    alpha: float = number(0.01, 0, 0.5, strict=True)
+    against: str = option("returned", "average", "tested")
+    conditioned: bool = flag(True)
+    title: str = ""
+    question: str = ""
+    figures: Sequence[Mapping[str, Any]] = ()
+    published: Sequence[Mapping[str, Any]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        factors = grid.as_factors(self.factors)
+        given = self.config() | grid.swept_parts(factors)
+        built = {key: _built(key, given[key]) for key in ("distribution", *KEYED_GROUPS, "tune")}
+        learner = self.learner
+        if learner is None or (isinstance(learner, Mapping) and learner.get("use", "") is None):
+            usual = usual_learner(built["distribution"].problem(self.n))
+            learner = {**(learner or {}), "use": usual}
+        built["learner"] = as_part("learner", learner)
+        built["factors"] = {
+            name: [
+                Level(lv.label, {k: _built(k, v) for k, v in lv.settings.items()}) for lv in levels
+            ]
+            for name, levels in factors.items()
+        }
+        built["exclude"] = (
+            [self.exclude] if isinstance(self.exclude, Mapping) else list(self.exclude or [])
+        )
+        built["claims"] = grid.as_list(self.claims or [])
+        for key, value in built.items():
+            object.__setattr__(self, _FIELDS.get(key, key), value)
+        grid.check_exclusions(self.factors, self.exclude)
+        for name, levels in self.factors.items():
+            check_factor_name(name)
+            for key in (key for level in levels for key in level.settings):
+                if key.partition(".")[0] not in CELL_KEYS:
+                    raise unknown("key to sweep", key, CELL_KEYS)
+
+    @classmethod
+    def from_config(
+        cls,
+        config: Mapping[str, Any],
+        changes: Mapping[str, Any] | None = None,
+        secrets: Mapping[str, str] | None = None,
+    ) -> Self:
+        """From the keys of a study's YAML file, and overrides of them."""
+        defaults = {"distribution": cls.distribution, "protocol": cls.protocols}
+        if not {"protocol", "protocols"}.isdisjoint(config):
+            del defaults["protocol"]
+        merged = overridden(defaults | dict(config), changes or {})
+        design = cls(**{_FIELDS.get(key, key): value for key, value in merged.items()})
+        design.secrets.update(secrets or {})
+        return design
+
+    @cached_property
+    def secrets(self) -> dict[str, str]:
+        """Text that must not be stored, and what to store in its place."""
+        return {}
+
+    def config(self) -> Config:
+        return {ALIASES.get(f.name, f.name): getattr(self, f.name) for f in fields(self)}
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some keys changed, as on the command line: {"learner.degree": 9}."""
+        return self.from_config(self.config(), changes, self.secrets)
+
+    def describe(self) -> Config:
+        """The whole configuration as plain data."""
+        factors = {name: grid.plain_levels(name, levels) for name, levels in self.factors.items()}
+        return describe(self.config() | {"factors": factors})

@@ -1,0 +1,144 @@
+"""Changing a configuration by dotted keys."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simstudy.analysis.language import Term, parse
+from simstudy.config.build import as_part, labelled, split_label
+from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
+from simstudy.config.factors import ALIASES, Level, as_factors, as_list, matches
+from simstudy.core.errors import InputError, unknown
+
+CELL_KEYS = (*PART_GROUPS, "tune", "tune_metric", "n", "replicates", "seed", "truth_samples")
+"""What may differ between the cells of a study."""
+STUDY_KEYS = (
+    *CELL_KEYS,
+    *("factors", "exclude", "claims", "alpha", "precision", "against", "conditioned"),
+    *("title", "question", "figures", "published"),
+)
+Config = dict[str, Any]
+
+
+def set_key(config: Config, key: str, value: Any) -> None:
+    """Values inside `config` are replaced, never changed, so they may be shared."""
+    head, _, rest = key.partition(".")
+    if not rest:
+        config[head] = value
+    elif head in KEYED_GROUPS:
+        parts = labelled(head, config.get(head))
+        label, name = split_label(head, rest, list(parts))
+        config[head] = parts | {label: _amended(parts[label], name, value)}
+    elif head in PART_GROUPS:
+        config[head] = _amended(config.get(head), rest, value)
+    elif head in ("tune", "factors") and isinstance(config.get(head) or {}, Mapping):
+        config[head] = {**(config.get(head) or {}), rest: value}
+    else:
+        raise InputError(f"{head} is set as a whole, so there is no key {key}. Set {head}=...")
+
+
+def _amended(spec: Any, name: str, value: Any) -> dict[str, Any]:
+    return {**spec, name: value} if isinstance(spec, Mapping) else {"use": spec, name: value}
+
+
+def has_setting(group: str, spec: Any, name: str) -> bool:
+    return name in as_part(group, spec).settings()
+
+
+def _set_in_levels(config: Config, key: str, value: Any) -> bool:
+    """Set a key of a swept distribution or learner, in each level that has it."""
+    head, _, name = key.partition(".")
+    swept, known = False, set()
+    for levels in config["factors"].values():
+        for i, (label, settings) in enumerate(levels):
+            if key in settings:
+                raise InputError(
+                    f"{key} is set by this study's factors. Choose among their levels."
+                )
+            if name and head in settings and head not in KEYED_GROUPS:
+                swept = True
+                known |= set(as_part(head, settings[head]).settings())
+                if has_setting(head, settings[head], name):
+                    levels[i] = Level(
+                        label, {**settings, head: _amended(settings[head], name, value)}
+                    )
+    if swept and name not in known:
+        raise unknown(f"{head} setting", name, sorted(known))
+    return swept
+
+
+def _set_levels(config: Config, name: str, value: Any) -> None:
+    """A label of the factor picks that level; anything else is a new level."""
+    if isinstance(value, Mapping):
+        config["factors"] |= as_factors({name: value})
+        return
+    old = config["factors"].get(name, [])
+    levels = [next((lv for lv in old if matches(lv, [one])), one) for one in as_list(value)]
+    for level in levels:
+        if not isinstance(level, Level | Mapping) and name.partition(".")[0] not in CELL_KEYS:
+            raise (
+                unknown(f"level of {name}", level, (lv.label for lv in old))
+                if old
+                else unknown("key to sweep", name, CELL_KEYS)
+            )
+    config["factors"] |= as_factors({name: levels})
+
+
+def _drop_orphans(config: Config, changed: set[str]) -> None:
+    """Forget the study's own claims and exclusions that speak of what an override has removed."""
+    if "exclude" not in changed:
+        factors = config["factors"]
+        rules = [
+            {
+                name: [
+                    w
+                    for w in as_list(wanted)
+                    if any(matches(lv, [w]) for lv in factors.get(name, []))
+                ]
+                for name, wanted in rule.items()
+            }
+            for rule in config.get("exclude") or []
+        ]
+        config["exclude"] = [rule for rule in rules if all(rule.values())]
+    if "claims" in changed or not config.get("claims"):
+        return
+
+    def stands(statement: str) -> bool:
+        claim = parse(statement)
+        terms = [leaf for leaf in claim.leaves() if isinstance(leaf, Term)]
+        used = {
+            "protocol": {term.protocol for term in terms},
+            "metric": {
+                *(term.metric for term in terms if term.metric),
+                *claim.where.get("metric", []),
+            },
+        }
+        return all(used[g] <= set(labelled(g, config.get(g))) for g in changed & set(used))
+
+    config["claims"] = [statement for statement in as_list(config["claims"]) if stands(statement)]
+
+
+def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
+    """A key that the study sweeps takes new levels; `factors.KEY` sweeps another."""
+    config = {ALIASES.get(key, key): value for key, value in base.items()}
+    changes = {ALIASES.get(key, key): value for key, value in changes.items()}
+    config["factors"] = as_factors(changes.get("factors", config.get("factors")))
+    # Whole parts and new levels come first, so that the other keys can reach into them.
+    for key in sorted(changes, key=lambda key: "." in key and not key.startswith("factors.")):
+        head, value = key.partition(".")[0], changes[key]
+        if key == "factors":
+            continue
+        if head == "factors" or key in config["factors"]:
+            _set_levels(config, key.removeprefix("factors."), value)
+        elif head not in STUDY_KEYS:
+            raise unknown("key", key if "." not in key else head, (*STUDY_KEYS, *config["factors"]))
+        elif not _set_in_levels(config, key, value):
+            if key in KEYED_GROUPS:  # a label that the study has keeps its settings
+                own = labelled(key, config.get(key))
+                value = {k: own.get(k, v) if v == k else v for k, v in labelled(key, value).items()}
+            set_key(config, key, value)
+    for key in config:
+        if key not in STUDY_KEYS:
+            raise unknown("key", key, STUDY_KEYS)
+    if changes:
+        _drop_orphans(config, set(changes))
+    return config
