@@ -28,7 +28,7 @@ class KFold(Dealing, Resampling):
     k: int = count(10, 2)
     repeats: int = count(1)
     aggregate: str = option("auto", "pooled", "folds")
-    interval: str | None = option("naive", "wilson", "folds", "corrected_t", None)
+    interval: str | None = option("naive", "wilson", "folds", "corrected_t", "cautious", None)
     confidence: float = fraction(0.95)
 
     def workload(self, problem: Problem) -> Workload:
@@ -55,6 +55,8 @@ class KFold(Dealing, Resampling):
                 return intervals.from_folds(tested, metric, value, self.confidence, self.repeats)
             case "corrected_t":
                 return intervals.corrected_t(tested, metric, value, self.confidence)
+            case "cautious":
+                return intervals.cautious(tested, metric, value, self.confidence, self.repeats)
         return None
 
 

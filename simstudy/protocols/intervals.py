@@ -80,3 +80,13 @@ def corrected_t(tested: Tested, metric: Metric, value: Floats, confidence: float
     inflation = ratio(1.0, splits) + test_rows / (tested.splits.n - test_rows)
     half = stdtrit(splits - 1, (1 + confidence) / 2) * np.sqrt(variance * inflation)
     return value - half, value + half
+
+
+def cautious(
+    tested: Tested, metric: Metric, value: Floats, confidence: float, repeats: int
+) -> Interval:
+    """The hull of the corrected t interval, which has no width if the folds agree, and Wilson's."""
+    low, high = corrected_t(tested, metric, value, confidence)
+    if by_rows := from_rows(tested, metric, value, confidence, repeats, score=True):
+        low, high = np.fmin(low, by_rows[0]), np.fmax(high, by_rows[1])
+    return (np.maximum(low, 0), np.minimum(high, 1)) if metric.bounded else (low, high)

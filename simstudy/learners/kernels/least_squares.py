@@ -207,9 +207,13 @@ def solve(
         root, wanted = np.empty(len(owners)), np.empty(len(owners), np.int64)
         for g in range(penalties.shape[1]):
             for lane, replicate in enumerate(owners):
-                root[lane] = max(np.sqrt(penalties[replicate, g]), VANISHING)
+                root[lane] = np.sqrt(penalties[replicate, g])
+                for j in range(width):
+                    if r[j, j, lane] == 0:
+                        root[lane] = max(root[lane], VANISHING)
             penalised = r.copy()
-            _penalise(penalised, powers, root, first)
+            if root.max() > 0:
+                _penalise(penalised, powers, root, first)
             for lane in range(len(owners) * keep_factors):
                 for j in range(width):
                     for k in range(j, width):
@@ -233,7 +237,8 @@ def remove_rows(
     """Coefficients (R, S, C, width) without each row of design (R, S, width) and y (R, S).
 
     By Sherman and Morrison they are whole - (R'R)^-1 a e / (1 - h), for a row a with residual e
-    and leverage h. Also returns each row's largest leverage (R, S).
+    and leverage h. Also returns each row's largest leverage (R, S), which is made at least 1
+    where the design lacks full rank, since the formula would lose the minimum norm.
     """
     replicates, rows, width = design.shape
     coefficients = np.zeros((replicates, rows, len(penalty_of), width))
@@ -249,8 +254,7 @@ def remove_rows(
                     residual -= total * whole[r, c, j]
                     for k in range(j):
                         total -= factor[k, j] * q[k]
-                    # No row reaches into a direction that only the vanishing penalty fills.
-                    q[j] = total / factor[j, j] if factor[j, j] > np.sqrt(VANISHING) else 0.0
+                    q[j] = total / factor[j, j] if factor[j, j] > np.sqrt(VANISHING) else 1.0
                     h += q[j] ** 2
                 leverage[r, i] = max(leverage[r, i], h)
                 for j in range(used - 1, -1, -1):

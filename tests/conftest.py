@@ -1,0 +1,9 @@
+import os
+
+from hypothesis import settings
+
+# Tests run side by side, one to a core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")

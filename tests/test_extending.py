@@ -1,0 +1,262 @@
+"""Running again in the same folder, and what a failure costs."""
+
+import json
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from support import assert_same_bits, run
+
+from simstudy import InputError, RunError, Study, load
+from simstudy.engine import schedule
+from simstudy.protocols import KFold
+from simstudy.store.folder import Folder
+
+BASE = {"protocols": ["holdout", "kfold"], "replicates": 60, "factors": {"n": [20, 30]}}
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The (n, protocol, metric, replicate) of everything that is computed."""
+    seen, original = [], schedule.compute
+
+    def compute(cell, keys, replicates):
+        seen.extend(
+            (cell.problem.n, p, m, r) for p, own in keys.items() for m in own for r in replicates
+        )
+        return original(cell, keys, replicates)
+
+    monkeypatch.setattr(schedule, "compute", compute)
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("asked", "whole", "new"),
+    [
+        ({}, {}, 0),
+        ({"replicates": 100}, None, 4 * 40),
+        ({"replicates": 10}, {}, 0),
+        ({"factors": {"n": [20, 25, 30]}}, None, 2 * 60),
+        ({"factors": {"n": [40]}}, {"factors": {"n": [20, 30, 40]}}, 2 * 60),
+        ({"protocols": ["loo", "holdout", "kfold"]}, None, 2 * 60),
+        ({"protocols": ["loo"]}, {"protocols": ["holdout", "kfold", "loo"]}, 2 * 60),
+        ({"metrics": ["squared", "absolute"]}, None, 4 * 60),
+        ({"metrics": ["absolute"]}, {"metrics": ["squared", "absolute"]}, 4 * 60),
+        ({"claims": ["mse(kfold) < mse(holdout)"], "alpha": 0.05}, None, 0),
+    ],
+)
+def test_only_what_is_new_is_computed(asked, whole, new, tmp_path, computed):
+    run(out=tmp_path, **BASE)
+    computed.clear()
+    extended = run(out=tmp_path, **BASE | asked)
+    assert len(computed) == new
+    xr.testing.assert_equal(extended, run(**BASE | (asked if whole is None else whole)))
+    xr.testing.assert_equal(load(tmp_path), extended)
+
+
+def test_a_single_run_grows_into_a_sweep(tmp_path, computed):
+    run(out=tmp_path, protocols="kfold", n=20, replicates=10)
+    run(out=tmp_path, protocols="kfold", factors={"n": [20, 30]}, replicates=10)
+    assert len(computed) == 20
+
+
+def test_cells_share_the_series_that_they_have_in_common(computed):
+    run(protocols=["holdout", "kfold"], factors={"protocol.kfold.k": [2, 5, 10]}, replicates=10)
+    assert len(computed) == 40
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "seed was 0, and is now 1"),
+        ({"learner": {"use": "ridge", "penalty": 2}}, "learner.penalty was 1.0, and is now 2.0"),
+        ({"learner": "knn"}, "learner was .*Ridge.*KNN"),
+        ({"protocols": [KFold(5)]}, "protocol.kfold.k was 10, and is now 5"),
+        ({"factors": None}, "n was swept"),
+        ({"tune": {"penalty": [1, 2]}}, "tune.penalty was null"),
+        ({"steps": "scale"}, "step.scale"),
+    ],
+)
+def test_any_other_change_is_refused_by_name(change, message, tmp_path):
+    run(out=tmp_path, **BASE)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=message):
+        run(out=tmp_path, **BASE | change)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+    (tmp_path / "notes.txt").write_text("mine")
+    replaced = Study(**BASE | change).run(tmp_path, 1, overwrite=True, report=False)
+    xr.testing.assert_equal(replaced, run(**BASE | change))
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def defined(source):
+    namespace = {"__name__": "notebook", "np": np}
+    exec(source, namespace)
+    return namespace["own"]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("y - output", "output - 2 * y"),
+        ("POWER = 2", "POWER = 4"),
+        ("abs(", "np.negative("),
+        ("[1.0]", "[3.0]"),
+    ],
+)
+def test_changed_code_is_refused_and_comments_are_not(edit, tmp_path):
+    source = (
+        "POWER = 2\nWEIGHTS = [1.0]\ndef size(v): return abs(v)\n"
+        "def own(y, output): return WEIGHTS[0] * size(y - output) ** POWER"
+    )
+    settings = {"protocols": "holdout", "replicates": 3, "truth_samples": 20, "out": tmp_path}
+    run(metrics=defined(source), **settings)
+    run(metrics=defined("# a remark\n\n" + source), **settings)
+    with pytest.raises(InputError, match=r"the code of metric\.own\.function changed"):
+        run(metrics=defined(source.replace(*edit)), **settings)
+
+
+def test_a_changed_data_file_is_refused(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["x", "y"])
+    source = {"use": "table", "data": tmp_path / "rows.csv", "target": "y"}
+    table.to_csv(source["data"], index=False)
+    run(source, replicates=5, out=tmp_path / "out")
+    table.assign(y=table.y + (table.index == 3)).to_csv(source["data"], index=False)
+    with pytest.raises(InputError, match="the contents of distribution changed"):
+        run(source, replicates=9, out=tmp_path / "out")
+
+
+def test_a_mended_protocol_is_recomputed_alone(tmp_path, computed):
+    source = "def own(X, y, fit, rng): return 1.0"
+    run(protocols=["kfold", defined(source)], replicates=5, out=tmp_path)
+    computed.clear()
+    study = Study(protocols=["kfold", defined(source.replace("1.0", "2.0"))], replicates=5)
+    result = study.run(tmp_path, 1, recompute="own", report=False)
+    assert {protocol for _, protocol, _, _ in computed} == {"own"}
+    assert (result.estimate.sel(protocol="own") == 2).all()
+
+
+def interrupted(out, monkeypatch, after=3, **settings):
+    saved, original = [], Folder.save
+
+    def save(self, piece):
+        if len(saved) == after:
+            raise KeyboardInterrupt
+        saved.append(original(self, piece))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "save", save)
+        patch.setattr(schedule, "TASK_SECONDS", 0)
+        with pytest.raises(KeyboardInterrupt):
+            run(out=out, **settings)
+
+
+LONG = {"protocols": "kfold", "n": 2000, "replicates": 200}
+
+
+def test_an_interrupted_run_is_partial_and_never_spliced(tmp_path, monkeypatch):
+    interrupted(tmp_path, monkeypatch, **LONG)
+    partial = load(tmp_path)
+    assert (partial.attrs["partial"], partial.n_replicates.item()) == (1, 96)
+    with pytest.raises(InputError, match="seed was 0"):
+        run(out=tmp_path, seed=1, **LONG)
+
+
+@pytest.mark.parametrize("damage", ["cut", "flip", "empty", "manifest"])
+def test_a_damaged_checkpoint_is_recomputed(damage, tmp_path, monkeypatch, computed):
+    interrupted(tmp_path, monkeypatch, **LONG)
+    path = (
+        tmp_path / "unfinished.json"
+        if damage == "manifest"
+        else next(tmp_path.glob("checkpoints/32-*"))
+    )
+    content = bytearray(path.read_bytes())
+    content[content.find(load(tmp_path).estimate.values[0, 0, 40].tobytes())] ^= 1
+    path.write_bytes({"flip": content, "empty": b""}.get(damage, content[:500]))
+    computed.clear()
+    resumed = run(out=tmp_path, **LONG)
+    assert len(computed) == 200 - 96 + 32 * (damage != "manifest")
+    xr.testing.assert_equal(resumed, run(**LONG))
+    assert not (tmp_path / "checkpoints").exists()
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    with Folder(tmp_path).locked(), pytest.raises(InputError, match="Another run"):
+        run(out=tmp_path)
+
+
+class Moody:
+    """Raises, returns NaN or warns, by the rows that it is trained on."""
+
+    def __init__(self, limit=2.5):
+        self.limit = limit
+
+    def fit(self, x, y):
+        if len(y) < 20 and y.max() > self.limit:
+            raise ArithmeticError("too high")
+        if y.mean() > 0.3:
+            warnings.warn("rather high", stacklevel=1)
+        self.level = np.nan if len(y) < 20 and y.min() < -3 else y.mean()
+
+    def predict(self, x):
+        return np.full(len(x), self.level)
+
+
+SMALL = {"n": 20, "replicates": 60, "truth_samples": 20}
+
+
+def test_failures_cost_only_their_own_replicates_in_any_order():
+    protocols = ["resubstitution", "holdout", "kfold"]
+    result = run(learner=Moody(), protocols=protocols, **SMALL)
+    backwards = run(learner=Moody(), protocols=protocols[::-1], **SMALL)
+    assert_same_bits(
+        backwards.sel(protocol=protocols), result, ("estimate", "status", "failure", "warning")
+    )
+    ys = np.array([Study(n=20).sample(r).y for r in range(60)])
+    folds = result.sel(protocol="kfold", metric="squared")
+    np.testing.assert_array_equal(folds.status == 1, (ys.max(1) > 2.5) | (ys.min(1) < -3))
+    none, some, most = result.n_failed.values.ravel()
+    assert 0 == none < some < most == np.isnan(folds.estimate).sum()
+    assert result.n_warned.sel(protocol="resubstitution") == (ys.mean(1) > 0.3).sum() > 0
+    assert sorted(json.loads(result.attrs["messages"]).values()) == [
+        "ArithmeticError: too high",
+        "UserWarning: rather high",
+        "the model's output is NaN or infinite",
+    ]
+
+
+def test_a_replay_lets_the_exception_through():
+    study = Study(learner=Moody(-9), protocols="holdout", **SMALL)
+    with pytest.raises(ArithmeticError, match="too high"):
+        study.replay(3)
+
+
+def test_a_failed_candidate_never_wins():
+    result = run(learner=Moody(), protocols=["kfold", "nested"], tune={"limit": [-9, 99]}, **SMALL)
+    ok = result.status == 0
+    assert ok.sum() > 60
+    assert (result.chosen_limit.where(ok, 99) == 99).all()
+
+
+def test_a_run_stops_at_once_if_every_fit_raises(tmp_path, computed):
+    with pytest.raises(RunError, match="every fit failed: ArithmeticError: too high"):
+        run(learner=Moody(-9), protocols="holdout", out=tmp_path, **SMALL | {"replicates": 10**6})
+    assert len(computed) < 2000
+    assert run(learner=Moody(99), protocols="holdout", out=tmp_path, **SMALL).n_replicates == 60
+
+
+def test_a_sweep_keeps_its_other_cells_when_one_fails(tmp_path, capsys):
+    study = Study(
+        learner=Moody(), protocols="holdout", factors={"learner.limit": [-9, 99]}, **SMALL
+    )
+    with pytest.raises(RunError, match=r"learner\.limit=-9 failed"):
+        study.run(n_jobs=1, fail_fast=True)
+    with pytest.warns(RuntimeWarning, match="1 cells failed"):
+        study.run(tmp_path, 1, report=False)
+    assert "learner.limit=-9 failed" in capsys.readouterr().err
+    result = load(tmp_path)
+    assert result.cell_status.values.tolist() == ["failed", "ok"]
+    assert result.n_replicates.values.ravel().tolist() == [0, 60]
+    assert "too high" in result.cell_error.values[0]
