@@ -12,18 +12,25 @@ from simstudy.core.arrays import Floats
 from simstudy.store.dataset import FORMAT_VERSION
 from simstudy.store.folder import read_dataset, write_dataset
 
-Role = Literal["rows", "truth", "guide", "line", "others", "dots", "chosen", "bars"]
+Role = Literal[
+    "rows", "cloud", "dots", "chosen", "law", "truth", "guide", "line", "others", "bars", "cells"
+]
+"""What a mark stands for, which settles how it looks."""
+DARK, PALE = -1, -2
 
 
 @dataclass(frozen=True)
 class Mark:
-    """Points or lines; NaN ends a line. `colour` is a protocol's label or a place in the palette."""
+    """Points or lines; NaN ends a line.
+
+    `colour` is a protocol's label, a place in the palette, `DARK` or `PALE`.
+    """
 
     role: Role
     x: Floats
     y: Floats
     label: str = ""
-    colour: str | int = 0
+    colour: str | int = PALE
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,9 @@ class Panel:
     marks: Sequence[Mark]
     xlim: Sequence[float] | None = None
     ylim: Sequence[float] | None = None
+    xticks: Sequence[tuple[float, str]] | None = None
+    yticks: Sequence[tuple[float, str]] | None = None
+    logy: bool = False
 
 
 Panels = list[list[Panel]]
@@ -49,8 +59,8 @@ def _besides(item: Mark | Panel, *names: str) -> dict[str, Any]:
     return {f.name: getattr(item, f.name) for f in fields(item) if f.name not in names}
 
 
-def write_panels(path: Path, figures: Mapping[int, tuple[Mapping[str, Any], Panels]]) -> None:
-    """Store each figure's spec and panels: the points end to end, and the rest as JSON."""
+def write_panels(path: Path, figures: Mapping[int, tuple[str, Panels]]) -> None:
+    """Store each figure's kind and panels: the points end to end, and the rest as JSON."""
     import xarray as xr
 
     points, size = [np.empty((2, 0))], 0
@@ -65,8 +75,8 @@ def write_panels(path: Path, figures: Mapping[int, tuple[Mapping[str, Any], Pane
         return _besides(panel) | {"marks": [placed(mark) for mark in panel.marks]}
 
     contents = {
-        index: {"spec": spec, "panels": [[described(panel) for panel in row] for row in panels]}
-        for index, (spec, panels) in figures.items()
+        index: {"plot": plot, "panels": [[described(panel) for panel in row] for row in panels]}
+        for index, (plot, panels) in figures.items()
     }
     x, y = np.concatenate(points, 1)
     attributes = {"format_version": FORMAT_VERSION, "figures": json.dumps(contents)}
@@ -79,7 +89,7 @@ def read_panels(path: Path, index: int, plot: str) -> Panels | None:
         return None
     dataset = read_dataset(path)
     stored = json.loads(dataset.attrs.get("figures", "{}")).get(str(index))
-    if stored is None or stored["spec"]["plot"] != plot:
+    if stored is None or stored["plot"] != plot:
         return None
 
     def mark(points: list[int], **rest: Any) -> Mark:

@@ -1,0 +1,176 @@
+"""The panels of `show`: what the protocols make of one sample."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from simstudy.api.fit_panels import Fits, against_target, drawable, fit_panel, gives
+from simstudy.api.sample_plots import UNIT
+from simstudy.api.score_curves import KINDS, curve_of, true_curve
+from simstudy.api.specimen import Run, Specimen, outputs
+from simstudy.core.arrays import Floats, Ints
+from simstudy.core.sample import Splits
+from simstudy.metrics.base import Output
+from simstudy.report.samples_panels import DARK, PALE, Mark, Panel, Panels
+from simstudy.report.wording import cell_text, level_text
+
+_MOST_SPLITS = 10
+_MOST_ROWS = 120
+_MOST_TICKS = 10
+_USES = {"trains": PALE, "trains again": DARK, "chooses": 3, "tests": 0}
+"""What a row can do in a split, and its colour."""
+
+
+def _holds_out(run: Run) -> bool:
+    tested = run.outcome.tested
+    return tested is not None and not np.all(tested.splits.counts[0, 0])
+
+
+def _held_out(specimen: Specimen, run: Run, output: Output) -> tuple[Floats, Floats] | None:
+    """The targets and outputs of every split's test rows."""
+    if (tested := run.outcome.tested) is None or not _holds_out(run):
+        return None
+    if output in tested.outputs:
+        values = tested.outputs[output]
+    elif tested.models:
+        values = tested.models.predict(specimen.sample.x, tested.splits.test, output)
+    else:
+        return None
+    counted = np.broadcast_to(tested.weight, values.shape) > 0
+    return tested.y[counted], values[counted]
+
+
+def _model_panel(specimen: Specimen, run: Run) -> Panel:
+    fits = [Fits([run.model], "line", f"returned by {run.label}", run.label)]
+    if len(specimen.cell.grid) > 1:
+        fits.append(Fits([specimen.candidates], "others", "candidates"))
+    return fit_panel(specimen, "The sample and the model", fits)
+
+
+def _roc_panel(specimen: Specimen, run: Run) -> Panel:
+    (scores,) = outputs(run.model, specimen.x, "score")
+    marks = [
+        Mark("guide", np.array([0.0, 1.0]), np.array([0.0, 1.0])),
+        Mark("truth", *true_curve("roc", specimen, run.model), label="true"),
+        Mark(
+            "line", *curve_of("roc", specimen.y, scores), label="all rows", colour="resubstitution"
+        ),
+    ]
+    if held_out := _held_out(specimen, run, "score"):
+        label = f"{run.label}'s test rows"
+        marks.append(Mark("line", *curve_of("roc", *held_out), label=label, colour=run.label))
+    return Panel("The model's ROC curve", *KINDS["roc"][:2], marks, UNIT, UNIT)
+
+
+def _tested_panel(specimen: Specimen, run: Run) -> Panel | None:
+    if gives(specimen, "score"):
+        return _roc_panel(specimen, run)
+    tested = run.outcome.tested
+    if tested and tested.models and _holds_out(run) and drawable(specimen):
+        fits = Fits([tested.models], "others", "one model for each split", run.label)
+        return fit_panel(specimen, f"The models that {run.label} tests", [fits])
+    if not specimen.sample.classes and (held_out := _held_out(specimen, run, "prediction")):
+        y, prediction = held_out
+        return against_target(f"What {run.label} tests", prediction, y, "test rows", run.label)
+    return None
+
+
+def _uses(splits: Splits, tested_as: str) -> Iterator[Ints]:
+    """For each split, every row's place in `_USES`, or -1."""
+    shown = splits.section(slice(0, min(len(splits), _MOST_SPLITS)))
+    for s, counts in enumerate(shown.counts[0]):
+        uses = np.minimum(counts.astype(np.int64), 2) - 1
+        rows = np.arange(splits.n) if shown.test is None else shown.test[0, s]
+        uses[rows[shown.weight[0, s] > 0]] = list(_USES).index(tested_as)
+        yield uses
+
+
+def _split_panel(specimen: Specimen, runs: list[Run]) -> Panel | None:
+    rows = min(len(specimen.y), _MOST_ROWS)
+    lines: list[Ints] = []
+    ticks = []
+    for run in filter(_holds_out, runs):
+        assert run.outcome.tested is not None
+        splits = run.outcome.tested.splits
+        own = [uses for inner in run.inner if len(inner) == 1 for uses in _uses(inner, "chooses")]
+        own += _uses(splits, "tests")
+        part = f" ({_MOST_SPLITS} of {len(splits):,})" * (len(splits) > _MOST_SPLITS)
+        ticks.append((len(lines) + (len(own) - 1) / 2, run.label + part))
+        lines += [*own, *[np.full(splits.n, -1)] * 2]
+    if not lines:
+        return None
+    table = np.array(lines[:-2])[:, :rows]
+    marks = []
+    for code, (use, colour) in enumerate(_USES.items()):
+        line, row = np.nonzero(table == code)
+        marks.append(Mark("cells", row + 1.0, line + 0.0, use, colour))
+    xlabel = "row" + f" (the first {rows} of {len(specimen.y):,})" * (rows < len(specimen.y))
+    return Panel("The splits", xlabel, "", marks, (0.5, rows + 0.5), (len(table), -1), yticks=ticks)
+
+
+def _wide(marks: list[Mark]) -> bool:
+    """Whether the values need a log scale, and allow one."""
+    values = np.concatenate([mark.y for mark in marks])
+    values = values[np.isfinite(values)]
+    return bool(values.size and values.min() > 1e-12 and values.max() > 30 * values.min())
+
+
+def _estimate_panel(specimen: Specimen, runs: list[Run]) -> Panel:
+    name, at = specimen.metric[0], np.arange(float(len(runs)))
+    truths = np.concatenate([specimen.true_values(run.model) for run in runs])
+    marks = [Mark("law", at + 0.15, truths, "true value")]
+    for place, run in zip(at, runs, strict=True):
+        estimate = run.outcome.estimates.get(name)
+        if estimate is not None:
+            marks.append(Mark("dots", np.array([place]), estimate.value, "", run.label))
+            if estimate.interval:
+                ends = np.concatenate(estimate.interval)
+                marks.append(Mark("others", np.array([place, place]), ends, "", run.label))
+    ticks = [(float(place), run.label) for place, run in zip(at, runs, strict=True)]
+    title = "Each protocol's estimate, with its interval"
+    return Panel(title, "", name, marks, (-0.5, len(runs) - 0.5), xticks=ticks, logy=_wide(marks))
+
+
+def _candidate_panel(specimen: Specimen, runs: list[Run]) -> Panel:
+    name, settings = specimen.metric[0], specimen.cell.grid.settings
+    at = np.arange(float(len(settings)))
+    marks = [Mark("truth", at, specimen.true_values(specimen.candidates), "true value")]
+    for run in runs:
+        if run.scores is None or name not in run.outcome.estimates:
+            continue
+        said, true = run.outcome.estimates[name].value[0], specimen.true_values(run.model)[0]
+        choice = run.outcome.choice[run.outcome.choice >= 0]
+        marks += [
+            Mark("others", at, run.scores, "", run.label),
+            Mark(
+                "dots", at, run.scores, f"{run.label} says {said:.3g}; true {true:.3g}", run.label
+            ),
+            Mark("chosen", at[choice], run.scores[choice], "", run.label),
+        ]
+    keys = {key: None for candidate in settings for key in candidate}
+    ticks = [
+        (float(c), level_text(*settings[c].values()) if len(keys) == 1 else cell_text(settings[c]))
+        for c in range(0, len(settings), -(-len(settings) // _MOST_TICKS))
+    ]
+    title, xlabel = "Each candidate's score; choices are ringed", "".join(keys) * (len(keys) == 1)
+    return Panel(title, xlabel, name, marks, xticks=ticks, logy=_wide(marks))
+
+
+def show_panels(specimen: Specimen) -> Panels:
+    runs = [specimen.run(label) for label in specimen.cell.protocols]
+    tuned = len(specimen.cell.grid) > 1
+
+    def interest(run: Run) -> int:
+        """A few splits make a better picture than one, or than very many."""
+        splits = len(run.outcome.tested.splits) if run.outcome.tested and _holds_out(run) else 0
+        return splits if splits <= _MOST_SPLITS else 2
+
+    featured = max(runs, key=interest)
+    found = (
+        _model_panel(specimen, featured),
+        _tested_panel(specimen, featured),
+        _split_panel(specimen, runs),
+        (_candidate_panel if tuned else _estimate_panel)(specimen, runs),
+    )
+    panels = [panel for panel in found if panel]
+    return [panels[:2], panels[2:]] if len(panels) > 2 else [panels]

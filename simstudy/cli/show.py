@@ -1,0 +1,43 @@
+"""`simstudy show`: one sample, drawn."""
+
+from dataclasses import dataclass
+
+from simstudy.api import illustrating
+from simstudy.cli.arguments import Arguments, output_folder
+from simstudy.cli.composing import composed
+from simstudy.cli.simulate import RUN_KEYS, study_of
+from simstudy.config.overrides import STUDY_KEYS
+from simstudy.core.errors import InputError, unknown
+from simstudy.core.settings import Part, count, flag
+from simstudy.report.style import save_figure, styled
+
+_OWN_KEYS = ("replicate", "slides", "out")
+_IDLE_KEYS = (*RUN_KEYS, "replicates", "precision")
+
+
+@dataclass(frozen=True)
+class _Settings(Part):
+    name = "show"
+
+    replicate: int = count(0, 0)
+    slides: bool = flag(False)
+
+
+def show(arguments: Arguments) -> int:
+    arguments.values()  # refuses sweeps and launchers
+    found = composed(arguments)
+    settings = _Settings(found.pop("replicate", 0), found.pop("slides", False))
+    stem = output_folder(found.pop("out")) / "sample"
+    factors = found.config.get("factors") or {}
+    for key in found.changes:
+        if key in _IDLE_KEYS:
+            raise InputError(f"{key} does nothing in show, which draws one sample. Leave it out.")
+        if (head := key.partition(".")[0]) not in (known := (*STUDY_KEYS, *factors, *_OWN_KEYS)):
+            raise unknown("key", head, known)
+    for key in RUN_KEYS:  # a configuration file may hold them
+        found.pop(key)
+    figure = illustrating.show(study_of(found), settings.replicate, slides=settings.slides)
+    with styled(settings.slides):
+        save_figure(figure, stem)
+    print(f"Wrote {stem}.png, and beside it PDF and SVG")
+    return 0

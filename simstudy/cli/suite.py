@@ -1,0 +1,100 @@
+"""`simstudy suite`: every named study, and an index of their verdicts."""
+
+import shlex
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simstudy.analysis.claims import judge
+from simstudy.analysis.published import compare_published
+from simstudy.api import running
+from simstudy.api.study import Study
+from simstudy.cli.arguments import Arguments
+from simstudy.cli.composing import Composed, composed
+from simstudy.cli.simulate import RUN_KEYS, run_options, study_of
+from simstudy.config.factors import as_list
+from simstudy.config.plan import Plan
+from simstudy.core.errors import InputError, RunError, cause
+from simstudy.report.index import Entry, first_figure, tally, write_index
+from simstudy.report.specs import check_specs
+from simstudy.report.wording import one_line
+
+_SHARED_KEYS = ("replicates", "seed", "alpha", "precision", "truth_samples")
+"""The settings that mean the same in every study."""
+_KEYS = ("studies", *_SHARED_KEYS, *(k for k in RUN_KEYS if k != "recompute"), "backend.address")
+
+
+def _checked(arguments: Arguments, name: str, shared: Mapping[str, Any]) -> tuple[Study, str]:
+    """The study, and the command that runs it alone."""
+    words = [f"experiment={name}", *(f"{key}={value}" for key, value in shared.items())]
+    try:
+        found = composed(replace(arguments, words=words))
+        for key in RUN_KEYS:  # the suite's own apply
+            found.pop(key)
+        study = study_of(found)
+        Plan(study).layout()
+        check_specs(study.figures, study.published)
+    except InputError as error:
+        raise InputError(f"In the study {name}: {error}") from None
+    return study, shlex.join(["simstudy", *words])
+
+
+def _studies(arguments: Arguments, given: Mapping[str, Any]) -> dict[str, tuple[Study, str]]:
+    names = as_list(given.get("studies", list(arguments.catalogue.options("experiment"))))
+    if not names:
+        raise InputError("studies lists none. Name some, or leave it out to run all.")
+    shared = {key: given[key] for key in _SHARED_KEYS if given.get(key) is not None}
+    studies = {}
+    for name in map(str, names):
+        if (folder := arguments.catalogue.find("experiment", name).stem) in studies:
+            raise InputError(f"Two studies would share the folder {folder}. List it once.")
+        studies[folder] = _checked(arguments, name, shared)
+    return studies
+
+
+def _run(name: str, study: Study, options: running.Options) -> Entry:
+    assert options.out is not None
+    entry = Entry(name, study.title or name, study.question)
+    try:
+        dataset = running.run(study, options)
+    except Exception as error:  # one study must not cost the others their results
+        if options.fail_fast:
+            raise
+        known = isinstance(error, InputError | RunError)
+        return replace(entry, error=str(error) if known else cause(error))
+    picture, caption = first_figure(options.out, study.figures) if options.report else (None, "")
+    return replace(
+        entry,
+        verdicts=judge(dataset),
+        published=compare_published(dataset),
+        picture=picture,
+        caption=caption,
+        error=next(filter(None, map(str, dataset["cell_error"].values.flat)), ""),
+    )
+
+
+def suite(arguments: Arguments) -> int:
+    given = arguments.values(_KEYS)
+    options = run_options(arguments, Composed({}, dict(given), {}, []))
+    studies = _studies(arguments, given)
+    out, entries = Path(options.out or ""), []
+    try:
+        for number, (name, (study, command)) in enumerate(studies.items(), 1):
+            start = time.monotonic()
+            entries.append(_run(name, study, replace(options, out=out / name, command=command)))
+            heading = f"[{number}/{len(studies)}] {one_line(name)}"
+            if error := entries[-1].error:
+                print(f"{heading} failed: {one_line(error)}", file=sys.stderr, flush=True)
+            else:
+                seconds = time.monotonic() - start
+                print(f"{heading}: {tally(entries[-1:])} ({seconds:.0f} s)", flush=True)
+    except KeyboardInterrupt as interrupt:
+        again = f"{arguments.command('out', 'overwrite')} {shlex.quote(f'out={out}')}"
+        interrupt.add_note(f"What was finished is kept. To resume, run:\n  {again}")
+        raise
+    write_index(entries, out, options.command)
+    print(f"\nIn all: {tally(entries)}.\nWrote {out / 'index.html'}")
+    return int(any(entry.error for entry in entries))
