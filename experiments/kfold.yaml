@@ -22,5 +22,5 @@ claims:
   - bias(kfold) ~ bias(holdout) within 0.003
 figures:
   - {plot: measure, measure: variance, x: k, logx: true, logy: true, caption: "Variance of k folds, and of a holdout of one fold's size."}
-  - {plot: measure, measure: bias, x: k, logx: true, caption: "Both train on the same share of the rows, so they share their bias."}
+  - {plot: measure, measure: bias_conditioned, x: k, logx: true, caption: "Both train on the same share of the rows, so the two curves coincide."}
   - {plot: errors, select: {k: [2, 10]}, caption: The estimate minus the true risk.}

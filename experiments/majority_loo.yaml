@@ -14,4 +14,4 @@ claims:
   - loo is typically optimistic
 figures:
   - {plot: measure, measure: variance, x: n, logx: true, logy: true, caption: Variance against the sample size.}
-  - {plot: errors, of: estimate, select: {n: [20, 200]}, caption: "The true error rate is one half, and leave-one-out sometimes reports 1."}
+  - {plot: errors, of: estimate, select: {n: [20, 50]}, caption: "The true error rate is one half, and leave-one-out sometimes reports 1."}

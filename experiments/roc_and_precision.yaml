@@ -17,5 +17,5 @@ claims:
   - estimate(empirical, average_precision) rises with distribution.prior
 figures:
   - {plot: score_curves, of: [roc, precision_recall], caption: "The true curves, and those of single samples."}
-  - {plot: measure, measure: [mean_estimate, mean_truth], x: distribution.prior, logx: true, caption: Each measure against the share of positives.}
+  - {plot: measure, measure: mean_estimate, x: distribution.prior, hue: metric, logx: true, caption: Each measure against the share of positives.}
   - {plot: score_curves, of: calibration, caption: Probabilities that are right at one prevalence are wrong at another.}

@@ -25,7 +25,7 @@ published:
     published: 0.03
     tolerance: 0.012  # 0.005 of rounding, and two binomial errors of 50 samples of 50 rows
     ours: estimate(kfold, screening=outside)
-    note: The book averages 50 samples, with classes of equal size; ours are equally likely.
+    note: The book averages 50 samples. Its classes are equal in size, and ours equally likely.
   - source: Elements of Statistical Learning, 7.10.2
     quantity: CV error, screening inside
     published: 0.5

@@ -78,8 +78,8 @@ def _curves(specimen: Specimen, title: str, fits: Sequence[Fits]) -> Panel:
 def _boundaries(specimen: Specimen, title: str, fits: Sequence[Fits]) -> Panel:
     from contourpy import contour_generator  # Matplotlib's own
 
-    limits = [span(column) for column in specimen.x.T]
-    u, v = np.meshgrid(*(np.linspace(*ends, 150) for ends in limits))
+    xlim, ylim = map(span, specimen.x.T)
+    u, v = np.meshgrid(np.linspace(*xlim, 150), np.linspace(*ylim, 150))
     plane, smooth = np.column_stack([u.ravel(), v.ravel()]), gives(specimen, "score")
     marks = _rows(specimen, *specimen.x.T)
     for each in fits:
@@ -93,7 +93,7 @@ def _boundaries(specimen: Specimen, title: str, fits: Sequence[Fits]) -> Panel:
         ]
         x, y = (joined([line[:, axis] for line in lines]) for axis in (0, 1))
         marks.append(Mark(each.role, x, y, *each[2:]))
-    return Panel(title, "feature 1", "feature 2", marks, *limits)
+    return Panel(title, "feature 1", "feature 2", marks, xlim, ylim)
 
 
 def against_target(

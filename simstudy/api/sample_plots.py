@@ -55,13 +55,13 @@ def _lucky_models(request: Request) -> list[Panel]:
     sign = -1 if metric.higher_is_better else 1
     fixed = (np.arange(len(x)) > 0) & np.isfinite(x + y)
     lucky = sign * x < sign * y
-    best = fixed & (sign * x == np.min(sign * x[fixed], initial=np.inf))
+    best = np.flatnonzero(fixed)[np.argsort(sign * x[fixed], kind="stable")[:1]]
     ends = np.array(span(np.append(x, y)))
     marks = [
         Mark("guide", ends, ends),
         Mark("cloud", x[fixed & lucky], y[fixed & lucky], "lucky", 1),
         Mark("cloud", x[fixed & ~lucky], y[fixed & ~lucky], "unlucky", 0),
-        Mark("chosen", x[best], y[best], "best on this sample", DARK),
+        Mark("chosen", x[best], y[best], "best of these", DARK),
         Mark("dots", x[:1], y[:1], "fitted to this sample", 2),
     ]
     return [Panel(request.title, f"{name} on this sample", f"true {name}", marks)]
@@ -77,10 +77,12 @@ def _score_curves(request: Request) -> list[Panel]:
             raise InputError(f"a {kind} curve needs two classes, and a learner with a {needs}")
         sampled = [curve_of(kind, s.y, outputs(own.model, s.x, needs)[0]) for s in others]
         x, y = (joined([curve[axis] for curve in sampled]) for axis in (0, 1))
-        chance = [own.y.mean()] * 2 if kind == "precision_recall" else [0.0, 1.0]
+        true, ends = true_curve(kind, own, own.model), np.array([0.0, 1.0])
+        # At full recall, precision is the prevalence.
+        chance = np.resize(true[1][-1:], 2) if kind == "precision_recall" else ends
         marks = [
-            Mark("guide", np.array([0.0, 1.0]), np.array(chance)),
-            Mark("truth", *true_curve(kind, own, own.model), label="true"),
+            Mark("guide", ends, chance),
+            Mark("truth", *true, "true"),
             Mark("others", x, y, f"on samples of {len(own.y):,} rows", 0),
         ]
         panels.append(Panel(request.title, xlabel, ylabel, marks, UNIT, UNIT))
@@ -101,8 +103,8 @@ def _binomial(request: Request) -> list[Panel]:
     estimates = series["estimate"].dropna("replicate").values
     rows = int(np.count_nonzero(tested.weight))
     counts = np.arange(rows + 1)
-    shares = np.bincount(np.rint(estimates * rows).astype(int), minlength=rows + 1)
-    shares = shares / max(len(estimates), 1)
+    samples = np.bincount(np.rint(estimates * rows).astype(int), minlength=rows + 1)
+    shares = samples / max(len(estimates), 1)
     law = binom.pmf(counts, rows, series["mean_truth"].item())
     seen = np.maximum(shares, law) > 1e-3 * np.max(shares)
     marks = [

@@ -15,6 +15,7 @@ from simstudy.metrics.laws import ScoreLaw
 from simstudy.metrics.ranking import AUC
 
 _POINTS = 400
+Points = tuple[Floats, Floats]
 
 
 class Kind(NamedTuple):
@@ -33,32 +34,32 @@ KINDS = {
 }
 
 
-def curve_of(kind: str, y: Floats, output: Floats, weight: Floats | None = None) -> Floats:
-    """(2, points); empty if the fit failed."""
+def curve_of(kind: str, y: Floats, output: Floats, weight: Floats | None = None) -> Points:
+    """Empty if the fit failed."""
     if not np.isfinite(output).all():
-        return np.empty((2, 0))
-    points = np.array(KINDS[kind].of_rows(y, output, weight=weight, positive=1)[:2])
-    kept = np.linspace(0, points.shape[1] - 1, min(points.shape[1], 2 * _POINTS))
-    return points[:, kept.round().astype(int)]
+        return np.empty(0), np.empty(0)
+    curve = KINDS[kind].of_rows(y, output, weight=weight, positive=1)
+    kept = np.linspace(0, len(curve.x) - 1, min(len(curve.x), 2 * _POINTS)).round().astype(int)
+    return curve.x[kept], curve.y[kept]
 
 
-def _exact_curve(kind: str, law: ScoreLaw) -> Floats:
+def _exact_curve(kind: str, law: ScoreLaw) -> Points:
     edges = law.edges()
     z = np.linspace(edges.max(), edges.min(), _POINTS).reshape(*edges.shape[:-1], -1)
     if kind == "calibration":
         negative, positive = law.density(z)
         x, y = expit(law.loc + law.scale * z), positive / (negative + positive)
-        return np.array([x.ravel(), y.ravel()])
+        return x.ravel(), y.ravel()
     false, true = np.array([law.rates(at) for at in np.split(z, _POINTS, -1)]).reshape(-1, 2).T
     if kind == "roc":
-        return np.array([false, true])
+        return false, true
     found = law.prevalence * true
     precision = found / (found + (1 - law.prevalence) * false)
-    return np.array([true, precision])[:, true > 1e-6]
+    return true[true > 1e-6], precision[true > 1e-6]
 
 
-def true_curve(kind: str, specimen: Specimen, model: Models) -> Floats:
-    """(2, points): exact if the law of the score is known, else from a test sample."""
+def true_curve(kind: str, specimen: Specimen, model: Models) -> Points:
+    """Exact if the law of the score is known, else from a test sample."""
     laws = []
 
     def find_law(family: Models) -> Floats:

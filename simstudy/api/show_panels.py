@@ -103,7 +103,7 @@ def _split_panel(specimen: Specimen, runs: list[Run]) -> Panel | None:
     marks = []
     for code, (use, colour) in enumerate(_USES.items()):
         line, row = np.nonzero(table == code)
-        marks.append(Mark("cells", row + 1.0, line + 0.0, use, colour))
+        marks.append(Mark("cells", row.astype(float) + 1, line.astype(float), use, colour))
     xlabel = "row" + f" (the first {rows} of {len(specimen.y):,})" * (rows < len(specimen.y))
     return Panel("The splits", xlabel, "", marks, (0.5, rows + 0.5), (len(table), -1), yticks=ticks)
 

@@ -42,7 +42,7 @@ def check_sample_spec(spec: Mapping[str, Any]) -> None:
         raise InputError(
             f"samples must be a whole number from 1 to {_MOST_SAMPLES}, not {samples!r}."
         )
-    for curve in curves_of(spec) or [None]:
+    for curve in curves_of(spec) or [""]:
         if curve not in CURVES:
             raise unknown("curve", curve, CURVES)
 

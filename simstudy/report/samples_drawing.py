@@ -94,7 +94,7 @@ def draw_panels(panels: Panels) -> Figure:
     size = (max(5.2, 0.4 + 2.7 * len(panels[0])), 0.9 + 2.3 * len(panels))
     figure = _figure(panels, size, 34)
     entries = _entries(figure.axes)
-    columns = max(1, int(13 * size[0]) // (max(map(len, entries), default=0) + 6))
+    columns = max(1, int(15 * size[0]) // (max(map(len, entries), default=0) + 6))
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
     return figure
 
