@@ -106,6 +106,14 @@ def test_agrees_with_scikit_learn(learner, twin, p, classes, plan):
     assert_agrees(learner, twin, data(39, p, classes), PLANS[plan], tolerance=1e-6)
 
 
+@pytest.mark.parametrize("learner", [Ridge(0), Ridge(50)])
+def test_rows_taken_in_several_turns_agree_with_scikit_learn(learner):
+    sample = data(700, 6, 0)
+    sample.x[0, :300, 2] = 0  # this column is dependent at first, and later is not
+    assert_agrees(learner, linear_model.Ridge(learner.penalty), sample, KFold(3))
+    assert_agrees(learner, linear_model.Ridge(learner.penalty), sample, LooBootstrap(2))
+
+
 def test_unpenalised_logistic_agrees_with_scikit_learn():
     assert_agrees(Logistic(0), logistic(np.inf), data(120, 3, 2), KFold(3), tolerance=1e-6)
 
@@ -188,6 +196,7 @@ def powers(x, degree):
         (30, 5, 1e-3, 1e3),
         (30, 9, 1e-8, 100),
         (30, 0, 2, 0),
+        (300, 7, 1e-9, 10),
     ],
 )
 @pytest.mark.parametrize("plan", ["folds", "loo"])
@@ -343,7 +352,7 @@ def test_neighbours_of_any_depth_match_a_full_sort(n, k, folds, seed):
     sample.x[0].sort(0)
     test = np.arange(n // folds)[None, None]  # neighbours held out together force a deeper search
     k = min(k, n - test.size)
-    predicted = fit(KNN(k), sample, Splits.holding_out(n, test)).predict(
-        sample.x, test, "prediction"
-    )
-    np.testing.assert_allclose(predicted, sample.y[0, test.size : test.size + k].mean())
+    test = np.repeat(test, 9, 1)  # splits that share their queries share one ordering
+    models = fit(KNN(k), sample, Splits.holding_out(n, test))
+    predicted = models.predict(sample.x, test, "prediction")
+    np.testing.assert_allclose(predicted, sample.y[0, n // folds : n // folds + k].mean())

@@ -29,6 +29,9 @@ def repeatable() -> Iterator[None]:
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be limited)
     from threadpoolctl import threadpool_limits
 
+    # Once it has freed a block this large, glibc keeps working arrays instead of returning them to
+    # the system, and paging them in again for every chunk. Elsewhere this does nothing.
+    np.empty(30 * 2**20, np.uint8)
     with threadpool_limits(1), np.errstate(all="ignore"):
         yield
 

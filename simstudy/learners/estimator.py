@@ -60,15 +60,22 @@ class _OneClass:
         return np.ones((len(x), 1))
 
 
+def _call(model: Any, method: str, x: Floats, *y: Array) -> Any:
+    """scikit-learn's trees take longer to check a small input than to fit it, unless told not to."""
+    if type(model).__module__.startswith("sklearn.tree.") and np.abs(x).max() < 1e38:
+        return getattr(model, method)(np.ascontiguousarray(x, np.float32), *y, check_input=False)
+    return getattr(model, method)(x, *y)
+
+
 def _output(model: Any, x: Floats, output: Output, classes: int) -> Floats:
     if output == "prediction":
-        predicted = np.asarray(model.predict(x), float).reshape(len(x))
-        if classes and not np.isin(predicted[~np.isnan(predicted)], range(classes)).all():
+        predicted = np.asarray(_call(model, "predict", x), float).reshape(len(x))
+        if classes and (np.abs(predicted - predicted.round().clip(0, classes - 1)) > 0).any():
             raise ValueError(f"predict must return the class codes 0 to {classes - 1}")
         return predicted
     if output == "score" and hasattr(model, "decision_function"):
         return np.asarray(model.decision_function(x), float).reshape(len(x))
-    given = np.asarray(model.predict_proba(x), float)
+    given = np.asarray(_call(model, "predict_proba", x), float)
     shares = np.zeros((len(x), classes))
     shares[:, np.asarray(getattr(model, "classes_", range(classes)), int)] = given
     return from_shares(shares[:, 1], output) if classes == 2 else shares
@@ -96,7 +103,7 @@ class LoopedModels(Models):
                 model = _OneClass(int(y[0]))
             else:
                 model = self.learner.unfitted(self.sample.classes, self._seeds[r] + s)
-                model.fit(x, y.astype(int) if self.sample.classes else y)
+                _call(model, "fit", x, y.astype(int) if self.sample.classes else y)
             self.fitted[r, s] = model
         return self.fitted[r, s]
 

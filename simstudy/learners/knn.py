@@ -26,24 +26,34 @@ class NeighbourModels(Models):
         return self.k.shape
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        from simstudy.learners.kernels.neighbours import by_split
+
+        y, classes, splits = self.sample.y[:, None], self.sample.classes, self.k.shape[1]
+        if rows is None:
+            rows = np.broadcast_to(np.arange(x.shape[1]), (len(x), splits, x.shape[1]))
+        targets = (y == np.arange(classes)[:, None]).astype(float) if classes > 2 else y
+        if splits * max(rows.shape[2], 16) <= 2 * max(x.shape[1], 16):  # splits share few queries
+            means = by_split(self.sample.x, self.counts, targets, x, rows, self.k)
+        else:
+            means = self._from_one_ordering(targets, x, rows)
+        shares = means if classes > 2 else means[..., 0]
+        return from_shares(shares, output) if classes else shares
+
+    def _from_one_ordering(self, targets: Floats, x: Floats, rows: Ints) -> Floats:
+        """Order all rows once for each query, and let each split pass over its held-out ones."""
         from simstudy.learners.kernels.neighbours import average, order
 
-        y, classes, n = self.sample.y, self.sample.classes, self.sample.n
-        if rows is None:
-            rows = np.broadcast_to(np.arange(x.shape[1]), (*self.k.shape[:2], x.shape[1]))
-        targets = [(y == k).astype(float) for k in range(classes)] if classes > 2 else [y]
         # Deep enough for nearly every query to meet k training rows; the rest make it go deeper.
-        k, trained = int(self.k.max()), max(int(np.count_nonzero(self.counts, axis=-1).min()), 1)
+        n, k = self.sample.n, int(self.k.max())
+        trained = max(int(np.count_nonzero(self.counts, axis=-1).min()), 1)
         spare = (k * (n - trained) + 5 * np.sqrt(k * n * (n - trained))) / trained
         depth = k + min(int(spare) + 3, n - trained)
         while True:
             nearest = order(self.sample.x, x, min(depth, n))
-            means = [average(nearest, rows, self.counts, target, self.k) for target in targets]
+            means = [average(nearest, rows, self.counts, t, self.k) for t in targets.swapaxes(0, 1)]
             if depth >= n or not np.isnan(means[0]).any():
-                break
+                return np.stack(means, -1)
             depth *= 2
-        shares = np.stack(means, -1) if classes > 2 else means[0]
-        return from_shares(shares, output) if classes else shares
 
     def pick(self, choice: Ints) -> Self:
         return replace(self, k=choose(self.k, choice))

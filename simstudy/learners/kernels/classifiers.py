@@ -46,19 +46,31 @@ def _solve(factor: Floats, b: Floats) -> None:
             b[k] -= factor[j, k] * known
 
 
+@compiled_sums
+def _multiply(a: Floats, b: Floats, product: Floats) -> None:
+    """a b', for products too thin to repay a call to BLAS."""
+    for k in range(len(a)):
+        for i in range(len(b)):
+            total = 0.0
+            for j in range(a.shape[1]):
+                total += a[k, j] * b[i, j]
+            product[k, i] = total
+
+
 @compiled
 def _training_set(x: Floats, y: Floats, counts: Array) -> tuple[Floats, Floats, Floats, Floats]:
-    """The design (rows, p + 1) about its mean with a last column of ones, y, weights, the mean."""
+    """The design (p + 1, rows) about its mean with a last row of ones, y, weights, the mean."""
     rows, p = np.flatnonzero(counts), x.shape[1]
-    design, mean = np.ones((len(rows), p + 1)), np.zeros(p)
+    design, mean = np.ones((p + 1, len(rows))), np.zeros(p)
     labels, weight = np.empty(len(rows)), np.empty(len(rows))
     for i in rows:
         for j in range(p):
-            mean[j] += x[i, j] / len(rows)
+            mean[j] += x[i, j]
+    mean /= len(rows)
     for m, i in enumerate(rows):
         labels[m], weight[m] = y[i], counts[i]
         for j in range(p):
-            design[m, j] = x[i, j] - mean[j]
+            design[j, m] = x[i, j] - mean[j]
     return design, labels, weight, mean
 
 
@@ -71,7 +83,13 @@ def _objective(
     With two classes only class 1 has a score of its own, and class 0 scores zero.
     """
     free = len(w)
-    np.dot(w, design.T, fitted)
+    for k in range(free):
+        scores = fitted[k]
+        scores[:] = 0.0
+        for j in range(len(design)):
+            coefficient = w[k, j]
+            for i in range(len(y)):
+                scores[i] += coefficient * design[j, i]
     total, product = 0.0, 1.0
     for i in range(len(y)):
         if free == 1:
@@ -100,15 +118,17 @@ def _objective(
 
 @compiled
 def _hessian(design: Floats, weight: Floats, penalty: float, fitted: Floats) -> Floats:
-    free, (rows, width) = len(fitted), design.shape
-    hessian, scaled = np.empty((free * width, free * width)), np.empty((rows, width))
+    free, (width, rows) = len(fitted), design.shape
+    hessian, scaled = np.empty((free * width, free * width)), np.empty((width, rows))
+    curvature = np.empty(rows)
     for k in range(free):
         for other in range(k + 1):
             for i in range(rows):
-                curvature = weight[i] * fitted[k, i] * ((k == other) - fitted[other, i])
-                for j in range(width):
-                    scaled[i, j] = curvature * design[i, j]
-            block = np.dot(design.T, scaled)
+                curvature[i] = weight[i] * fitted[k, i] * ((k == other) - fitted[other, i])
+            for j in range(width):
+                for i in range(rows):
+                    scaled[j, i] = curvature[i] * design[j, i]
+            block = np.dot(design, scaled.T)
             for a in range(width):
                 for b in range(width):
                     hessian[k * width + a, other * width + b] = block[a, b]
@@ -126,12 +146,13 @@ def _newton(design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats
     if not value < weight.sum() * np.log(max(free, 2)):  # a start worse than none
         w[:] = 0.0
         value = _objective(design, y, weight, penalty, w, fitted)
+    gradient = np.empty((free, width))
     factor, previous, stale = np.empty((0, 0)), np.inf, True
     for _ in range(MAX_STEPS):
         for k in range(free):
             for i in range(len(y)):
                 residual[k, i] = weight[i] * (fitted[k, i] - (y[i] == k + (free == 1)))
-        gradient = np.dot(residual, design)
+        _multiply(residual, design, gradient)
         for k in range(free):
             for j in range(width - 1):
                 gradient[k, j] += 2 * penalty * w[k, j]

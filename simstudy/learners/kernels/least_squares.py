@@ -1,169 +1,168 @@
-"""Penalised least squares by QR, many fits side by side.
+"""Penalised least squares by QR, `LANES` fits at a time.
 
-Each fit factorises its own training rows, so held-out rows cannot touch it. Fits are the last axis
-(the lanes) of every work array: the innermost loops are then long and run in vector registers,
-however small the fits are. One factorisation serves every penalty and, since leading columns
-factorise alike, every degree.
+Each fit factorises its own training rows, so held-out rows cannot touch it. One factorisation
+serves every penalty and, since leading columns factorise alike, every degree.
 """
+
+from typing import Any
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.kernels import compiled, kernel
+from simstudy.learners.kernels.lanes import LANES, if_positive, in_lanes, spread, sqrt
 
 PLAIN, INTERCEPT, CHEBYSHEV = 0, 1, 2
 DEPENDENT = 1e-13
 """A column with less than this share of its length left is a combination of earlier ones."""
 VANISHING = 1e-100
 """The root of the penalty that stands for zero: the limit is the minimum-norm solution."""
+ROWS = 128
+"""Rows are taken in so many at a time, beside the factor so far, which keeps the work in cache."""
+
+Lanes = Any  # a number, or an array of them, as `in_lanes` makes
 
 
 @compiled
-def _load(
-    x: Floats, y: Floats, owner: Ints, counts: Array, first: int, a: Floats, weight: Floats
-) -> Ints:
-    """Pack each fit's training rows into `a` (column, row, lane), features from column `first`."""
-    used = np.zeros(len(owner), np.int64)
-    weight[:] = 0.0
-    for lane, r in enumerate(owner):
-        m = 0
-        for i in range(x.shape[1]):  # an untrained row is overwritten by the next: no branch
-            weight[m, lane] = counts[lane, i]
-            a[-1, m, lane] = y[r, i]
-            for j in range(x.shape[2]):
-                a[first + j, m, lane] = x[r, i, j]
-            m += counts[lane, i] > 0
-        used[lane] = m
-    for lane in range(len(owner)):
-        for i in range(used[lane], used.max()):
-            for j in range(len(a)):
-                a[j, i, lane] = a[j, 0, lane]
-    return used
+def _locate(x: Floats, counts: Array, basis: int, rows: Ints, origin: Floats) -> tuple[int, float]:
+    """List one fit's training rows, and place its basis on them. Returns their number and span."""
+    used = 0
+    for i in range(len(counts)):  # an untrained row is overwritten by the next: no branch
+        rows[used] = i
+        used += counts[i] > 0
+    if basis == INTERCEPT:
+        for j in range(len(origin)):
+            origin[j] = x[rows[0], j]
+    if basis != CHEBYSHEV:
+        return used, 1.0
+    low = high = x[rows[0], 0]
+    for m in range(used):
+        low, high = min(low, x[rows[m], 0]), max(high, x[rows[m], 0])
+    origin[0] = (low + high) / 2
+    return used, (high - low) / 2 if high > low else 1.0
 
 
 @compiled
-def _centre(a: Floats, rows: int, origin: Floats) -> None:
-    """Measure the features from the first training row, and add the intercept's column."""
-    lanes = len(origin)
-    a[0, :rows] = 1.0
-    for j in range(1, len(a) - 1):
-        start = a[j, 0].copy()
-        for lane in range(lanes):
-            origin[lane, j - 1] = start[lane]
-        for i in range(rows):
-            for lane in range(lanes):
-                a[j, i, lane] -= start[lane]
-
-
-@compiled
-def _chebyshev(a: Floats, rows: int, origin: Floats, span: Floats, powers: Floats) -> None:
-    """Replace x, in column 0, by Chebyshev polynomials on its training range.
-
-    powers[j, k] becomes the coefficient of x^j in polynomial k, which the penalty acts on.
-    """
-    lanes, width = len(span), len(a) - 1
-    low, high = a[0, 0].copy(), a[0, 0].copy()
+def _chebyshev(a: Lanes, rows: int, stretch: Lanes) -> None:
+    """Replace x - origin, in column 0 of a (column, row), by its Chebyshev polynomials."""
     for i in range(rows):
-        for lane in range(lanes):
-            low[lane] = min(low[lane], a[0, i, lane])
-            high[lane] = max(high[lane], a[0, i, lane])
-    centre, stretch = np.empty(lanes), np.empty(lanes)
-    for lane in range(lanes):
-        origin[lane, 0] = centre[lane] = (low[lane] + high[lane]) / 2
-        span[lane] = (high[lane] - low[lane]) / 2 if high[lane] > low[lane] else 1.0
-        stretch[lane] = 1 / span[lane]
-    for i in range(rows if width > 1 else 0):
-        for lane in range(lanes):
-            a[1, i, lane] = (a[0, i, lane] - centre[lane]) * stretch[lane]
-    a[0, :rows] = 1.0
-    for k in range(2, width):
-        for i in range(rows):
-            for lane in range(lanes):
-                a[k, i, lane] = 2 * a[1, i, lane] * a[k - 1, i, lane] - a[k - 2, i, lane]
-    for k in range(1, width):
-        factor = 2.0 if k > 1 else 1.0
+        t = a[0, i] * stretch
+        older, newer = spread(1.0), t
+        for k in range(len(a) - 1):
+            a[k, i] = older
+            older, newer = newer, 2 * t * newer - older
+
+
+@compiled
+def _raw_powers(powers: Lanes, origin: Lanes, stretch: Lanes) -> None:
+    """powers[j, k] becomes the coefficient of x^j, on which the penalty acts, in polynomial k."""
+    for k in range(1, len(powers)):
         for j in range(k + 1):
-            for lane in range(lanes):
-                raised = powers[j - 1, k - 1, lane] if j else 0.0
-                older = powers[j, k - 2, lane] if k > 1 else 0.0
-                times_t = (raised - centre[lane] * powers[j, k - 1, lane]) * stretch[lane]
-                powers[j, k, lane] = factor * times_t - older
+            raised = powers[j - 1, k - 1] if j else spread(0.0)
+            times_t = (raised - origin * powers[j, k - 1]) * stretch
+            powers[j, k] = 2 * times_t - powers[j, k - 2] if k > 1 else times_t
 
 
 @compiled
-def _factorise(a: Floats, weight: Floats, used: Ints, r: Floats) -> None:
-    """R (width, width + 1, lane) of the weighted [design, y], by modified Gram-Schmidt.
+def _factorise(a: Lanes, weight: Lanes, rows: int, rank: Lanes, r: Lanes, weighted: Lanes) -> None:
+    """R (width, width + 1) of the weighted [design, y] in a (column, row), of at most this rank.
 
-    With y as a last column this is as stable as Householder's method (Bjorck 1967). A dependent
-    column leaves a row of exact zeros, which only the penalty will fill.
+    With y as a last column, modified Gram-Schmidt is as stable as Householder's method (Bjorck
+    1967). A dependent column leaves a row of exact zeros, which only the penalty will fill.
     """
-    lanes, rows, width = len(used), used.max(), len(r)
-    spare = used.copy()
-    inverse, part, length = np.empty(lanes), np.empty(lanes), np.empty(lanes)
-    weighted = np.empty((rows, lanes))
-    for j in range(width):
-        length[:] = 0.0
+    for j in range(len(r)):
+        length = removed = spread(0.0)
         for i in range(rows):
-            for lane in range(lanes):
-                weighted[i, lane] = weight[i, lane] * a[j, i, lane]
-                length[lane] += weighted[i, lane] * a[j, i, lane]
-        for lane in range(lanes):
-            removed = 0.0
-            for k in range(j):
-                removed += r[k, j, lane] ** 2
-            dependent = length[lane] <= DEPENDENT**2 * removed or spare[lane] == 0
-            spare[lane] -= not dependent
-            r[j, j, lane] = 0.0 if dependent else np.sqrt(length[lane])
-            inverse[lane] = 0.0 if dependent else 1 / length[lane]
-        for k in range(j + 1, width + 1):
-            part[:] = 0.0
+            weighted[i] = weight[i] * a[j, i]
+            length += weighted[i] * a[j, i]
+        for k in range(j):
+            removed += r[k, j] * r[k, j]
+        kept = if_positive(rank, if_positive(length - DEPENDENT**2 * removed, 1.0, 0.0), 0.0)
+        rank -= kept
+        r[j, j], inverse = kept * sqrt(length), if_positive(kept, 1 / length, 0.0)
+        for k in range(j + 1, len(a)):
+            part = spread(0.0)
             for i in range(rows):
-                for lane in range(lanes):
-                    part[lane] += weighted[i, lane] * a[k, i, lane]
-            for lane in range(lanes):
-                part[lane] *= inverse[lane]
-                r[j, k, lane] = part[lane] * r[j, j, lane]
-            for i in range(rows):
-                for lane in range(lanes):
-                    a[k, i, lane] -= part[lane] * a[j, i, lane]
+                part += weighted[i] * a[k, i]
+            part *= inverse
+            r[j, k] = part * r[j, j]
+            for i in range(rows if j + 1 < len(r) else 0):
+                a[k, i] -= part * a[j, i]
 
 
 @compiled
-def _penalise(r: Floats, powers: Floats, root: Floats, first: int) -> None:
-    """Fold the rows `root * powers[first:]` into R, by rotations: they suit any scale of penalty."""
-    width, lanes = len(r), len(root)
-    row, cos, sin = np.empty((width + 1, lanes)), np.empty(lanes), np.empty(lanes)
+def _penalise(r: Lanes, powers: Lanes, penalty: Lanes, first: int, row: Lanes) -> None:
+    """Fold the penalty's rows powers[first:] into R, by rotations: they suit any scale of it."""
+    width, root = len(r), sqrt(penalty)
+    for j in range(width):
+        root = if_positive(r[j, j] + root, root, VANISHING)
     for i in range(first, width):
-        row[width] = 0.0
+        row[width] = spread(0.0)
         for k in range(i, width):
-            for lane in range(lanes):
-                row[k, lane] = root[lane] * powers[i, k, lane]
+            row[k] = root * powers[i, k]
         for j in range(i, width):
-            for lane in range(lanes):
-                length = np.sqrt(r[j, j, lane] ** 2 + row[j, lane] ** 2)
-                cos[lane] = r[j, j, lane] / length if length > 0 else 1.0
-                sin[lane] = row[j, lane] / length if length > 0 else 0.0
+            length = sqrt(r[j, j] * r[j, j] + row[j] * row[j])
+            cos = if_positive(length, r[j, j] / length, 1.0)
+            sin = if_positive(length, row[j] / length, 0.0)
             for k in range(j, width + 1):
-                for lane in range(lanes):
-                    upper, lower = r[j, k, lane], row[k, lane]
-                    r[j, k, lane] = cos[lane] * upper + sin[lane] * lower
-                    row[k, lane] = cos[lane] * lower - sin[lane] * upper
+                r[j, k], row[k] = cos * r[j, k] + sin * row[k], cos * row[k] - sin * r[j, k]
 
 
 @compiled
-def _substitute(r: Floats, widths: Ints, solution: Floats) -> None:
-    """Solve for each lane's leading `widths` coefficients; the rest are zero."""
-    lanes, top = len(widths), widths.max()
-    solution[top:] = 0.0
-    total = np.empty(lanes)
-    for j in range(top - 1, -1, -1):
-        for lane in range(lanes):
-            total[lane] = r[j, -1, lane]
-        for k in range(j + 1, top):
-            for lane in range(lanes):
-                total[lane] -= r[j, k, lane] * solution[k, lane]
-        for lane in range(lanes):
-            solution[j, lane] = total[lane] / r[j, j, lane] if j < widths[lane] else 0.0
+def _substitute(r: Lanes, wanted: Lanes, solution: Lanes) -> None:
+    """Solve for the `wanted` leading coefficients; the rest are zero."""
+    for j in range(len(r) - 1, -1, -1):
+        total = r[j, len(r)]
+        for k in range(j + 1, len(r)):
+            total -= r[j, k] * solution[k]
+        solution[j] = if_positive(wanted - j, total / r[j, j], 0.0)
+
+
+@compiled
+def _reduce(
+    x: Floats,
+    y: Floats,
+    owner: Ints,
+    counts: Array,
+    basis: int,
+    origin: Floats,
+    span: Floats,
+    r: Lanes,
+    powers: Lanes,
+) -> None:
+    """Factorise up to `LANES` fits into `r`, and fill in their `origin`, `span` and `powers`."""
+    width, first, step = len(r), int(basis == INTERCEPT), max(ROWS, 2 * len(r))
+    height = x.shape[1] if x.shape[1] <= step else step + width
+    values, weights = np.empty((width + 1, height, LANES)), np.empty((2, height, LANES))
+    a, weight, weighted = in_lanes(values), in_lanes(weights[0]), in_lanes(weights[1])
+    rows, facts = np.empty((len(owner), x.shape[1]), np.int64), np.ones((3, LANES))
+    for f, own in enumerate(owner):
+        facts[0, f], span[f] = _locate(x[own], counts[f], basis, rows[f], origin[f])
+        facts[1, f], facts[2, f] = origin[f, 0], 1 / span[f]
+    used, centre, stretch = in_lanes(facts)[0], in_lanes(facts)[1], in_lanes(facts)[2]
+    if basis == CHEBYSHEV:
+        _raw_powers(powers, centre, stretch)
+    most = max(int(facts[0].max()), 1)
+    for start in range(0, most, step):
+        size = min(step, most - start)
+        for i in range(size):
+            weight[i] = a[width, i] = spread(0.0)
+            for j in range(first + x.shape[2]):
+                a[j, i] = spread(j < first)
+        for f, own in enumerate(owner):
+            listed = rows[f, start : int(facts[0, f])][:size]
+            for m, i in enumerate(listed):
+                weights[0, m, f], values[width, m, f] = counts[f, i], y[own, i]
+            for j in range(x.shape[2]):
+                for m, i in enumerate(listed):
+                    values[first + j, m, f] = x[own, i, j] - origin[f, j]
+        if basis == CHEBYSHEV:
+            _chebyshev(a, size, stretch)
+        for i in range(width if start else 0):  # the earlier rows, as their factor
+            weight[size + i] = spread(1.0)
+            for j in range(width + 1):
+                a[j, size + i] = r[i, j]
+        _factorise(a, weight, size + (width if start else 0), used, r, weighted)
 
 
 @kernel
@@ -184,49 +183,41 @@ def solve(
     coefficients (F, C, width), the origin (F, p) and span (F,) of each fit's basis, and on request
     the penalised factors (F, penalties, width, width).
     """
-    fits, n = counts.shape
-    width, first = widths.max(), int(basis == INTERCEPT)
+    fits, width = len(counts), widths.max()
     coefficients = np.empty((fits, len(penalty_of), width))
     origin, span = np.zeros((fits, x.shape[2])), np.ones(fits)
     factors = np.zeros((fits * keep_factors, penalties.shape[1], width, width))
-    most = max(min(fits, 64, 2**22 // ((n + 3 * width) * width)), 1)
-    a, weight = np.zeros((width + 1, n, most)), np.empty((n, most))
-    r, powers = np.zeros((width, width + 1, most)), np.zeros((width, width, most))
-    solution = np.empty((width, most))
+    triangles = np.zeros((2, width, width + 1, LANES))
+    r, penalised = in_lanes(triangles[0]), in_lanes(triangles[1])
+    powers, row = in_lanes(np.zeros((width, width, LANES))), np.empty((width + 1, LANES))
+    setting = np.ones((1, LANES))
     for j in range(width):
-        powers[j, j] = 1.0
-    for start in range(0, fits, most):
-        stop = min(start + most, fits)
-        owners = owner[start:stop]
-        used = _load(x, y, owners, counts[start:stop], first, a, weight)
-        if basis == INTERCEPT:
-            _centre(a, used.max(), origin[start:stop])
-        elif basis == CHEBYSHEV:
-            _chebyshev(a, used.max(), origin[start:stop], span[start:stop], powers)
-        _factorise(a, weight, used, r)
-        root, wanted = np.empty(len(owners)), np.empty(len(owners), np.int64)
+        powers[j, j] = spread(1.0)
+    for start in range(0, fits, LANES):
+        some = slice(start, min(start + LANES, fits))
+        _reduce(x, y, owner[some], counts[some], basis, origin[some], span[some], r, powers)
         for g in range(penalties.shape[1]):
-            for lane, replicate in enumerate(owners):
-                root[lane] = np.sqrt(penalties[replicate, g])
-                for j in range(width):
-                    if r[j, j, lane] == 0:
-                        root[lane] = max(root[lane], VANISHING)
-            penalised = r.copy()
-            if root.max() > 0:
-                _penalise(penalised, powers, root, first)
-            for lane in range(len(owners) * keep_factors):
+            for f, own in enumerate(owner[some]):
+                setting[0, f] = penalties[own, g]
+            for j in range(width):
+                for k in range(j, width + 1):
+                    penalised[j, k] = r[j, k]
+            _penalise(
+                penalised, powers, in_lanes(setting)[0], int(basis == INTERCEPT), in_lanes(row)
+            )
+            for f in range(len(owner[some]) * keep_factors):
                 for j in range(width):
                     for k in range(j, width):
-                        factors[start + lane, g, j, k] = penalised[j, k, lane]
+                        factors[start + f, g, j, k] = triangles[1, j, k, f]
             for c in range(len(penalty_of)):
                 if penalty_of[c] != g:
                     continue
-                for lane, replicate in enumerate(owners):
-                    wanted[lane] = widths[replicate, c]
-                _substitute(penalised, wanted, solution)
-                for lane in range(len(owners)):
+                for f, own in enumerate(owner[some]):
+                    setting[0, f] = widths[own, c]
+                _substitute(penalised, in_lanes(setting)[0], in_lanes(row))
+                for f in range(len(owner[some])):
                     for j in range(width):
-                        coefficients[start + lane, c, j] = solution[j, lane]
+                        coefficients[start + f, c, j] = row[j, f]
     return coefficients, origin, span, factors
 
 

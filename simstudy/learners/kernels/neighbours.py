@@ -1,51 +1,95 @@
-"""Nearest neighbours: one ordering serves every split and every k."""
+"""Nearest neighbours: one ordering serves every k."""
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.learners.kernels import kernel
+from simstudy.learners.kernels import compiled, kernel
+from simstudy.learners.kernels.lanes import LANES, greater, in_lanes, lesser, spread, tagged
 
-LANES = 64
+
+@compiled
+def _row_bits(n: int) -> int:
+    mask = 1
+    while mask < n:
+        mask = 2 * mask + 1
+    return mask
+
+
+@compiled
+def _nearest(
+    train: Floats, listed: Ints, queries: Floats, asked: Ints, at: Floats, keys: Floats
+) -> None:
+    """Fill keys (depth, LANES) with the nearest `listed` rows to each of the `asked` queries.
+
+    A key is a squared distance with its row number in the lowest bits. So ties go to the earlier
+    row, and a chain of minima and maxima sorts without a branch.
+    """
+    points, best, mask = in_lanes(at), in_lanes(keys), _row_bits(len(train))
+    for lane, query in enumerate(asked):
+        for j in range(len(points)):
+            at[j, lane] = queries[query, j]
+    for rank in range(len(best)):
+        best[rank] = spread(np.inf)
+    for i in range(0, len(listed), 2):  # two rows a pass, for half the traffic with memory
+        one, two = listed[i], listed[min(i + 1, len(listed) - 1)]
+        first = second = spread(0.0)
+        for j in range(len(points)):
+            gap, other = points[j] - train[one, j], points[j] - train[two, j]
+            first, second = first + gap * gap, second + other * other
+        first = tagged(first, mask, one)
+        second = tagged(second, mask, two) if i + 1 < len(listed) else spread(np.inf)
+        for rank in range(min(len(best), i + 2)):
+            held, first = lesser(best[rank], first), greater(best[rank], first)
+            best[rank], second = lesser(held, second), greater(held, second)
+
+
+@kernel
+def by_split(
+    train: Floats, counts: Array, targets: Floats, queries: Floats, rows: Ints, k: Ints
+) -> Floats:
+    """Means (R, S, C, t, T) of targets (R, T, n) over the k (R, S, C) nearest training rows.
+
+    rows (R, S, t) index queries (R, m, p). A mean is NaN if there are fewer than k rows.
+    """
+    replicates, splits, candidates = k.shape
+    means = np.empty((replicates, splits, candidates, rows.shape[2], targets.shape[1]))
+    at, mask = np.zeros((train.shape[2], LANES)), _row_bits(train.shape[1])
+    for r in range(replicates):
+        for s in range(splits):
+            listed = np.repeat(np.arange(train.shape[1]), counts[r, s])
+            keys = np.empty((k[r, s].max(), LANES))
+            bits, sums = keys.view(np.int64), np.zeros((len(keys) + 1, LANES))
+            running = in_lanes(sums)
+            for start in range(0, rows.shape[2], LANES):
+                asked = rows[r, s, start : start + LANES]
+                _nearest(train[r], listed, queries[r], asked, at, keys)
+                for which, target in enumerate(targets[r]):
+                    for rank in range(len(keys)):
+                        for lane in range(LANES):
+                            sums[rank + 1, lane] = target[np.uint64(bits[rank, lane] & mask)]
+                    for rank in range(len(keys)):
+                        running[rank + 1] += running[rank]
+                    for c, wanted in enumerate(k[r, s]):
+                        size = float(wanted) if wanted <= len(listed) else np.nan
+                        for lane in range(len(asked)):
+                            means[r, s, c, start + lane, which] = sums[wanted, lane] / size
+    return means
 
 
 @kernel
 def order(train: Floats, queries: Floats, depth: int) -> Ints:
-    """The `depth` rows of train (R, n, p) nearest to each of queries (R, m, p): (R, m, depth).
-
-    A squared distance carries its row number in its lowest bits, so ties go to the earlier row and
-    a chain of min and max sorts many queries at once, without a branch.
-    """
-    replicates, n, p = train.shape
-    m = queries.shape[1]
-    low = 1
-    while low < n:
-        low = 2 * low + 1
+    """The `depth` rows of train (R, n, p) nearest to each of queries (R, m, p): (R, m, depth)."""
+    (replicates, n, p), m = train.shape, queries.shape[1]
     result = np.empty((replicates, m, depth), np.int32)
-    points, distance = np.empty((p, LANES)), np.empty(LANES)
-    best, key = np.empty((depth, LANES), np.int64), distance.view(np.int64)
+    at, keys, every = np.zeros((p, LANES)), np.empty((depth, LANES)), np.arange(max(n, m))
+    bits, mask = keys.view(np.int64), _row_bits(n)
     for r in range(replicates):
         for start in range(0, m, LANES):
-            lanes = min(LANES, m - start)
-            for lane in range(lanes):
-                for j in range(p):
-                    points[j, lane] = queries[r, start + lane, j]
-            best[:] = np.iinfo(np.int64).max
-            for i in range(n):
-                distance[:] = 0.0
-                for j in range(p):
-                    coordinate = train[r, i, j]
-                    for lane in range(lanes):
-                        distance[lane] += (points[j, lane] - coordinate) ** 2
-                for lane in range(lanes):
-                    key[lane] = (key[lane] & ~low) | i
-                for rank in range(min(depth, i + 1)):
-                    for lane in range(lanes):
-                        held = best[rank, lane]
-                        best[rank, lane] = min(held, key[lane])
-                        key[lane] = max(held, key[lane])
-            for lane in range(lanes):
+            asked = every[start : min(start + LANES, m)]
+            _nearest(train[r], every[:n], queries[r], asked, at, keys)
+            for lane, query in enumerate(asked):
                 for rank in range(depth):
-                    result[r, start + lane, rank] = best[rank, lane] & low
+                    result[r, query, rank] = bits[rank, lane] & mask
     return result  # type: ignore[return-value]
 
 

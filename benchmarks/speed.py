@@ -1,0 +1,134 @@
+"""Time per replicate on one core, beside the scikit-learn loop that does the same work.
+
+    python benchmarks/speed.py [WORKLOAD ... | workers]
+
+simstudy is timed through `Study.run` with its default settings, from checking the study to
+writing results.nc and claims.json. The two sides take turns, and each round gives one ratio.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from typing import NamedTuple
+
+import loops
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+from threadpoolctl import threadpool_limits
+
+from simstudy import Study
+from simstudy.distributions import Linear, Sine, TwoGaussians
+from simstudy.learners import KNN, LDA, Logistic, Polynomial, Ridge
+
+ROUNDS = 5
+LOOP_SECONDS = 1.5
+
+
+class Workload(NamedTuple):
+    study: Study
+    loop: object
+    target: float | None
+
+
+GAUSSIANS = TwoGaussians(dim=10)
+GRID = {"degree": loops.DEGREES, "penalty": loops.PENALTIES}
+SAMPLED = {"truth_samples": loops.TEST_ROWS}
+WORKLOADS = {
+    "polynomial": Workload(
+        Study(Sine(), Polynomial(5, 1e-3), "kfold", 50, 2**18), loops.polynomial, 2000
+    ),
+    "nested_polynomial": Workload(
+        Study(Sine(), Polynomial(), "nested", 100, 2**13, tune=GRID), loops.nested_polynomial, 3000
+    ),
+    "lda": Workload(Study(GAUSSIANS, LDA(), "loo", 100, 2**15), loops.lda, 2000),
+    "logistic": Workload(
+        Study(TwoGaussians(dim=20), Logistic(0.5), "kfold", 100, 2**13), loops.logistic, 100
+    ),
+    "nested_knn": Workload(
+        Study(GAUSSIANS, KNN(), "nested", 100, 2**11, tune={"k": loops.NEIGHBOURS}, **SAMPLED),
+        loops.nested_knn,
+        300,
+    ),
+    "tree": Workload(
+        Study(GAUSSIANS, DecisionTreeClassifier(), "kfold", 100, 2**8, **SAMPLED), loops.tree, 1.3
+    ),
+    "scaled_ridge": Workload(
+        Study(Linear(dim=10), Ridge(), "kfold", 100, 2**14, steps="scale"), loops.scaled_ridge, None
+    ),
+}
+
+
+def time_study(study, n_jobs=1):
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        study.run(out, n_jobs, report=False, progress=False)
+        return (time.perf_counter() - start) / study.replicates
+
+
+def time_loop(loop, seconds=LOOP_SECONDS):
+    rng, results, start = np.random.default_rng(0), [], time.perf_counter()
+    while not results or time.perf_counter() - start < seconds:
+        results.append(loop(rng))
+    return (time.perf_counter() - start) / len(results)
+
+
+def duration(seconds):
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
+
+
+def ratio(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def row(name, theirs, ours, target=None):
+    ratios = np.divide(theirs, ours)
+    cells = [duration(np.median(theirs)), duration(np.median(ours))]
+    spread = f"{ratio(np.median(ratios))}x ({ratio(ratios.min())} to {ratio(ratios.max())})"
+    print(
+        f"| {name} | {' | '.join(cells)} | {spread} | {f'{target:,}x' if target else ''} |",
+        flush=True,
+    )
+
+
+def compare(name, workload):
+    time_study(workload.study.updated({"replicates": 8}))  # start-up: imports and compiled code
+    time_loop(workload.loop, 0)
+    rounds = [(time_loop(workload.loop), time_study(workload.study)) for _ in range(ROUNDS)]
+    row(name, *zip(*rounds, strict=True), workload.target)
+    if name == "polynomial":
+        rounds = [
+            (time_loop(loops.polynomial_in_numpy), time_study(workload.study))
+            for _ in range(ROUNDS)
+        ]
+        row("polynomial, against a NumPy loop", *zip(*rounds, strict=True), 20)
+        floor = [
+            time_loop(lambda rng: Sine().draw(rng, 4096, 50), 0.2) / 4096 for _ in range(ROUNDS)
+        ]
+        print(f"| polynomial, drawing the samples alone | | {duration(np.median(floor))} | | |")
+
+
+def workers():
+    """A run of about half a minute on one worker, with the workers' start-up included."""
+    from joblib.externals.loky import get_reusable_executor
+
+    study, rounds = WORKLOADS["logistic"].study.updated({"replicates": 2**17}), []
+    time_study(study.updated({"replicates": 8}))
+    for _ in range(3):
+        rounds.append((time_study(study, 1), time_study(study, 2)))
+        get_reusable_executor(reuse=True).shutdown()
+    row("logistic, one worker against two", *zip(*rounds, strict=True), 1.7)
+
+
+def main(names):
+    print(
+        f"{os.cpu_count()} cores; medians of {ROUNDS} rounds, with the least and greatest ratio\n"
+    )
+    print("| Workload | Loop | simstudy | Ratio | Target |\n|---|--:|--:|--:|--:|")
+    for name in names or [*WORKLOADS, "workers"]:
+        with threadpool_limits(1):
+            workers() if name == "workers" else compare(name, WORKLOADS[name])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
