@@ -56,6 +56,15 @@ def test_only_what_is_new_is_computed(asked, whole, new, tmp_path, computed):
     xr.testing.assert_equal(load(tmp_path), extended)
 
 
+def test_stored_replicates_are_never_dropped(tmp_path):
+    run(out=tmp_path, protocols="kfold", replicates=10**6, precision=0.1)
+    assert run(out=tmp_path, protocols="kfold", replicates=50).n_replicates == 128
+    sized = {"protocols": "kfold", "out": tmp_path / "sized"}
+    run(factors={"size": {"small": {"replicates": 40}}}, **sized)
+    with pytest.raises(InputError, match="more replicates"):
+        run(factors={"size": {"small": {"replicates": 20}}}, **sized)
+
+
 def test_a_single_run_grows_into_a_sweep(tmp_path, computed):
     run(out=tmp_path, protocols="kfold", n=20, replicates=10)
     run(out=tmp_path, protocols="kfold", factors={"n": [20, 30]}, replicates=10)

@@ -78,19 +78,25 @@ def _continued(plan: Plan, stored: Stored, options: Options) -> Plan:
     if not stored.records.series:
         return plan
     if not stored.attributes:  # the keys alone still tell whether these are this study's
-        if stored.records.series.keys() <= plan.keys:
+        if stored.records.series.keys() <= plan.replicates.keys():
             return plan
         raise InputError(
             f"{options.out} holds checkpoints of another study. Choose another out, or add "
             "overwrite=true."
         )
     metrics = list(dict.fromkeys(metric for _, metric in stored.labels.values()))
-    whole = Plan(covering(plan.design, stored.attributes["config"], metrics))
-    if stored.records.series.keys() - whole.keys:
+    lengths = {key: stored.records.length(key) for key in stored.records.series}
+    whole = Plan(covering(plan.design, stored.attributes["config"], metrics, max(lengths.values())))
+    if stored.records.series.keys() - whole.replicates.keys():
         wanted = hide(whole.design.describe(), whole.design.secrets)
         raise InputError(
             f"{options.out} holds another study: {differences(stored.attributes['config'], wanted)}. "
             "Choose another out, or add overwrite=true to replace it."
+        )
+    if any(length > whole.replicates[key] for key, length in lengths.items()):
+        raise InputError(
+            f"{options.out} holds more replicates than these factors ask for. Ask for at least as "
+            "many, choose another out, or add overwrite=true."
         )
     return whole
 

@@ -23,6 +23,7 @@ from simstudy.engine.schedule import Job
 
 if TYPE_CHECKING:
     import xarray as xr
+    from matplotlib.figure import Figure
 
 
 class Rows(NamedTuple):
@@ -86,6 +87,14 @@ class Study(Design):
         return Rows(
             sample.x[r].copy(), sample.y[r].astype(int if sample.classes else float), groups
         )
+
+    def show(
+        self, replicate: int = 0, cell: Mapping[str, Any] | None = None, *, slides: bool = False
+    ) -> "Figure":
+        """One replicate, drawn: its rows, its splits, its fitted models and their scores."""
+        from simstudy.api.illustrating import show
+
+        return show(self, replicate, cell, slides)
 
     def replay(
         self, replicate: int, cell: Mapping[str, Any] | None = None, protocol: str | None = None

@@ -5,15 +5,22 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from hydra import compose, initialize_config_module
+from hydra import compose, initialize_config_dir, initialize_config_module
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from simstudy.cli.arguments import Arguments
-from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, read_yaml
+from simstudy.config.catalogue import (
+    KEYED_GROUPS,
+    PART_GROUPS,
+    Catalogue,
+    built_in_option,
+    read_yaml,
+)
 from simstudy.config.describe import flatten, is_secret
 from simstudy.config.experiments import experiment, resolve
 from simstudy.core.errors import InputError, cause
@@ -22,21 +29,27 @@ _GROUPS = (*PART_GROUPS, "backend")
 
 
 @contextmanager
-def hydra_session() -> Iterator[None]:
+def hydra_session(root: Path | None = None) -> Iterator[None]:
+    """The primary configuration is looked for in `root`, by default among the built-in ones."""
     try:
-        with initialize_config_module("simstudy.conf", version_base="1.3"):
+        with (
+            initialize_config_dir(str(root), version_base="1.3")
+            if root
+            else initialize_config_module("simstudy.conf", version_base="1.3")
+        ):
             yield
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(f"Hydra cannot compose the configuration ({cause(error)}).") from None
 
 
 def search_path(catalogue: Catalogue) -> list[str]:
-    folders = [f"file://{folder.as_posix()}" for folder in catalogue.folders]
-    return [f"hydra.searchpath={json.dumps(folders, ensure_ascii=False)}"] if folders else []
+    places = ["pkg://simstudy.conf", *(f"file://{f.as_posix()}" for f in catalogue.folders)]
+    return [f"hydra.searchpath={json.dumps(places, ensure_ascii=False)}"] if places[1:] else []
 
 
 def _compose(catalogue: Catalogue, overrides: list[str], name: str | None = None) -> dict[str, Any]:
-    with hydra_session(), warnings.catch_warnings(action="ignore"):
+    own = (folder for folder in catalogue.folders if (folder / f"{name}.yaml").exists())
+    with hydra_session(next(own, None)), warnings.catch_warnings(action="ignore"):
         plain: Any = OmegaConf.to_container(compose(name, overrides + search_path(catalogue)))
     return plain
 
@@ -87,7 +100,7 @@ def _own_names(catalogue: Catalogue, config: dict[str, Any]) -> dict[str, Any]:
 def _base(arguments: Arguments, name: Any) -> dict[str, Any]:
     catalogue = arguments.catalogue
     if name is None:
-        return _compose(catalogue, [], arguments.config_name)
+        return _own_names(catalogue, _compose(catalogue, [], arguments.config_name))
     config = experiment(str(name), catalogue)
     if "defaults" in config:  # a Hydra experiment file, which overrides the groups itself
         return _compose(catalogue, [f"+experiment={name}"], arguments.config_name)
@@ -138,7 +151,7 @@ def composed(arguments: Arguments) -> Composed:
     base = _base(arguments, name)
     if (
         name is None
-        and arguments.config_name == "config"
+        and base.get("learner") == built_in_option("learner", "ridge")
         and "learner" not in found.values | found.sweeps
     ):
         base["learner"] = None  # ridge or logistic, by the task

@@ -92,7 +92,9 @@ def _dispatch(argv: list[str]) -> int:
     parser.add_argument("--version", action="store_true")
     parser.add_argument("-m", "--multirun", action="store_true")
     parser.add_argument("-cd", "--config-dir", action="append", default=[], type=Path)
-    parser.add_argument("-cn", "--config-name", default="config")
+    parser.add_argument(
+        "-cn", "--config-name", default="config", type=lambda name: name.removesuffix(".yaml")
+    )
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("--dry-run", action="store_true")
     given = parser.parse_intermixed_args(argv)

@@ -14,14 +14,14 @@ D = TypeVar("D", bound=Design)
 _FREE = ("replicates", "precision", "claims", "alpha", "title", "question", "figures", "published")
 
 
-def covering(design: D, stored: Mapping[str, Any], metrics: Sequence[str]) -> D:
+def covering(design: D, stored: Mapping[str, Any], metrics: Sequence[str], replicates: int) -> D:
     """`design`, with the stored protocols, metrics, levels and replicates that it leaves out.
 
     `metrics` are the labels of those stored, which a configuration leaves out when they are the
-    task's default.
+    task's default, and `replicates` is the most that any series has.
     """
     config = design.config()
-    config["replicates"] = max(design.replicates, stored["replicates"])
+    config["replicates"] = max(design.replicates, replicates)
     config["protocol"] = stored["protocol"] | config["protocol"]
     if config["metric"] or stored["metric"]:
         usual = [] if config["metric"] else [design.distribution.problem(design.n).classes]

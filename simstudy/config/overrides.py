@@ -84,7 +84,18 @@ def _set_levels(config: Config, name: str, value: Any) -> None:
 
 
 def _drop_orphans(config: Config, changed: set[str]) -> None:
-    """Forget the study's own claims and exclusions that speak of what an override has removed."""
+    """Forget the study's own claims, exclusions and published figures that an override outdates."""
+    redesigned = {key for key in changed if key.partition(".")[0] in CELL_KEYS} - config[
+        "factors"
+    ].keys()
+    if "published" not in changed and redesigned - {
+        "replicates",
+        "seed",
+        "truth_samples",
+        "protocol",
+        "metric",
+    }:
+        config["published"] = ()
     if "exclude" not in changed:
         factors = config["factors"]
         rules = [

@@ -35,7 +35,8 @@ class Plan:
         self._used: set[str] = set()
         self._lacking: dict[str, InputError] = {}
         self.jobs = self._jobs()
-        self.keys = {key for job in self.jobs for key in job.all_keys()}
+        by_size = sorted(self.jobs, key=lambda job: job.replicates)
+        self.replicates = {key: job.replicates for job in by_size for key in job.all_keys()}
 
     def _cell_config(self, levels: Mapping[str, Level]) -> Config:
         """A swept setting passes over the parts that lack it; one that all lack is an error."""

@@ -13,6 +13,8 @@ from simstudy.core.errors import InputError, RunError, cause
 from simstudy.core.settings import Part, option, setting
 from simstudy.engine.schedule import Done, Task, perform
 
+_WORKER_WAIT = 300
+
 
 class WorkerDied(RunError):
     pass
@@ -85,8 +87,18 @@ class Backend(Part):
             if self.backend == "dask":
                 from joblib import parallel_config
 
-                self._client(stack)
-                stack.enter_context(parallel_config(backend="dask"))
+                client = self._client(stack)
+                try:
+                    client.wait_for_workers(1, timeout=_WORKER_WAIT)
+                except TimeoutError:
+                    raise RunError(
+                        f"The Dask scheduler has had no worker for {_WORKER_WAIT} s. Start some, "
+                        "and run the same command again."
+                    ) from None
+                dask = stack.enter_context(parallel_config(backend="dask"))["backend"]
+                # joblib counts the threads once, and would compute here if it found just one.
+                threads = max(sum(client.nthreads().values()), self.n_jobs or 0, 2)
+                dask.effective_n_jobs = lambda n_jobs: threads
             yield
 
     def map(self, tasks: Iterator[Task]) -> Iterator[Done]:

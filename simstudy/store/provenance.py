@@ -8,8 +8,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import simstudy
-
 _NUMERICAL = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "joblib", "xarray", "pandas")
 
 
@@ -21,7 +19,7 @@ def _versions() -> dict[str, str]:
 @cache
 def code_version() -> str:
     """A digest of this package's source, which tells apart two states of one version number."""
-    digest, root = hashlib.sha256(), Path(simstudy.__file__).parent
+    digest, root = hashlib.sha256(), Path(__file__).parents[1]
     for path in sorted(root.rglob("*.py")):
         if path.relative_to(root).parts[0] not in ("conf", "experiments"):
             digest.update(path.read_text(encoding="utf-8").encode())
