@@ -1,4 +1,4 @@
-"""The loops that people write. Each does one replicate: draw, estimate, refit, find the true risk."""
+"""The loops that people write. Each is one replicate: draw, estimate, refit, find the truth."""
 
 import numpy as np
 from scipy.special import ndtr

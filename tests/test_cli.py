@@ -72,7 +72,8 @@ def test_a_multirun_equals_the_same_factors():
 
 def test_sweeps_over_parts():
     result = simulate(
-        "-m learner=ridge,knn learner.penalty=3 distribution=linear,sine protocol=kfold,loo metric=squared,absolute protocol.kfold.k=5"
+        "-m learner=ridge,knn learner.penalty=3 distribution=linear,sine "
+        "protocol=kfold,loo metric=squared,absolute protocol.kfold.k=5"
     )
     factors = {"learner": [Ridge(3), KNN()], "distribution": ["linear", "sine"]}
     same_as(result, protocols=[KFold(5), "loo"], metrics=["squared", "absolute"], factors=factors)
@@ -90,7 +91,8 @@ def test_ranges_give_clean_coordinates():
 
 def test_tuning_and_steps():
     result = simulate(
-        "distribution=two_gaussians +tune.learner=[lda,knn] step=[scale,screen] step.screen.keep=3 protocol=nested"
+        "distribution=two_gaussians +tune.learner=[lda,knn] "
+        "step=[scale,screen] step.screen.keep=3 protocol=nested"
     )
     assert set(result.chosen_learner.values.ravel()) == {"lda", "knn"}
     result = simulate(
@@ -101,7 +103,10 @@ def test_tuning_and_steps():
 
 
 def test_scikit_learn_from_the_terminal():
-    line = "learner=sklearn learner.estimator=sklearn.linear_model.Ridge +learner.alpha=2 protocol=holdout"
+    line = (
+        "learner=sklearn learner.estimator=sklearn.linear_model.Ridge "
+        "+learner.alpha=2 protocol=holdout"
+    )
     np.testing.assert_allclose(
         simulate(line).estimate, run(learner=Ridge(2), protocols="holdout", replicates=30).estimate
     )
@@ -109,7 +114,10 @@ def test_scikit_learn_from_the_terminal():
         "learner=sklearn.linear_model.Ridge learner.alpha=2 protocol=holdout", out="short"
     )
     assert_same_bits(short, load("out"))
-    splitter = "protocol=splitter protocol.splitter.splitter=sklearn.model_selection.KFold protocol.splitter.n_splits=3"
+    splitter = (
+        "protocol=splitter "
+        "protocol.splitter.splitter=sklearn.model_selection.KFold protocol.splitter.n_splits=3"
+    )
     assert simulate(splitter, out="split").n_fits == 4
 
 
@@ -131,7 +139,9 @@ def test_a_config_dir_of_ones_own(tmp_path, capsys):
         tmp_path / "my conf é",
         {
             "learner/stiff.yaml": "# A stiff ridge.\ndefaults: [ridge, _self_]\npenalty: 30\n",
-            "protocol/two.yaml": "five: {use: kfold, k: 5}\nall:\n  _target_: simstudy.protocols.KFold\n  k: ${n}\n",
+            "protocol/two.yaml": (
+                "five: {use: kfold, k: 5}\nall:\n  _target_: simstudy.protocols.KFold\n  k: ${n}\n"
+            ),
             "experiment/mine.yaml": "learner: stiff\nprotocol: [holdout]\nfactors: {n: [20, 30]}\n",
             "base.yaml": "defaults: [config, {override learner: stiff}, _self_]\nn: 12\n",
         },
@@ -170,8 +180,13 @@ def test_no_secret_is_stored(tmp_path, monkeypatch):
     write(
         tmp_path,
         {
-            "guarded.py": "def sample(n, rng, source='', api_key=''):\n    return rng.random((n, 1)), rng.random(n)\n",
-            "study.yaml": "distribution: {_target_: guarded.sample, source: '${oc.env:DATABASE}'}\n",
+            "guarded.py": (
+                "def sample(n, rng, source='', api_key=''):\n    return "
+                "rng.random((n, 1)), rng.random(n)\n"
+            ),
+            "study.yaml": (
+                "distribution: {_target_: guarded.sample, source: '${oc.env:DATABASE}'}\n"
+            ),
         },
     )
     simulate("experiment=study.yaml distribution.api_key=hunter2-typed")
@@ -264,7 +279,8 @@ def test_bad_input_gets_a_short_error_before_any_work(line, message, tmp_path, c
 def test_small_jobs_load_nothing_heavy(line):
     script = (
         f"import sys; from simstudy.cli.main import main; main({line.split()!r})\n"
-        "sys.exit(sorted({'matplotlib', 'sklearn', 'numba', 'xarray', 'pandas'} & set(sys.modules)) or 0)"
+        "sys.exit(sorted({'matplotlib', 'sklearn', 'numba', 'xarray', "
+        "'pandas'} & set(sys.modules)) or 0)"
     )
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr

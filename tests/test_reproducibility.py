@@ -149,7 +149,7 @@ def test_format_1_can_be_extended(tmp_path):
 def test_a_newer_format_is_refused(tmp_path):
     write_dataset(tmp_path / "results.nc", load(FIXTURE).assign_attrs(format_version=2))
     for attempt in (load, verify, lambda out: run(out=out)):
-        with pytest.raises(InputError, match="format version 2.*newer simstudy"):
+        with pytest.raises(InputError, match=r"format version 2.*newer simstudy"):
             attempt(tmp_path)
 
 

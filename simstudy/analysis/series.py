@@ -79,7 +79,7 @@ class Series:
 
     @cached_property
     def plain(self) -> Floats:
-        """What the plain bias averages. The average truth is estimated from these replicates too."""
+        """What the plain bias averages; the average truth comes from these replicates too."""
         return self["estimate"] - self["truth"] if self.against == "average" else self.error
 
     @cached_property
@@ -129,6 +129,10 @@ def _width(series: Series) -> Floats:
     return np.where(known, width, width[known].mean()) if known.any() else width
 
 
+def _squared_deviations(values: Floats) -> Floats:
+    return (values - Statistic.mean(values).value) ** 2
+
+
 def _truth_noise(series: Series) -> Floats | float:
     return 0.0 if series.against != "returned" else series["truth_se"] ** 2
 
@@ -163,10 +167,8 @@ _OTHERS: dict[str, Callable[[Series], Statistic]] = {
 _TAILS: dict[str, Callable[[Series], Floats]] = {
     **{name: _MEANS[name] for name in ("bias", "plain_bias", "estimate", "truth", "regret")},
     **dict.fromkeys(("mse", "mse_corrected", "rmse"), _MEANS["mse"]),
-    **dict.fromkeys(("variance", "sd"), lambda s: s.measure("estimate").influence ** 2),  # type: ignore[return-value]
-    **dict.fromkeys(
-        ("error_variance", "error_sd"), lambda s: Statistic.mean(s.error).influence ** 2
-    ),  # type: ignore[return-value]
+    **dict.fromkeys(("variance", "sd"), lambda s: _squared_deviations(s["estimate"])),
+    **dict.fromkeys(("error_variance", "error_sd"), lambda s: _squared_deviations(s.error)),
 }
 MEASURES = (*_MEANS, *_OTHERS)
 SHARES = ("coverage", "miss_below", "miss_above")

@@ -33,9 +33,11 @@ QUANTILES = {"error_q05": 0.05, "error_q25": 0.25, "error_q75": 0.75, "error_q95
 def testable(series: Series, name: str) -> Statistic:
     """A measure whose error does not vanish just because a rare event has not yet occurred."""
     statistic = series.measure(name)
-    if statistic.size and (name in SHARES or (series.bounded and name != "fits")):
-        if statistic.mcse < 1e-12 or (name == "bias" and not np.ptp(series["estimate"])):
-            return Statistic(statistic.value, statistic.influence, (2 / statistic.size) ** 2)
+    bounded = name in SHARES or (series.bounded and name != "fits")
+    if not (statistic.size and bounded):
+        return statistic
+    if statistic.mcse < 1e-12 or (name == "bias" and not np.ptp(series["estimate"])):
+        return Statistic(statistic.value, statistic.influence, (2 / statistic.size) ** 2)
     return statistic
 
 

@@ -89,8 +89,9 @@ def _continued(plan: Plan, stored: Stored, options: Options) -> Plan:
     whole = Plan(covering(plan.design, stored.attributes["config"], metrics, max(lengths.values())))
     if stored.records.series.keys() - whole.replicates.keys():
         wanted = hide(whole.design.describe(), whole.design.secrets)
+        changed = differences(stored.attributes["config"], wanted)
         raise InputError(
-            f"{options.out} holds another study: {differences(stored.attributes['config'], wanted)}. "
+            f"{options.out} holds another study: {changed}. "
             "Choose another out, or add overwrite=true to replace it."
         )
     if any(length > whole.replicates[key] for key, length in lengths.items()):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +18,8 @@ from simstudy.core.settings import Part, count, flag
 from simstudy.engine.backends import Backend
 from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
-from simstudy.store.dataset import assemble, disassemble
+from simstudy.engine.schedule import Job
+from simstudy.store.dataset import Layout, assemble, disassemble
 from simstudy.store.folder import load
 from simstudy.store.provenance import provenance
 from simstudy.store.records import Records, blank
@@ -71,6 +73,30 @@ def _environment_changes(then: dict[str, object]) -> list[str]:
     ]
 
 
+def _jobs(plan: Plan, stored: Records, most: int | None) -> Iterator[Job]:
+    """Under `precision` a cell's protocols differ in length: each length is a job."""
+    for job in plan.jobs:
+        by_length: dict[int, dict[str, Mapping[str, str]]] = {}
+        for protocol, own in job.keys.items():
+            if length := min(max(map(stored.length, own.values())), most or job.replicates):
+                by_length.setdefault(length, {})[protocol] = own
+        yield from (replace(job, keys=keys, replicates=size) for size, keys in by_length.items())
+
+
+def _compare(layout: Layout, stored: Records, fresh: Records) -> dict[str, int]:
+    """The worst agreement of each column of each protocol."""
+    worst: dict[str, int] = {}
+    for slot in layout.slots:
+        size = fresh.length(slot.key)
+        old, new = stored.first(slot.key, size), fresh.first(slot.key, size)
+        ran = stored.done(slot.key, size)
+        for name in (old.keys() | new.keys()) - {"failure", "warning"}:
+            pair = (columns.get(name, blank(name, size))[ran] for columns in (old, new))
+            where = f"{name} of {layout.levels['protocol'][slot.index[-2]]}"
+            worst[where] = max(worst.get(where, 0), _agreement(*pair))
+    return worst
+
+
 def verify(
     out: str | os.PathLike[str],
     replicates: int | None = None,
@@ -91,43 +117,19 @@ def verify(
     with trusting(request.trust):
         plan = Plan(Design.from_config(config))
         layout = plan.layout()
-    stored, keys = disassemble(dataset), dataset["key"].values
-    lengths = {
-        s.key: min(stored.length(str(keys[s.index])), request.replicates or s.replicates)
-        for s in layout.slots
-    }
-    jobs = [
-        replace(
-            job,
-            keys={
-                protocol: own
-                for protocol, own in job.keys.items()
-                if max(lengths[k] for k in own.values()) == size
-            },
-            replicates=size,
-        )
-        for job in plan.jobs
-        for size in {max(lengths[key] for key in own.values()) for own in job.keys.values()} - {0}
-    ]
-    runner = Runner(
-        dict(enumerate(jobs)), Records(), None, Backend(n_jobs=n_jobs), progress=Progress(True)
-    )
+    if [len(levels) for levels in layout.levels.values()] != list(dataset["key"].shape):
+        return Verification(OUTCOMES[2], 0, ("the configuration does not describe this dataset",))
+    # Series are matched by their place: a key changes with the user's code, or with Python.
+    keys, stored = dataset["key"].values, Records()
+    series = disassemble(dataset).series
+    stored.series = {s.key: series[keys[s.index]] for s in layout.slots if keys[s.index] in series}
+    jobs = dict(enumerate(_jobs(plan, stored, request.replicates)))
+    runner = Runner(jobs, Records(), None, Backend(n_jobs=n_jobs), progress=Progress(True))
     runner.run()
-    worst: dict[str, int] = {}
-    for slot in layout.slots:
-        size, key = lengths[slot.key], str(keys[slot.index])
-        old, new, ran = (
-            stored.first(key, size),
-            runner.records.first(slot.key, size),
-            stored.done(key, size),
-        )
-        for name in (old.keys() | new.keys()) - {"failure", "warning"}:
-            pair = (columns.get(name, blank(name, size))[ran] for columns in (old, new))
-            where = f"{name} of {layout.levels['protocol'][slot.index[-2]]}"
-            worst[where] = max(worst.get(where, 0), _agreement(*pair))
+    worst = _compare(layout, stored, runner.records)
+    worst |= {f"the cell {jobs[number].label}, which now fails": 2 for number in runner.errors}
     # The summaries must follow from the stored replicates too.
-    slots = [replace(slot, key=str(keys[slot.index])) for slot in layout.slots]
-    for name, variable in assemble(replace(layout, slots=slots), stored).data_vars.items():
+    for name, variable in assemble(layout, stored).data_vars.items():
         if name in dataset and "replicate" not in variable.dims and variable.dtype.kind in "fi":
             worst[str(name)] = _agreement(dataset[name].values, variable.values)
     outcome = max(worst.values())

@@ -55,7 +55,7 @@ def _compose(catalogue: Catalogue, overrides: list[str], name: str | None = None
 
 
 def option(catalogue: Catalogue, group: str, chosen: Any) -> Any:
-    """The user's own options as their mappings. Built-in names stay names, and cost no composing."""
+    """The user's own options as their mappings. Built-in names need no composing."""
     if group in KEYED_GROUPS and isinstance(chosen, list):
         found: dict[str, Any] = {}
         for name in chosen:

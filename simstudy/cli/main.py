@@ -103,8 +103,9 @@ def _dispatch(argv: list[str]) -> int:
         return 0
     words, command = given.words, "run"
     if words and "=" not in words[0] and not words[0].startswith("~"):
-        if (command := words.pop(0)) not in _COMMANDS:
-            raise unknown("command", command, _COMMANDS)
+        command = words.pop(0)
+    if command not in _COMMANDS:
+        raise unknown("command", command, _COMMANDS)
     folders = [folder.expanduser().resolve() for folder in given.config_dir]
     for folder in folders:
         if not folder.is_dir():

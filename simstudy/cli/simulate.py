@@ -79,7 +79,8 @@ def run(arguments: Arguments) -> int:
     try:
         dataset = running.run(study, options)
     except KeyboardInterrupt as interrupt:
-        again = f"{arguments.command('out', 'overwrite', 'recompute')} {shlex.quote(f'out={options.out}')}"
+        again = arguments.command("out", "overwrite", "recompute")
+        again += " " + shlex.quote(f"out={options.out}")
         interrupt.add_note(f"What was finished is kept. To resume, run:\n  {again}")
         raise
     from simstudy.report.terminal import print_summary

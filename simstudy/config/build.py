@@ -183,10 +183,7 @@ def split_label(group: str, key: str, labels: Sequence[str]) -> tuple[str, str]:
             return label, key.removeprefix(f"{label}.")
     name = key.partition(".")[0]
     if name in labels or "." not in key:
-        example = name if name in labels else f"{next(iter(labels), 'LABEL')}"
-        raise InputError(
-            f"Write {group}.LABEL.SETTING, as in {group}.{example}.{key if name not in labels else 'SETTING'}."
-        )
+        raise InputError(f"Write {group}.LABEL.SETTING. The labels are: {', '.join(labels)}.")
     if name in Catalogue().options(group):
         raise InputError(
             f"{group}.{key} does nothing: {name} is not in this run. Add it to {group}=[...]."

@@ -52,7 +52,7 @@ def usual_learner(problem: Problem) -> Any:
 
 
 def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: bool = False) -> Setup:
-    """From the keys learner, step, tune, tune_metric, protocol and metric. It is not yet checked."""
+    """From the keys learner, step, tune, tune_metric, protocol and metric; not yet checked."""
     learner = config.get("learner")
     learner = usual_learner(problem) if learner is None else as_part("learner", learner)
     steps = parts("step", config.get("step"))

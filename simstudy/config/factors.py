@@ -78,7 +78,7 @@ def as_factors(given: Any) -> Factors:
 
 
 def swept_parts(factors: Factors) -> dict[str, dict[str, Any]]:
-    """Remove the factors `protocol` and `metric`, which extend those dimensions, and return them."""
+    """Take out the factors `protocol` and `metric`, which extend those dimensions."""
     found: dict[str, dict[str, Any]] = {}
     for group in set(KEYED_GROUPS[1:]) & set(factors):
         found[group] = {}

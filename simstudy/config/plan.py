@@ -6,8 +6,7 @@ from typing import Any
 
 from simstudy.analysis.language import parse
 from simstudy.config import factors as grid
-from simstudy.config.build import as_part, instantiate
-from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
+from simstudy.config.build import as_part
 from simstudy.config.cells import build_setup
 from simstudy.config.describe import describe, fingerprint
 from simstudy.config.design import Design
@@ -48,23 +47,14 @@ class Plan:
             changes |= level.settings
         for key in sorted(changes, key=lambda key: "." in key):
             head, _, name = key.partition(".")
-            if (
-                head == "learner"
-                and name
-                and isinstance(config["tune"], dict)
-                and name in config["tune"]
-            ):
+            if head == "learner" and isinstance(config["tune"], dict) and name in config["tune"]:
                 raise InputError(f"{key} is both swept and tuned. Keep one.")
-            if name and head in changes and head not in KEYED_GROUPS and head != "tune":
-                if not has_setting(head, changes[head], name):
-                    self._lacking.setdefault(
-                        key, unknown(f"{head} setting", name, changes[head].settings())
-                    )
-                    continue
-            self._used.add(key)
-            set_key(
-                config, key, instantiate(changes[key]) if head not in PART_GROUPS else changes[key]
-            )
+            part = changes.get(head) if name and head in ("distribution", "learner") else None
+            if part and not has_setting(head, part, name):
+                self._lacking.setdefault(key, unknown(f"{head} setting", name, part.settings()))
+            else:
+                self._used.add(key)
+                set_key(config, key, changes[key])
         return config
 
     def _job(self, config: Config, index: tuple[int, ...], label: str) -> Job:
@@ -74,19 +64,18 @@ class Plan:
             4 * counts.n * getattr(source, "dim", 1), f"A sample of n = {counts.n:,}", "n or dim"
         )
         setup = build_setup(config, source.problem(counts.n), has_missing=source.has_missing)
-        own = (
-            source,
-            counts.seed,
-            counts.truth_samples,
-            self.design.against,
-            self.design.conditioned,
-        )
-        cell = Cell(*(getattr(setup, field.name) for field in fields(setup)), *own)
+        simulation: dict[str, Any] = {
+            "distribution": source,
+            "seed": counts.seed,
+            "truth_samples": counts.truth_samples,
+            "against": self.design.against,
+            "conditioned": self.design.conditioned,
+        }
+        cell = Cell(**vars(setup), **simulation)
         cell.check()
         branches = [(branch.learner, list(branch.axes.items())) for branch in cell.grid.branches]
-        shared = fingerprint(
-            counts.n, own, branches, cell.tune_metric if len(cell.grid) > 1 else None
-        )
+        selects = cell.tune_metric if len(cell.grid) > 1 else None
+        shared = fingerprint(counts.n, list(simulation.values()), branches, selects)
         metrics = {name: fingerprint(metric) for name, metric in cell.metrics.items()}
         keys = {
             name: {m: fingerprint(shared, name, own, metric) for m, metric in metrics.items()}

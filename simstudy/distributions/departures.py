@@ -11,7 +11,8 @@ from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import count, number, setting
 from simstudy.distributions.base import Distribution, Population
-from simstudy.distributions.features import GaussianFeatures
+from simstudy.distributions.logistic import LogisticLabels
+from simstudy.distributions.mixtures import GaussianClasses
 from simstudy.distributions.regression import Additive, Linear
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric
@@ -19,7 +20,7 @@ from simstudy.metrics.laws import Law
 
 
 def _formula(value: Any) -> Distribution:
-    if not isinstance(value, Distribution) or not isinstance(value, Additive | GaussianFeatures):
+    if not isinstance(value, Additive | GaussianClasses | LogisticLabels):
         raise ValueError("linear, sine, two_gaussians, mixture or logistic_labels")
     return value
 
@@ -92,7 +93,7 @@ class Clustered(_Departure):
 
 @dataclass(frozen=True)
 class Shift(_Departure):
-    """Rows from a `laboratory`, for a model used in the `field`; a `field_share` comes from there."""
+    """Rows from a `laboratory`, but for a `field_share`, and a model for use in the `field`."""
 
     name = "shift"
 

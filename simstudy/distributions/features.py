@@ -22,7 +22,8 @@ class GaussianFeatures(Part):
         super().__post_init__()
         if (self.informative or 0) > self.dim:
             raise InputError(
-                f"{self.label}: informative = {self.informative} exceeds dim = {self.dim}. Lower it."
+                f"{self.label}: informative = {self.informative} exceeds dim = {self.dim}. "
+                "Lower it."
             )
 
     @cached_property

@@ -23,7 +23,7 @@ def _smoothed(log_odds: Floats, sd: Floats | float, widest: float) -> Floats:
     The trapezoid rule converges geometrically here, at a rate set by the poles of expit.
     """
     step = min(0.8, 0.9 / max(widest, 1e-9))
-    nodes = step * np.arange(-int(6.5 / step), int(6.5 / step) + 1)
+    nodes = step * np.arange(-int(6.5 / step), int(6.5 / step) + 1, dtype=float)
     weights = normal_density(nodes) / normal_density(nodes).sum()
     odds_against, total = np.exp(-np.clip(log_odds, -300, 300)), np.zeros_like(log_odds)
     for u, weight in zip(nodes, weights, strict=True):

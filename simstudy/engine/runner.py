@@ -142,12 +142,7 @@ class Runner:
         self.computed += sum(len(task.replicates) for task in tasks)
         for number, errors in zip(by_job, outcomes, strict=True):
             self._check(number)
-            lost = any(
-                not self.records.done(k, t.replicates.stop)[t.replicates.start :].all()
-                for t in by_job[number]
-                for own in t.keys.values()
-                for k in own.values()
-            )
+            lost = not all(task.is_in(self.records) for task in by_job[number])
             if number not in self.errors and (errors or lost):
                 self._fail(number, errors.get(number, "its job left no results in the out folder"))
 

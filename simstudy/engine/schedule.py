@@ -59,6 +59,11 @@ class Task:
     keys: Keys
     replicates: range
 
+    def is_in(self, records: Records) -> bool:
+        start, stop = self.replicates.start, self.replicates.stop
+        keys = (key for own in self.keys.values() for key in own.values())
+        return all(records.done(key, stop)[start:].all() for key in keys)
+
 
 @dataclass(frozen=True)
 class Done:

@@ -79,7 +79,7 @@ class Learner(Part):
         return 4 * problem.n * problem.features
 
     def check(self, problem: Problem) -> None:
-        """Refuse a problem whose smallest training set has `problem.n` rows, if it cannot be fit."""
+        """Refuse a problem that cannot be fitted; `problem.n` is the smallest training set."""
         if self.task not in ("any", problem.task):
             kind = "a classifier" if self.task == "classification" else "for regression"
             usual = "logistic" if problem.classes else "ridge"

@@ -61,7 +61,7 @@ class _OneClass:
 
 
 def _call(model: Any, method: str, x: Floats, *y: Array) -> Any:
-    """scikit-learn's trees take longer to check a small input than to fit it, unless told not to."""
+    """scikit-learn's trees would take longer to check a small input than to fit it."""
     if type(model).__module__.startswith("sklearn.tree.") and np.abs(x).max() < 1e38:
         return getattr(model, method)(np.ascontiguousarray(x, np.float32), *y, check_input=False)
     return getattr(model, method)(x, *y)

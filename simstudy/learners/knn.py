@@ -70,7 +70,7 @@ class NeighbourModels(Models):
 
 @dataclass(frozen=True)
 class KNN(Learner):
-    """The mean or the vote of the k nearest rows. Ties go to the earlier row and the lower class."""
+    """The mean or vote of the k nearest rows; ties go to the earlier row and the lower class."""
 
     name = "knn"
     path = ("k",)

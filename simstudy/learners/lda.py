@@ -15,7 +15,7 @@ _RANK_TOLERANCE = 1e-4  # scikit-learn's
 
 
 def _contrasts(means: Floats, sizes: Floats) -> tuple[Floats, Floats]:
-    """From class means (..., K, p): the differences (..., L, p) to solve for, and their midpoints."""
+    """From class means (..., K, p): differences (..., L, p) to solve for, and midpoints."""
     if means.shape[-2] == 2:
         reference, means = means[..., :1, :], means[..., 1:, :]
     else:

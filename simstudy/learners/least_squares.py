@@ -48,7 +48,7 @@ def _solve(
     whole, origin, span, factors = fit(np.arange(replicates), np.ones(y.shape, np.uint16), True)
     design = gather(x, splits.test)[:, :, 0] - origin[:, None]
     if basis == kernels.CHEBYSHEV:
-        design = chebvander(design[..., 0] / span[:, None], whole.shape[-1] - 1)
+        design = chebvander(design[..., 0] / span[:, None], whole.shape[-1] - 1).astype(float)
     elif basis == kernels.INTERCEPT:
         design = np.concatenate([np.ones_like(design[..., :1]), design], -1)
     held = gather(y, splits.test)[..., 0]
@@ -57,14 +57,10 @@ def _solve(
         coefficients, *(np.repeat(a[:, None], len(splits), 1) for a in (origin, span))
     )
 
-    def dominates(values: Floats) -> Array:
-        squares = (values - values.mean(-1, keepdims=True)) ** 2
-        # An outlier drags the mean along, which caps its share at (n - 1) / n.
-        return (
-            gather(squares, splits.test)[..., 0] > DOMINANT * (1 - 1 / n) * squares.sum(-1)[:, None]
-        )
-
-    unsafe = np.argwhere(~(leverage < DOMINANT) | dominates(y))
+    squares = (y - y.mean(-1, keepdims=True)) ** 2
+    # An outlying target drags the mean along, which caps its share at (n - 1) / n.
+    limit = DOMINANT * (1 - 1 / n) * squares.sum(-1, keepdims=True)
+    unsafe = np.argwhere(~(leverage < DOMINANT) | (gather(squares, splits.test)[..., 0] > limit))
     for some in slices(len(unsafe), BUDGET // n):
         owner, split = unsafe[some].T
         counts = Splits.holding_out(n, splits.test[owner, split][None]).counts[0]

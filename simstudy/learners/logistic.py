@@ -15,7 +15,7 @@ from simstudy.learners.linear import (
     row_space,
 )
 
-_UNCONVERGED = "logistic: no optimum was reached, as when the classes are separable; a larger penalty gives one"
+_UNCONVERGED = "logistic: no optimum, as when classes are separable; raise the penalty"
 
 
 @dataclass(frozen=True)

@@ -172,10 +172,10 @@ class Pipeline(Learner):
     def label(self) -> str:
         return self.learner.label
 
-    path = property(lambda self: self.learner.path)  # type: ignore[assignment]
-    looped = property(lambda self: self.learner.looped)  # type: ignore[assignment]
-    parametric = property(lambda self: self.learner.parametric)  # type: ignore[assignment]
-    leaks = property(lambda self: not all(step.inside for step in self.steps.values()))  # type: ignore[assignment]
+    path = property(lambda self: self.learner.path)
+    looped = property(lambda self: self.learner.looped)
+    parametric = property(lambda self: self.learner.parametric)
+    leaks = property(lambda self: not all(step.inside for step in self.steps.values()))
 
     def settings(self) -> dict[str, Any]:
         return self.learner.settings() | {

@@ -26,7 +26,7 @@ class Metric(Part):
     A per-row loss defines `losses`; any other measure sets `per_row` to False and defines `value`.
     """
 
-    task: ClassVar[Literal["regression", "classification", "binary", "any"]] = "any"
+    task: ClassVar[str] = "any"  # or regression, classification, or binary for two classes
     per_row: ClassVar[bool] = True
     higher_is_better: ClassVar[bool] = False
     selects: ClassVar[bool] = True  # false where neither more nor less is simply better

@@ -65,7 +65,8 @@ class CalibrationSlope(_Calibration):
             if not going.any():
                 break
             if not going.all():
-                active, y, x, weight, a, b = (v[going] for v in (active, y, x, weight, a, b))
+                active, a, b = active[going], a[going], b[going]
+                y, x, weight = y[going], x[going], weight[going]
         return slope.reshape(shape)
 
 

@@ -97,7 +97,7 @@ class ScoreLaw(ABC):
         return z, negative * weight, positive * weight
 
     def population(self, kinks: Sequence[float]) -> tuple[Floats, Floats, Floats]:
-        """Labels, scores and weights on which a function smooth between `kinks` averages exactly."""
+        """Labels, scores and weights that average exactly what is smooth between `kinks`."""
         z, negative, positive = self._nodes(self.standardise(kinks))
         score = self.loc + self.scale * z
         labels = np.repeat([0.0, 1.0], z.shape[-1])[(None,) * (z.ndim - 1)]

@@ -53,7 +53,9 @@ class _OwnSplits(Resampling):
         rows = np.arange(problem.n)[None]
         groups = rows % problem.groups if problem.groups else None
         y = rows % problem.classes if problem.classes else rows / problem.n
-        probe = Sample(np.zeros((1, problem.n, problem.features)), y * 1.0, problem.classes, groups)
+        probe = Sample(
+            np.zeros((1, problem.n, problem.features)), y.astype(float), problem.classes, groups
+        )
         try:
             splits = self._splits(probe, np.random.default_rng(0))
         except Exception as error:
@@ -90,7 +92,7 @@ def _splitter(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Splitter(_OwnSplits):
-    """Any scikit-learn splitter. One that shuffles without a `random_state` is seeded by the run."""
+    """Any scikit-learn splitter; the run seeds one that shuffles without a `random_state`."""
 
     splitter: Any = setting(None, _splitter)
     aggregate: str = option("auto", "pooled", "folds")

@@ -158,9 +158,8 @@ def other_folds(trial: Trial, outer: Splits, k: int) -> Tested:
     pair = (pair_of[i, j] + len(pairs) * repeat).ravel()
     side = np.tile(j > i, total // k).astype(np.int64)
     both = (pairs + k * repeat[..., None]).reshape(-1, 2)
-    test, weight = (
-        a[:, both].reshape(len(a), len(both), 2 * t) for a in (outer.test, outer.weight)
-    )
+    test = outer.test[:, both].reshape(-1, len(both), 2 * t)
+    weight = outer.weight[:, both].reshape(-1, len(both), 2 * t)
     tested = trial.test(Splits(outer.n, test, weight), fits=len(pair))
 
     def halves(values: Array) -> Array:

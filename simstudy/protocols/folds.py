@@ -136,7 +136,7 @@ class LeavePairOut(Resampling):
 
 @dataclass(frozen=True)
 class Bates(Dealing, Resampling):
-    """The interval of Bates, Hastie and Tibshirani: inner folds measure how far off CV tends to be."""
+    """Bates, Hastie and Tibshirani's interval: inner folds measure how far off CV tends to be."""
 
     name = "bates"
     textbook = "unbiased"

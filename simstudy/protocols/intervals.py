@@ -47,7 +47,7 @@ def from_rows(
     if isinstance(metric, AUC):
         error = np.sqrt(per_replicate(metric.variance(rows.y, rows.outputs["score"], rows.weight)))
         low, high = normal(logit(value), ratio(error, value * (1 - value)), confidence)
-        # A perfect ranking has no estimated variance. Each row of the smaller class is then a trial.
+        # A perfect ranking has no estimated variance. The smaller class then gives the trials.
         positives = per_replicate(dot(rows.y, rows.weight))
         floor, ceiling = wilson(value, np.minimum(positives, size - positives), confidence)
         usable = (error > 0) & (value > 0) & (value < 1)

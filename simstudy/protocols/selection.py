@@ -150,9 +150,9 @@ class Tuned(Dealing, Protocol):
     outer: Resampling = setting(Bootstrap632Plus(resamples=50), _plain)
     k: int = count(5, 2)
 
-    looped = property(lambda self: self.outer.looped)  # type: ignore[assignment]
-    textbook = property(lambda self: self.outer.textbook)  # type: ignore[assignment]
-    blind = property(lambda self: self.outer.blind)  # type: ignore[assignment]
+    looped = property(lambda self: self.outer.looped)
+    textbook = property(lambda self: self.outer.textbook)
+    blind = property(lambda self: self.outer.blind)
 
     @property
     def _inner(self) -> Dealing:

@@ -78,7 +78,7 @@ class Tested:
             return joined[:, None]
 
         outputs = {name: join(output) for name, output in self.outputs.items()}
-        failed = self.failed.any(1, keepdims=True)
+        failed = np.any(self.failed, 1)[:, None]
         return replace(
             self, y=join(self.y), weight=join(self.weight), outputs=outputs, failed=failed
         )
@@ -95,7 +95,7 @@ class Tested:
         )
 
     def mean(self, scores: Floats) -> Floats:
-        """(R, C): the mean over splits of scores (R, S, C). It skips the undefined, not the failed."""
+        """(R, C): the mean of scores (R, S, C), which skips the undefined but not the failed."""
         defined = ~np.isnan(scores)
         mean = ratio(np.where(defined, scores, 0).sum(1), defined.sum(1))
         return np.where(self.failed.any(1), np.nan, mean)

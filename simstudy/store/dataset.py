@@ -43,7 +43,7 @@ class CellFacts:
 
 @dataclass(frozen=True)
 class Layout:
-    """All that a dataset holds besides the replicates. It is plain data, and names no code to run."""
+    """All that a dataset holds besides the replicates, as plain data."""
 
     levels: dict[str, list[Any]]  # the factors, then protocol and metric
     slots: list[Slot]
@@ -98,7 +98,7 @@ def _chosen_labels(layout: Layout, columns: dict[str, Array]) -> dict[str, Array
 
 
 def assemble(layout: Layout, records: Records, *, finished: bool = True) -> "xr.Dataset":
-    """Unless `finished`, the dataset says that it is partial if any planned replicate is missing."""
+    """Unless `finished`, a dataset that lacks a planned replicate says that it is partial."""
     import xarray as xr
 
     dims, shape = list(layout.levels), [len(levels) for levels in layout.levels.values()]

@@ -51,7 +51,7 @@ def write_text(path: Path, text: str) -> None:
 def write_dataset(path: Path, dataset: "xr.Dataset") -> None:
     # HDF5 can crash the process when a disk fills under it, so it writes to memory.
     image = io.BytesIO()
-    dataset.to_netcdf(image, engine="h5netcdf")  # type: ignore[call-overload]
+    dataset.to_netcdf(image, engine="h5netcdf")
     with replacing(path) as temporary:
         temporary.write_bytes(image.getbuffer())
 

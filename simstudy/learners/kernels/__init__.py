@@ -42,7 +42,9 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def call(*arguments: P.args, **_: P.kwargs) -> T:
-        plain = [np.require(a, None, "CW") if isinstance(a, np.ndarray) else a for a in arguments]
+        plain = [
+            np.require(a, None, ["C", "W"]) if isinstance(a, np.ndarray) else a for a in arguments
+        ]
         if dispatcher.signatures:
             return dispatcher(*plain)
         with event.install_listener("numba:compile", _Announcer()):

@@ -1,7 +1,7 @@
 """A number that is really several, one in each lane of the processor's vector registers.
 
 Kernels written for one fit then run `LANES` fits at once. Numba's own vectoriser works only on
-innermost loops, which are too short here to repay it. Everything below exists in compiled code only.
+innermost loops, which are too short here to repay it. All this exists in compiled code only.
 """
 
 import operator
