@@ -18,7 +18,8 @@ test: .venv/.dev
 	$(BIN)/pytest -n auto --dist worksteal
 
 bench: .venv/.run
-	$(BIN)/python benchmarks/speed.py $(ARGS)
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scale.py
 
 # Refreshes the reference report that is committed.
 results: suite
