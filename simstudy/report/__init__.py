@@ -1,10 +1,51 @@
 """Figures, tables and the HTML report."""
 
-from pathlib import Path
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simstudy.report.plots_grids import plot_heatmap, plot_nested_loop
+    from simstudy.report.plots_measures import plot_cost, plot_decomposition, plot_measure
+    from simstudy.report.plots_replicates import (
+        plot_choices,
+        plot_coverage,
+        plot_errors,
+        plot_estimate_vs_truth,
+    )
+    from simstudy.report.tables import replicates_frame, table
+    from simstudy.report.writing import write_report
+
+__all__ = [
+    "plot_choices",
+    "plot_cost",
+    "plot_coverage",
+    "plot_decomposition",
+    "plot_errors",
+    "plot_estimate_vs_truth",
+    "plot_heatmap",
+    "plot_measure",
+    "plot_nested_loop",
+    "replicates_frame",
+    "table",
+    "write_report",
+]
+
+# Names are imported when first used, so that a run without figures never loads Matplotlib.
+_HOMES = {
+    "plots_grids": ("plot_heatmap", "plot_nested_loop"),
+    "plots_measures": ("plot_cost", "plot_decomposition", "plot_measure"),
+    "plots_replicates": ("plot_choices", "plot_coverage", "plot_errors", "plot_estimate_vs_truth"),
+    "tables": ("replicates_frame", "table"),
+    "writing": ("write_report",),
+}
 
 
-def write_report(dataset: Any, folder: Path) -> None:
-    from simstudy.report.page import render
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-    (Path(folder) / "report.html").write_text(render("base.html.jinja"), encoding="utf-8")
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,6 +1,7 @@
 """A study's design in words: aims, data, targets, methods and measures."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -54,7 +55,8 @@ def headline(view: View) -> str:
         f"Several {key}s" if key in _swept(view) else _name(view.config.get(key, key))
         for key in ("learner", "distribution")
     )
-    return one_line(view.config.get("title") or f"{learner} on {data} data".capitalize())
+    data = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", data).lower()
+    return one_line(view.config.get("title") or f"{learner}; data: {data}")
 
 
 def size_text(view: View) -> str:

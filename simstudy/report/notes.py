@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from simstudy.analysis.series import Status
-from simstudy.analysis.statistic import HEAVY
 from simstudy.analysis.summary import FEWEST
 from simstudy.core.arrays import Array
 from simstudy.report.view import View
@@ -51,7 +50,8 @@ def _undefined(view: View) -> Iterator[str]:
         for metric, status in zip(view.levels["metric"], statuses, strict=True):
             if count := int((status == Status.UNDEFINED.value).sum()):
                 ran = int((status != Status.NOT_RUN.value).sum())
-                yield f"{label}: {one_line(metric)} is undefined in {count:,} of {ran:,} replicates."
+                share = f"{count:,} of {ran:,} replicates"
+                yield f"{label}: {one_line(metric)} is undefined in {share}."
 
 
 def _skipped_folds(view: View) -> Iterator[str]:
@@ -80,17 +80,19 @@ def _cells(view: View) -> Iterator[str]:
 
 
 def _heavy_tails(view: View) -> Iterator[str]:
-    for variable, what in (("bias", "the bias"), ("mse", "the MSE")):
-        k = np.nan_to_num(view.values(f"{variable}_pareto_k"))
-        worst = np.moveaxis(k, view.dims.index("protocol"), 0)
-        heavy = [
-            f"{one_line(label)} {own.max():.2f}"
-            for label, own in zip(view.levels["protocol"], worst, strict=True)
-            if own.max() > HEAVY
-        ]
+    for measure, what in ((view.best_bias, "bias"), ("mse", "MSE")):
+        heavy = Counter(
+            view.label(at, ["protocol"])
+            for at in view.positions()
+            if "!" in view.reading(measure, at).marks
+        )
         if heavy:
+            names = (
+                label + f" in {counted(count, 'cell')}" * bool(view.factors)
+                for label, count in heavy.items()
+            )
             yield (
-                f"Heavy tails: {what} may not exist (largest Pareto k: {', '.join(heavy)}). "
+                f"Heavy tails ({', '.join(names)}): the {what} may not exist. "
                 "Read the medians and quantiles."
             )
 

@@ -7,6 +7,7 @@ import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ _USUAL = (
     *("bootstrap632plus", "repeated_kfold", "stratified_kfold", "grouped_kfold", "bates", "bbc"),
 )
 """The protocol that owns each colour of the palette."""
+_STYLED = ContextVar("styled", default=False)
 
 
 def _slot(label: str) -> int:
@@ -88,8 +90,16 @@ def styled(slides: bool = False) -> Iterator[None]:
         "pdf.fonttype": 42,  # journals refuse Type 3 fonts
         "svg.hashsalt": "simstudy",  # the same figure gives the same file
     }
-    with mpl.rc_context(settings):
-        yield
+    token = _STYLED.set(True)
+    try:
+        with mpl.rc_context(settings):
+            yield
+    finally:
+        _STYLED.reset(token)
+
+
+def is_styled() -> bool:
+    return _STYLED.get()
 
 
 def scale() -> float:

@@ -12,7 +12,7 @@ from simstudy.analysis.results import Position
 from simstudy.report.design import headline, size_text
 from simstudy.report.notes import notes, partial_note
 from simstudy.report.view import MARKS, Reading, View, measure_name
-from simstudy.report.wording import counted, evidence, one_line, rounded
+from simstudy.report.wording import counted, evidence, one_line
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -27,7 +27,12 @@ _STYLES = {
     "inconclusive": "bold",
 }
 _WITH_MCSE = ("bias", "bias_conditioned", "mse", "median_error", "coverage")
-_HEADINGS = {"mean_estimate": "estimate", "mean_truth": "truth", "mse_corrected": "corrected"}
+_HEADINGS = {
+    "mean_estimate": "estimate",
+    "mean_truth": "truth",
+    "mse_corrected": "corrected",
+    "median_direction": "direction",
+}
 
 Groups = dict[str, list[Position]]
 """The rows under each cell's heading."""
@@ -65,7 +70,7 @@ def _column(measure: str, readings: list[Reading]) -> list[Text]:
         texts = [heading, *(reading.value for reading in readings)]
         width = max(map(len, texts))
         return [Text(text.ljust(width), _STYLES.get(text, "")) for text in texts]
-    numbers = [str(r) if measure in _WITH_MCSE else rounded(r.value, r.mcse) for r in readings]
+    numbers = [str(r) if measure in _WITH_MCSE else r.number for r in readings]
     width, margin = max(map(len, [heading, *numbers])), max(len(r.marks) for r in readings)
     marks = ["", *(reading.marks for reading in readings)]
     return [

@@ -11,9 +11,10 @@ import numpy as np
 
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.statistic import HEAVY
+from simstudy.analysis.summary import QUANTILES
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError, unknown
-from simstudy.report.wording import level_text, one_line, with_mcse
+from simstudy.report.wording import level_text, one_line, rounded, rounded_mcse
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,12 +26,18 @@ MARKS = {
 }
 ROOTS = {"sd": "variance", "error_sd": "error_variance"}
 """Measures that are not stored, and the variable of which each is the square root."""
+SIGNED = ("bias", "bias_conditioned", "median_error", "correlation", *QUANTILES)
+SPREADS = (*ROOTS, *ROOTS.values(), "mse", "mse_corrected", "rmse", "error_iqr", "width", "n_fits")
 _TAILS = {
     **dict.fromkeys(("bias", "variance", "error_variance"), ""),
     **{"bias_conditioned": "bias", "mean_estimate": "estimate", "mean_truth": "truth"},
     **dict.fromkeys(("mse", "mse_corrected", "rmse", "mse_difference", "mse_ratio"), "mse"),
     **ROOTS,
     "mean_regret": "regret",
+}
+_RESOLUTIONS = {
+    **dict.fromkeys(QUANTILES, "median_error_mcse"),
+    **dict.fromkeys(("coverage_low", "coverage_high"), "coverage_mcse"),
 }
 _NAMES = {
     "bias_conditioned": "bias",
@@ -44,6 +51,11 @@ _NAMES = {
     "error_iqr": "error IQR",
     "correlation": "corr(estimate, truth)",
     "width": "interval width",
+    "coverage_low": "Wilson low",
+    "coverage_high": "Wilson high",
+    "miss_below": "truth below",
+    "miss_above": "truth above",
+    "bayes_risk": "Bayes risk",
     "n_fits": "fits",
     "n_replicates": "replicates",
     "n_failed": "no estimate",
@@ -64,13 +76,23 @@ class Reading(NamedTuple):
     value: Any  # a number, or a word such as a direction
     mcse: float = math.nan
     marks: str = ""
+    resolution: float = math.nan  # stands in for a missing MCSE when rounding
+
+    @property
+    def number(self) -> str:
+        return rounded(self.value, self.resolution if math.isnan(self.mcse) else self.mcse)
 
     @property
     def doubtful(self) -> bool:
         return bool(self.marks.strip("c"))
 
     def __str__(self) -> str:
-        return self.value if isinstance(self.value, str) else with_mcse(self.value, self.mcse)
+        """As in 0.0298 (0.0012)."""
+        if isinstance(self.value, str):
+            return self.value
+        return self.number + (
+            f" ({error})" if (error := rounded_mcse(self.value, self.mcse)) else ""
+        )
 
 
 class View(Results):
@@ -87,6 +109,12 @@ class View(Results):
     @cached_property
     def varying(self) -> list[str]:
         return [dim for dim in self.dims if len(self.levels[dim]) > 1]
+
+    @cached_property
+    def by_size(self) -> list[str]:
+        """The factors that vary, the best for an x axis first."""
+        factors = [dim for dim in self.factors if dim in self.varying]
+        return sorted(factors, key=lambda dim: (not self.numeric(dim), -len(self.levels[dim])))
 
     @cached_property
     def settings_tuned(self) -> list[str]:
@@ -112,6 +140,13 @@ class View(Results):
 
     def numeric(self, dim: str) -> bool:
         return self.dataset[dim].dtype.kind in "fiu"
+
+    def confidence(self, *protocols: str) -> float | None:
+        """The nominal coverage of these protocols' intervals, if they have one in common."""
+        parts = self.config.get("protocol", {})
+        levels = {parts.get(label, {}).get("confidence") for label in protocols} - {None}
+        swept = any(factor.endswith("confidence") for factor in self.factors)
+        return levels.pop() if len(levels) == 1 and not swept else None
 
     def check_dims(self, *dims: str | None) -> None:
         given = [dim for dim in dims if dim is not None]
@@ -167,7 +202,10 @@ class View(Results):
             self._pareto_k(measure, position) > HEAVY,
             self.at("n_failed", position) > 0,
         )
-        return Reading(value, mcse, "".join(itertools.compress(MARKS, applies)))
+        resolution = (
+            self.at(_RESOLUTIONS[measure], position) if measure in _RESOLUTIONS else math.nan
+        )
+        return Reading(value, mcse, "".join(itertools.compress(MARKS, applies)), resolution)
 
     def _pareto_k(self, measure: str, position: Position) -> float:
         if measure not in _TAILS:

@@ -1,0 +1,59 @@
+"""`simstudy report DIR`: everything again from the stored results, simulating nothing."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simstudy.analysis.results import summarise
+from simstudy.api.running import write_claims
+from simstudy.cli.arguments import Arguments
+from simstudy.config.factors import as_list
+from simstudy.core.errors import InputError
+from simstudy.report.terminal import print_summary
+from simstudy.store.folder import load
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_KEYS = ("rows", "columns", "measures", "reference", "against", "claims", "csv", "slides")
+
+
+def _report_study(dataset: "xr.Dataset", folder: Path, options: dict[str, Any]) -> None:
+    from simstudy.report import write_report
+
+    for key in ("csv", "slides"):
+        if not isinstance(options.get(key, False), bool):
+            raise InputError(f"{key} must be true or false, not {options[key]!r}.")
+    if (against := options.pop("against", None)) is not None:
+        dataset = summarise(dataset, against)
+    if (claims := options.pop("claims", None)) is not None:
+        settings = json.loads(dataset.attrs["analysis"]) | {
+            "claims": list(map(str, as_list(claims)))
+        }
+        dataset = dataset.assign_attrs(analysis=json.dumps(settings))
+    write_report(dataset, folder, **options)
+    write_claims(dataset, folder)
+    print_summary(dataset)
+
+
+def report(arguments: Arguments) -> int:
+    path, options = arguments.folder("report"), arguments.values(_KEYS, positional=True)
+    dataset, folder = load(path), path.parent if path.is_file() else path
+    kind = dataset.attrs.get("kind")
+    if kind in ("evaluation", "advice") and options:
+        raise InputError(f"The report of an {kind} takes no settings. Leave out {min(options)}.")
+    if kind == "evaluation":
+        from simstudy.report.evaluation import write_evaluation
+
+        write_evaluation(dataset, folder)
+    elif kind == "advice":
+        from simstudy.report.advice import write_advice
+
+        write_advice(dataset, folder)
+    else:
+        if options:  # the run's command alone would not give this page
+            dataset.attrs["command"] += f"\n{arguments.command()}"
+        _report_study(dataset, folder, dict(options))
+        print()
+    print(f"Wrote {folder / 'report.html'}")
+    return 0
