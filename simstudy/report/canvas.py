@@ -136,9 +136,11 @@ class Canvas:
 
     def axis_name(self, *measures: str) -> str:
         name = ", ".join(dict.fromkeys(map(measure_name, measures)))
-        if len(metrics := self.view.levels["metric"]) == 1:
-            name += f" ({one_line(metrics[0])})"
-        return name
+        metric, *others = map(one_line, self.view.levels["metric"])
+        if others or measures[0] in ("coverage", "n_fits"):
+            return name
+        # A bare "bias (squared)" would read as the squared bias.
+        return f"{name} ({metric}{' loss' * (metric in ('squared', 'absolute', 'zero_one'))})"
 
     def mark(self, ax: Axes, x: Array, points: Points, look: Look, limits: Limits) -> None:
         """Hollow markers for doubtful values, and arrowheads for those beyond the y `limits`."""

@@ -56,7 +56,10 @@ def headline(view: View) -> str:
         for key in ("learner", "distribution")
     )
     data = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", data).lower()
-    return one_line(view.config.get("title") or f"{learner}; data: {data}")
+    return one_line(
+        view.config.get("title")
+        or f"{learner} on {data}" + " data" * (not data.endswith("distributions"))
+    )
 
 
 def size_text(view: View) -> str:

@@ -85,7 +85,7 @@ def _caption(view: View, spec: Spec) -> str:
         levels = (f"{dim} = {', '.join(map(level_text, as_list(v)))}" for dim, v in chosen.items())
         parts.append(f"Shown: {'; '.join(levels)}.")
     if "bias_conditioned" in measures and view.best_bias in measures:
-        parts.append("The bias is the conditioned one where that is valid.")
+        parts.append("Conditioned estimator where that is valid.")
     return " ".join([*parts, _KEYS.get(kind, "")]).strip()
 
 
@@ -115,7 +115,7 @@ def _draw(view: View, folder: Path, index: int, spec: Spec) -> Figure:
 
 
 def draw_figures(view: View, folder: Path) -> list[Picture]:
-    """A specification that does not fit the results, as after an override, costs only its figure."""
+    """A spec that does not fit the results, as after an override, costs only its figure."""
     pictures: list[Picture] = []
     taken: set[str] = set()
     for specs in (view.config.get("figures") or [], default_specs(view)):

@@ -66,8 +66,7 @@ def _curves(
 def _draw_line(canvas: Canvas, ax: Axes, x: Array, curve: _Curve, limits: Limits) -> None:
     order = np.argsort(x)
     x, points, look = x[order], Points.of([curve.readings[i] for i in order]), curve.look
-    y, reach = points.values, points.reach
-    band = np.clip([y - reach, y + reach], *limits)
+    y, band = points.values, points.band(limits, ax.get_yscale() == "log")
     ax.fill_between(x, *band, color=look.color, alpha=0.16, lw=0)
     known = np.pad(~np.isnan(y), 1)
     alone = known[1:-1] & ~known[:-2] & ~known[2:]  # a band needs two neighbours
@@ -79,9 +78,8 @@ def _draw_line(canvas: Canvas, ax: Axes, x: Array, curve: _Curve, limits: Limits
 def _draw_points(
     canvas: Canvas, ax: Axes, x: Array, points: Points, look: Look, limits: Limits, label: str
 ) -> None:
-    y, reach = points.values, points.reach
-    ax.vlines(x, *np.clip([y - reach, y + reach], *limits), color=look.color)
-    ax.plot(x, y, label=label, ls="", color=look.color, marker=look.marker)
+    ax.vlines(x, *points.band(limits, ax.get_yscale() == "log"), color=look.color)
+    ax.plot(x, points.values, label=label, ls="", color=look.color, marker=look.marker)
     canvas.mark(ax, x, points, look, limits)
 
 
@@ -211,7 +209,7 @@ def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Draw
         panel.barh(y, total - squared, 0.62, left=squared, color=colours, alpha=0.35)
         panel.hlines(
             y,
-            *np.clip([mse.values - mse.reach, mse.values + mse.reach], 0, edge),
+            *mse.band((0.0, edge), False),
             color=INK,
             lw=0.9,
         )

@@ -53,10 +53,16 @@ class Points:
                 break
         return tame
 
+    def band(self, limits: Limits, log: bool) -> Floats:
+        """Lower and upper ends. On a log scale they are those of the logarithm, so above zero."""
+        reach = np.array([-self.reach, self.reach])
+        ends = self.values * np.exp(reach / self.values) if log else self.values + reach
+        return np.clip(ends, *limits)
+
     def wide(self) -> bool:
         """Whether only a log scale can show all these."""
         known = self.values[~np.isnan(self.values)]
-        return bool(len(known) and known.min() > 0 and known.max() > 30 * known.min())
+        return bool(len(known) and known.min() > 0 and known.max() > 20 * known.min())
 
     def limits(self, log: bool = False, including: float | None = None) -> Limits:
         if not (tame := self.tame(log)).any():
@@ -137,11 +143,14 @@ def tick_label(level: Any) -> str:
 def category_ticks(ax: Axes, levels: Sequence[Any]) -> None:
     """Levels at 0, 1, ...: upright if they fit, else slanted, or thinned if they are numbers."""
     labels, each = [tick_label(level) for level in levels], room(ax) / len(levels)
-    longest, slant = max(map(len, labels)), {}
-    if longest + 1 > each and isinstance(levels[0], str):
+    lengths = np.array([len(label) for label in labels])
+    neighbours = max((lengths[1:] + lengths[:-1]) / 2, default=0)
+    fit = neighbours + 1 <= each and lengths.max() <= 1.4 * each
+    longest, slant = int(lengths.max()), dict[str, Any]()
+    if not fit and isinstance(levels[0], str):
         labels, longest = [wrapped(label, 24, 1) for label in labels], 3
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    step = int(np.ceil((longest + 1) / each))
+    step = 1 if fit else int(np.ceil((longest + 1) / each))
     ax.set_xticks(range(0, len(levels), step), labels[::step], parse_math=False, **slant)
     ax.set_xlim(-0.5, len(levels) - 0.5)
 

@@ -87,6 +87,8 @@ def styled(slides: bool = False) -> Iterator[None]:
         "grid.linewidth": 0.6,
         "lines.linewidth": size / 6.5,
         "lines.markersize": size / 2,
+        "figure.constrained_layout.h_pad": 0.06,
+        "figure.constrained_layout.w_pad": 0.06,
         "pdf.fonttype": 42,  # journals refuse Type 3 fonts
         "svg.hashsalt": "simstudy",  # the same figure gives the same file
     }
@@ -136,12 +138,12 @@ def new_figure(
     growth = scale() ** 0.85
     figure = _Figure(figsize=(width * growth, height * growth), layout="constrained")
     FigureCanvasAgg(figure)
-    options = {"squeeze": False, "subplot_kw": {"axes_class": _Axes}} | subplots
+    options: dict[str, Any] = {"squeeze": False, "subplot_kw": {"axes_class": _Axes}} | subplots
     return figure, figure.subplots(rows, columns, **options)
 
 
 def tick_text(value: float, _: object = None) -> str:
-    if value and not 1e-3 <= abs(value) < 1e5:
+    if 0 < abs(value) < 1e-3 or 1e5 <= abs(value) < math.inf:
         mantissa, exponent = f"{value:.2e}".split("e")
         return f"{float(mantissa):g}e{int(exponent)}".replace("-", "−")
     return f"{value:.5g}".replace("-", "−")

@@ -73,7 +73,7 @@ def build(view: View, measures: Names = None, rows: Names = None, columns: Names
         if name not in view.measures:
             raise unknown("measure", name, view.measures)
     titles = [measure_name(name) for name in names]
-    if {"bias", "bias_conditioned"} <= set(names):
+    if "bias" in names and view.best_bias != "bias":
         titles[names.index("bias")] = "plain bias"
 
     def combinations(dims: list[str]) -> list[dict[str, int]]:

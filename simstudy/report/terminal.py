@@ -160,7 +160,12 @@ def _print_measures(screen: _Screen, view: View, groups: Groups) -> None:
         marks |= _print_table(screen, view, shown, [*quantiles, "median_direction"])
     screen.line()
     key = "Error = estimate - truth. In brackets: Monte Carlo standard errors (MCSE)."
-    screen.paragraph(key + " Percentages head quantiles of the error." * bool(shown), style="dim")
+    screen.paragraph(
+        key
+        + " 5% to 95% are quantiles of the error, and the direction beside them is the median's."
+        * bool(shown),
+        style="dim",
+    )
     for mark in (mark for mark in MARKS if mark in marks):
         screen.paragraph(MARKS[mark], Text(f"{mark} ", "dim"), "dim")
     if (count := len(_abridged(groups))) < len(groups):

@@ -162,7 +162,7 @@ class View(Results):
             if name not in self.dataset or name not in self.measures:
                 raise unknown("measure", name, self.measures)
             sizes = {dim: len(self.levels[dim]) for dim in self.dims}
-            self._values[name] = self.dataset[name].variable.set_dims(sizes).values
+            self._values[name] = self.dataset[name].variable.set_dims(sizes).values  # type: ignore[no-untyped-call]
         return self._values[name]
 
     def at(self, name: str, position: Position) -> Any:
