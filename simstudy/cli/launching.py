@@ -1,6 +1,7 @@
 """Hydra's launcher plugins as a place to run cells: Slurm through submitit, and joblib."""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +60,10 @@ def launcher(
         raise InputError(
             f'{error} Slurm needs the extra: pip install ".[slurm]" in a clone.'
         ) from None
+
+    # The jobs are new processes, which must find the user's modules as this one does.
+    own = [*map(str, arguments.catalogue.folders), os.environ.get("PYTHONPATH", "")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, own))
 
     def launch(work: list[Work]) -> list[dict[int, str]]:
         # Hydra's sweeper raises at the first failed job and loses the rest, so it is left out.

@@ -1,6 +1,7 @@
 """Where tasks run: local processes or a Dask cluster, both through joblib."""
 
 import os
+import pickle
 import signal
 import threading
 import time
@@ -12,6 +13,7 @@ from typing import Any
 from simstudy.core.errors import InputError, RunError, cause
 from simstudy.core.settings import Part, option, setting
 from simstudy.engine.schedule import Done, Task, perform
+from simstudy.store.provenance import code_version
 
 _WORKER_WAIT = 300
 
@@ -31,6 +33,33 @@ def _serve(parent: int) -> None:
 
     if os.name == "posix":  # elsewhere the parent's id neither changes nor need be ours
         threading.Thread(target=watch, daemon=True).start()
+
+
+def _check_cluster(client: Any) -> None:
+    try:
+        found = {client.run_on_scheduler(code_version), *client.run(code_version).values()}
+    except Exception as error:
+        found = {cause(error)}
+    if found != {code_version()}:
+        raise InputError(
+            "The Dask scheduler and workers must have this very simstudy "
+            f"({code_version()}), and they answer: {', '.join(sorted(found))}. Install it there."
+        )
+
+
+def _pack(task: Task) -> tuple[int, bytes]:
+    """As bytes, a task passes through Dask's scheduler without its importing the user's code."""
+    import cloudpickle
+
+    return task.job, cloudpickle.dumps(task)
+
+
+def _perform_packed(job: int, packed: bytes) -> Done:
+    try:
+        task = pickle.loads(packed)
+    except ImportError as error:
+        return Done(job, 0, 0.0, error=f"a worker lacks some code ({error}); install it there")
+    return perform(task)
 
 
 def _workers(value: Any) -> int | None:
@@ -95,6 +124,7 @@ class Backend(Part):
                         f"The Dask scheduler has had no worker for {_WORKER_WAIT} s. Start some, "
                         "and run the same command again."
                     ) from None
+                _check_cluster(client)
                 dask = stack.enter_context(parallel_config(backend="dask"))["backend"]
                 # joblib counts the threads once, and would compute here if it found just one.
                 threads = max(sum(client.nthreads().values()), self.n_jobs or 0, 2)
@@ -107,12 +137,14 @@ class Backend(Part):
         from joblib.externals.loky.process_executor import TerminatedWorkerError
 
         where: dict[str, Any] = {"n_jobs": -1}
+        calls = (delayed(_perform_packed)(*_pack(task)) for task in tasks)
         if self.backend == "local":
+            calls = (delayed(perform)(task) for task in tasks)
             where = {"n_jobs": self.workers, "backend": "loky"}
             where |= {"initializer": _serve, "initargs": (os.getpid(),)}
         parallel = Parallel(return_as="generator_unordered", batch_size=1, **where)
         try:
-            yield from parallel(delayed(perform)(task) for task in tasks)
+            yield from parallel(calls)
         except TerminatedWorkerError:
             raise WorkerDied(
                 "Workers keep dying, perhaps for lack of memory. What was finished is kept; run "

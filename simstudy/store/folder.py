@@ -48,12 +48,37 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
+class _Patient(io.FileIO):
+    """Keeps a failure to write from HDF5, which can crash the process when a disk fills."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+            return size or 0
+
+
 def write_dataset(path: Path, dataset: "xr.Dataset") -> None:
-    # HDF5 can crash the process when a disk fills under it, so it writes to memory.
-    image = io.BytesIO()
-    dataset.to_netcdf(image, engine="h5netcdf")
-    with replacing(path) as temporary:
-        temporary.write_bytes(image.getbuffer())
+    # NaN needs no fill value, and for one xarray would copy every variable.
+    encoding = {name: {"_FillValue": None} for name, v in dataset.items() if v.dtype.kind == "f"}
+    with replacing(path) as temporary, _Patient(temporary, "w+") as file:
+        try:
+            dataset.to_netcdf(file, engine="h5netcdf", encoding=encoding)
+        finally:
+            if file.failure:
+                raise file.failure
 
 
 def _check_version(version: Any, path: Path) -> None:

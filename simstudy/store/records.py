@@ -64,7 +64,7 @@ class Records:
             columns = self.series.setdefault(key, {"status": blank("status", 0)})
             size, stop = len(columns["status"]), piece.start + len(new["status"])
             if stop > size:
-                more = max(stop, size * 3 // 2) - size
+                more = max(stop, size * 9 // 8) - size
                 for name in columns:
                     columns[name] = np.concatenate([columns[name], blank(name, more)])
             rows = slice(piece.start, stop)
