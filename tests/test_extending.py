@@ -100,6 +100,14 @@ def test_any_other_change_is_refused_by_name(change, message, tmp_path):
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
+def test_no_figure_outlives_its_numbers(tmp_path):
+    Study(protocols="kfold", replicates=30).run(tmp_path, 1)
+    (tmp_path / "figures" / "mine.png").touch()
+    run(protocols="kfold", replicates=40, out=tmp_path)
+    assert [path.name for path in tmp_path.glob("*/*")] == ["mine.png"]
+    assert not (tmp_path / "report.html").exists()
+
+
 def defined(source):
     namespace = {"__name__": "notebook", "np": np}
     exec(source, namespace)

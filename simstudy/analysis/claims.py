@@ -197,7 +197,10 @@ def _judge(results: Results, claim: Claim) -> dict[str, Any]:
     ]
     unresolved = [i for i, verdict in enumerate(verdicts) if verdict == "unresolved"]
     verdict = "refuted" if "fails" in verdicts else "inconclusive" if unresolved else "supported"
-    telling = max(range(len(tests)), key=lambda i: (tests[i].p_holds, -tests[i].room.value))
+    telling = max(
+        unresolved or range(len(tests)),
+        key=lambda i: (bool(tests[i].doubt), tests[i].p_holds, -tests[i].room.value),
+    )
     needed = None
     if verdict == "refuted":
         telling = by_evidence[0]
@@ -206,8 +209,9 @@ def _judge(results: Results, claim: Claim) -> dict[str, Any]:
         needed = int(float(f"{most * 1.05:.2g}")) if np.isfinite(most) else None
     return {
         "verdict": verdict,
-        **{key: cells_out[telling][key] for key in ("effect", "mcse", "interval", "cell")},
-        "reason": next((t.doubt for t in tests if t.doubt and verdict == "inconclusive"), None),
+        **{
+            key: cells_out[telling][key] for key in ("effect", "mcse", "interval", "cell", "reason")
+        },
         "replicates_needed": needed,
         "bias_estimator": " and ".join(sorted(estimators)) or None,
         "failing_cells": [cell["cell"] for cell in cells_out if cell["verdict"] == "fails"],

@@ -14,9 +14,13 @@ HEAVY = 0.7
 
 
 def pareto_k(values: Floats) -> float:
-    """The shape of the tail of |values - median|, by Zhang and Stephens's (2009) estimator."""
+    """The shape of the tail of |values - median|, by Zhang and Stephens's (2009) estimator.
+
+    As in Pareto smoothing (Vehtari et al.), ten imagined values of 0.5 steady it on short tails.
+    It is NaN for fewer than 50 values.
+    """
     size = int(min(len(values) / 5, 3 * math.sqrt(len(values))))
-    if size < 5:
+    if size < 10:
         return math.nan
     ordered = np.sort(values)
     ends = np.concatenate([ordered[: size + 1], ordered[-size - 1 :]])
@@ -30,7 +34,8 @@ def pareto_k(values: Floats) -> float:
     shapes = np.log1p(-theta[:, None] * excess).mean(1)
     likelihood = size * (np.log(-theta / shapes) - shapes - 1)
     weight = np.exp(likelihood - np.nanmax(likelihood))
-    return float(np.log1p(-np.nansum(theta * weight) / np.nansum(weight) * excess).mean())
+    shape = np.log1p(-np.nansum(theta * weight) / np.nansum(weight) * excess).mean()
+    return float((size * shape + 5) / (size + 10))
 
 
 @dataclass(frozen=True)

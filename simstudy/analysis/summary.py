@@ -71,8 +71,9 @@ def summarise_series(series: Series, alpha: float) -> dict[str, float | str]:
                     float, wilson(share, size, 0.95)
                 )
     figures |= zip(QUANTILES, quantiles(series.error, list(QUANTILES.values())), strict=True)
-    for variable in ("bias", "variance", "error_variance", "mse"):
-        figures[f"{variable}_pareto_k"] = series.tail(STORED[variable])
+    for variable in ("bias", "bias_conditioned", "variance", "error_variance", "mse"):
+        if variable in stored:
+            figures[f"{variable}_pareto_k"] = series.tail(stored[variable])
     return figures | {
         "n_replicates": series.ran,
         "n_failed": series.missing,

@@ -173,7 +173,7 @@ def _run_in(folder: Folder, plan: Plan, options: Options) -> "xr.Dataset":
         store_illustrations(plan.design, folder.path)
         write_report(dataset, folder.path)
     else:
-        (folder.path / "report.html").unlink(missing_ok=True)  # it would show the earlier numbers
+        folder.drop_report()  # it would show the earlier numbers
     return dataset
 
 

@@ -1,7 +1,6 @@
 """The index of a suite: every study's verdicts, as a page and as Markdown for a git host."""
 
 import base64
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ from urllib.parse import quote
 from simstudy.report.markup import markdown_text
 from simstudy.report.page import render
 from simstudy.report.wording import counted, evidence, one_line, with_mcse
-from simstudy.store.folder import replacing, write_text
+from simstudy.store.folder import Folder, replacing, write_text
 
 _VERDICTS = ("supported", "refuted", "inconclusive")
 _AGREEMENT = {True: "agrees", False: "disagrees", None: "not compared"}
@@ -38,7 +37,7 @@ class Entry:
 
 def first_figure(folder: Path, specs: Sequence[Mapping[str, Any]]) -> tuple[Path | None, str]:
     """The first picture of the report in `folder`, and its caption."""
-    written = json.loads((folder / ".report.json").read_text(encoding="utf-8"))
+    written = Folder(folder).report_files()
     pictures = [folder / name for name in written if name.endswith(".png")]
     # If some figure was not drawn, the first picture may belong to another caption.
     caption = specs[0].get("caption", "") if specs and len(specs) == len(pictures) else ""

@@ -211,7 +211,9 @@ class View(Results):
         if measure not in _TAILS:
             return math.nan
         averaged = _TAILS[measure] or measure
-        if measure != "bias_conditioned" and f"{averaged}_pareto_k" in self.dataset:
+        if measure == "bias_conditioned":  # which is the plain bias where conditioning is invalid
+            averaged = measure if self.series(position).conditioned is not None else "bias"
+        if f"{averaged}_pareto_k" in self.dataset:
             return self.at(f"{averaged}_pareto_k", position)
         with np.errstate(all="ignore"):
             return self.series(position).tail(averaged)

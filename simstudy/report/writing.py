@@ -1,8 +1,6 @@
 """The report of a study: one page, and its figures and tables as files."""
 
-import json
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,14 +13,13 @@ from simstudy.report.page import render
 from simstudy.report.style import styled
 from simstudy.report.tables import PAIRED, Names, build, compared, replicates_csv, usual_measures
 from simstudy.report.view import View
-from simstudy.store.folder import replacing
+from simstudy.store.folder import Folder, replacing
 
 if TYPE_CHECKING:
     import xarray as xr
 
 MODEST = 50_000
 """Rows up to which replicates.csv is written unasked."""
-_LEDGER = ".report.json"
 """The files that the last report wrote, so that the next removes those and none of the user's."""
 
 
@@ -74,16 +71,6 @@ def _write(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
-def _remove_stale(folder: Path, written: list[str]) -> None:
-    earlier = []
-    with suppress(OSError, ValueError):
-        earlier = json.loads((folder / _LEDGER).read_text(encoding="utf-8"))
-    for path in (*folder.glob("figures/*"), *folder.glob("tables/*"), folder / "replicates.csv"):
-        if (name := path.relative_to(folder).as_posix()) in earlier and name not in written:
-            path.unlink(missing_ok=True)
-    _write(folder / _LEDGER, json.dumps(written))
-
-
 def write_report(
     dataset: "xr.Dataset",
     folder: str | os.PathLike[str],
@@ -132,5 +119,5 @@ def write_report(
     for name, text in texts.items():
         _write(folder / name, text)
     drawn = [f"figures/{p.name}.{s}" for p in pictures if p.markup for s in ("pdf", "svg", "png")]
-    _remove_stale(folder, [*texts, *drawn])
+    Folder(folder).replace_report([*texts, *drawn])
     return folder / "report.html"

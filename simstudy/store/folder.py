@@ -20,7 +20,7 @@ from simstudy.store.records import Piece, Records
 if TYPE_CHECKING:
     import xarray as xr
 
-_OWN_FILES = ("results.nc", "samples.nc", "claims.json", "report.html", "replicates.csv")
+_OWN_FILES = ("results.nc", "samples.nc", "claims.json")
 
 
 @contextmanager
@@ -244,9 +244,31 @@ class Folder:
             self.checkpoints.rmdir()
         self.manifest.unlink(missing_ok=True)
 
+    def report_files(self) -> list[str]:
+        """The figures and tables that the last report wrote, in order."""
+        try:
+            return json.loads((self.path / ".report.json").read_text(encoding="utf-8"))
+        except (OSError, ValueError):
+            return []
+
+    def replace_report(self, written: list[str]) -> None:
+        """Note a new report's files, and remove the others of the last one."""
+        stale = set(self.report_files()) - set(written)
+        for pattern in ("figures/*", "tables/*", "replicates.csv"):
+            for path in self.path.glob(pattern):
+                if path.relative_to(self.path).as_posix() in stale:
+                    path.unlink()
+        write_text(self.path / ".report.json", json.dumps(written))
+
+    def drop_report(self) -> None:
+        if (self.path / "report.html").exists():
+            self.replace_report([])
+            (self.path / "report.html").unlink()
+
     def clear(self) -> None:
         """Remove a run's results, and nothing else in the folder."""
         self.drop_checkpoints()
+        self.drop_report()
         for name in _OWN_FILES:
             (self.path / name).unlink(missing_ok=True)
 
