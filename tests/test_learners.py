@@ -27,6 +27,7 @@ from simstudy.learners import (
     Screen,
     Tree,
 )
+from simstudy.learners.estimator import batched_twin
 from simstudy.learners.grid import Grid
 from simstudy.protocols import KFold, LeaveOneOut, LooBootstrap
 
@@ -314,6 +315,21 @@ def test_a_path_equals_its_candidates_fitted_alone(learner, tune, p, classes, pl
     np.testing.assert_allclose(
         picked, np.take_along_axis(together, choice[..., None], 2), atol=1e-12
     )
+
+
+@pytest.mark.parametrize(
+    ("estimator", "twin"),
+    [
+        (linear_model.LogisticRegression(), "Logistic(penalty=0.5)"),
+        (linear_model.LogisticRegression(C=4), "Logistic(penalty=0.125)"),
+        (linear_model.LogisticRegression(class_weight="balanced"), None),
+        (linear_model.LinearRegression(), "Ridge(penalty=0, intercept=True)"),
+        (discriminant_analysis.LinearDiscriminantAnalysis(), "LDA()"),
+        (neighbors.KNeighborsClassifier(weights="distance"), None),
+    ],
+)
+def test_batched_twins(estimator, twin):
+    assert batched_twin(Estimator(estimator)) == twin
 
 
 def test_fixed_ignores_its_data():

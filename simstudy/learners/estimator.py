@@ -297,7 +297,11 @@ def batched_twin(learner: Learner) -> str | None:
             and not settings["l1_ratio"]
             and settings.get("penalty") not in ("l1", "elasticnet", None)
         ):
-            return f"Logistic(penalty={0.5 / settings['C']:g})"
+            # From scikit-learn 1.10 on, C gives way to alpha = 1 / C.
+            alpha = (
+                settings["alpha"] if isinstance(settings.get("C", ""), str) else 1 / settings["C"]
+            )
+            return f"Logistic(penalty={alpha / 2:g})"
         case "LinearDiscriminantAnalysis" if settings["priors"] is None:
             return "LDA()"
         case "KNeighborsClassifier" | "KNeighborsRegressor" if settings[

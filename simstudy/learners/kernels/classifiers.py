@@ -75,6 +75,44 @@ def _training_set(x: Floats, y: Floats, counts: Array) -> tuple[Floats, Floats, 
 
 
 @compiled
+def _decay(a: float) -> float:
+    """exp(-a) for a >= 0, to 1e-14 or below 1e-19. Unlike the library's, it runs in vector lanes."""
+    x, value = -min(a, 44.0) / 128, 1.0
+    for term in range(13, 0, -1):
+        value = 1 + value * x * (1 / term)
+    for _ in range(7):
+        value *= value
+    return value
+
+
+@compiled_sums
+def _binary_losses(y: Floats, weight: Floats, fitted: Floats, mass: Floats) -> float:
+    """Turn log-odds into probabilities. The losses are the result plus the weighted log(mass)."""
+    total = 0.0
+    for i in range(len(y)):
+        score, small = fitted[i], _decay(abs(fitted[i]))
+        total += weight[i] * (max(score, 0.0) - y[i] * score)
+        mass[i] = 1 + small
+        fitted[i] = (1.0 if score > 0 else small) / (1 + small)
+    return total
+
+
+@compiled
+def _softmax_losses(y: Floats, weight: Floats, fitted: Floats, mass: Floats) -> float:
+    """The same for scores (classes, rows)."""
+    total = 0.0
+    for i in range(len(y)):
+        top, mass[i] = fitted[:, i].max(), 0.0
+        total += weight[i] * (top - fitted[int(y[i]), i])
+        for k in range(len(fitted)):
+            fitted[k, i] = _decay(top - fitted[k, i])
+            mass[i] += fitted[k, i]
+        for k in range(len(fitted)):
+            fitted[k, i] /= mass[i]
+    return total
+
+
+@compiled
 def _objective(
     design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats, fitted: Floats
 ) -> float:
@@ -82,44 +120,32 @@ def _objective(
 
     With two classes only class 1 has a score of its own, and class 0 scores zero.
     """
-    free = len(w)
-    for k in range(free):
-        scores = fitted[k]
-        scores[:] = 0.0
-        for j in range(len(design)):
+    total, product, mass = 0.0, 1.0, np.empty(len(y))
+    for k in range(len(w)):
+        for i in range(len(y)):
+            fitted[k, i] = w[k, -1]
+        for j in range(len(design) - 1):
             coefficient = w[k, j]
+            total += penalty * coefficient**2
             for i in range(len(y)):
-                scores[i] += coefficient * design[j, i]
-    total, product = 0.0, 1.0
-    for i in range(len(y)):
-        if free == 1:
-            score = fitted[0, i]
-            small = np.exp(-abs(score))
-            fitted[0, i] = (1.0 if score > 0 else small) / (1 + small)
-            total += weight[i] * (max(score, 0.0) - y[i] * score)
-            mass = 1 + small
-        else:
-            top, mass = fitted[:, i].max(), 0.0
-            total += weight[i] * (top - fitted[int(y[i]), i])
-            for k in range(free):
-                fitted[k, i] = np.exp(fitted[k, i] - top)
-                mass += fitted[k, i]
-            for k in range(free):
-                fitted[k, i] /= mass
-        for _ in range(int(weight[i])):  # one logarithm for many rows
-            product *= mass
-            if product > 1e200:
-                total, product = total + np.log(product), 1.0
-    for k in range(free):
-        for j in range(w.shape[1] - 1):
-            total += penalty * w[k, j] ** 2
+                fitted[k, i] += coefficient * design[j, i]
+    if len(w) == 1:
+        total += _binary_losses(y, weight, fitted[0], mass)
+    else:
+        total += _softmax_losses(y, weight, fitted, mass)
+    for i in range(len(y)):  # one logarithm for many rows
+        product *= mass[i] if weight[i] == 1 else mass[i] ** weight[i]
+        if product > 1e100:
+            total, product = total + np.log(product), 1.0
     return total + np.log(product)
 
 
 @compiled
-def _hessian(design: Floats, weight: Floats, penalty: float, fitted: Floats) -> Floats:
+def _hessian(
+    design: Floats, weight: Floats, penalty: float, fitted: Floats, hessian: Floats
+) -> None:
     free, (width, rows) = len(fitted), design.shape
-    hessian, scaled = np.empty((free * width, free * width)), np.empty((width, rows))
+    scaled = np.empty((width, rows))
     curvature = np.empty(rows)
     for k in range(free):
         for other in range(k + 1):
@@ -134,12 +160,16 @@ def _hessian(design: Floats, weight: Floats, penalty: float, fitted: Floats) -> 
                     hessian[k * width + a, other * width + b] = block[a, b]
         for j in range(width - 1):
             hessian[k * width + j, k * width + j] += 2 * penalty
-    return hessian
 
 
 @compiled
-def _newton(design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats) -> bool:
-    """Minimise from w, in place. A Hessian is kept for as long as its steps shrink fast."""
+def _newton(
+    design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats, factor: Floats
+) -> bool:
+    """Minimise from w, in place. A Hessian's `factor` is kept for as long as its steps shrink fast.
+
+    Unless w is zero, the first steps use the factor that an earlier fit left behind.
+    """
     free, width = w.shape
     fitted, residual = np.empty((free, len(y))), np.empty((free, len(y)))
     value = _objective(design, y, weight, penalty, w, fitted)
@@ -147,8 +177,8 @@ def _newton(design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats
         w[:] = 0.0
         value = _objective(design, y, weight, penalty, w, fitted)
     gradient = np.empty((free, width))
-    factor, previous, stale = np.empty((0, 0)), np.inf, True
-    for _ in range(MAX_STEPS):
+    previous, stale, borrowed = np.inf, not w.any(), True
+    for steps in range(MAX_STEPS):
         for k in range(free):
             for i in range(len(y)):
                 residual[k, i] = weight[i] * (fitted[k, i] - (y[i] == k + (free == 1)))
@@ -156,15 +186,16 @@ def _newton(design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats
         for k in range(free):
             for j in range(width - 1):
                 gradient[k, j] += 2 * penalty * w[k, j]
-        if stale:
-            factor = _hessian(design, weight, penalty, fitted)
+        if stale or (borrowed and steps == 2):
+            _hessian(design, weight, penalty, fitted, factor)
             _cholesky(factor)
+            borrowed, previous = False, np.inf
         step = gradient.copy()
         _solve(factor, step.reshape(-1))
-        decrement = np.dot(step.reshape(-1), gradient.reshape(-1))
-        stale, previous = decrement > min(1e-2, 1e-2 * previous), decrement
+        decrement = (step * gradient).sum()
+        stale, previous = not borrowed and decrement > min(0.5, 0.03 * previous), decrement
         w -= step
-        if decrement < 1e-18 * value:
+        if decrement < 1e-18 * value and not borrowed:
             return True
         for _halving in range(60):
             reached = _objective(design, y, weight, penalty, w, fitted)
@@ -187,6 +218,7 @@ def logistic(
     candidates, p = penalties.shape[1], x.shape[2]
     result = np.zeros((replicates, splits, candidates, free, p + 1))
     converged = np.ones((replicates, splits, candidates), np.bool_)
+    factors = np.empty((candidates, free * (p + 1), free * (p + 1)))
     for r in range(replicates):
         starts = np.zeros((candidates, free, p + 1))
         for s in range(splits):
@@ -195,7 +227,7 @@ def logistic(
                 continue
             for c in range(candidates):
                 w = starts[c]
-                converged[r, s, c] = _newton(design, labels, weight, penalties[r, c], w)
+                converged[r, s, c] = _newton(design, labels, weight, penalties[r, c], w, factors[c])
                 for k in range(free):
                     result[r, s, c, k, p] = w[k, p]
                     for j in range(p):
