@@ -41,12 +41,12 @@ WORKLOADS = {
     "nested_polynomial": Workload(
         Study(Sine(), Polynomial(), "nested", 100, 2**13, tune=GRID), loops.nested_polynomial, 3000
     ),
-    "lda": Workload(Study(GAUSSIANS, LDA(), "loo", 100, 2**15), loops.lda, 2000),
+    "lda": Workload(Study(GAUSSIANS, LDA(), "loo", 100, 2**16), loops.lda, 2000),
     "logistic": Workload(
-        Study(TwoGaussians(dim=20), Logistic(0.5), "kfold", 100, 2**13), loops.logistic, 100
+        Study(TwoGaussians(dim=20), Logistic(0.5), "kfold", 100, 2**14), loops.logistic, 100
     ),
     "nested_knn": Workload(
-        Study(GAUSSIANS, KNN(), "nested", 100, 2**11, tune={"k": loops.NEIGHBOURS}, **SAMPLED),
+        Study(GAUSSIANS, KNN(), "nested", 100, 2**12, tune={"k": loops.NEIGHBOURS}, **SAMPLED),
         loops.nested_knn,
         300,
     ),
@@ -96,6 +96,10 @@ def compare(name, workload):
     time_loop(workload.loop, 0)
     rounds = [(time_loop(workload.loop), time_study(workload.study)) for _ in range(ROUNDS)]
     row(name, *zip(*rounds, strict=True), workload.target)
+    if name == "nested_knn":  # the loop does not find the true risk of the five tested models
+        plain = workload.study.updated({"conditioned": False})
+        rounds = [(time_loop(workload.loop), time_study(plain)) for _ in range(ROUNDS)]
+        row("nested_knn, conditioned=false", *zip(*rounds, strict=True), workload.target)
     if name == "polynomial":
         rounds = [
             (time_loop(loops.polynomial_in_numpy), time_study(workload.study))

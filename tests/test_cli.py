@@ -156,6 +156,14 @@ def test_a_config_dir_of_ones_own(tmp_path, capsys):
         factors={"n": [25]},
     )
     same_as(simulate("--config-name base", *folder, out="c"), learner=Ridge(30), n=12)
+    nested = "learner: {use: stiff, intercept: false}\nfactors: {learner: [knn, stiff]}\n"
+    write(tmp_path / "my conf é", {"experiment/nested.yaml": nested})
+    study = Study.named("nested", config_dir="my conf é")
+    assert study.learner == Ridge(30, intercept=False)
+    assert simulate("experiment=nested", *folder, out="d").learner.values.tolist() == [
+        "knn",
+        "stiff",
+    ]
     assert main(["list", *folder]) == 0
     assert "A stiff ridge." in capsys.readouterr().out
     write(tmp_path / "my conf é", {"learner/ridge.yaml": "use: knn"})
@@ -167,6 +175,27 @@ def test_the_stored_study_file_reproduces_the_result():
     result = simulate("-m learner=ridge,knn n=20,30 protocol=[nested] step=scale metric=[r2]")
     xr.testing.assert_equal(simulate("experiment=out/study.yaml", out="again"), result)
     assert main(["verify", "out"]) == 0
+
+
+def test_a_study_file_as_people_save_it(tmp_path, capsys):
+    text = "title: Zoë\nlearner:\n  use: ridge\n  penalty: 1e-3\n"
+    (tmp_path / "S.YAML").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert (Study.named("S.YAML").title, Study.named("S.YAML").learner) == ("Zoë", Ridge(0.001))
+    for content, message in [
+        (b"", "key: value"),
+        (text.encode("utf-16"), "UTF-8"),
+        (b"a:\n\tb: 1", "line 2"),
+    ]:
+        (tmp_path / "bad.yaml").write_bytes(content)
+        assert main(["experiment=bad.yaml"]) == 2
+        assert message in capsys.readouterr().err
+
+
+def test_text_that_looks_like_an_interpolation_stays_text():
+    title = r"costs ${n}, \${ and $x$"
+    run(title=title, replicates=5, out="out")
+    assert Study.named("out/study.yaml").title == title
+    assert main(["verify", "out", "trust=true"]) == 0
 
 
 def test_replay_prints_the_stored_numbers(capsys):
@@ -247,6 +276,10 @@ def test_a_refuted_claim_is_a_result(tmp_path):
         ("protocol=grouped_kfold", "has no groups"),
         ("tune_metric=absolute", "does nothing without tune"),
         ("-m learner.penalty=1,2 +tune.penalty=[1,2]", "both swept and tuned"),
+        ("protocol=random_splits protocol.random_splits.halvings=3", "does nothing"),
+        ("protocol.kfold.interval=null protocol.kfold.confidence=0.9", "does nothing"),
+        ("claims='regret(kfold)>0'", "needs a grid"),
+        ("+tune.penalty=[1,2] claims='chosen_penality(kfold)>0'", "Did you mean 'penalty'"),
         ("n=20,30", "Add -m"),
         ("-m n=20,20", "twice"),
         ("n=[", "Cannot read"),

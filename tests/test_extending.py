@@ -38,6 +38,7 @@ def computed(monkeypatch):
         ({}, {}, 0),
         ({"replicates": 100}, None, 4 * 40),
         ({"replicates": 10}, {}, 0),
+        ({"against": "average"}, None, 0),
         ({"factors": {"n": [20, 25, 30]}}, None, 2 * 60),
         ({"factors": {"n": [40]}}, {"factors": {"n": [20, 30, 40]}}, 2 * 60),
         ({"protocols": ["loo", "holdout", "kfold"]}, None, 2 * 60),

@@ -70,6 +70,15 @@ class Claim:
                         f"In the claim {self.statement!r}: {unknown(what, name, known)}"
                     )
 
+    def check_tuned(self, tuned: set[str]) -> None:
+        """Refuse measures of a choice that the study does not make."""
+        for measure in (leaf.measure for leaf in self.leaves() if isinstance(leaf, Term)):
+            if measure.endswith("regret") and not tuned:
+                raise InputError(f"In the claim {self.statement!r}: regret needs a grid. Add tune.")
+            if (key := measure.removeprefix("chosen_")) != measure and key not in tuned:
+                error = unknown("tuned setting", key, sorted(tuned))
+                raise InputError(f"In the claim {self.statement!r}: {error}")
+
 
 def leaves(expression: Expression) -> Iterator[Term | str]:
     if isinstance(expression, Operation):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from simstudy.analysis.claims import judge
 from simstudy.config.describe import hide
 from simstudy.config.design import Design
+from simstudy.config.experiments import as_yaml
 from simstudy.config.extension import covering, differences
 from simstudy.config.plan import Plan
 from simstudy.core.errors import InputError, RunError, unknown
@@ -148,8 +149,6 @@ def write_claims(dataset: "xr.Dataset", out: Path) -> None:
 
 
 def _run_in(folder: Folder, plan: Plan, options: Options) -> "xr.Dataset":
-    from omegaconf import OmegaConf
-
     stored = Stored({}, Records(), {}) if options.overwrite else folder.read()
     stale = [key for key, (protocol, _) in stored.labels.items() if protocol in options.recompute]
     stored.records.drop(stale)
@@ -160,7 +159,7 @@ def _run_in(folder: Folder, plan: Plan, options: Options) -> "xr.Dataset":
     if stale or not stored.records.series:
         _store_partial(folder, layout, stored.records)
     folder.begin(layout)
-    write_text(folder.path / "study.yaml", OmegaConf.to_yaml(layout.attributes["config"]))
+    write_text(folder.path / "study.yaml", as_yaml(layout.attributes["config"]))
     write_text(folder.path / "requirements.txt", requirements())
     dataset = _simulate(plan, layout, stored.records, folder, options)
     stored.records.series.clear()

@@ -46,13 +46,23 @@ class Study(Design):
     """
 
     @classmethod
-    def named(cls, name: str | os.PathLike[str], /, **overrides: Any) -> Self:
+    def named(
+        cls,
+        name: str | os.PathLike[str],
+        /,
+        *,
+        config_dir: str | os.PathLike[str] | None = None,
+        **overrides: Any,
+    ) -> Self:
         """A study from `simstudy list`, or from a YAML file.
 
         Overrides are the command line's keys: `replicates=500`, `**{"learner.penalty": 0}`.
+        `config_dir` adds your own YAML files, as --config-dir does.
         """
-        config, secrets = resolve(experiment(os.fspath(name), Catalogue()))
-        return cls.from_config(config, overrides, secrets)
+        catalogue = Catalogue([Path(config_dir).expanduser()] if config_dir else [])
+        config, secrets = resolve(experiment(os.fspath(name), catalogue))
+        with catalogue.in_use():
+            return cls.from_config(config, overrides, secrets)
 
     def run(
         self,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simstudy.config.design import Design
-from simstudy.config.experiments import resolve
+from simstudy.config.experiments import revealed
 from simstudy.config.extension import differences
 from simstudy.config.plan import Plan
 from simstudy.core.arrays import Array
@@ -112,10 +112,8 @@ def verify(
     if "key" not in dataset:
         raise InputError(f"{out} is not the result of a study. Run its command again to check it.")
     config = json.loads(dataset.attrs["config"])
-    if "${" in dataset.attrs["config"] and request.trust:
-        config, _ = resolve(config)
     with trusting(request.trust):
-        plan = Plan(Design.from_config(config))
+        plan = Plan(Design.from_config(revealed(config) if request.trust else config))
         layout = plan.layout()
     if [len(levels) for levels in layout.levels.values()] != list(dataset["key"].shape):
         return Verification(OUTCOMES[2], 0, ("the configuration does not describe this dataset",))

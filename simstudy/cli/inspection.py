@@ -5,7 +5,7 @@ import json
 from simstudy.api import verifying
 from simstudy.api.study import Study
 from simstudy.cli.arguments import Arguments
-from simstudy.config.experiments import resolve
+from simstudy.config.experiments import revealed
 from simstudy.core.errors import InputError
 from simstudy.core.imports import trusting
 from simstudy.store.folder import load
@@ -32,7 +32,7 @@ def replay(arguments: Arguments) -> int:
     )
     config = json.loads(load(arguments.folder("replay")).attrs["config"])
     with trusting(trust is True):
-        study = Study.from_config(resolve(config)[0] if trust is True else config)
+        study = Study.from_config(revealed(config) if trust is True else config)
         replayed = study.replay(replicate, cell, protocol)
     for (label, metric), columns in replayed.items():
         print(f"{label} {metric}: estimate {columns['estimate']!r}, truth {columns.get('truth')!r}")

@@ -1,6 +1,7 @@
 """The `simstudy` command. It imports what a subcommand needs only when that is called."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -121,11 +122,14 @@ def _dispatch(argv: list[str]) -> int:
         bool(given.cfg),
     )
     module, _, function = _COMMANDS[command].partition(".")
-    return getattr(import_module(f"simstudy.cli.{module}"), function)(arguments)
+    with arguments.catalogue.in_use():
+        return getattr(import_module(f"simstudy.cli.{module}"), function)(arguments)
 
 
 def main(argv: list[str] | None = None) -> int:
     """Exits with 0 on success, 1 if work failed, and 2 for bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some of the user's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)

@@ -4,8 +4,6 @@ import shlex
 from dataclasses import dataclass, fields
 from typing import Any
 
-from omegaconf import OmegaConf
-
 from simstudy.api import running
 from simstudy.api.forecasting import forecast
 from simstudy.api.study import Study
@@ -14,6 +12,7 @@ from simstudy.cli.composing import Composed, composed
 from simstudy.cli.launching import launcher
 from simstudy.config.catalogue import built_in_option
 from simstudy.config.describe import hide
+from simstudy.config.experiments import as_yaml
 from simstudy.config.factors import as_list
 from simstudy.config.overrides import STUDY_KEYS
 from simstudy.core.errors import unknown
@@ -69,7 +68,7 @@ def run(arguments: Arguments) -> int:
     options = run_options(arguments, found)
     study = study_of(found)
     if arguments.print_config:
-        print(OmegaConf.to_yaml(hide(study.describe(), study.secrets)), end="")
+        print(as_yaml(hide(study.describe(), study.secrets)), end="")
         return 0
     if arguments.dry_run:
         print(forecast(study, options.backend.workers))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.config.catalogue import KEYED_GROUPS, Catalogue, built_in_option
+from simstudy.config.catalogue import KEYED_GROUPS, Catalogue
 from simstudy.core.errors import InputError, cause, unknown
 from simstudy.core.functions import required_arguments
 from simstudy.core.imports import locate
@@ -89,10 +89,15 @@ def _wrap(group: str, value: Any) -> Any:
 
 
 def _named(group: str, name: str) -> Any:
-    if "." in name and name not in Catalogue().options(group):
+    catalogue = Catalogue.current()
+    if "." in name.strip(".") and name not in catalogue.options(group):
         return locate(name)
-    option = built_in_option(group, name)
-    return option[name] if group in KEYED_GROUPS else option
+    option = catalogue.option(group, name)
+    if group not in KEYED_GROUPS or {"use", "_target_"} & set(option):
+        return option
+    if len(option) > 1:
+        raise InputError(f"The {group} {name} has several labels. List it in {group}= itself.")
+    return _or_label(*next(iter(option.items())))
 
 
 def _setting(group: str, current: Any, value: Any) -> Any:

@@ -1,6 +1,8 @@
 """The YAML files that give parts and studies their names. Listing them imports nothing heavy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -14,6 +16,7 @@ KEYED_GROUPS = ("step", "protocol", "metric")
 """Groups from which several options can be chosen, so that each file is keyed by its labels."""
 GROUPS = (*PART_GROUPS, "backend", "experiment")
 _LARGEST_FILE = 2**20
+_FOLDERS: ContextVar[Sequence[Path]] = ContextVar("folders", default=())
 
 
 def _built_in(group: str) -> Path:
@@ -40,7 +43,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             cause(error) if line is None else f"line {line + 1}: {getattr(error, 'problem', '')}"
         )
         raise InputError(f"Cannot read {path} ({problem}). Mend the file.") from None
-    if not isinstance(content, dict):
+    if not content or not isinstance(content, dict):
         raise InputError(f"{path} must hold lines of the form key: value.")
     return {str(key): value for key, value in content.items()}
 
@@ -57,6 +60,30 @@ class Catalogue:
 
     folders: Sequence[Path] = ()
 
+    @classmethod
+    def current(cls) -> "Catalogue":
+        return cls(_FOLDERS.get())
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Meanwhile, a name anywhere in a configuration may be one of the user's."""
+        token = _FOLDERS.set(self.folders)
+        try:
+            yield
+        finally:
+            _FOLDERS.reset(token)
+
+    def option(self, group: str, name: str) -> dict[str, Any]:
+        """A file's content, on top of the options of its group that its `defaults` list."""
+        if not self.folders or (path := self.find(group, name)).is_relative_to(_built_in(group)):
+            return built_in_option(group, name)
+        from omegaconf import OmegaConf
+
+        content = read_yaml(path)
+        bases = [base for base in content.pop("defaults", []) if base not in ("_self_", name)]
+        merged: Any = OmegaConf.merge(*(self.option(group, str(base)) for base in bases), content)
+        return OmegaConf.to_container(merged)  # type: ignore[return-value]
+
     def options(self, group: str) -> dict[str, Path]:
         found = {path.stem: path for path in sorted(_built_in(group).glob("*.yaml"))}
         for folder in self.folders:
@@ -70,7 +97,7 @@ class Catalogue:
         options = self.options(group)
         if name in options:
             return options[name]
-        if group == "experiment" and name.endswith((".yaml", ".yml")):
+        if group == "experiment" and name.lower().endswith((".yaml", ".yml")):
             return Path(name).expanduser()
         for folder in self.folders:
             if (misnamed := folder / group / f"{name}.yml").exists():

@@ -13,10 +13,14 @@ from simstudy.config.describe import describe
 from simstudy.config.factors import ALIASES, Level
 from simstudy.config.overrides import CELL_KEYS, Config, overridden
 from simstudy.core.errors import unknown
-from simstudy.core.settings import Part, count, flag, number, option
+from simstudy.core.settings import Part, count, flag, number, option, setting
 from simstudy.store.dataset import check_factor_name
 
 _FIELDS = {key: name for name, key in ALIASES.items()}
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else str(value)
 
 
 def _built(key: str, value: Any) -> Any:
@@ -50,8 +54,8 @@ class Design(Part):
     alpha: float = number(0.01, 0, 0.5, strict=True)
     against: str = option("returned", "average", "tested")
     conditioned: bool = flag(True)
-    title: str = ""
-    question: str = ""
+    title: str = setting("", _text)
+    question: str = setting("", _text)
     figures: Sequence[Mapping[str, Any]] = ()
     published: Sequence[Mapping[str, Any]] = ()
 

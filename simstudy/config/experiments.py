@@ -31,6 +31,26 @@ def resolve(config: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     return resolved, secrets
 
 
+def _literal(plain: Any) -> Any:
+    if isinstance(plain, dict):
+        return {key: _literal(item) for key, item in plain.items()}
+    if isinstance(plain, list):
+        return [_literal(item) for item in plain]
+    return re.sub(r"(\\*)\$\{(?!oc\.env:)", r"\1\1\\${", plain) if isinstance(plain, str) else plain
+
+
+def as_yaml(stored: dict[str, Any]) -> str:
+    """A stored configuration as a study's file. Only what stands for a secret is interpolated."""
+    from omegaconf import OmegaConf
+
+    return OmegaConf.to_yaml(_literal(stored))
+
+
+def revealed(stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored configuration with its secrets read from the environment again."""
+    return resolve(_literal(stored))[0]
+
+
 def experiment(name: str, catalogue: Catalogue) -> dict[str, Any]:
     """The configuration of a named study, or of the YAML file at that path."""
     path = catalogue.find("experiment", name)

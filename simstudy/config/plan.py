@@ -75,7 +75,9 @@ class Plan:
         cell.check()
         branches = [(branch.learner, list(branch.axes.items())) for branch in cell.grid.branches]
         selects = cell.tune_metric if len(cell.grid) > 1 else None
-        shared = fingerprint(counts.n, list(simulation.values()), branches, selects)
+        # The average risk is a matter of the summaries alone: the replicates are the same.
+        shaping = simulation | {"against": cell.against.replace("average", "returned")}
+        shared = fingerprint(counts.n, list(shaping.values()), branches, selects)
         metrics = {name: fingerprint(metric) for name, metric in cell.metrics.items()}
         keys = {
             name: {m: fingerprint(shared, name, own, metric) for m, metric in metrics.items()}
@@ -119,7 +121,8 @@ class Plan:
         protocols, metrics = list(self.labels("protocol")), self.labels("metric")
         claims = self.design.claims or self._textbook_claims()
         for statement in claims:
-            parse(statement).check(protocols, list(metrics), list(self.design.factors))
+            (claim := parse(statement)).check(protocols, list(metrics), list(self.design.factors))
+            claim.check_tuned({key for job in self.jobs for key in job.cell.grid.tuned})
         levels = {
             name: coordinate([lv.label for lv in own]) for name, own in self.design.factors.items()
         }

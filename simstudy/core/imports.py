@@ -47,6 +47,11 @@ def locate(path: Any) -> Any:
     try:
         return pkgutil.resolve_name(path)
     except Exception as error:
+        if path.startswith("__main__.") or "<" in path:
+            raise InputError(
+                f"{path!r} was defined in a notebook, a script or a function, and cannot be "
+                "imported. Move it to a module, or call this from where it is defined."
+            ) from error
         raise InputError(
             f"Cannot import {path!r} ({cause(error)}). Give module.name, with the module "
             "installed, in the current folder or in --config-dir."

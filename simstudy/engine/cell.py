@@ -132,6 +132,12 @@ class Cell(Setup):
 
     def check(self) -> None:
         super().check()
+        for label, protocol in self.protocols.items():
+            if self.against == "tested" and not protocol.shows_its_models:
+                raise InputError(
+                    f"against=tested needs the models that {label} tests, which it does not show. "
+                    "Leave out one of the two."
+                )
         if not (self.distribution.integrates and all(c.parametric for c in self.grid.candidates)):
             numbers = 4 * self.truth_samples * (self.problem.features + 2 * len(self.grid))
             require(numbers, f"A test sample of {self.truth_samples:,} rows", "truth_samples")

@@ -93,7 +93,7 @@ def parts(cell: Cell, replicates: range, metrics: tuple[str, ...]) -> Iterator[t
 def _chosen(cell: Cell, outcome: Outcome) -> Columns:
     """The returned model's candidate, and its settings that are numbers."""
     columns: Columns = {"candidate": outcome.choice}
-    for key in {key: None for settings in cell.grid.settings for key in settings}:
+    for key in cell.grid.tuned:
         values = [settings.get(key, np.nan) for settings in cell.grid.settings]
         if all(map(is_number, values)):
             chosen = np.array([*values, np.nan], float)[outcome.choice]

@@ -199,6 +199,11 @@ class Grid:
             for values in itertools.product(*branch.axes.values())
         ]
 
+    @cached_property
+    def tuned(self) -> list[str]:
+        """The keys in which candidates differ."""
+        return list({key: None for each in self.settings for key in each}) if len(self) > 1 else []
+
     def fit(self, sample: Sample, splits: Splits) -> Models:
         families, order = [], []
         for branch, end in zip(self.branches, self._ends, strict=True):

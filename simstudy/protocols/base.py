@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, weighted_mean
+from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import Part
 from simstudy.core.stream import Stream
@@ -56,6 +57,7 @@ class Protocol(Part):
 
     looped: ClassVar[bool] = False  # works on one replicate at a time
     tunes: ClassVar[bool] = False  # keeps its choice of a candidate apart from its estimate
+    shows_its_models: ClassVar[bool] = True  # tests them through the trial, which can judge them
     textbook: ClassVar[str] = "pessimistic"  # or "optimistic", or "unbiased"
 
     def run(self, trial: Trial, stream: Stream) -> Outcome:
@@ -84,6 +86,11 @@ class Resampling(Protocol):
     @property
     def aggregation(self) -> str:
         return getattr(self, "aggregate", "auto")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if getattr(self, "interval", "") is None and getattr(self, "confidence", 0.95) != 0.95:
+            raise InputError(f"{self.label}: confidence does nothing without an interval.")
 
     def plan(self, sample: Sample, stream: Stream) -> Splits:
         raise NotImplementedError

@@ -135,6 +135,7 @@ class EstimateFunction(FunctionPart, Protocol):
     """
 
     looped = True
+    shows_its_models = False
     textbook = "unbiased"
 
     @property

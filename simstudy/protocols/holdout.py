@@ -81,6 +81,10 @@ class RandomSplits(Dealing, Resampling):
                     "random_splits: conservative_z splits each half of the rows plainly. Use a "
                     "test_fraction well below 0.5, and neither stratified nor grouped."
                 )
+        elif self.halvings != RandomSplits.halvings:
+            raise InputError(
+                "random_splits: halvings does nothing without interval=conservative_z."
+            )
         return Workload(2 * self.repeats, 2 * self.repeats * tested, rows)
 
     def plan(self, sample: Sample, stream: Stream) -> Splits:

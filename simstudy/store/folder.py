@@ -1,5 +1,6 @@
 """The output folder: results, checkpoints, and the lock that keeps two runs apart."""
 
+import gc
 import io
 import json
 import os
@@ -76,9 +77,12 @@ def write_dataset(path: Path, dataset: "xr.Dataset") -> None:
     with replacing(path) as temporary, _Patient(temporary, "w+") as file:
         try:
             dataset.to_netcdf(file, engine="h5netcdf", encoding=encoding)
-        finally:
-            if file.failure:
-                raise file.failure
+        except Exception:
+            if not file.failure:
+                raise
+        if file.failure:
+            gc.collect()  # so that HDF5 lets go of the file while that is still open
+            raise file.failure
 
 
 def _check_version(version: Any, path: Path) -> None:
