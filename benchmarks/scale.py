@@ -79,17 +79,14 @@ def in_child(changes):
 
 
 def growth():
-    print(
-        "\n| Study | Time | Against the base | Peak memory | Against the base |\n|---|--:|--:|--:|--:|"
-    )
+    print("\n| Study | Time | Against the base | Peak memory | Against the base |")
+    print("|---|--:|--:|--:|--:|")
     base = None
     for name, changes in GROWTH.items():
         seconds, megabytes = found = in_child(BASE | changes)
         base = base or found
-        print(
-            f"| {name} | {seconds:.1f} s | {seconds / base[0]:.1f}x | {megabytes:.0f} MB | {megabytes / base[1]:.1f}x |",
-            flush=True,
-        )
+        memory = f"{megabytes:.0f} MB | {megabytes / base[1]:.1f}x"
+        print(f"| {name} | {seconds:.1f} s | {seconds / base[0]:.1f}x | {memory} |", flush=True)
 
 
 def large():

@@ -76,7 +76,7 @@ def _training_set(x: Floats, y: Floats, counts: Array) -> tuple[Floats, Floats, 
 
 @compiled
 def _decay(a: float) -> float:
-    """exp(-a) for a >= 0, to 1e-14 or below 1e-19. Unlike the library's, it runs in vector lanes."""
+    """exp(-a) for a >= 0, to 1e-14 or below 1e-19. Unlike the library's, it is vectorised."""
     x, value = -min(a, 44.0) / 128, 1.0
     for term in range(13, 0, -1):
         value = 1 + value * x * (1 / term)

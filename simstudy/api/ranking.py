@@ -1,0 +1,107 @@
+"""From simulated replicates to a ranking of the protocols."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from simstudy.analysis.results import Results
+from simstudy.analysis.series import Series
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_LEVEL = 0.05
+_NEGLIGIBLE = 1.05
+"""A ratio of RMSEs that is no reason to pay more, however surely it is measured."""
+_TOO_LARGE = 1.15
+"""A ratio that too few replicates must not excuse."""
+_MOST_MISSING = 0.05
+
+
+def _rmse(series: Series) -> tuple[float, float]:
+    """Without the noise of the truth's own test sample, and its MCSE."""
+    mse, plain = series.measure("mse_corrected"), series.measure("mse")
+    if not np.isfinite(mse.value):
+        mse = plain
+    # The correction is itself noisy, and on a small test sample it can overshoot.
+    value = float(np.sqrt(np.maximum(mse.value, plain.value / 4)))
+    return value, mse.mcse / (2 * value) if value else 0.0
+
+
+def _tied(own: Series, best: Series) -> bool:
+    """By the paired difference of squared errors, on the replicates where both are defined."""
+    both = own.ok & best.ok
+    mse, least = (series.within(both).measure("mse") for series in (own, best))
+    if mse.value <= _NEGLIGIBLE**2 * least.value:
+        return True
+    return mse.value <= _TOO_LARGE**2 * least.value and (mse - least).p_above(0) > _LEVEL
+
+
+def _figures(series: Mapping[str, Series], honest: Collection[str]) -> list[dict[str, float]]:
+    """For each protocol, on one metric."""
+    rmse = {label: _rmse(own) for label, own in series.items()}
+    usable = [k for k in honest if series[k].missing <= _MOST_MISSING * series[k].ran]
+    best = min(usable, key=lambda label: rmse[label][0], default=None)
+    rows = []
+    for label, own in series.items():
+        bias = own.measure("bias")
+        rows.append(
+            {
+                "rmse": rmse[label][0],
+                "rmse_mcse": rmse[label][1],
+                "bias": bias.value,
+                "bias_mcse": bias.mcse,
+                "coverage": own.measure("coverage").value,
+                "mean_estimate": own.measure("estimate").value,
+                "mean_truth": own.measure("truth").value,
+                "defined": 1 - own.missing / own.ran,
+                "heavy_tails": own.tail("bias") > 0.5,  # the squared error then has no mean
+                "best": label == best,
+                "tied": best is not None and label in usable and _tied(own, series[best]),
+            }
+        )
+    return rows
+
+
+def ranked(study: "xr.Dataset", honest: Collection[str]) -> "xr.Dataset":
+    """Figures by protocol and metric. Only the `honest` protocols can be `best`, or `tied`."""
+    import xarray as xr
+
+    results = Results(study)
+    protocols, metrics = results.levels["protocol"], results.levels["metric"]
+    with np.errstate(all="ignore"):
+        columns = [
+            _figures(
+                {k: results.series({"protocol": p, "metric": m}) for p, k in enumerate(protocols)},
+                [label for label in protocols if label in honest],
+            )
+            for m in range(len(metrics))
+        ]
+    variables = {
+        name: (("protocol", "metric"), np.array([[row[name] for row in c] for c in columns]).T)
+        for name in columns[0][0]
+    }
+    return xr.Dataset(variables, {"protocol": protocols, "metric": metrics})
+
+
+def recommended(figures: "xr.Dataset", fits: "xr.DataArray") -> list[str]:
+    """For each metric, the cheapest protocol that is tied with the best; "" if there is none."""
+    found = []
+    for metric in figures["metric"].values:
+        own = figures.sel(metric=metric)
+        tied = own["protocol"].values[own["tied"].values].tolist()
+        found.append(min(tied, key=lambda label: float(fits.sel(protocol=label)), default=""))
+    return found
+
+
+def rows_needed(sizes: list[int], rmses: list[float], precision: float) -> int:
+    """Along a power law through the simulated sizes; outside them, RMSE falls as 1 / sqrt(n)."""
+    x, y = np.log(sizes), np.log(rmses)
+    wanted = np.log(precision)
+    if y[0] > wanted > y[-1]:
+        rows = np.exp(np.interp(-wanted, -y, x))
+    else:
+        nearest = 0 if wanted >= y[0] else -1
+        rows = np.exp(x[nearest] + 2 * (y[nearest] - wanted))
+    return max(int(float(f"{rows:.2g}")), 10)

@@ -1,0 +1,20 @@
+"""`simstudy advise`: which protocol to use, from a file or from a description."""
+
+import sys
+
+from simstudy.api.advising import KEYS, Adviser
+from simstudy.cli.arguments import Arguments
+from simstudy.cli.evaluate import UNRECORDED, keys_of, show
+from simstudy.report.advice import advice_text
+
+
+def advise(arguments: Arguments) -> int:
+    keys, secrets = keys_of(arguments, KEYS)
+    adviser = Adviser.of(keys.get("data"), None, keys)
+    show(str(adviser.situation))
+    advice = adviser.run(
+        arguments.command(*UNRECORDED), secrets, lambda step: print(step, file=sys.stderr)
+    )
+    written = keys["out"] / ("report.html" if adviser.keeping.report else "results.nc")
+    show(f"\n{advice_text(advice.dataset)}\n\nWrote {written}")
+    return 0

@@ -1,0 +1,46 @@
+"""`simstudy evaluate`: a model and an honest estimate, from a file."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from simstudy.api.evaluating import KEYS, Evaluator
+from simstudy.api.intake import given_keys
+from simstudy.cli.arguments import Arguments, output_folder
+from simstudy.cli.composing import composed
+from simstudy.core.errors import InputError
+from simstudy.report.evaluation import evaluation_text
+from simstudy.report.wording import one_line
+
+UNRECORDED = ("out", "overwrite", "report", "n_jobs")
+"""Keys that change no number, and so stay out of the command that a result records."""
+
+
+def keys_of(arguments: Arguments, others: Iterable[str]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The keys that were typed or are in the user's own file, and the secrets among them."""
+    arguments.values()  # refuses sweeps
+    found = composed(arguments)
+    own = found.config if arguments.config_name != "config" else {}
+    keys = given_keys(own | found.changes, ("data", *others))
+    return keys | {"out": output_folder(keys.get("out"))}, found.secrets
+
+
+def show(text: str) -> None:
+    """Whatever a column's name holds, and whatever the terminal can encode."""
+    safe, encoding = "\n".join(map(one_line, text.split("\n"))), sys.stdout.encoding or "utf-8"
+    print(safe.encode(encoding, "replace").decode(encoding), flush=True)
+
+
+def evaluate(arguments: Arguments) -> int:
+    # One sample needs no workers, but a script may well pass n_jobs to every command.
+    keys, secrets = keys_of(arguments, (*KEYS, "predict", "n_jobs"))
+    if "data" not in keys:
+        raise InputError("Name the table and its target: simstudy evaluate data=FILE target=COLUMN")
+    evaluator = Evaluator.reading(keys["data"], None, keys)
+    show(evaluator.table.describe())
+    predict = str(keys["predict"]) if "predict" in keys else None
+    result = evaluator.run(arguments.command(*UNRECORDED), secrets, predict)
+    written = ["results.nc", *["predictions.csv"] * ("predicted" in result.dataset)]
+    written += ["new_predictions.csv"] * bool(predict) + ["report.html"] * evaluator.keeping.report
+    show(f"\n{evaluation_text(result.dataset)}\n\nWrote {', '.join(written)} in {keys['out']}")
+    return int(result.dataset["estimate"].isnull().all())
