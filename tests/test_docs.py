@@ -1,0 +1,161 @@
+"""The manual's examples run, its links resolve, and it names all that is public.
+
+A page's blocks run in order, in one namespace and one folder. A block is also appended to a file if
+the line before it is "`PATH`:" or "<!-- file: PATH -->".
+"""
+
+import json
+import re
+import shlex
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from support import run
+
+import simstudy
+from simstudy.analysis.language import parse
+from simstudy.analysis.series import MEASURES
+from simstudy.cli.main import main
+from simstudy.cli.simulate import RUN_KEYS
+from simstudy.config.catalogue import PART_GROUPS, Catalogue
+from simstudy.config.overrides import STUDY_KEYS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CHEAP_COMMANDS = {"tutorial.md", "configuration.md", "protocols.md", "own-parts.md"}
+"""The pages whose commands are run. The others' need a cluster, a data file or minutes."""
+
+_BLOCK = re.compile(
+    r"(?:^`(?P<shown>\S+\.(?:py|yaml))`:\n\n|^<!-- file: (?P<hidden>\S+) -->\n)?"
+    r"^```(?P<language>\w*)\n(?P<text>.*?)^```$",
+    re.M | re.S,
+)
+
+
+class Block(NamedTuple):
+    language: str
+    text: str
+    file: str | None
+    line: int
+
+
+def read(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def blocks(text):
+    return [
+        Block(
+            m["language"],
+            m["text"],
+            m["shown"] or m["hidden"],
+            text.count("\n", 0, m.start("text")),
+        )
+        for m in _BLOCK.finditer(text)
+    ]
+
+
+def write(block, folder):
+    path = folder / block.file
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="utf-8") as file:
+        file.write(block.text)
+
+
+def commands(block):
+    lines = (
+        shlex.split(line, comments=True) for line in block.text.replace("\\\n", "").split("\n")
+    )
+    for words in (words[1:] for words in lines if words[:1] == ["simstudy"]):
+        simulates = {"list", "verify", "replay", "report"}.isdisjoint(words)
+        yield words + ["report=false", "n_jobs=1"] * simulates  # figures would take the longest
+
+
+def prose(page):
+    return _BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def unmentioned(names, *pages):
+    """The names that do not begin any code span."""
+    text = "".join(map(read, pages))
+    return [name for name in names if not re.search(rf"`{re.escape(name)}[`(]", text)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # the command adds its folders
+    namespace = {"__name__": "__main__"}
+    try:
+        for block in blocks(page.read_text(encoding="utf-8")):
+            if block.file:
+                write(block, tmp_path)
+            if block.language == "python":
+                exec(compile("\n" * block.line + block.text, page, "exec"), namespace)
+            elif block.language == "sh" and page.name in CHEAP_COMMANDS:
+                for words in commands(block):
+                    assert main(words) == 0, shlex.join(words)
+    finally:
+        for module in tmp_path.rglob("*.py"):
+            sys.modules.pop(module.stem, None)
+        if pyplot := sys.modules.get("matplotlib.pyplot"):
+            pyplot.close("all")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_relative_links_resolve(page):
+    broken = []
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert not broken
+
+
+def test_the_reference_lists_the_public_names_and_no_others():
+    public = set()
+    for name in simstudy.__all__:
+        inside = getattr(getattr(simstudy, name), "__all__", None)
+        public |= {f"simstudy.{name}", *inside} if inside else {name}
+    public |= {f"Study.{name}" for name in vars(simstudy.Study) if not name.startswith("_")}
+    listed = set(re.findall(r"^\| \**`([\w.]+)", read("python.md"), re.M)) - {"simstudy"}
+    assert not public - listed
+    for name in listed - public:  # inherited methods
+        assert name.startswith("Study.")
+        assert hasattr(simstudy.Study, name.removeprefix("Study."))
+
+
+def test_every_key_part_and_measure_is_described():
+    arguments = [field.name for field in fields(simstudy.Study)]
+    assert not unmentioned([*STUDY_KEYS, *RUN_KEYS, *arguments], "configuration.md")
+    parts = [name for group in PART_GROUPS for name in Catalogue().options(group)]
+    assert not unmentioned(parts, "configuration.md", "protocols.md")
+    assert not unmentioned(MEASURES, "claims.md")
+
+
+def test_the_example_claims_parse():
+    section = read("claims.md").partition("## The claim language")[2].partition("```")[0]
+    spans = re.findall(r"`([^`]+)`", section)
+    claims = [span for span in spans if re.match(r"\w+(\(\w+\) \S+| is) \S", span)]
+    assert len(claims) > 10
+    for claim in claims:
+        parse(claim)
+
+
+def test_the_format_names_all_that_a_result_holds(tmp_path):
+    tune = {"penalty": [0.1, 10]}
+    result = run(protocols=["kfold", "nested"], tune=tune, replicates=30, out=tmp_path)
+    names = {name.removesuffix("_mcse") for name in result.variables} - {"chosen_penalty"}
+    names |= {*result.attrs, *json.loads(result.attrs["provenance"])}
+    names |= {*json.loads(result.attrs["analysis"]), *simstudy.judge(result)[0]}
+    names |= {path.name for path in tmp_path.iterdir()}
+    assert not unmentioned(sorted(names), "results.md")
