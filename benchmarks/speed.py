@@ -23,6 +23,7 @@ from simstudy.learners import KNN, LDA, Logistic, Polynomial, Ridge
 
 ROUNDS = 5
 LOOP_SECONDS = 1.5
+UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6}
 
 
 class Workload(NamedTuple):
@@ -74,7 +75,8 @@ def time_loop(loop, seconds=LOOP_SECONDS):
 
 
 def duration(seconds):
-    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} µs"
+    unit, size = next(pair for pair in UNITS.items() if seconds >= pair[1] or pair[0] == "µs")
+    return f"{seconds / size:.3g} {unit}"
 
 
 def ratio(value):

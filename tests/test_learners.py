@@ -372,3 +372,12 @@ def test_neighbours_of_any_depth_match_a_full_sort(n, k, folds, seed):
     models = fit(KNN(k), sample, Splits.holding_out(n, test))
     predicted = models.predict(sample.x, test, "prediction")
     np.testing.assert_allclose(predicted, sample.y[0, n // folds : n // folds + k].mean())
+
+
+@pytest.mark.parametrize("gap", [1e-3, 1e-6, 1e-9, 1e-12])
+@pytest.mark.parametrize("scale", [1e-30, 1.0, 1e30])
+def test_neighbours_are_told_apart_beyond_single_precision(gap, scale):
+    x = scale * (1 + gap * np.random.default_rng(0).permutation(40))
+    sample = one(x[:, None], np.argsort(np.argsort(x)).astype(float))
+    predicted = fit(KNN(5), sample).predict(np.zeros((1, 20, 1)), None, "prediction")
+    np.testing.assert_array_equal(predicted, np.mean([0, 1, 2, 3, 4]))

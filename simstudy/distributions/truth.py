@@ -80,7 +80,8 @@ class _Tests:
             losses = metric.losses(np.full((1, 1, 1, 1), float(k)), output)
             total = dot(losses, share)
             value += total
-            deviation += (losses - ratio(total, share.sum(-1))[..., None]) * share
+            centred = losses - ratio(total, share.sum(-1))[..., None]
+            deviation += np.multiply(centred, share, out=centred)
         strata = len(self.shares)
         between = sum(deviation[..., k::strata].sum(-1) ** 2 for k in range(strata)) * strata / size
         assert self.population.shares is not None

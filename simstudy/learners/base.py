@@ -96,5 +96,5 @@ def from_shares(shares: Floats, output: Output) -> Floats:
     if output == "score":
         return 2 * shares - 1
     if shares.ndim == 4:
-        return np.ceil(shares - 0.5) + 0.0  # class 1 above one half; NaN stays NaN
+        return np.rint(shares)  # a half rounds to class 0, and NaN stays NaN
     return shares.argmax(-1) + 0 * shares[..., 0]

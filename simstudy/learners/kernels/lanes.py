@@ -13,16 +13,22 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
-_FLOATS, _INTEGERS = (ir.VectorType(kind, LANES) for kind in (ir.DoubleType(), ir.IntType(64)))
 
 
 class LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, element: Any) -> None:
+        super().__init__(f"Lanes({element})")
+        self.element = element
+
+    @property
+    def vector(self) -> Any:
+        whole = isinstance(self.element, types.Integer)
+        return ir.VectorType(ir.IntType(self.element.bitwidth) if whole else ir.DoubleType(), LANES)
 
 
-_LANES = LanesType()
-register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_LANES = LanesType(types.float64)
+_FLOATS = _LANES.vector
+register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
 def _spread(builder: Any, value: Any, vector: Any) -> Any:
@@ -95,40 +101,44 @@ def if_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
     return _emitting(emit, test, then, otherwise)
 
 
-def _by_bits(comparison: str) -> Any:
+def _ordering(comparison: str) -> Any:
     @intrinsic
     def pick(_: Any, a: Any, b: Any) -> Any:
-        def emit(builder: Any, x: Any, y: Any) -> Any:
-            x, y = builder.bitcast(x, _INTEGERS), builder.bitcast(y, _INTEGERS)
-            return builder.bitcast(
-                builder.select(builder.icmp_signed(comparison, x, y), x, y), _FLOATS
-            )
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return builder.select(builder.icmp_signed(comparison, *values), *values)
 
-        return _emitting(emit, a, b)
+        return a(a, b), generate
 
     return pick
 
 
-# For numbers that are not negative, which are ordered as their bits are.
-lesser, greater = _by_bits("<"), _by_bits(">")
+lesser, greater = _ordering("<"), _ordering(">")
+"""Of whole numbers."""
 
 
 @intrinsic
-def tagged(_: Any, value: Any, mask: Any, tag: Any) -> Any:
-    """With the bits in `mask` replaced by those of `tag`."""
+def as_key(_: Any, value: Any, mask: Any, tag: Any, keys: Any) -> Any:
+    """The bits of a number, as wide as those of `keys`, with `tag` in place of those in `mask`.
+
+    Numbers that are not negative are ordered as their bits are.
+    """
+    whole = keys.dtype.vector
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        keep, put = (_spread(builder, v, _INTEGERS) for v in (builder.not_(values[1]), values[2]))
-        bits = builder.and_(builder.bitcast(values[0], _INTEGERS), keep)
-        return builder.bitcast(builder.or_(bits, put), _FLOATS)
+        number, keep, put = values[0], builder.not_(values[1]), values[2]
+        if whole.element.width == 32:
+            number = builder.fptrunc(number, ir.VectorType(ir.FloatType(), LANES))
+            keep, put = (builder.trunc(v, whole.element) for v in (keep, put))
+        kept = builder.and_(builder.bitcast(number, whole), _spread(builder, keep, whole))
+        return builder.or_(kept, _spread(builder, put, whole))
 
-    return _LANES(value, types.int64, types.int64), generate
+    return keys.dtype(value, types.int64, types.int64, keys), generate
 
 
 @intrinsic
 def in_lanes(_: Any, array: Any) -> Any:
     """A view of a contiguous array (..., LANES) as an array (...) of such numbers."""
-    kind = types.Array(_LANES, array.ndim - 1, "C", aligned=False)
+    kind = types.Array(LanesType(array.dtype), array.ndim - 1, "C", aligned=False)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         source = context.make_array(array)(context, builder, values[0])
@@ -138,10 +148,11 @@ def in_lanes(_: Any, array: Any) -> Any:
             data=builder.bitcast(source.data, view.data.type),
             shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
             strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
-            itemsize=context.get_constant(types.intp, 8 * LANES),
+            itemsize=context.get_constant(types.intp, array.dtype.bitwidth // 8 * LANES),
             meminfo=source.meminfo,
         )
         context.nrt.incref(builder, array, values[0])
         return view._getvalue()
 
-    return (kind(array), generate) if array.layout == "C" and array.dtype == types.float64 else None
+    known = array.dtype in (types.float64, types.int64, types.int32)
+    return (kind(array), generate) if array.layout == "C" and known else None

@@ -1,10 +1,15 @@
 """Nearest neighbours: one ordering serves every k."""
 
+from typing import Any
+
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.kernels import compiled, kernel
-from simstudy.learners.kernels.lanes import LANES, greater, in_lanes, lesser, spread, tagged
+from simstudy.learners.kernels.lanes import LANES, as_key, greater, in_lanes, lesser, spread
+
+_SHORT_KEY_ROWS = 255
+"""With more rows, 32 bits leave the distance so few that close calls are the rule."""
 
 
 @compiled
@@ -17,7 +22,7 @@ def _row_bits(n: int) -> int:
 
 @compiled
 def _nearest(
-    train: Floats, listed: Ints, queries: Floats, asked: Ints, at: Floats, keys: Floats
+    train: Floats, listed: Ints, queries: Floats, asked: Ints, at: Floats, keys: Array
 ) -> None:
     """Fill keys (depth, LANES) with the nearest `listed` rows to each of the `asked` queries.
 
@@ -28,19 +33,35 @@ def _nearest(
     for lane, query in enumerate(asked):
         for j in range(len(points)):
             at[j, lane] = queries[query, j]
+    nowhere = as_key(spread(np.inf), mask, 0, best)
     for rank in range(len(best)):
-        best[rank] = spread(np.inf)
-    for i in range(0, len(listed), 2):  # two rows a pass, for half the traffic with memory
-        one, two = listed[i], listed[min(i + 1, len(listed) - 1)]
-        first = second = spread(0.0)
+        best[rank] = nowhere
+
+    def key(i: int) -> Any:
+        if i >= len(listed):
+            return nowhere
+        row, distance = listed[i], spread(0.0)
         for j in range(len(points)):
-            gap, other = points[j] - train[one, j], points[j] - train[two, j]
-            first, second = first + gap * gap, second + other * other
-        first = tagged(first, mask, one)
-        second = tagged(second, mask, two) if i + 1 < len(listed) else spread(np.inf)
-        for rank in range(min(len(best), i + 2)):
-            held, first = lesser(best[rank], first), greater(best[rank], first)
-            best[rank], second = lesser(held, second), greater(held, second)
+            gap = points[j] - train[row, j]
+            distance += gap * gap
+        return as_key(distance, mask, row, best)
+
+    for i in range(0, len(listed), 3):  # several rows a pass, for less traffic with memory
+        a, b, c = key(i), key(i + 1), key(i + 2)
+        for rank in range(min(len(best), i + 3)):
+            held, a = lesser(best[rank], a), greater(best[rank], a)
+            held, b = lesser(held, b), greater(held, b)
+            best[rank], c = lesser(held, c), greater(held, c)
+
+
+@compiled
+def _clear_cut(keys: Array, mask: int, k: Ints) -> bool:
+    """Whether, for each k, the distances in the keys tell the k-th row from the next."""
+    close = 0
+    for rank in k:
+        for lane in range(LANES):
+            close += keys[rank - 1, lane] | mask == keys[rank, lane] | mask
+    return close == 0
 
 
 @kernel
@@ -50,6 +71,7 @@ def by_split(
     """Means (R, S, C, t, T) of targets (R, T, n) over the k (R, S, C) nearest training rows.
 
     rows (R, S, t) index queries (R, m, p). A mean is NaN if there are fewer than k rows.
+    Keys of 32 bits sort several times faster; a close call is sorted again with 64.
     """
     replicates, splits, candidates = k.shape
     means = np.empty((replicates, splits, candidates, rows.shape[2], targets.shape[1]))
@@ -57,17 +79,23 @@ def by_split(
     for r in range(replicates):
         for s in range(splits):
             listed = np.repeat(np.arange(train.shape[1]), counts[r, s])
-            keys = np.empty((k[r, s].max(), LANES))
-            bits, sums = keys.view(np.int64), np.zeros((len(keys) + 1, LANES))
-            running = in_lanes(sums)
+            depth = k[r, s].max()
+            short, keys = np.empty((depth + 1, LANES), np.int32), np.empty((depth, LANES), np.int64)
+            sums = np.zeros((depth + 1, LANES))
+            running, distinct = in_lanes(sums), counts[r, s].max() == 1
+            shorten = distinct and train.shape[1] <= _SHORT_KEY_ROWS
             for start in range(0, rows.shape[2], LANES):
                 asked = rows[r, s, start : start + LANES]
-                _nearest(train[r], listed, queries[r], asked, at, keys)
+                if shorten:
+                    _nearest(train[r], listed, queries[r], asked, at, short)
+                if not (shorten and _clear_cut(short, mask, k[r, s])):
+                    _nearest(train[r], listed, queries[r], asked, at, keys)
+                    short[:depth] = keys & mask
                 for which, target in enumerate(targets[r]):
-                    for rank in range(len(keys)):
+                    for rank in range(depth):
                         for lane in range(LANES):
-                            sums[rank + 1, lane] = target[np.uint64(bits[rank, lane] & mask)]
-                    for rank in range(len(keys)):
+                            sums[rank + 1, lane] = target[np.uint64(short[rank, lane] & mask)]
+                    for rank in range(depth):
                         running[rank + 1] += running[rank]
                     for c, wanted in enumerate(k[r, s]):
                         size = float(wanted) if wanted <= len(listed) else np.nan
@@ -81,15 +109,15 @@ def order(train: Floats, queries: Floats, depth: int) -> Ints:
     """The `depth` rows of train (R, n, p) nearest to each of queries (R, m, p): (R, m, depth)."""
     (replicates, n, p), m = train.shape, queries.shape[1]
     result = np.empty((replicates, m, depth), np.int32)
-    at, keys, every = np.zeros((p, LANES)), np.empty((depth, LANES)), np.arange(max(n, m))
-    bits, mask = keys.view(np.int64), _row_bits(n)
+    at, keys = np.zeros((p, LANES)), np.empty((depth, LANES), np.int64)
+    every, mask = np.arange(max(n, m)), _row_bits(n)
     for r in range(replicates):
         for start in range(0, m, LANES):
             asked = every[start : min(start + LANES, m)]
             _nearest(train[r], every[:n], queries[r], asked, at, keys)
             for lane, query in enumerate(asked):
                 for rank in range(depth):
-                    result[r, query, rank] = bits[rank, lane] & mask
+                    result[r, query, rank] = keys[rank, lane] & mask
     return result  # type: ignore[return-value]
 
 
