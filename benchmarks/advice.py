@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 import simstudy
-from simstudy.api.candidates import usual_candidates
-from simstudy.api.evaluating import Evaluator
+from simstudy.api.adviser.candidates import usual_candidates
+from simstudy.api.evaluator.evaluating import Evaluator
 from simstudy.api.study import Rows
 from simstudy.core.arrays import Floats
 from simstudy.distributions import Clustered, Linear, LogisticLabels, Mixture, Sine, TwoGaussians

@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from simstudy import distributions, learners, metrics, protocols, report
     from simstudy.analysis.claims import judge
     from simstudy.analysis.results import compare, summarise
-    from simstudy.api.advising import advise
-    from simstudy.api.evaluating import evaluate
+    from simstudy.api.adviser.advising import advise
+    from simstudy.api.evaluator.evaluating import evaluate
     from simstudy.api.study import Study
     from simstudy.api.verifying import verify
     from simstudy.core.errors import InputError, RunError
@@ -37,9 +37,9 @@ _HOMES = {
     "InputError": "core.errors",
     "RunError": "core.errors",
     "Study": "api.study",
-    "advise": "api.advising",
+    "advise": "api.adviser.advising",
     "compare": "analysis.results",
-    "evaluate": "api.evaluating",
+    "evaluate": "api.evaluator.evaluating",
     "judge": "analysis.claims",
     "load": "store.folder",
     "summarise": "analysis.results",

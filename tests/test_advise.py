@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import simstudy
 from simstudy import InputError, advise, learners, protocols
-from simstudy.api.ranking import rows_needed
+from simstudy.api.adviser.ranking import rows_needed
 from simstudy.cli.main import main
 from simstudy.distributions import Clustered, Linear, LogisticLabels, Sine, TwoGaussians
 from simstudy.distributions.smoothing import within_correlation

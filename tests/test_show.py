@@ -5,10 +5,10 @@ import pytest
 from scipy.special import expit, logit, ndtr, ndtri
 
 from simstudy import Study
-from simstudy.api.illustrating import show, store_illustrations
-from simstudy.api.score_curves import true_curve
-from simstudy.api.show_panels import show_panels
-from simstudy.api.specimen import specimens
+from simstudy.api.samples.illustrating import show, store_illustrations
+from simstudy.api.samples.score_curves import true_curve
+from simstudy.api.samples.show_panels import show_panels
+from simstudy.api.samples.specimen import specimens
 from simstudy.cli.main import main
 from simstudy.config.plan import Plan
 from simstudy.core.errors import InputError

@@ -166,7 +166,7 @@ def _run_in(folder: Folder, plan: Plan, options: Options) -> "xr.Dataset":
     folder.commit(dataset)
     write_claims(dataset, folder.path)
     if options.report:
-        from simstudy.api.illustrating import store_illustrations
+        from simstudy.api.samples.illustrating import store_illustrations
         from simstudy.report import write_report
 
         store_illustrations(plan.design, folder.path)

@@ -102,7 +102,7 @@ class Study(Design):
         self, replicate: int = 0, cell: Mapping[str, Any] | None = None, *, slides: bool = False
     ) -> "Figure":
         """One replicate, drawn: its rows, its splits, its fitted models and their scores."""
-        from simstudy.api.illustrating import show
+        from simstudy.api.samples.illustrating import show
 
         return show(self, replicate, cell, slides)
 

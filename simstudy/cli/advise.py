@@ -2,7 +2,7 @@
 
 import sys
 
-from simstudy.api.advising import KEYS, Adviser
+from simstudy.api.adviser.advising import KEYS, Adviser
 from simstudy.cli.arguments import Arguments
 from simstudy.cli.evaluate import UNRECORDED, keys_of, show
 from simstudy.report.advice import advice_text

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from simstudy.api.evaluating import KEYS, Evaluator
-from simstudy.api.intake import given_keys
+from simstudy.api.evaluator.evaluating import KEYS, Evaluator
+from simstudy.api.evaluator.intake import given_keys
 from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import composed
 from simstudy.core.errors import InputError

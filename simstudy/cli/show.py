@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from simstudy.api import illustrating
+from simstudy.api.samples import illustrating
 from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import composed
 from simstudy.cli.simulate import RUN_KEYS, study_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from simstudy.api.specimen import Specimen, outputs
+from simstudy.api.samples.specimen import Specimen, outputs
 from simstudy.core.arrays import Floats
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Output

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.api.fit_panels import Fits, fit_panel, gives, span
-from simstudy.api.score_curves import KINDS, curve_of, true_curve
-from simstudy.api.specimen import Specimen, outputs, specimens
+from simstudy.api.samples.fit_panels import Fits, fit_panel, gives, span
+from simstudy.api.samples.score_curves import KINDS, curve_of, true_curve
+from simstudy.api.samples.specimen import Specimen, outputs, specimens
 from simstudy.core.errors import InputError
 from simstudy.engine.schedule import Job
 from simstudy.learners.base import Models

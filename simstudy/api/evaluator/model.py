@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.api.by_name import Decoding
+from simstudy.api.evaluator.by_name import Decoding
 from simstudy.core.arrays import Array, Floats
 from simstudy.core.errors import InputError
 from simstudy.learners.base import Models, from_shares

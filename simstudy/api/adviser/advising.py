@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.api import candidates
-from simstudy.api.advice import Advice
-from simstudy.api.cautions import optimism
-from simstudy.api.description import DESCRIPTION_KEYS
-from simstudy.api.intake import Recipe, given_keys, settled
-from simstudy.api.keeping import Keeping, stamp
-from simstudy.api.ranking import ranked, recommended, rows_needed
-from simstudy.api.situations import Situation, situation_of
+from simstudy.api.adviser import candidates
+from simstudy.api.adviser.advice import Advice
+from simstudy.api.adviser.description import DESCRIPTION_KEYS
+from simstudy.api.adviser.ranking import ranked, recommended, rows_needed
+from simstudy.api.adviser.situations import Situation, situation_of
+from simstudy.api.evaluator.cautions import optimism
+from simstudy.api.evaluator.intake import Recipe, given_keys, settled
+from simstudy.api.evaluator.keeping import Keeping, stamp
 from simstudy.api.study import Study
 from simstudy.config.cells import build_setup
 from simstudy.config.describe import describe

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.api.description import DESCRIPTION_KEYS, Description
-from simstudy.api.evaluating import Evaluator
-from simstudy.api.intake import READING_KEYS, Recipe, problem_of, read_table
+from simstudy.api.adviser.description import DESCRIPTION_KEYS, Description
+from simstudy.api.evaluator.evaluating import Evaluator
+from simstudy.api.evaluator.intake import READING_KEYS, Recipe, problem_of, read_table
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part, count

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.api.sample_plots import PLOTS, Request
-from simstudy.api.show_panels import show_panels
-from simstudy.api.specimen import specimens
+from simstudy.api.samples.sample_plots import PLOTS, Request
+from simstudy.api.samples.show_panels import show_panels
+from simstudy.api.samples.specimen import specimens
 from simstudy.config.design import Design
 from simstudy.config.factors import matches
 from simstudy.config.plan import Plan

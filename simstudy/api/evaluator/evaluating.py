@@ -9,11 +9,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from simstudy.api.cautions import cautions
-from simstudy.api.evaluation import Evaluation, as_dataset
-from simstudy.api.intake import Recipe, given_keys, problem_of, read_table, sample_of, settled
-from simstudy.api.keeping import Keeping, stamp
-from simstudy.api.model import Model
+from simstudy.api.evaluator.cautions import cautions
+from simstudy.api.evaluator.evaluation import Evaluation, as_dataset
+from simstudy.api.evaluator.intake import (
+    Recipe,
+    given_keys,
+    problem_of,
+    read_table,
+    sample_of,
+    settled,
+)
+from simstudy.api.evaluator.keeping import Keeping, stamp
+from simstudy.api.evaluator.model import Model
 from simstudy.config.cells import build_setup
 from simstudy.config.describe import describe
 from simstudy.core.errors import InputError, RunError

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.api.model import Model
+from simstudy.api.evaluator.model import Model
 from simstudy.core.arrays import Ints
 from simstudy.engine.cell import Setup
 from simstudy.protocols import LeaveOneOut

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.api.specimen import Specimen, outputs
+from simstudy.api.samples.specimen import Specimen, outputs
 from simstudy.core.arrays import Floats
 from simstudy.distributions.regression import Additive
 from simstudy.learners.base import Models

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from simstudy.config.describe import hide
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag, setting
+from simstudy.report.markup import csv_text
 from simstudy.store.dataset import FORMAT_VERSION
 from simstudy.store.folder import Folder, read_dataset, write_text
 from simstudy.store.provenance import provenance
@@ -24,7 +25,6 @@ _FILES = ("results.nc", "unfinished.json", "report.html", "predictions.csv", "ne
 _FIGURES = re.compile(
     r"(roc|precision_recall|calibration|confusion|predictions|residuals|ranking_\d+)\.(png|pdf|svg)"
 )
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _folder(value: Any) -> Path | None:
@@ -81,8 +81,7 @@ def _holds(folder: Folder, attributes: Mapping[str, Any]) -> bool:
 
 
 def _inert(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return csv_text(cell) if isinstance(cell, str) else cell
 
 
 def stamp(

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simstudy.api.fit_panels import Fits, against_target, drawable, fit_panel, gives
-from simstudy.api.sample_plots import UNIT
-from simstudy.api.score_curves import KINDS, curve_of, true_curve
-from simstudy.api.specimen import Run, Specimen, outputs
+from simstudy.api.samples.fit_panels import Fits, against_target, drawable, fit_panel, gives
+from simstudy.api.samples.sample_plots import UNIT
+from simstudy.api.samples.score_curves import KINDS, curve_of, true_curve
+from simstudy.api.samples.specimen import Run, Specimen, outputs
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.sample import Splits
 from simstudy.metrics.base import Output

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.api.intake import Recipe
+from simstudy.api.evaluator.intake import Recipe
 from simstudy.api.study import Study
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from simstudy.api.by_name import ByName, Columns, prepares_itself
+from simstudy.api.evaluator.by_name import ByName, Columns, prepares_itself
 from simstudy.config.build import as_part
 from simstudy.config.cells import as_tune, parts, usual_learner
 from simstudy.config.describe import describe

@@ -1,0 +1,1 @@
+"""`evaluate`, and what `advise` shares with it."""

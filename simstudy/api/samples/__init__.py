@@ -1,0 +1,1 @@
+"""Single samples, drawn: for `show`, and for a study's own figures."""
