@@ -50,7 +50,8 @@ CASES = {
     "correlated": Case("linear, 20 correlated", Linear(dim=20, correlation=0.7), Ridge(), 300),
     "wide": Case("linear, 50 features", Linear(dim=50), Ridge(penalty=10), 100),
     "sine": Case("sine, cubic fit", Sine(), Polynomial(degree=3), 100),
-    "groups": Case("grouped rows", Clustered(), Ridge(), 200),
+    "groups": Case("40 groups", Clustered(sites=40), Ridge(), 200),
+    "few_groups": Case("10 groups", Clustered(sites=10), Ridge(), 200),
     "fanning": Case("skewed, fanning noise", fanning, Ridge(), 200),
     "heavy": Case("t(5) noise", Linear(dim=5, noise_df=5), Ridge(), 100),
     "logistic": Case("logistic, 5 features", LogisticLabels(dim=5), Logistic(), 100, BINARY),
@@ -78,7 +79,7 @@ def tables(study: simstudy.Study, events: int | None) -> Iterator[Rows]:
 
 
 def measure(case: Case, count: int, seed: int) -> Iterator[str]:
-    problem = simstudy.Study(case.distribution).distribution.problem(case.n)
+    problem = simstudy.Study(case.distribution, n=case.n).distribution.problem(case.n)
     usual = usual_candidates(problem, tuned=False)
     protocols = {label: usual[label] for label in ("holdout", "10_fold")}
     if not problem.groups:

@@ -1,5 +1,7 @@
 """`advise`, against known errors, and its stand-ins against the tables that they are fitted to."""
 
+import re
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -90,9 +92,21 @@ def test_the_error_predicted_for_few_events_is_the_real_one():
     keys = {"protocols": protocols.KFold(k=5, stratified=True), "metrics": ["auc", "brier"]}
     study = simstudy.Study(source, n=150, replicates=512, conditioned=False, **keys)
     real = study.run(n_jobs=1, progress=False)["rmse"].values
-    rows = next(rows for r in range(999) if (rows := study.sample(r)).y.sum() == 25)
-    advice = advise(rows.X, rows.y, replicates=256, checks=False, **keys)
-    assert advice.dataset["rmse"].values[0] == pytest.approx(real, rel=0.25)
+    tables = islice((rows for r in count() if (rows := study.sample(r)).y.sum() == 25), 5)
+    advice = [advise(rows.X, rows.y, replicates=128, checks=False, **keys) for rows in tables]
+    # One table's signal is itself uncertain, and about one in eight is further off.
+    typical = np.median([one.dataset["rmse"].values[0] for one in advice], 0)
+    assert typical == pytest.approx(real, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("source", "allows"),
+    [(Linear(), []), (Linear(noise_df=3), ["half as much"]), (Clustered(), ["a third more"])],
+)
+def test_advice_says_when_it_tends_to_understate(source, allows):
+    x, y, groups = rows_of(source, 400)
+    said = advise(x, y, groups=groups, protocols="holdout", **QUICK).dataset.attrs["assumptions"]
+    assert re.findall("allow (.*?) error", said) == allows
 
 
 def test_the_cheapest_of_the_best_is_advised_and_never_a_mistake():

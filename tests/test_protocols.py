@@ -504,3 +504,8 @@ def test_the_auc_interval_covers():
         TwoGaussians(separation=1.2), LDA(), p.Holdout(0.5, refit=False), 300, 3000, metrics="auc"
     )
     assert_near(result, "coverage", 0.95, at_most=0.005)
+
+
+def test_the_default_n_plays_no_part_once_n_is_swept():
+    result = run(distribution=Clustered(sites=40), factors={"n": [80, 120]}, replicates=4)
+    assert (result["n_failed"] == 0).all()

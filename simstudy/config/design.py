@@ -66,7 +66,9 @@ class Design(Part):
         built = {key: _built(key, given[key]) for key in ("distribution", *KEYED_GROUPS, "tune")}
         learner = self.learner
         if learner is None or (isinstance(learner, Mapping) and learner.get("use", "") is None):
-            usual = usual_learner(built["distribution"].problem(self.n))
+            sizes = (lv.settings.get("n") for levels in factors.values() for lv in levels)
+            n = next((size for size in sizes if isinstance(size, int)), self.n)
+            usual = usual_learner(built["distribution"].problem(n))
             learner = {**(learner or {}), "use": usual}
         built["learner"] = as_part("learner", learner)
         built["factors"] = {

@@ -102,6 +102,12 @@ class StandIn(Distribution):
     def scaled(self, strength: float) -> Self:
         return replace(self, strength=strength)
 
+    @property
+    def heavy_tailed(self) -> bool:
+        """Whether the noise has a kurtosis above 4.5, where the normal has 3."""
+        noise = self.residuals
+        return noise is not None and bool(np.mean(noise**4) > 4.5 * np.mean(noise**2) ** 2)
+
     @cached_property
     def _probabilities(self) -> Floats:
         return _shares(self.strength * self.signal, self.priors)

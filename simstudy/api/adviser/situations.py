@@ -24,6 +24,7 @@ from simstudy.tables import Table
 FEWEST_ROWS = 20
 _LARGEST_N = 2000
 _ROWS_PER_FEATURE = 20
+_FEW_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -136,10 +137,15 @@ class FromData(Situation):
         shape = "smooth" if self._fitted.curved else "linear"
         link = "The log-odds are" if self.known.classes else "The target is"
         noise = "" if self.known.classes else ", plus noise like the table's residuals"
+        tails = "Nothing rarer than what the table holds, such as a wild outlier, matters."
+        if 0 < self.known.groups < _FEW_GROUPS:
+            tails += f" {self.known.groups} groups hold little, so allow a third more error."
+        elif self._fitted.heavy_tailed:
+            tails += " The residuals have heavy tails, so allow half as much error again."
         return [
             f"The {units} are independent, and new ones come from the same source.",
             f"{link} close to a {shape} function of the features{noise}.",
-            "Nothing rarer than what the table holds, such as a wild outlier, matters.",
+            tails,
         ]
 
 
