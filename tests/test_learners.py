@@ -162,7 +162,9 @@ def test_imputing_agrees_with_a_pipeline():
 def test_a_step_outside_the_splits_learns_from_all_rows():
     sample = data(30, 20, 0)
     kept = SelectKBest(f_regression, k=2).fit(sample.x[0], sample.y[0]).get_support()
-    models = fit(Ridge(), sample, KFold(5).plan(sample, stream()), steps={"s": Screen(False, 2)})
+    models = fit(
+        Ridge(), sample, KFold(5).plan(sample, stream()), steps={"s": Screen(2, inside=False)}
+    )
     assert ((models.slopes[0, :, 0, 0] != 0) == kept).all()
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from support import apply, assert_near, index_pairs, one, run, stream
 
 from simstudy import protocols as p
-from simstudy.distributions import Linear, TwoGaussians
+from simstudy.distributions import Clustered, Linear, TwoGaussians
 from simstudy.learners import KNN, LDA, Constant, Fixed, Polynomial, Ridge
 from simstudy.learners.grid import Grid
 from simstudy.metrics import AUC

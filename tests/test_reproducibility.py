@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge as SklearnRidge
 from support import assert_same_bits, run
 
 from simstudy import InputError, Study, judge, load, summarise, verify
+from simstudy.cli.main import main
 from simstudy.core.stream import Stream
 from simstudy.engine import runner
 from simstudy.learners import KNN, Polynomial, Ridge
@@ -144,6 +145,16 @@ def test_format_1_can_be_extended(tmp_path):
     (tmp_path / "results.nc").write_bytes(FIXTURE.read_bytes())
     study = Study.from_config(json.loads(load(FIXTURE).attrs["config"]), {"replicates": 30})
     assert_same_bits(study.run(tmp_path, 1, report=False).isel(replicate=slice(25)), load(FIXTURE))
+
+
+@pytest.mark.parametrize(("kind", "figure"), [("evaluation", "roc"), ("advice", "ranking_1")])
+def test_format_1_of_evaluate_and_advise_gives_its_report(kind, figure, tmp_path):
+    stored = FIXTURE.with_stem(f"format_1_{kind}")
+    xr.testing.assert_identical(load(stored), xr.load_dataset(stored))
+    (tmp_path / "results.nc").write_bytes(stored.read_bytes())
+    assert main(["report", str(tmp_path)]) == 0
+    assert (tmp_path / "figures" / f"{figure}.png").exists()
+    assert main(["verify", str(tmp_path)]) == main(["replay", str(tmp_path), "replicate=0"]) == 2
 
 
 def test_a_newer_format_is_refused(tmp_path):

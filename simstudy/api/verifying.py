@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,6 +24,9 @@ from simstudy.store.dataset import Layout, assemble, disassemble
 from simstudy.store.folder import load
 from simstudy.store.provenance import provenance
 from simstudy.store.records import Records, blank
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 OUTCOMES = ("identical", "equal to rounding", "different")
 _TOLERANCE = 1e-8
@@ -97,6 +101,14 @@ def _compare(layout: Layout, stored: Records, fresh: Records) -> dict[str, int]:
     return worst
 
 
+def stored_config(dataset: "xr.Dataset", trust: bool) -> dict[str, Any]:
+    """With `trust`, its secrets are filled in from the environment."""
+    if "key" not in dataset:
+        raise InputError("This is not the result of a study. Run its command again to check it.")
+    config = json.loads(dataset.attrs["config"])
+    return revealed(config) if trust else config
+
+
 def verify(
     out: str | os.PathLike[str],
     replicates: int | None = None,
@@ -109,11 +121,8 @@ def verify(
     Code that the result names outside this package is imported only with `trust`.
     """
     request, dataset = _Request(replicates, trust), load(out)
-    if "key" not in dataset:
-        raise InputError(f"{out} is not the result of a study. Run its command again to check it.")
-    config = json.loads(dataset.attrs["config"])
     with trusting(request.trust):
-        plan = Plan(Design.from_config(revealed(config) if request.trust else config))
+        plan = Plan(Design.from_config(stored_config(dataset, request.trust)))
         layout = plan.layout()
     if [len(levels) for levels in layout.levels.values()] != list(dataset["key"].shape):
         return Verification(OUTCOMES[2], 0, ("the configuration does not describe this dataset",))
@@ -139,6 +148,6 @@ def verify(
     details = details[:8] + [f"and {len(details) - 8} more"] * (len(details) > 8)
     if outcome:
         if any(slot.key != keys[slot.index] for slot in layout.slots):
-            details.append(differences(config, plan.design.describe()))
+            details.append(differences(json.loads(dataset.attrs["config"]), plan.design.describe()))
         details += _environment_changes(json.loads(dataset.attrs["provenance"]))
     return Verification(OUTCOMES[outcome], runner.computed, tuple(details))

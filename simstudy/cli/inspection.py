@@ -1,11 +1,8 @@
 """Checking a stored result: `verify` and `replay`."""
 
-import json
-
 from simstudy.api import verifying
 from simstudy.api.study import Study
 from simstudy.cli.arguments import Arguments
-from simstudy.config.experiments import revealed
 from simstudy.core.errors import InputError
 from simstudy.core.imports import trusting
 from simstudy.store.folder import load
@@ -30,10 +27,9 @@ def replay(arguments: Arguments) -> int:
         cell.pop("protocol", None),
         cell.pop("trust", False),
     )
-    config = json.loads(load(arguments.folder("replay")).attrs["config"])
+    config = verifying.stored_config(load(arguments.folder("replay")), trust is True)
     with trusting(trust is True):
-        study = Study.from_config(revealed(config) if trust is True else config)
-        replayed = study.replay(replicate, cell, protocol)
+        replayed = Study.from_config(config).replay(replicate, cell, protocol)
     for (label, metric), columns in replayed.items():
         print(f"{label} {metric}: estimate {columns['estimate']!r}, truth {columns.get('truth')!r}")
     return 0

@@ -1,6 +1,6 @@
 """Standard normal features, perhaps correlated, of which only some may matter."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ class GaussianFeatures(Part):
     """Features i and j have correlation `correlation`^|i - j|. The first `informative` matter."""
 
     dim: int = count(5)
+    _: KW_ONLY
     informative: int | None = count(None)
     correlation: float = number(0.0, -1, 1, strict=True)
 

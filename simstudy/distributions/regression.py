@@ -1,6 +1,6 @@
 """Numeric targets: a function of x, plus noise."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
 
 import numpy as np
@@ -38,7 +38,7 @@ def _degree(models: Models) -> int | None:
     return 1 if isinstance(models, LinearModels) else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Additive(Distribution):
     """y = mean(x) + e with sd(e) = `noise`: normal, or Student's t given `noise_df`."""
 
@@ -94,6 +94,7 @@ class Linear(Additive, GaussianFeatures):
     name = "linear"
 
     signal: float = number(1.0, 0)
+    _: KW_ONLY
     offset: float = number(0.0)
 
     def problem(self, n: int) -> Problem:

@@ -59,7 +59,7 @@ def _moments(x: Floats, share: Floats) -> tuple[Floats, Floats, Floats]:
     return (anchor + offset)[:, :, 0], deviation, (share @ np.square(deviation))[:, :, 0]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Step(Part):
     """`inside=false` learns the step once from all rows: the mistake, there to be measured."""
 

@@ -55,7 +55,7 @@ def _encoding(value: Any) -> str:
     return value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Reading(Part):
     """How to understand a table. What is left at None is worked out from the table itself."""
 
