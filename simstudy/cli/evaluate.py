@@ -1,6 +1,5 @@
 """`simstudy evaluate`: a model and an honest estimate, from a file."""
 
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -26,9 +25,8 @@ def keys_of(arguments: Arguments, others: Iterable[str]) -> tuple[dict[str, Any]
 
 
 def show(text: str) -> None:
-    """Whatever a column's name holds, and whatever the terminal can encode."""
-    safe, encoding = "\n".join(map(one_line, text.split("\n"))), sys.stdout.encoding or "utf-8"
-    print(safe.encode(encoding, "replace").decode(encoding), flush=True)
+    """Without the control characters that a column's name may hold."""
+    print(*map(one_line, text.split("\n")), sep="\n", flush=True)
 
 
 def evaluate(arguments: Arguments) -> int:

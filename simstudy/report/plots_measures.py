@@ -122,8 +122,10 @@ def _add_keys(
     canvas: Canvas, curves: list[_Curve], measures: list[str], hue: str | None, lines: bool
 ) -> None:
     plain = {} if lines else {"linestyle": ""}
+    # With one colour and several measures, a measure's key can name the colour's owner too.
+    alone = bool(hue) and len(measures) > 1 and len(canvas.view.levels[hue or ""]) == 1
     for curve in sorted(curves, key=lambda curve: curve.at[hue] if hue else 0):
-        if hue and curve.look.color != INK:
+        if hue and curve.look.color != INK and not alone:
             look = (
                 curve.look if len(measures) == 1 else Look(curve.look.color, "" if lines else "o")
             )
@@ -133,6 +135,8 @@ def _add_keys(
             colours = {look.color for look in looks}
             key = replace(looks[0], color=colours.pop() if len(colours) == 1 else MUTED)
             name = "conditioned bias" if measure == "bias_conditioned" else measure_name(measure)
+            if hue and alone and key.color != INK:
+                name = f"{canvas.view.label({hue: 0}, [hue])}: {name}"
             canvas.legend[name] = key.handle(**plain)
 
 

@@ -1,6 +1,5 @@
 """The output folder: results, checkpoints, and the lock that keeps two runs apart."""
 
-import gc
 import io
 import json
 import os
@@ -81,7 +80,6 @@ def write_dataset(path: Path, dataset: "xr.Dataset") -> None:
             if not file.failure:
                 raise
         if file.failure:
-            gc.collect()  # so that HDF5 lets go of the file while that is still open
             raise file.failure
 
 
@@ -166,9 +164,11 @@ class Folder:
         }
         header = {"start": piece.start, "messages": list(piece.messages), "arrays": sorted(arrays)}
         path = self.checkpoints / f"{piece.start}-{uuid.uuid4().hex}.npz"
+        archive = io.BytesIO()  # on a full disk, NumPy 2.0 would leave its zip file open
+        np.savez(archive, header=np.array(json.dumps(header)), **arrays)
         # No fsync: the archive's checksums expose a checkpoint that a crash has cut short.
-        with replacing(path, durable=False) as temporary, temporary.open("wb") as file:
-            np.savez(file, header=np.array(json.dumps(header)), **arrays)
+        with replacing(path, durable=False) as temporary:
+            temporary.write_bytes(archive.getbuffer())
 
     def pieces(self) -> Iterator[Piece]:
         """The intact checkpoints. What a damaged one held is simply computed again."""
