@@ -50,9 +50,15 @@ def _span(values: Any, form: str = ",.0f") -> str:
     return low if low == high else f"{low} to {high}"
 
 
+def _unwrapped(part: Any) -> Any:
+    """The user's own estimator or function, in place of its adapter."""
+    own = isinstance(part, Mapping) and (part.get("estimator") or part.get("function"))
+    return own or part
+
+
 def headline(view: View) -> str:
     learner, data = (
-        f"Several {key}s" if key in _swept(view) else _name(view.config.get(key, key))
+        f"Several {key}s" if key in _swept(view) else _name(_unwrapped(view.config.get(key, key)))
         for key in ("learner", "distribution")
     )
     data = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", data).lower()
