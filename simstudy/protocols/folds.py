@@ -1,7 +1,7 @@
 """Cross-validation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
 from simstudy.metrics.ranking import AUC
 from simstudy.protocols import intervals
-from simstudy.protocols.base import Estimate, Interval, Resampling, Workload
+from simstudy.protocols.base import Estimate, Interval, Outcome, Resampling, Workload
 from simstudy.protocols.dealing import Dealing, other_folds
 from simstudy.protocols.tested import Tested, pools
 from simstudy.protocols.trial import Trial
@@ -132,6 +132,9 @@ class LeavePairOut(Resampling):
         # Pairs are half positive, whatever the prevalence, so they say nothing of other measures.
         scores = tested.score(metric, "folds")
         return scores if isinstance(metric, AUC) else np.full_like(scores, np.nan)
+
+    def run(self, trial: Trial, stream: Stream) -> Outcome:
+        return super().run(replace(trial, tune_metric=AUC()), stream)  # nothing else can choose
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Estimate, Outcome, Protocol, Resampling, Workload
 from simstudy.protocols.bootstrap import Bootstrap632Plus, resample_counts
+from simstudy.protocols.custom import Splitter
 from simstudy.protocols.dealing import Dealing, other_folds
 from simstudy.protocols.folds import KFold
 from simstudy.protocols.holdout import Holdout
@@ -156,7 +157,8 @@ class Tuned(Dealing, Protocol):
 
     @property
     def _inner(self) -> Dealing:
-        return replace(self, grouped=True) if getattr(self.outer, "grouped", False) else self
+        by_group = isinstance(self.outer, Splitter) and "Group" in self.outer.label
+        return replace(self, grouped=True) if getattr(self.outer, "grouped", by_group) else self
 
     def workload(self, problem: Problem) -> Workload:
         outer = self.outer.workload(problem)
@@ -219,8 +221,10 @@ class BBC(Dealing, Protocol):
         tested = trial.test(self.folds(trial.sample, stream, self.k))
         pool = tested.flat()
         counts = self._counts(trial, tested.splits, stream.child("resamples"))[:, :, None]
-        winners = trial.best(pool.by_split(trial.tune_metric, counts * pool.weight))
-        choice = trial.best(pool.by_split(trial.tune_metric)[:, 0])
+        winners, choice = np.zeros(counts.shape[:2], np.int64), np.zeros(len(counts), np.int64)
+        if trial.candidates > 1:
+            winners = trial.best(pool.by_split(trial.tune_metric, counts * pool.weight))
+            choice = trial.best(pool.by_split(trial.tune_metric)[:, 0])
         failed = np.repeat(pool.failed, self.resamples, 1)
         won = replace(pool, failed=failed, truth={}, models=None).pick(winners)
         tail = (1 - self.confidence) / 2

@@ -189,4 +189,8 @@ class Trial:
         tested = self.whole.tested.take(self.replicates)
         self.ledger.record([], tested.failed)
         self.ledger.whole_fits = max(self.ledger.whole_fits, self.candidates)
+        if self.fully and self.judged and self.truth:
+            judged = {label: self.metrics[label] for label in self.judged}
+            truth = self.truth.of(self.whole.models.take(self.replicates), judged)
+            tested = replace(tested, truth={label: t[..., 0] for label, t in truth.items()})
         return tested.pick(self.selector(tested.splits)) if self.selector else tested
