@@ -28,6 +28,7 @@ _OPERATIONS: dict[str, Callable[..., Statistic]] = {
     "abs": abs,
     "sqrt": lambda value: value**0.5,
 }
+_JUMP = "a quantile lies at a gap between the values"
 
 
 class _Untestable(Exception):
@@ -105,7 +106,8 @@ def _cells(results: Results, claim: Claim) -> Iterator[list[dict[str, int]]]:
     terms = [leaf for leaf in claim.leaves() if isinstance(leaf, Term)]
     axes: dict[str, list[int]] = {}
     for dim in (*results.factors, "metric"):
-        if all(term.metric if dim == "metric" else dim in term.at for term in terms):
+        fixed = all(term.metric if dim == "metric" else dim in term.at for term in terms)
+        if fixed and dim not in claim.leaves():
             continue
         levels = claim.where.get(dim, results.levels[dim])
         axes[dim] = sorted(_find(results, dim, level) for level in levels)
@@ -157,7 +159,7 @@ def _number(value: float) -> float | None:
 
 def _needed(test: _Test, alpha: float, tests: int) -> float:
     """Replicates with which a true effect of this size would be resolved four times in five."""
-    if test.doubt or not test.room.value or not test.room.mcse > 0:
+    if test.doubt or any(test.room.slack) or not test.room.value or not test.room.mcse > 0:
         return math.nan
     z = ndtri(1 - alpha / (1 if test.room.value > 0 else tests)) + ndtri(0.8)
     return test.room.size * max((z * test.room.mcse / test.room.value) ** 2, 1.5)
@@ -191,7 +193,8 @@ def _judge(results: Results, claim: Claim) -> dict[str, Any]:
             "effect": _number(test.effect.value),
             "mcse": _number(test.effect.mcse),
             "interval": [_number(end) for end in test.effect.interval(alpha)],
-            "reason": test.doubt,
+            "reason": test.doubt
+            or (_JUMP if verdict == "unresolved" and any(test.room.slack) else None),
         }
         for test, verdict, alpha in zip(tests, verdicts, alphas, strict=True)
     ]

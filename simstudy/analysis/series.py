@@ -34,6 +34,7 @@ class Series:
     conditionable: bool = False
     against: str = "returned"
     only: Bools | None = None
+    quantile: Callable[[Floats, float], Statistic] = Statistic.quantile
 
     @cached_property
     def ok(self) -> Bools:
@@ -103,6 +104,10 @@ class Series:
 
     def tail(self, name: str) -> float:
         """Pareto k of what this measure averages; NaN if that is bounded or not a mean."""
+        if name == "median_error" and self.against == "average":
+            name = "truth"
+        if name == "correlation" and not self.bounded:
+            return float(np.fmax(self.tail("variance"), pareto_k(_squared_deviations(self.target))))
         if self.bounded or name not in _TAILS:
             return math.nan
         return pareto_k(_TAILS[name](self))
@@ -121,6 +126,13 @@ def _correlation(series: Series) -> Statistic:
     if len(a) < 3 or np.ptp(b) <= 1e-12 * np.abs(series.target).max():
         return Statistic(math.nan, a)
     return Statistic.mean(a * b) / (Statistic.mean(a * a) * Statistic.mean(b * b)) ** 0.5
+
+
+def _median_error(series: Series) -> Statistic:
+    median = series.quantile(series.error, 0.5)
+    if series.against != "average":
+        return median
+    return median - Statistic(0.0, series["truth"] - series.target)  # the target's own error
 
 
 def _width(series: Series) -> Floats:
@@ -158,14 +170,15 @@ _OTHERS: dict[str, Callable[[Series], Statistic]] = {
     "error_sd": lambda s: s.measure("error_variance") ** 0.5,
     "rmse": lambda s: s.measure("mse") ** 0.5,
     "correlation": _correlation,
-    "median_error": lambda s: Statistic.quantile(s.error, 0.5),
-    "median_estimate": lambda s: Statistic.quantile(s["estimate"], 0.5),
-    "median_truth": lambda s: Statistic.quantile(s["truth"], 0.5),
-    "median_regret": lambda s: Statistic.quantile(s["regret"], 0.5),
-    "error_iqr": lambda s: Statistic.quantile(s.error, 0.75) - Statistic.quantile(s.error, 0.25),
+    "median_error": _median_error,
+    "median_estimate": lambda s: s.quantile(s["estimate"], 0.5),
+    "median_truth": lambda s: s.quantile(s["truth"], 0.5),
+    "median_regret": lambda s: s.quantile(s["regret"], 0.5),
+    "error_iqr": lambda s: s.quantile(s.error, 0.75) - s.quantile(s.error, 0.25),
 }
 _TAILS: dict[str, Callable[[Series], Floats]] = {
     **{name: _MEANS[name] for name in ("bias", "plain_bias", "estimate", "truth", "regret")},
+    "width": _width,
     **dict.fromkeys(("mse", "mse_corrected", "rmse"), _MEANS["mse"]),
     **dict.fromkeys(("variance", "sd"), lambda s: _squared_deviations(s["estimate"])),
     **dict.fromkeys(("error_variance", "error_sd"), lambda s: _squared_deviations(s.error)),

@@ -44,12 +44,13 @@ class Statistic:
 
     Arithmetic carries the influence along, so a difference of two protocols' figures gets its
     paired error, and any smooth function its delta-method error. `floor` is variance that the
-    first order misses.
+    first order misses. `slack` is how far down and up the value could be out besides, by jumps.
     """
 
     value: float
     influence: Floats | float = 0.0
     floor: float = 0.0
+    slack: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def mean(cls, values: Floats) -> Self:
@@ -73,6 +74,19 @@ class Statistic:
         low, value, high = quantiles(values, [level - reach, level, level + reach])
         below = (values <= value).astype(float)
         return cls(float(value), (below.mean() - below) * (high - low) / (2 * reach))
+
+    @classmethod
+    def lumpy_quantile(cls, values: Floats, level: float) -> Self:
+        """As `quantile`, unless a gap lies nearby. Order statistics then bound it instead."""
+        smooth, middle = cls.quantile(values, level), level * len(values)
+        reach = 4 * math.sqrt(middle * (1 - level))
+        near = np.sort(values)[max(int(middle - reach) - 1, 0) : math.ceil(middle + reach) + 1]
+        gaps = np.diff(near)
+        # The widest of m gaps between continuous values is about log(m) times their mean.
+        if not (len(gaps) and gaps.max() > 2 * (1 + math.log(len(gaps))) * gaps.mean()):
+            return smooth
+        slack = float(smooth.value - near[0]), float(near[-1] - smooth.value)
+        return cls(smooth.value, np.zeros(len(values)), slack=slack)
 
     @property
     def size(self) -> int:
@@ -100,6 +114,7 @@ class Statistic:
 
         It is the larger of Student's and of Hall's (1992), which allows for skewness.
         """
+        bound += self.slack[0] * (1 + 1e-9)  # rounding must not lift a tie with the bound
         if (error := self.mcse) == 0:
             return float(not self.value > bound)
         if math.isinf(bound) or math.isnan(error):
@@ -113,8 +128,9 @@ class Statistic:
 
     def interval(self, alpha: float) -> tuple[float, float]:
         """The bounds that the two one-sided tests at level `alpha` do not reject."""
+        low, high = self.value - self.slack[0], self.value + self.slack[1]
         if not self.mcse > 0:
-            return self.value - self.mcse, self.value + self.mcse
+            return low - self.mcse, high + self.mcse
         t, skew = float(stdtrit(self.size - 1, 1 - alpha)), self._skew()
 
         def reach(skew: float) -> float:
@@ -122,11 +138,14 @@ class Statistic:
                 return t
             return max(t, 3 / skew * (math.cbrt(1 + skew * (t - skew / 6)) - 1))
 
-        return self.value - reach(skew) * self.mcse, self.value + reach(-skew) * self.mcse
+        return low - reach(skew) * self.mcse, high + reach(-skew) * self.mcse
 
     def _chain(self, value: float, slope: float, other: "Statistic", by: float) -> "Statistic":
         influence = slope * self.influence + by * other.influence
-        return Statistic(value, influence, slope * slope * self.floor + by * by * other.floor)
+        floor = slope * slope * self.floor + by * by * other.floor
+        parts = [(each.slack, by) for each, by in ((self, slope), (other, by)) if any(each.slack)]
+        down, up = (sum(abs(by) * s[end ^ bool(by < 0)] for s, by in parts) for end in (0, 1))
+        return Statistic(value, influence, floor, (down, up))
 
     def __add__(self, other: "Statistic") -> "Statistic":
         return self._chain(self.value + other.value, 1, other, 1)
@@ -135,7 +154,7 @@ class Statistic:
         return self._chain(self.value - other.value, 1, other, -1)
 
     def __neg__(self) -> "Statistic":
-        return Statistic(-self.value, -self.influence, self.floor)
+        return Statistic(-self.value, -self.influence, self.floor, self.slack[::-1])
 
     def __abs__(self) -> "Statistic":
         return -self if self.value < 0 else self

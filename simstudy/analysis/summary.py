@@ -1,6 +1,7 @@
 """Every figure that a result stores for one series."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,13 +32,14 @@ QUANTILES = {"error_q05": 0.05, "error_q25": 0.25, "error_q75": 0.75, "error_q95
 
 
 def testable(series: Series, name: str) -> Statistic:
-    """A measure whose error does not vanish just because a rare event has not yet occurred."""
-    statistic = series.measure(name)
+    """A measure whose error allows for jumps, and for a rare event that has not yet occurred."""
+    statistic = replace(series, quantile=Statistic.lumpy_quantile).measure(name)
     bounded = name in SHARES or (series.bounded and name != "fits")
     if not (statistic.size and bounded):
         return statistic
-    if statistic.mcse < 1e-12 or (name == "bias" and not np.ptp(series["estimate"])):
-        return Statistic(statistic.value, statistic.influence, (2 / statistic.size) ** 2)
+    still = name in ("bias", "plain_bias") and not np.ptp(series["estimate"])
+    if statistic.mcse < 1e-12 or still:
+        return replace(statistic, floor=(2 / statistic.size) ** 2)
     return statistic
 
 
