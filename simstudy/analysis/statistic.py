@@ -78,14 +78,21 @@ class Statistic:
     @classmethod
     def lumpy_quantile(cls, values: Floats, level: float) -> Self:
         """As `quantile`, unless a gap lies nearby. Order statistics then bound it instead."""
-        smooth, middle = cls.quantile(values, level), level * len(values)
+        smooth, ordered, middle = cls.quantile(values, level), np.sort(values), level * len(values)
+
+        def within(reach: float) -> Floats:
+            return ordered[max(int(middle - reach) - 1, 0) : math.ceil(middle + reach) + 1]
+
         reach = 4 * math.sqrt(middle * (1 - level))
-        near = np.sort(values)[max(int(middle - reach) - 1, 0) : math.ceil(middle + reach) + 1]
-        gaps = np.diff(near)
-        # The widest of m gaps between continuous values is about log(m) times their mean.
-        if not (len(gaps) and gaps.max() > 2 * (1 + math.log(len(gaps))) * gaps.mean()):
+        halfway = min(middle, len(values) - middle) / 2 - 1  # beyond it, gaps are those of a tail
+        gaps = np.diff(within(min(reach, halfway)))
+        if not len(gaps):
             return smooth
-        slack = float(smooth.value - near[0]), float(near[-1] - smooth.value)
+        # The widest of m gaps between continuous values is about log(m) times their mean.
+        wide = gaps.max() > 2 * (1 + math.log(len(gaps))) * gaps.mean()
+        if not (wide or gaps.min() < 1e-9 * gaps.max()):
+            return smooth
+        slack = float(smooth.value - within(reach)[0]), float(within(reach)[-1] - smooth.value)
         return cls(smooth.value, np.zeros(len(values)), slack=slack)
 
     @property
