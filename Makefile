@@ -29,8 +29,10 @@ results: suite
 clean:
 	rm -rf .venv build simstudy.egg-info
 
+# The .pth file lets a script beside this clone import the package, not the clone's own folder.
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+	pwd >"$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/simstudy.pth"
 
 .venv/.run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .

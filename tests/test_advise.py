@@ -1,6 +1,7 @@
 """`advise`, against known errors, and its stand-ins against the tables that they are fitted to."""
 
 import re
+import shlex
 from itertools import count, islice
 from pathlib import Path
 
@@ -146,16 +147,16 @@ def test_a_slow_pipeline_gets_its_columns_and_fewer_protocols():
     assert "Left out to save time" in str(advice)
 
 
-def test_the_printed_keys_reproduce_the_advised_protocol(tmp_path, monkeypatch, capsys):
+def test_the_printed_command_reproduces_the_advised_protocol(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     x, y, _ = rows_of(TwoGaussians(dim=2), 100)
     pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "<y>": y}).to_csv("table.csv", index=False)
-    table = ["data=table.csv", "target=<y>", "metric=auc"]
+    table = ["data=table.csv", "target=<y>", "metric=auc", "learner=lda"]
     assert main(["advise", *table, "replicates=24", "out=advice"]) == 0
-    keys = capsys.readouterr().out.split("give simstudy evaluate:\n")[1].splitlines()[0].split()
+    command = shlex.split(capsys.readouterr().out.split("To follow it:\n")[1].splitlines()[0])
     advice = simstudy.load("advice")
     assert advice["stand_in"].values.tolist() == ["fitted", "weaker", "stronger", "subsamples"]
-    assert main(["evaluate", *table, *keys, "report=false", "out=estimate"]) == 0
+    assert main([*command[1:], "report=false", "out=estimate"]) == 0
     assert simstudy.load("estimate")["estimate"].item() == advice.attrs["observed"]
     page = Path("advice/report.html").read_text(encoding="utf-8")
     assert "<y>" not in page

@@ -287,3 +287,30 @@ def test_names_stay_text_and_the_report_can_be_rebuilt(tmp_path, monkeypatch, ca
     Path("o/report.html").unlink()
     assert main(["report", "o"]) == 0
     assert Path("o/report.html").read_text(encoding="utf-8") == page
+
+
+def test_new_rows_keep_their_identifiers_and_odd_ones_are_named(mixed, tmp_path, capsys):
+    pd.concat(mixed, axis=1).to_csv(tmp_path / "old.csv", index=False)
+    (tmp_path / "new.csv").write_text("=id,dose,age,site\n007,1,40,west\n008,1,600,north\n")
+    words = [f"data={tmp_path / 'old.csv'}", "target=response", f"predict={tmp_path / 'new.csv'}"]
+    assert main(["evaluate", *words, "report=false", f"out={tmp_path / 'o'}"]) == 0
+    lines = (tmp_path / "o" / "new_predictions.csv").read_text().splitlines()
+    assert [line.split(",")[:2] for line in lines] == [["row", "'=id"], ["2", "007"], ["3", "008"]]
+    printed = capsys.readouterr().out
+    assert "New row 2 has site = west" in printed
+    assert "New row 3 has age = 600" in printed
+
+
+def test_a_class_in_two_spellings_is_refused_unless_it_is_meant():
+    x, y = np.arange(40.0) % 7, ["Yes", "No"] * 19 + ["yes", "No"]
+    with pytest.raises(InputError, match=r"'yes' in row 38, and 'Yes' elsewhere.*categorical="):
+        evaluate(x, y)
+    with pytest.warns(UserWarning, match="'yes' has only 1"):
+        assert len(evaluate(x, y, categorical=["y"]).model.classes_) == 3
+
+
+def test_an_error_rate_stands_beside_that_of_guessing():
+    x = np.random.default_rng(6).normal(size=80)
+    said = " ".join(repr(evaluate(x, np.arange(80) < 12)).split())
+    assert "against 0.150 for always naming the largest class" in said
+    assert "The AUC on new rows" in said

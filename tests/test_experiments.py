@@ -134,3 +134,12 @@ def test_an_interrupted_suite_says_how_to_resume(tmp_path, monkeypatch, capsys):
     assert suite(tmp_path, "studies=kfold", "overwrite=true") == 130
     advice = capsys.readouterr().err
     assert f"simstudy suite n_jobs=1 replicates=40 studies=kfold out={tmp_path}" in advice
+
+
+def test_new_levels_outdate_what_named_the_old_ones():
+    whole = Study.named("polynomial_degree")
+    study = Study.named("polynomial_degree", **{"learner.degree": [1, 2, 12], "n": [10, 40]})
+    assert "learner.degree" in whole.figures[0]["select"]
+    assert study.figures[0]["select"] == {}
+    assert study.claims
+    assert set(study.claims) == {claim for claim in whole.claims if "=" not in claim}

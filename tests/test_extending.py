@@ -151,6 +151,8 @@ def test_a_mended_protocol_is_recomputed_alone(tmp_path, computed):
     run(protocols=["kfold", defined(source)], replicates=5, out=tmp_path)
     computed.clear()
     study = Study(protocols=["kfold", defined(source.replace("1.0", "2.0"))], replicates=5)
+    with pytest.raises(InputError, match=r"recompute=\[own\]"):
+        study.run(tmp_path, 1)
     result = study.run(tmp_path, 1, recompute="own", report=False)
     assert {protocol for _, protocol, _, _ in computed} == {"own"}
     assert (result.estimate.sel(protocol="own") == 2).all()
@@ -278,3 +280,13 @@ def test_a_sweep_keeps_its_other_cells_when_one_fails(tmp_path, capsys):
     assert result.cell_status.values.tolist() == ["failed", "ok"]
     assert result.n_replicates.values.ravel().tolist() == [0, 60]
     assert "too high" in result.cell_error.values[0]
+
+
+def test_a_protocol_that_raises_is_heard_of_in_python():
+    study = Study(
+        protocols=["kfold", defined("def own(X, y, fit, rng): return typo")], replicates=5
+    )
+    with pytest.warns(RuntimeWarning, match=r"NameError.*replay\(0, \{\}, 'own'\)"):
+        study.run(n_jobs=1, progress=False)
+    with pytest.raises(NameError):
+        study.replay(0, {}, "own")

@@ -236,6 +236,12 @@ def test_tables_escape_text(odd):
     assert [row[1] for row in rows[1:3]] == [ODD[0], f"'{ODD[1]}"]
 
 
+def test_latex_groups_its_columns(broken):
+    text = report.table(broken, ["bias", "mse"], columns="protocol", format="latex")
+    assert r" & \multicolumn{2}{c}{kfold} & \multicolumn{2}{c}{triple} \\" in text
+    assert r"\cmidrule(lr){2-3}\cmidrule(lr){4-5}" in text
+
+
 def test_replicates_frame_is_tidy(broken):
     frame = report.replicates_frame(broken).set_index(["n", "protocol", "replicate"])
     assert len(frame) == 2 * 2 * 120

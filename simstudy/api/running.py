@@ -3,10 +3,12 @@
 import json
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from simstudy.analysis.claims import judge
 from simstudy.config.describe import hide
@@ -39,6 +41,7 @@ class Options:
     overwrite: bool = False
     recompute: Sequence[str] = ()
     report: bool = True
+    slides: bool = False
     fail_fast: bool = False
     progress: bool = True
     launcher: Launcher | None = None
@@ -91,10 +94,13 @@ def _continued(plan: Plan, stored: Stored, options: Options) -> Plan:
     if stored.records.series.keys() - whole.replicates.keys():
         wanted = hide(whole.design.describe(), whole.design.secrets)
         changed = differences(stored.attributes["config"], wanted)
-        raise InputError(
-            f"{options.out} holds another study: {changed}. "
-            "Choose another out, or add overwrite=true to replace it."
-        )
+        remedy = "Choose another out, or add overwrite=true to replace it."
+        outdated = stored.records.series.keys() - whole.replicates.keys()
+        labels = sorted({stored.labels[key][0] for key in outdated if key in stored.labels})
+        if labels and all("protocol." in change for change in changed.split("; ")):
+            remedy = f"Add recompute=[{','.join(labels)}] to replace those numbers alone, or "
+            remedy += "overwrite=true to replace all."
+        raise InputError(f"{options.out} holds another study: {changed}. {remedy}")
     if any(length > whole.replicates[key] for key, length in lengths.items()):
         raise InputError(
             f"{options.out} holds more replicates than these factors ask for. Ask for at least as "
@@ -170,10 +176,35 @@ def _run_in(folder: Folder, plan: Plan, options: Options) -> "xr.Dataset":
         from simstudy.report import write_report
 
         store_illustrations(plan.design, folder.path)
-        write_report(dataset, folder.path)
+        write_report(dataset, folder.path, slides=options.slides)
     else:
         folder.drop_report()  # it would show the earlier numbers
     return dataset
+
+
+class Failure(NamedTuple):
+    place: dict[str, Any]  # the factors' levels, the protocol and the replicate
+    cause: str
+
+
+def first_failure(dataset: "xr.Dataset") -> Failure | None:
+    if "failure" not in dataset or not (codes := dataset["failure"]).any():
+        return None
+    first = codes[np.unravel_index(np.argmax(codes.values != 0), codes.shape)]
+    place = {str(dim): first[dim].item() for dim in codes.dims if dim != "metric"}
+    return Failure(place, json.loads(dataset.attrs["messages"])[str(first.item())])
+
+
+def _warnings(dataset: "xr.Dataset") -> Iterator[str]:
+    if failed := int((dataset["cell_status"] == "failed").sum()):
+        yield f"{failed} cells failed; cell_error says why."
+    if failure := first_failure(dataset):
+        cell = dict(failure.place)
+        replicate, protocol = cell.pop("replicate"), cell.pop("protocol")
+        yield (
+            f"Some replicates failed, and n_failed counts them. The first: {failure.cause}. For "
+            f"its traceback, call the study's replay({replicate}, {cell}, {protocol!r})."
+        )
 
 
 def run(design: Design, options: Options) -> "xr.Dataset":
@@ -191,6 +222,7 @@ def run(design: Design, options: Options) -> "xr.Dataset":
     else:
         with (folder := Folder(options.out)).locked():
             dataset = _run_in(folder, plan, options)
-    if not options.command and (failed := int((dataset["cell_status"] == "failed").sum())):
-        warnings.warn(f"{failed} cells failed; cell_error says why.", RuntimeWarning, stacklevel=3)
+    if not options.command:  # the terminal prints a summary instead
+        for text in _warnings(dataset):
+            warnings.warn(text, RuntimeWarning, stacklevel=3)
     return dataset

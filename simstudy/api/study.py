@@ -72,6 +72,7 @@ class Study(Design):
         overwrite: bool = False,
         recompute: str | Iterable[str] = (),
         report: bool = True,
+        slides: bool = False,
         fail_fast: bool = False,
         progress: bool = True,
         backend: str = "local",
@@ -84,9 +85,8 @@ class Study(Design):
         """
         folder = None if out is None else Path(out).expanduser()
         where = Backend(backend, n_jobs, address)
-        return run(
-            self, Options(folder, where, overwrite, as_list(recompute), report, fail_fast, progress)
-        )
+        switches = report, slides, fail_fast, progress
+        return run(self, Options(folder, where, overwrite, as_list(recompute), *switches))
 
     def sample(self, replicate: int = 0, cell: Mapping[str, Any] | None = None) -> Rows:
         """The rows of one replicate, in the `cell` with these levels of the factors."""

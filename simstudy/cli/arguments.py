@@ -18,6 +18,10 @@ _TEXT_KEYS = re.compile(
     re.S,
 )
 """Keys whose value is taken as typed: paths and names have spaces, accents and commas."""
+_LIST_KEYS = (
+    *("protocol", "metric", "step", "claims", "recompute", "studies", "measures", "rows"),
+    *("columns", "features", "ignore", "categorical", "numeric", "missing"),
+)
 _LIST = re.compile(r"\+*([\w.]+)=\[([^\[\]{}'\"]*)\]")
 
 
@@ -49,7 +53,9 @@ class Arguments:
 
     def overrides(self, *, positional: bool = False) -> Overrides:
         if self.positional and not positional:
-            raise InputError(f"Write {self.positional[0]!r} as KEY=VALUE, without spaces.")
+            word = self.positional[0]
+            example = f", such as {shlex.quote(f'data={word}')}" * Path(word).is_file()
+            raise InputError(f"Write {word!r} as KEY=VALUE, without spaces{example}.")
         found = Overrides()
         for word in self.words:
             if word.lstrip("+~").startswith(("hydra/", "hydra.")):
@@ -112,9 +118,8 @@ class Arguments:
         elif self.multirun:
             found.sweeps[key] = levels
         else:
-            raise InputError(
-                f"{word} has several values. Add -m to sweep them, or write a list [A,B]."
-            )
+            listing = f", or list them: {key}=[A,B]" * (key in _LIST_KEYS)
+            raise InputError(f"{word} has several values. Add -m to sweep them{listing}.")
 
     def command(self, *without: str) -> str:
         """The command as typed, without some keys."""

@@ -51,6 +51,7 @@ results
 
 keys
   distribution, learner                    one name; settings as learner.penalty=0
+  learner=sklearn.svm.LinearSVC            any estimator, by its dotted path
   protocol, metric, step                   one name or [a,b]; settings as protocol.kfold.k=5
   n, replicates, seed                      sample size, number of samples, root seed
   +tune.SETTING=[...], tune_metric         candidates, and the measure that selects
@@ -60,7 +61,8 @@ keys
   out                                      folder; an existing one is resumed or extended
   overwrite=true, recompute=PROTOCOL       replace all that it holds, or one protocol
   n_jobs, backend=dask                     workers (default: all cores), or a cluster
-  report=false, fail_fast=true             write the data only; stop at a failing cell
+  report=false, slides=true                write the data only; large type in figures
+  fail_fast=true                           stop at a failing cell
 
 options
   -m, --multirun       sweep the keys that list several values
@@ -106,6 +108,8 @@ def _dispatch(argv: list[str]) -> int:
     if words and "=" not in words[0] and not words[0].startswith("~"):
         command = words.pop(0)
     if command not in _COMMANDS:
+        if command in Catalogue().options("experiment"):
+            raise InputError(f"{command} is a named study. Write experiment={command}.")
         raise unknown("command", command, _COMMANDS)
     folders = [folder.expanduser().resolve() for folder in given.config_dir]
     for folder in folders:

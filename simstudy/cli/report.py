@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from simstudy.analysis.results import summarise
 from simstudy.api.running import write_claims
 from simstudy.cli.arguments import Arguments
+from simstudy.cli.evaluate import show
 from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError
 from simstudy.report.terminal import print_summary
@@ -43,17 +44,18 @@ def report(arguments: Arguments) -> int:
     if kind in ("evaluation", "advice") and options:
         raise InputError(f"The report of an {kind} takes no settings. Leave out {min(options)}.")
     if kind == "evaluation":
-        from simstudy.report.evaluation import write_evaluation
+        from simstudy.report.evaluation import evaluation_text, write_evaluation
 
         write_evaluation(dataset, folder)
+        show(evaluation_text(dataset))
     elif kind == "advice":
-        from simstudy.report.advice import write_advice
+        from simstudy.report.advice import advice_text, write_advice
 
         write_advice(dataset, folder)
+        show(advice_text(dataset))
     else:
         if options:  # the run's command alone would not give this page
             dataset.attrs["command"] += f"\n{arguments.command()}"
         _report_study(dataset, folder, dict(options))
-        print()
-    print(f"Wrote {folder / 'report.html'}")
+    print(f"\nWrote {folder / 'report.html'}")
     return 0

@@ -1,13 +1,13 @@
 """`simstudy show`: one sample, drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from simstudy.api.samples import illustrating
 from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import composed
 from simstudy.cli.simulate import RUN_KEYS, study_of
-from simstudy.config.overrides import STUDY_KEYS
-from simstudy.core.errors import InputError, unknown
+from simstudy.config.overrides import STUDY_KEYS, unknown_key
+from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag
 from simstudy.report.style import save_figure, styled
 
@@ -24,7 +24,11 @@ class _Settings(Part):
 
 
 def show(arguments: Arguments) -> int:
-    arguments.values()  # refuses sweeps and launchers
+    for key in replace(arguments, multirun=True).overrides().sweeps:
+        tuned = f", or draw them as candidates: tune.{key.partition('.')[2]}=[A,B]"
+        remedy = tuned if key.startswith("learner.") else ""
+        raise InputError(f"show draws one sample. Give {key} one value{remedy}.")
+    arguments.values()  # refuses launchers
     found = composed(arguments)
     settings = _Settings(found.pop("replicate", 0), found.pop("slides", False))
     stem = output_folder(found.pop("out")) / "sample"
@@ -33,7 +37,7 @@ def show(arguments: Arguments) -> int:
         if key in _IDLE_KEYS:
             raise InputError(f"{key} does nothing in show, which draws one sample. Leave it out.")
         if (head := key.partition(".")[0]) not in (known := (*STUDY_KEYS, *factors, *_OWN_KEYS)):
-            raise unknown("key", head, known)
+            raise unknown_key(head, known)
     for key in RUN_KEYS:  # a configuration file may hold them
         found.pop(key)
     figure = illustrating.show(study_of(found), settings.replicate, slides=settings.slides)

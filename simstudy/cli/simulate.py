@@ -14,12 +14,15 @@ from simstudy.config.catalogue import built_in_option
 from simstudy.config.describe import hide
 from simstudy.config.experiments import as_yaml
 from simstudy.config.factors import as_list
-from simstudy.config.overrides import STUDY_KEYS
+from simstudy.config.overrides import STUDY_KEYS, unknown_key
 from simstudy.core.errors import unknown
 from simstudy.core.settings import Part, flag
 from simstudy.engine.backends import Backend
 
-RUN_KEYS = ("out", "n_jobs", "backend", "recompute", "overwrite", "report", "fail_fast", "progress")
+RUN_KEYS = (
+    *("out", "n_jobs", "backend", "recompute", "overwrite"),
+    *("report", "slides", "fail_fast", "progress"),
+)
 """Keys that say how to run, and change no number."""
 
 
@@ -27,6 +30,7 @@ RUN_KEYS = ("out", "n_jobs", "backend", "recompute", "overwrite", "report", "fai
 class _Switches(Part):
     overwrite: bool = flag(False)
     report: bool = flag(True)
+    slides: bool = flag(False)
     fail_fast: bool = flag(False)
     progress: bool = flag(True)
 
@@ -59,7 +63,7 @@ def study_of(found: Composed) -> Study:
     factors = found.config.get("factors") or {}
     for key in (key.removeprefix("factors.") for key in found.changes):
         if (head := key.partition(".")[0]) not in (*STUDY_KEYS, *factors) and key not in factors:
-            raise unknown("key", head, (*STUDY_KEYS, *RUN_KEYS, "experiment", *factors))
+            raise unknown_key(head, (*STUDY_KEYS, *RUN_KEYS, "experiment", *factors))
     return Study.from_config(found.config, found.changes, found.secrets)
 
 
@@ -86,5 +90,9 @@ def run(arguments: Arguments) -> int:
 
     print_summary(dataset)
     assert options.out is not None
+    if failure := running.first_failure(dataset):
+        where = (f"{key}={level}" for key, level in failure.place.items())
+        again = shlex.join(["simstudy", "replay", str(options.out), *where, "trust=true"])
+        print(f"\nFor the first failure's traceback:\n  {again}")
     print(f"\nWrote {options.out / ('report.html' if options.report else 'results.nc')}")
     return int((dataset["cell_status"] == "failed").any())

@@ -102,7 +102,9 @@ class Catalogue:
         for folder in self.folders:
             if (misnamed := folder / group / f"{name}.yml").exists():
                 raise InputError(f"Hydra reads only .yaml files. Rename {misnamed}.")
-        raise unknown(group, name, options)
+        example = "sklearn.ensemble.RandomForestClassifier" if group == "learner" else "module.name"
+        other = f" Any other takes a dotted path, such as {example}." * (group in PART_GROUPS)
+        raise InputError(f"{unknown(group, name, options)}{other}")
 
     def summary(self, group: str, name: str) -> str:
         """The comment with which the file begins."""

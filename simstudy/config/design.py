@@ -12,7 +12,7 @@ from simstudy.config.cells import as_tune, parts, usual_learner
 from simstudy.config.describe import describe
 from simstudy.config.factors import ALIASES, Level
 from simstudy.config.overrides import CELL_KEYS, Config, overridden
-from simstudy.core.errors import unknown
+from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part, count, flag, number, option, setting
 from simstudy.store.dataset import check_factor_name
 
@@ -60,6 +60,10 @@ class Design(Part):
     published: Sequence[Mapping[str, Any]] = ()
 
     def __post_init__(self) -> None:
+        if isinstance(self.n, list | tuple | range):
+            raise InputError(
+                "n is one number. To sweep it, write -m n=A,B or, in Python, factors={'n': [A, B]}."
+            )
         super().__post_init__()
         factors = grid.as_factors(self.factors)
         given = self.config() | grid.swept_parts(factors)

@@ -1,12 +1,12 @@
 """Changing a configuration by dotted keys."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from simstudy.analysis.language import Term, parse
 from simstudy.config.build import as_part, labelled, split_label
-from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
+from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue
 from simstudy.config.factors import ALIASES, Level, as_factors, as_list, matches
+from simstudy.config.orphans import Orphans
 from simstudy.core.errors import InputError, unknown
 
 CELL_KEYS = (*PART_GROUPS, "tune", "tune_metric", "n", "replicates", "seed", "truth_samples")
@@ -17,6 +17,16 @@ STUDY_KEYS = (
     *("title", "question", "figures", "published"),
 )
 Config = dict[str, Any]
+
+
+def unknown_key(key: str, known: Iterable[str]) -> InputError:
+    """A part's setting, typed without its part, is the usual cause."""
+    catalogue = Catalogue()
+    for group in ("distribution", "learner"):
+        name = key.removeprefix(f"{group}_")
+        if any(name in catalogue.option(group, one) for one in catalogue.options(group)):
+            return InputError(f"Unknown key {key!r}. Did you mean '{group}.{name}'?")
+    return unknown("key", key, known)
 
 
 def set_key(config: Config, key: str, value: Any) -> None:
@@ -83,51 +93,6 @@ def _set_levels(config: Config, name: str, value: Any) -> None:
     config["factors"] |= as_factors({name: levels})
 
 
-def _drop_orphans(config: Config, changed: set[str]) -> None:
-    """Forget the study's own claims, exclusions and published figures that an override outdates."""
-    redesigned = {key for key in changed if key.partition(".")[0] in CELL_KEYS} - config[
-        "factors"
-    ].keys()
-    if "published" not in changed and redesigned - {
-        "replicates",
-        "seed",
-        "truth_samples",
-        "protocol",
-        "metric",
-    }:
-        config["published"] = ()
-    if "exclude" not in changed:
-        factors = config["factors"]
-        rules = [
-            {
-                name: [
-                    w
-                    for w in as_list(wanted)
-                    if any(matches(lv, [w]) for lv in factors.get(name, []))
-                ]
-                for name, wanted in rule.items()
-            }
-            for rule in config.get("exclude") or []
-        ]
-        config["exclude"] = [rule for rule in rules if all(rule.values())]
-    if "claims" in changed or not config.get("claims"):
-        return
-
-    def stands(statement: str) -> bool:
-        claim = parse(statement)
-        terms = [leaf for leaf in claim.leaves() if isinstance(leaf, Term)]
-        used = {
-            "protocol": {term.protocol for term in terms},
-            "metric": {
-                *(term.metric for term in terms if term.metric),
-                *claim.where.get("metric", []),
-            },
-        }
-        return all(used[g] <= set(labelled(g, config.get(g))) for g in changed & set(used))
-
-    config["claims"] = [statement for statement in as_list(config["claims"]) if stands(statement)]
-
-
 def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
     """A key that the study sweeps takes new levels; `factors.KEY` sweeps another."""
     config = {ALIASES.get(key, key): value for key, value in base.items()}
@@ -141,7 +106,7 @@ def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
         if head == "factors" or key in config["factors"]:
             _set_levels(config, key.removeprefix("factors."), value)
         elif head not in STUDY_KEYS:
-            raise unknown("key", key if "." not in key else head, (*STUDY_KEYS, *config["factors"]))
+            raise unknown_key(head, (*STUDY_KEYS, *config["factors"]))
         elif not _set_in_levels(config, key, value):
             if key in KEYED_GROUPS:  # a label that the study has keeps its settings
                 own = labelled(key, config.get(key))
@@ -151,5 +116,5 @@ def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
         if key not in STUDY_KEYS:
             raise unknown("key", key, STUDY_KEYS)
     if changes:
-        _drop_orphans(config, set(changes))
+        config |= Orphans(config, set(changes)).dropped()
     return config

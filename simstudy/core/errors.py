@@ -14,7 +14,7 @@ class RunError(RuntimeError):
 
 def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one suggested."""
-    names = [str(option) for option in known]
+    names = list(dict.fromkeys(map(str, known)))
     lowered = {option.lower(): option for option in names}
     if nearest := get_close_matches(str(name).lower(), lowered, n=1):
         return InputError(f"Unknown {what} {name!r}. Did you mean {lowered[nearest[0]]!r}?")

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simstudy.report.advice_words import sentences
-from simstudy.report.evaluation import metric_name
 from simstudy.report.plain import aligned, digits, paragraph, percent
-from simstudy.report.wording import one_line, with_mcse
+from simstudy.report.wording import metric_name, one_line, with_mcse
 from simstudy.store.folder import write_text
 
 if TYPE_CHECKING:
@@ -59,12 +58,6 @@ def _heading(data: "xr.Dataset") -> str:
     )
 
 
-def _keys(dataset: "xr.Dataset") -> str:
-    """What makes `evaluate` follow the advice."""
-    label = dataset["recommended"].values[0]
-    return dataset["protocol_keys"].sel(protocol=label).item() if label else ""
-
-
 def advice_text(dataset: "xr.Dataset") -> str:
     """The first metric's ranking, and the advice."""
     data = dataset.isel(metric=0)
@@ -76,8 +69,8 @@ def advice_text(dataset: "xr.Dataset") -> str:
         *map(paragraph, sentences(dataset)),
         "\n".join(["The advice assumes:", *assumptions]),
     ]
-    if keys := _keys(dataset):
-        blocks.append(f"To follow it, give simstudy evaluate:\n  {keys}")
+    if command := dataset.attrs["next_command"]:
+        blocks.append(f"To follow it:\n  {command}")
     return "\n\n".join(blocks)
 
 
@@ -127,7 +120,7 @@ def write_advice(dataset: "xr.Dataset", folder: Path) -> None:
     page = render(
         "advice.html.jinja",
         sentences=sentences(dataset),
-        keys=_keys(dataset),
+        next_command=dataset.attrs["next_command"],
         assumptions=json.loads(dataset.attrs["assumptions"]),
         sections=sections,
         headings=_HEADINGS,

@@ -5,9 +5,8 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from simstudy.report.evaluation import metric_name
 from simstudy.report.plain import digits, percent
-from simstudy.report.wording import counted
+from simstudy.report.wording import counted, metric_name
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,14 +24,15 @@ def _choice(data: "xr.Dataset", label: str, name: str) -> str:
     fitted = data.sel(stand_in="fitted")
     best = fitted["protocol"].values[fitted["best"].values][0]
     fits = counted(round(float(data["n_fits"].sel(protocol=label))), "fit")
-    if best == label:
-        return (
-            f"Use {label} ({fits}). It estimates the {name} best, and no cheaper one does as well."
-        )
-    return (
-        f"Use {label} ({fits}). For the {name} it is the cheapest protocol that cannot be told "
-        f"from the best, {best}."
+    why = (
+        f"It estimates the {name} best, and no cheaper one does as well."
+        if best == label
+        else f"For the {name} it is the cheapest that cannot be told from the best, {best}."
     )
+    if slow := json.loads(data.attrs["too_slow"]):
+        why += f" Left out to save time, and perhaps better: {_joined(slow)}."
+        why += " Raise seconds to include them."
+    return f"Use {label} ({fits}). {why}"
 
 
 def _error(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
@@ -46,6 +46,10 @@ def _error(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
         text += f" It tends to be too {'high' if bias > 0 else 'low'}, by {digits(abs(bias), 2)}."
     if math.isnan(coverage):
         text += " It gives no interval; allow twice that error either way."
+        others = data.sel(stand_in="fitted").dropna("protocol", subset=["coverage", "rmse"])
+        if others.sizes["protocol"]:
+            best = others["protocol"].values[others["rmse"].values.argmin()]
+            text += f" The best protocol that gives one is {best}."
     else:
         too_few = ", which is too few" if coverage < _LOW_COVERAGE else ""
         text += f" Its interval held the truth in {percent(coverage)} of the samples{too_few}."
@@ -72,15 +76,22 @@ def _sensitivity(data: "xr.Dataset", label: str) -> Iterator[str]:
 
 
 def _other_metrics(dataset: "xr.Dataset", label: str) -> Iterator[str]:
+    served, rest = [], []
     for metric in dataset["metric"].values[1:]:
         own, name = dataset.sel(metric=metric, stand_in="fitted"), metric_name(str(metric))
         if not (chosen := own["recommended"].item()):
-            yield f"No protocol reliably gives the {name}."
+            rest.append(f"No protocol reliably gives the {name}.")
             continue
         serves = bool(label) and bool(own["tied"].sel(protocol=label))
         rmse = float(own["rmse"].sel(protocol=label if serves else chosen)) * dataset.attrs["scale"]
-        verb = "it serves too" if serves else f"use {chosen}"
-        yield f"For the {name} {verb} (off by {digits(rmse, 2)})."
+        error = f"(off by {digits(rmse, 2)})"
+        if serves:
+            served.append(f"the {name} {error}")
+        else:
+            rest.append(f"For the {name} use {chosen} {error}.")
+    if served:
+        yield f"{label} also serves for {_joined(served)}."
+    yield from rest
 
 
 def _doubts(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
@@ -128,6 +139,4 @@ def sentences(dataset: "xr.Dataset") -> list[str]:
             f"The simulations use n = {int(data['n'][0]):,}. The errors in these sentences are "
             "scaled to your n by the square-root law; those in the tables are not."
         )
-    if slow := json.loads(facts["too_slow"]):
-        found.append(f"Left out to save time: {_joined(slow)}. Raise seconds to include them.")
     return [text for text in found if text]

@@ -180,7 +180,8 @@ class Canvas:
         for i, (ax, at) in enumerate(self):
             width = max(12, int(room(ax)))
             lines = [wrapped(self.view.label(at, [dim]), width) for dim in self.facets]
-            ax.set_title("\n".join([*lines, *subtitles[i : i + 1]]), parse_math=False)
+            lines += [wrapped(text, int(1.1 * width)) for text in subtitles[i : i + 1]]
+            ax.set_title("\n".join(lines), parse_math=False)
             if i + self.columns >= count:
                 ax.set_xlabel(wrapped(xlabel, width), parse_math=False)
             if i % self.columns == 0:

@@ -6,26 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy.report.plain import aligned, digits, paragraph, percent
-from simstudy.report.wording import counted, level_text
+from simstudy.report.wording import counted, level_text, metric_name
 from simstudy.store.folder import write_text
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _HEADINGS = ("protocol", "metric", "estimate", "interval", "level", "fits")
-_MEANINGS = {
-    "squared": "mean squared error",
-    "absolute": "mean absolute error",
-    "zero_one": "error rate",
-    "auc": "AUC",
-    "brier": "Brier score",
-    "rmse": "RMSE",
-    "r2": "R-squared",
-}
-
-
-def metric_name(label: str) -> str:
-    return _MEANINGS.get(label, label.replace("_", " "))
 
 
 def _interval(cell: "xr.Dataset", count: int) -> str:
@@ -65,15 +52,25 @@ def _method(dataset: "xr.Dataset") -> dict[str, str]:
     return lines | {"Protocol": f"{label} ({shown})" if shown else label}
 
 
-def _conclusion(dataset: "xr.Dataset") -> str:
-    cell = dataset.isel(protocol=0, metric=0)
+def _finding(cell: "xr.Dataset") -> str:
     name, value = metric_name(cell["metric"].item()), float(cell["estimate"])
     if math.isnan(value):
         return f"{cell['protocol'].item()} gave no estimate of the {name}."
     interval, level = _interval(cell, 3), percent(float(cell["confidence"]))
     around = f" ({f'{level} interval'.strip()} {interval})" if interval else ""
-    warned = ", but see the warnings" if json.loads(dataset.attrs["cautions"]) else ""
-    return f"The {name} on new rows is estimated at {digits(value, 3)}{around}{warned}."
+    text = f"The {name} on new rows is estimated at {digits(value, 3)}{around}"
+    if cell["metric"].item() == "zero_one" and "observed" in cell:
+        largest = cell["observed"].to_series().value_counts(normalize=True).max()
+        text += f", against {digits(1 - largest, 3)} for always naming the largest class"
+    return f"{text}."
+
+
+def _conclusion(dataset: "xr.Dataset") -> str:
+    """About the first metric, and the AUC, which an error rate cannot stand for."""
+    metrics = dataset["metric"].values.tolist()
+    shown = (m for m in metrics if m in (metrics[0], "auc"))
+    found = [_finding(dataset.isel(protocol=0).sel(metric=metric)) for metric in shown]
+    return " ".join(found + ["But see the warnings."] * (dataset.attrs["cautions"] != "[]"))
 
 
 def evaluation_text(dataset: "xr.Dataset") -> str:

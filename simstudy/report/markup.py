@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from simstudy.report.view import MARKS, Reading
 from simstudy.report.wording import MISSING, rounded_mcse
@@ -26,10 +27,14 @@ class Table:
     """Each row has a label under each of the `stubs`, and a reading in each of the `columns`."""
 
     stubs: list[str]
-    columns: list[str]
+    headings: list[list[str]]  # each column's, from the widest group to the narrowest
     keys: list[str]  # the columns' names for programs
     labels: list[list[str]]
     readings: list[list[Reading]]
+
+    @property
+    def columns(self) -> list[str]:
+        return [", ".join(heading) for heading in self.headings]
 
     @property
     def rows(self) -> list[tuple[list[str], list[Reading]]]:
@@ -86,18 +91,36 @@ def _latex_reading(reading: Reading) -> str:
     return "$" + text.replace("inf", r"\infty") + marks + "$"
 
 
+def _latex_head(table: Table) -> Iterator[str]:
+    """A line for each level of the headings, with a rule under each group."""
+    depth = max(map(len, table.headings), default=1)
+    for level in range(1, depth):
+        cells, rules, first = [""] * len(table.stubs), "", len(table.stubs) + 1
+        for group, members in groupby(heading[:level] for heading in table.headings):
+            span = len(list(members))
+            cells.append(rf"\multicolumn{{{span}}}{{c}}{{{latex_text(group[-1])}}}")
+            rules += rf"\cmidrule(lr){{{first}-{first + span - 1}}}"
+            first += span
+        yield " & ".join(cells) + r" \\"
+        yield rules
+    last = [*table.stubs, *(heading[-1] for heading in table.headings)]
+    yield " & ".join(map(latex_text, last)) + r" \\"
+
+
 def _latex(table: Table) -> str:
     alignment = "l" * len(table.stubs) + "".join("lr"[numeric] for numeric in table.numeric)
-    head = " & ".join(map(latex_text, [*table.stubs, *table.columns]))
     body = (
         " & ".join([*map(latex_text, labels), *map(_latex_reading, readings)]) + r" \\"
         for labels, readings in table.rows
     )
     lines = [
-        *(f"% {note}" for note in ("Needs \\usepackage{booktabs}.", *table.footnotes)),
-        *(f"\\begin{{tabular}}{{{alignment}}}", r"\toprule", head + r" \\", r"\midrule"),
+        r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to the line.",
+        *(f"% {note}" for note in table.footnotes),
+        r"\noindent{\providecommand{\resizebox}[3]{#3}%",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        *(f"\\begin{{tabular}}{{{alignment}}}", r"\toprule", *_latex_head(table), r"\midrule"),
         *body,
-        *(r"\bottomrule", r"\end{tabular}"),
+        *(r"\bottomrule", r"\end{tabular}}}%"),
     ]
     return "\n".join(lines) + "\n"
 

@@ -83,7 +83,7 @@ def _figure(panels: Panels, size: tuple[float, float] | None, letters: int) -> F
     flat = [panel for row in panels for panel in row]
     slots = style.slots(m.colour for p in flat for m in p.marks if isinstance(m.colour, str))
     for ax, panel in zip(axes.flat, flat, strict=False):
-        _draw_panel(ax, panel, slots, letters)
+        _draw_panel(ax, panel, slots, int(letters / style.crowding()))
     for ax in axes.flat[len(flat) :]:
         ax.remove()
     return figure
@@ -94,7 +94,9 @@ def draw_panels(panels: Panels) -> Figure:
     size = (max(5.2, 0.4 + 2.7 * len(panels[0])), 0.9 + 2.3 * len(panels))
     figure = _figure(panels, size, 34)
     entries = _entries(figure.axes)
-    columns = max(1, int(15 * size[0]) // (max(map(len, entries), default=0) + 6))
+    columns = max(
+        1, int(15 * size[0] / style.crowding()) // (max(map(len, entries), default=0) + 6)
+    )
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
     return figure
 
@@ -103,7 +105,8 @@ def draw_sheet(panels: Panels, title: str, slides: bool = False) -> Figure:
     """Panels that differ, each with its own legend below it."""
     with style.styled(slides):
         figure = _figure(panels, (4.7 * len(panels[0]), 0.4 + 3.2 * len(panels)), 52)
-        figure.suptitle(textwrap.fill(one_line(title), 95), fontsize="medium", fontweight="bold")
+        heading = textwrap.fill(one_line(title), int(95 / style.crowding()))
+        figure.suptitle(heading, fontsize="medium", fontweight="bold")
         for ax in figure.axes:
             if entries := _entries([ax]):
                 below = ax.get_tightbbox()
@@ -115,7 +118,7 @@ def draw_sheet(panels: Panels, title: str, slides: bool = False) -> Figure:
                     bbox_to_anchor=(0.5, 0),
                     # In font sizes, so that it clears the labels however the axes are resized.
                     borderaxespad=(ax.bbox.y0 - below.y0) * 72 / figure.dpi / (8 * style.scale()),
-                    ncols=max(1, 62 // (max(map(len, entries)) + 6)),
+                    ncols=max(1, int(62 / style.crowding()) // (max(map(len, entries)) + 6)),
                     columnspacing=1.2,
                 )
     return figure

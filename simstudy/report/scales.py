@@ -42,6 +42,8 @@ class Points:
         A value that is well measured has to be far wilder to count than one that is not.
         """
         tame = self.values > 0 if log else ~np.isnan(self.values)
+        if log and tame.any():  # a zero but for rounding, as when a model interpolates its rows
+            tame &= self.values > 1e-14 * np.quantile(self.values[tame], 0.5, method="higher")
         size = np.abs(self.values)
         order = np.flatnonzero(tame)[np.argsort(size[tame])]
         for rank in range(max(1, (len(order) + 1) // 2), len(order)):

@@ -35,6 +35,8 @@ _USUAL = (
     *("bootstrap632plus", "repeated_kfold", "stratified_kfold", "grouped_kfold", "bates", "bbc"),
 )
 """The protocol that owns each colour of the palette."""
+_ALIKE = ({4, 7, 10}, {2, 9, 12}, {0, 6})
+"""Purples, greens and blues, whose faint bands are hard to tell apart."""
 _STYLED = ContextVar("styled", default=False)
 
 
@@ -52,9 +54,13 @@ def marker(protocol_label: str) -> str:
 
 
 def slots(protocol_labels: Iterable[str]) -> dict[str, int]:
-    """Each label's place in the palette: its own, unless another of these has taken that."""
+    """Each label's place in the palette: its own, unless another has that or one like it."""
     labels = sorted(set(protocol_labels), key=lambda label: (label not in _USUAL, label))
-    owners = {_slot(label): label for label in reversed(labels)}
+    owners: dict[int, str] = {}
+    for label in labels:
+        alike = next((group for group in _ALIKE if _slot(label) in group), {_slot(label)})
+        if label in _USUAL or owners.keys().isdisjoint(alike):
+            owners[_slot(label)] = label
     places = {label: slot for slot, label in owners.items()}
     free = (slot for slot in range(len(PALETTE) + len(labels)) if slot not in owners)
     return places | {label: next(free) for label in labels if label not in places}
@@ -109,6 +115,11 @@ def scale() -> float:
     return mpl.rcParams["font.size"] / 9
 
 
+def crowding() -> float:
+    """How much more the type has grown than the figure, which a slide would shrink again."""
+    return scale() ** 0.5
+
+
 def as_png(figure: Any) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
@@ -135,7 +146,7 @@ def new_figure(
     `Figure.subplots`.
     """
     width, height = size or (max(5.2, 0.6 + 2.5 * columns), max(3.4, 0.8 + 2.1 * rows))
-    growth = scale() ** 0.85
+    growth = scale() / crowding()
     figure = _Figure(figsize=(width * growth, height * growth), layout="constrained")
     FigureCanvasAgg(figure)
     options: dict[str, Any] = {"squeeze": False, "subplot_kw": {"axes_class": _Axes}} | subplots

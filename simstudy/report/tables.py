@@ -67,11 +67,13 @@ def _arranged(view: View, rows: Names, columns: Names) -> tuple[list[str], list[
 
 
 def build(view: View, measures: Names = None, rows: Names = None, columns: Names = None) -> Table:
-    names = list(map(str, as_list(measures or usual_measures(view))))
+    wanted = map(str, as_list(measures or usual_measures(view)))
+    names = ["bias" if name == "plain_bias" else name for name in wanted]  # as claims call it
     down, along = _arranged(view, rows, columns)
     for name in names:
         if name not in view.measures:
-            raise unknown("measure", name, view.measures)
+            side = ("_mcse", "_pareto_k")
+            raise unknown("measure", name, (m for m in view.measures if not m.endswith(side)))
     titles = [measure_name(name) for name in names]
     if "bias" in names and view.best_bias != "bias":
         titles[names.index("bias")] = "plain bias"
@@ -80,11 +82,8 @@ def build(view: View, measures: Names = None, rows: Names = None, columns: Names
         sizes = (len(names if dim == MEASURE else view.levels[dim]) for dim in dims)
         return [dict(zip(dims, i, strict=True)) for i in itertools.product(*map(range, sizes))]
 
-    def heading(column: dict[str, int], words: list[str]) -> str:
-        parts = (
-            words[i] if dim == MEASURE else view.label(column, [dim]) for dim, i in column.items()
-        )
-        return ", ".join(parts)
+    def heading(column: dict[str, int], words: list[str]) -> list[str]:
+        return [words[i] if d == MEASURE else view.label(column, [d]) for d, i in column.items()]
 
     labels, readings, heads = [], [], combinations(along)
     for row in combinations(down):
@@ -100,7 +99,7 @@ def build(view: View, measures: Names = None, rows: Names = None, columns: Names
     return Table(
         list(map(one_line, down)),
         [heading(column, titles) for column in heads],
-        [heading(column, names) for column in heads],
+        [", ".join(heading(column, names)) for column in heads],
         labels,
         readings,
     )

@@ -5,6 +5,15 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+_MEANINGS = {
+    "squared": "mean squared error",
+    "absolute": "mean absolute error",
+    "zero_one": "error rate",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "rmse": "RMSE",
+    "r2": "R-squared",
+}
 MISSING = "n/a"
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
@@ -57,6 +66,10 @@ def level_text(level: Any) -> str:
     return f"{level:.6g}" if isinstance(level, float) else one_line(level)
 
 
+def metric_name(label: str) -> str:
+    return _MEANINGS.get(label, label.replace("_", " "))
+
+
 def cell_text(cell: Mapping[str, Any]) -> str:
     return ", ".join(f"{one_line(dim)} = {level_text(level)}" for dim, level in cell.items())
 
@@ -90,7 +103,9 @@ def evidence(verdict: Mapping[str, Any]) -> list[str]:
         sentences.append(f"{effect}.")
     if len(cells) > 1:
         holding = sum(cell["verdict"] == "holds" for cell in cells)
-        sentences.append(f"Holds in {holding} of {len(cells)} cells.")
+        open_ = sum(cell["verdict"] == "unresolved" for cell in cells)
+        rest = f", and is not resolved in {open_}" * bool(open_)
+        sentences.append(f"Holds in {holding} of {len(cells)} cells{rest}.")
     if any(verdict["failing_cells"]):
         sentences.append(f"Fails at {listed(map(cell_text, verdict['failing_cells']))}.")
     if verdict["reason"]:

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 MODEST = 50_000
 """Rows up to which replicates.csv is written unasked."""
-"""The files that the last report wrote, so that the next removes those and none of the user's."""
 
 
 class _Section(NamedTuple):

@@ -66,12 +66,22 @@ class Encoder:
         """New rows with the columns and types of the table's `frame`."""
         return to_frame(self.features, self._values(new))
 
-    def _values(self, new: Any) -> list[Array]:
+    def unused(self, new: Any) -> "pd.DataFrame":
+        """The new rows' other columns, such as an identifier, indexed by their row numbers."""
+        import pandas as pd
+
+        sheet = self._sheet(new)
+        used = self._columns(sheet)
+        others = {column.name: column.texts for column in sheet.columns if column not in used}
+        return pd.DataFrame(others, sheet.columns[0].rows)
+
+    def _sheet(self, new: Any) -> Sheet:
         if isinstance(new, str | PathLike):
-            anchor = self.features[0].name
-            sheet = read_file(Path(new).expanduser(), self._reading_for(new), anchor)
-        else:
-            sheet = from_matrix(new, self.reading, width=len(self.features))
+            return read_file(Path(new).expanduser(), self._reading_for(new), self.features[0].name)
+        return from_matrix(new, self.reading, width=len(self.features))
+
+    def _values(self, new: Any) -> list[Array]:
+        sheet = self._sheet(new)
         pairs = list(zip(self.features, self._columns(sheet), strict=True))
         numeric = [column for feature, column in pairs if feature.levels is None]
         decimal = decimal_mark(numeric, self.reading, sheet.separator)
@@ -108,7 +118,8 @@ class Encoder:
                 )
         if absent:
             raise InputError(
-                f"The new rows lack {listed(map(repr, absent))}, which the model uses."
+                f"The new rows lack {listed(map(repr, absent))}, which the model takes. Add "
+                "them, or evaluate with features= naming only the columns that you need."
             )
         return [sheet.find(name, "features") for name in names]
 

@@ -86,7 +86,8 @@ def _understand(
     numeric = [kept, *selection.numeric] if is_numeric else selection.numeric
     decimal = decimal_mark(numeric, reading, sheet.separator)
     values = numbers(kept, decimal) if is_numeric else None
-    outcome = understand_target(kept, values, reading, from_file=sheet.from_file)
+    as_typed = target.name in wishes.categorical
+    outcome = understand_target(kept, values, reading, from_file=sheet.from_file, as_typed=as_typed)
     selection.read(decimal)
 
     features = tuple(selection.features)

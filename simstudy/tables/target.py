@@ -1,5 +1,6 @@
 """Understanding the target: the task, the classes and which of them is positive."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.tables.column import Column, text_of
 from simstudy.tables.kinds import mostly_distinct
 from simstudy.tables.reading import Label, Reading
-from simstudy.tables.words import listed, loose
+from simstudy.tables.words import listed, loose, typed
 
 _POSITIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "+", "present", "case", "event"}
 # YAML may have turned yes into True, which equals 1.
@@ -25,10 +26,12 @@ class Target:
 
 
 def understand_target(
-    column: Column, values: Floats | None, reading: Reading, *, from_file: bool
+    column: Column, values: Floats | None, reading: Reading, *, from_file: bool, as_typed: bool
 ) -> Target:
     """`column` has no missing cell; `values` (n,) are its numbers, or None if it holds words."""
     if values is None:
+        if not as_typed:
+            _refuse_two_spellings(column)
         codes = column.codes(column.levels())
     else:
         codes = np.unique(values, return_inverse=True)[1]
@@ -60,6 +63,16 @@ def understand_target(
     counts = (f"{label} ({size:,})" for label, size in zip(labels, sizes, strict=True))
     lines.append(f"Classes: {listed(counts, 12)}.")
     return Target(codes.astype(float), tuple(labels), tuple(lines))
+
+
+def _refuse_two_spellings(column: Column) -> None:
+    usual: dict[str, str] = {}
+    for text, _ in Counter(column.texts).most_common():
+        if (first := usual.setdefault(text.casefold(), text)) != text:
+            raise InputError(
+                f"{column.quote(list(column.texts).index(text))}, and {first!r} elsewhere. Spell "
+                f"them alike, or give categorical=[{typed(column.name)}] if they are two classes."
+            )
 
 
 def _task(values: Floats | None, reading: Reading) -> tuple[str, str]:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -51,6 +53,21 @@ KEYS = (*(f.name for part in (Keeping, Effort) for f in fields(part)), *DESCRIPT
 
 def _part(kind: type[Any], keys: Mapping[str, Any]) -> Any:
     return kind(**{f.name: keys[f.name] for f in fields(kind) if f.name in keys})
+
+
+def _next_command(dataset: "xr.Dataset", command: str) -> str:
+    """The `evaluate` that follows the advice, with the data and learner of this `command`."""
+    label = dataset["recommended"].values[0]
+    if not (command and label and (keys := dataset["protocol_keys"].sel(protocol=label).item())):
+        return ""
+    typed = [(re.split("[=.]", word.lstrip("+"))[0], word) for word in shlex.split(command)]
+    names = {name for name, _ in typed}
+    own = {"simstudy", "advise", "protocol", *(f.name for f in fields(Effort)), *DESCRIPTION_KEYS}
+    own -= {"features"} if "data" in names else set()
+    words = ["simstudy", "evaluate", *["data=FILE", "target=COLUMN"] * ("data" not in names)]
+    words += [word for name, word in typed if name not in own]
+    words += [f"metric={dataset['metric'].values[0]}"] * ("metric" not in names)
+    return f"{shlex.join(words)} {keys}"
 
 
 @dataclass(frozen=True)
@@ -199,6 +216,7 @@ class Adviser:
                 "too_slow": json.dumps([k for k in setup.protocols if k not in labels]),
             }
             facts |= self._planning(dataset) | self._observed(dataset)
+            facts["next_command"] = _next_command(dataset, attributes["command"])
             advice = Advice(dataset.assign_attrs(attributes | facts), dict(setup.protocols))
             if self.keeping.out:
                 self._write(advice.dataset)

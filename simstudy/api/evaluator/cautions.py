@@ -1,6 +1,7 @@
 """Choices that are known to flatter a model or to mislead, each with its remedy."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from simstudy.protocols import (
     Splitter,
     Tuned,
 )
+from simstudy.report.wording import level_text
 from simstudy.tables import Table
 
 _FEW_EVENTS = 10
@@ -116,6 +118,24 @@ def _about_rows(table: Table) -> Iterator[str]:
             yield (
                 f"{copies:,} rows are copies of others, and testing on a copy of a training row "
                 "is optimistic. Remove them, or keep them together with groups=."
+            )
+
+
+def about_new_rows(table: Table, new: Any) -> Iterator[str]:
+    """What the table gives no ground to predict from."""
+    frame = table.encoder.clean(new).set_axis(table.encoder.unused(new).index)
+    for feature in table.encoder.features:
+        known, cells = table.frame[feature.name], frame[feature.name].dropna()
+        if feature.levels is None:
+            low, high = known.min(), known.max()
+            odd, why = ~cells.between(2 * low - high, 2 * high - low), "far outside the table's"
+        else:
+            odd, why = ~cells.isin(feature.levels), "which is not among the table's"
+        if odd.any():
+            yield (
+                f"New row {odd.idxmax()} has {feature.name} = {level_text(cells[odd].iloc[0])}, "
+                f"{why} values. Check it, since the estimates do not hold for such rows "
+                f"({odd.sum():,} here)."
             )
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from simstudy.api.evaluator.cautions import cautions
+from simstudy.api.evaluator.cautions import about_new_rows, cautions
 from simstudy.api.evaluator.evaluation import Evaluation, as_dataset
 from simstudy.api.evaluator.intake import (
     Recipe,
@@ -171,6 +171,7 @@ class Evaluator:
                 trials = self._trials()
                 fitted, chosen = self._final(*next(iter(trials.values())))
             remarks = [t for k, (own, _) in trials.items() for t in _remarks(k, own.ledger.notes)]
+            remarks += [] if predict is None else about_new_rows(table, predict)
             attributes |= {
                 "learner": fitted.learner.label,
                 "chosen": json.dumps(describe(chosen)),
@@ -186,7 +187,12 @@ class Evaluator:
         assert self.keeping.out is not None
         tables = {} if result.predictions is None else {"predictions.csv": result.predictions}
         if predict is not None:
-            tables["new_predictions.csv"] = result.model.table(predict)
+            import pandas as pd
+
+            others = self.table.encoder.unused(predict)
+            parts = [others, result.model.table(predict).set_axis(others.index)]
+            named = pd.concat(parts, axis=1).reset_index(names="row", allow_duplicates=True)
+            tables["new_predictions.csv"] = named
         self.keeping.store(result.dataset, tables)
         if self.keeping.report:
             from simstudy.report.evaluation import write_evaluation

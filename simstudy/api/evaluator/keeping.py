@@ -71,7 +71,8 @@ class Keeping(Part):
             path.unlink(missing_ok=True)
         folder.commit(dataset)
         for name, table in tables.items():
-            write_text(self.out / name, table.map(_inert).to_csv(index=False, lineterminator="\n"))
+            inert = table.map(_inert).rename(columns=_inert)
+            write_text(self.out / name, inert.to_csv(index=False, lineterminator="\n"))
 
 
 def _holds(folder: Folder, attributes: Mapping[str, Any]) -> bool:

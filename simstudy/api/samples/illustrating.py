@@ -28,7 +28,7 @@ _MOST_COLUMNS = 4
 
 
 def _selected(design: Design, jobs: list[Job], select: Mapping[str, Any]) -> list[Job]:
-    """An override may have removed every level that a figure asks for; then it gets the others."""
+    """A figure that asks for none of the study's levels gets them all."""
     for axis, (name, levels) in enumerate(design.factors.items()):
         if name in select:
             jobs = [job for job in jobs if matches(levels[job.index[axis]], select[name])] or jobs
@@ -102,6 +102,10 @@ def show(
     with repeatable():
         panels = show_panels(next(specimens(job.cell, range(replicate, replicate + 1))))
     learners = dict.fromkeys(branch.learner.label for branch in job.cell.grid.branches)
-    facts = _levels(design, job) | {"n": job.cell.problem.n, "replicate": replicate}
+    grid = job.cell.grid
+    own = grid.candidates[0].settings() if len(learners) == 1 else {}
+    facts = {k: v for k, v in own.items() if k in {"degree", "penalty", "k"} - set(grid.tuned)}
+    facts |= {key.removeprefix("learner."): v for key, v in _levels(design, job).items()}
+    facts |= {"n": job.cell.problem.n, "replicate": replicate}
     title = f"{', '.join(learners)} on {job.cell.distribution.label}: {cell_text(facts)}"
     return draw_sheet(panels, title, slides)

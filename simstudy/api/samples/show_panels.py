@@ -12,7 +12,7 @@ from simstudy.core.arrays import Floats, Ints
 from simstudy.core.sample import Splits
 from simstudy.metrics.base import Output
 from simstudy.report.samples_panels import DARK, PALE, Mark, Panel, Panels
-from simstudy.report.wording import cell_text, level_text
+from simstudy.report.wording import cell_text, level_text, metric_name
 
 _MOST_SPLITS = 10
 _MOST_ROWS = 120
@@ -118,7 +118,7 @@ def _wide(marks: list[Mark]) -> bool:
 def _estimate_panel(specimen: Specimen, runs: list[Run]) -> Panel:
     name, at = specimen.metric[0], np.arange(float(len(runs)))
     truths = np.concatenate([specimen.true_values(run.model) for run in runs])
-    marks = [Mark("law", at + 0.15, truths, "true value")]
+    marks = [Mark("law", at + 0.04 * len(runs), truths, "true value")]
     for place, run in zip(at, runs, strict=True):
         estimate = run.outcome.estimates.get(name)
         if estimate is not None:
@@ -128,7 +128,15 @@ def _estimate_panel(specimen: Specimen, runs: list[Run]) -> Panel:
                 marks.append(Mark("others", np.array([place, place]), ends, "", run.label))
     ticks = [(float(place), run.label) for place, run in zip(at, runs, strict=True)]
     title = "Each protocol's estimate, with its interval"
-    return Panel(title, "", name, marks, (-0.5, len(runs) - 0.5), xticks=ticks, logy=_wide(marks))
+    return Panel(
+        title,
+        "",
+        metric_name(name),
+        marks,
+        (-0.5, len(runs) - 0.5),
+        xticks=ticks,
+        logy=_wide(marks),
+    )
 
 
 def _candidate_panel(specimen: Specimen, runs: list[Run]) -> Panel:
@@ -153,7 +161,7 @@ def _candidate_panel(specimen: Specimen, runs: list[Run]) -> Panel:
         for c in range(0, len(settings), -(-len(settings) // _MOST_TICKS))
     ]
     title, xlabel = "Each candidate's score; choices are ringed", "".join(keys) * (len(keys) == 1)
-    return Panel(title, xlabel, name, marks, xticks=ticks, logy=_wide(marks))
+    return Panel(title, xlabel, metric_name(name), marks, xticks=ticks, logy=_wide(marks))
 
 
 def show_panels(specimen: Specimen) -> Panels:
