@@ -24,12 +24,12 @@ published:
     quantity: .632 estimate
     published: 0.316
     tolerance: 0.0005  # derived, not simulated, so only rounded
-    ours: estimate(bootstrap632)
+    ours: mean_estimate(bootstrap632)
   - source: Elements of Statistical Learning, 7.11
     quantity: .632+ estimate
     published: 0.5
     tolerance: 0.0005
-    ours: estimate(bootstrap632plus)
+    ours: mean_estimate(bootstrap632plus)
     note: >-
       The book takes the relative overfitting to be exactly 1. In a finite sample it is below 1
       whenever the left-out error is below the no-information rate, and is capped otherwise.

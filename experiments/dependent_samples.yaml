@@ -13,7 +13,7 @@ factors:
   distribution.similarity: [0.0, 0.25, 0.5, 0.75]
 claims:
   # The training error of the constant learner is the variance of the sample's targets.
-  - estimate(resubstitution) falls with distribution.similarity where learner = constant
+  - mean_estimate(resubstitution) falls with distribution.similarity where learner = constant
   - kfold is optimistic where distribution.similarity in [0.25, 0.5, 0.75]
   - grouped_kfold is unbiased within 10%
   - abs(bias(grouped_kfold)) < abs(bias(kfold)) where distribution.similarity in [0.25, 0.5, 0.75]

@@ -9,7 +9,7 @@ factors:
   n: [10, 30, 100, 300]
 claims:
   - empirical is unbiased within 0.005
-  - variance(empirical) ~ truth(empirical) * (1 - truth(empirical)) / n within 5%
+  - variance(empirical) ~ mean_truth(empirical) * (1 - mean_truth(empirical)) / n within 5%
   - variance(empirical) falls with n
   - mse(empirical) ~ bias(empirical)^2 + variance(empirical) within 1%
 figures:

@@ -18,7 +18,7 @@ factors:
 claims:
   - holdout is pessimistic
   - no_refit is unbiased within 1%
-  - truth(no_refit) > truth(holdout)
+  - mean_truth(no_refit) > mean_truth(holdout)
   - bias(holdout) rises with test_fraction
   - variance(holdout) has an interior minimum over test_fraction
   - variance(holdout) falls with n

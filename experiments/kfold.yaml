@@ -16,7 +16,7 @@ factors:
     - {label: 60, protocol.kfold.k: 60, protocol.holdout.test_fraction: 0.0167}
 claims:
   - kfold is pessimistic
-  - bias(kfold) < 0.05 * truth(kfold) where k in [5, 10, 20, 60]
+  - bias(kfold) < 0.05 * mean_truth(kfold) where k in [5, 10, 20, 60]
   - bias(kfold) falls with k
   - variance(kfold) < variance(holdout)
   - bias(kfold) ~ bias(holdout) within 0.003

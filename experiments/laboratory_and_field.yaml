@@ -15,7 +15,7 @@ claims:
   - kfold is optimistic where distribution.field_share in [0, 0.25, 0.5, 0.75]
   - holdout is optimistic where distribution.field_share in [0, 0.25, 0.5, 0.75]
   - kfold is unbiased within 5% where distribution.field_share = 1
-  - truth(kfold, distribution.field_share=0) > truth(kfold, distribution.field_share=1)
+  - mean_truth(kfold, distribution.field_share=0) > mean_truth(kfold, distribution.field_share=1)
 figures:
   - plot: measure
     measure: [mean_estimate, mean_truth]

@@ -21,8 +21,8 @@ claims:
   - kfold is optimistic  # it reports the winner's own score
   - nested is pessimistic
   - triple is pessimistic
-  - regret(kfold) < regret(resubstitution)
-  - regret(nested) < regret(triple)
+  - mean_regret(kfold) < mean_regret(resubstitution)
+  - mean_regret(nested) < mean_regret(triple)
   - variance(nested) < variance(triple)
 figures:
   - {plot: choices, setting: learner, caption: How often each family is chosen.}

@@ -13,8 +13,8 @@ claims:
   - triple is pessimistic
   - nested is pessimistic
   - variance(nested) < variance(triple)
-  - regret(nested) < regret(triple)
-  - fits(nested) > 10 * fits(triple)
+  - mean_regret(nested) < mean_regret(triple)
+  - n_fits(nested) > 10 * n_fits(triple)
   # Three sets are enough once their model is within 1% of nested's, and their estimate within 10%.
   # Medians, since a small validation set now and then chooses very badly.
   - median_truth(triple) > 1.01 * median_truth(nested) where n in [30, 100]

@@ -9,7 +9,7 @@ factors:
   n: [15, 100]
   learner.degree: [0, 1, 3, 5, 7, 9]
 claims:  # medians, since without a penalty the mean risk need not exist
-  - estimate(resubstitution) falls with learner.degree
+  - mean_estimate(resubstitution) falls with learner.degree
   - median_truth(resubstitution) has an interior minimum over learner.degree
   - median_truth(resubstitution, learner.degree=3) < median_truth(resubstitution, learner.degree=5) where n = 15
   - median_truth(resubstitution, learner.degree=5) < median_truth(resubstitution, learner.degree=3) where n = 100

@@ -9,7 +9,7 @@ replicates: 10000
 factors:
   learner.penalty: [1.0e-12, 1.0e-10, 1.0e-8, 1.0e-6, 1.0e-4, 1.0e-2, 1.0, 100.0]
 claims:  # medians, since with hardly any penalty the risk has heavy tails
-  - estimate(resubstitution) rises with learner.penalty
+  - mean_estimate(resubstitution) rises with learner.penalty
   - median_truth(resubstitution) has an interior minimum over learner.penalty
 figures:
   - plot: measure

@@ -17,7 +17,7 @@ claims:
   - kfold_pooled is unbiased within 0.015
   - kfold_averaged is unbiased within 0.015
   - pairs is unbiased within 0.015
-  - estimate(loo_pooled) < 0.01 where learner = majority
+  - mean_estimate(loo_pooled) < 0.01 where learner = majority
 figures:
   - {plot: errors, of: estimate, caption: The estimated AUC. The truth is one half.}
   - {plot: measure, measure: bias, x: learner, caption: "Pooling is biased, and comparing within a fold is not."}

@@ -12,9 +12,9 @@ factors:
     majority: {learner: majority}
   distribution.prior: [0.01, 0.03, 0.1, 0.3]
 claims:
-  - estimate(empirical, accuracy, model=majority) > estimate(empirical, accuracy, model=detector) where distribution.prior in [0.01, 0.03, 0.1]
-  - estimate(empirical, recall, model=majority) < 0.01
-  - estimate(empirical, balanced_accuracy, model=detector) > estimate(empirical, balanced_accuracy, model=majority)
+  - mean_estimate(empirical, accuracy, model=majority) > mean_estimate(empirical, accuracy, model=detector) where distribution.prior in [0.01, 0.03, 0.1]
+  - mean_estimate(empirical, recall, model=majority) < 0.01
+  - mean_estimate(empirical, balanced_accuracy, model=detector) > mean_estimate(empirical, balanced_accuracy, model=majority)
 figures:
   - {plot: measure, measure: mean_estimate, x: distribution.prior, hue: model, logx: true, caption: Three measures of the same two models.}
   - plot: errors

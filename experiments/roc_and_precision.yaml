@@ -11,10 +11,10 @@ factors:
   distribution.prior: [0.02, 0.1, 0.5]
 claims:
   # A positive outscores a negative with probability Phi(separation / sqrt 2) = 0.92135.
-  - estimate(empirical, auc) ~ 0.92135 within 0.003
-  - estimate(empirical, auc, distribution.prior=0.02) ~ estimate(empirical, auc, distribution.prior=0.5) within 0.003
-  - estimate(empirical, precision) rises with distribution.prior
-  - estimate(empirical, average_precision) rises with distribution.prior
+  - mean_estimate(empirical, auc) ~ 0.92135 within 0.003
+  - mean_estimate(empirical, auc, distribution.prior=0.02) ~ mean_estimate(empirical, auc, distribution.prior=0.5) within 0.003
+  - mean_estimate(empirical, precision) rises with distribution.prior
+  - mean_estimate(empirical, average_precision) rises with distribution.prior
 figures:
   - {plot: score_curves, of: [roc, precision_recall], caption: "The true curves, and those of single samples."}
   - {plot: measure, measure: mean_estimate, x: distribution.prior, hue: metric, logx: true, caption: Each measure against the share of positives.}

@@ -14,7 +14,7 @@ factors:
     inside: {step.screen.inside: true}
 claims:
   - kfold is optimistic where screening = outside
-  - estimate(kfold) < 0.1 where screening = outside
+  - mean_estimate(kfold) < 0.1 where screening = outside
   - kfold is unbiased within 0.025 where screening = inside
 figures:
   - {plot: errors, of: estimate, caption: The cross-validated error rate. The truth is one half.}
@@ -24,10 +24,10 @@ published:
     quantity: CV error, screening outside
     published: 0.03
     tolerance: 0.012  # 0.005 of rounding, and two binomial errors of 50 samples of 50 rows
-    ours: estimate(kfold, screening=outside)
+    ours: mean_estimate(kfold, screening=outside)
     note: The book averages 50 samples. Its classes are equal in size, and ours equally likely.
   - source: Elements of Statistical Learning, 7.10.2
     quantity: CV error, screening inside
     published: 0.5
     tolerance: 0  # the true error rate, which is exact
-    ours: estimate(kfold, screening=inside)
+    ours: mean_estimate(kfold, screening=inside)

@@ -12,7 +12,7 @@ factors:
 claims:
   - chosen_penalty(resubstitution) ~ 0.1 within 0.0001
   - resubstitution is optimistic
-  - truth(resubstitution) > truth(kfold)
+  - mean_truth(resubstitution) > mean_truth(kfold)
 figures:
   - {plot: choices, setting: penalty, caption: How often each penalty is chosen.}
   - {plot: measure, measure: [mean_estimate, mean_truth], x: n, logx: true, caption: The winner's score and its true risk.}

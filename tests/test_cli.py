@@ -278,7 +278,7 @@ def test_a_refuted_claim_is_a_result(tmp_path):
         ("-m learner.penalty=1,2 +tune.penalty=[1,2]", "both swept and tuned"),
         ("protocol=random_splits protocol.random_splits.halvings=3", "does nothing"),
         ("protocol.kfold.interval=null protocol.kfold.confidence=0.9", "does nothing"),
-        ("claims='regret(kfold)>0'", "needs a grid"),
+        ("claims='mean_regret(kfold)>0'", "needs a grid"),
         ("+tune.penalty=[1,2] claims='chosen_penality(kfold)>0'", "Did you mean 'penalty'"),
         ("n=20,30", "Add -m"),
         ("n=[20,30]", "-m n=A,B"),

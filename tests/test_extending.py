@@ -290,3 +290,8 @@ def test_a_protocol_that_raises_is_heard_of_in_python():
         study.run(n_jobs=1, progress=False)
     with pytest.raises(NameError):
         study.replay(0, {}, "own")
+
+
+def test_an_interval_the_wrong_way_round_is_refused():
+    with pytest.raises((InputError, RunError), match="Swap them"):
+        run(protocols=defined("def own(X, y, fit, rng): return 1.0, (2.0, 0.5)"), replicates=5)

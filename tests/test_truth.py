@@ -20,8 +20,19 @@ from simstudy.learners import KNN, LDA, Constant, Fixed, Logistic, Polynomial, R
 
 NUMERIC = [m.Squared(), m.RMSE(), m.R2(), m.Absolute(), m.EpsilonInsensitive(0.3)]
 BINARY = [
-    *(m.ZeroOne(), m.Cost(matrix=[[0, 1], [4, 0]]), m.BalancedAccuracy(), m.Precision(0.3)),
-    *(m.Recall(-0.5, "score"), m.FalsePositiveRate(), m.FBeta(beta=2), m.Hinge(), m.Perceptron()),
+    *(
+        m.ZeroOne(),
+        m.Cost(matrix=[[0, 1], [4, 0]]),
+        m.BalancedAccuracy(),
+        m.Precision(threshold=0.3),
+    ),
+    *(
+        m.Recall(threshold=-0.5, on="score"),
+        m.FalsePositiveRate(),
+        m.FBeta(beta=2),
+        m.Hinge(),
+        m.Perceptron(),
+    ),
     *(m.LogLoss(), m.Brier(), m.AUC(), m.AveragePrecision(), m.EqualErrorRate()),
     *(m.CalibrationSlope(), m.CalibrationIntercept()),
 ]

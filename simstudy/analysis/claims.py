@@ -48,10 +48,11 @@ class _Test:
 
 
 def _find(results: Results, dim: str, level: Any) -> int:
+    text = f"{level:g}" if isinstance(level, float) else level
     for index, known in enumerate(results.levels[dim]):
-        if known == level or str(known) == (f"{level:g}" if isinstance(level, float) else level):
+        if known == level or str(known) == text:
             return index
-    raise _Untestable(f"the results have no {dim} = {level}")
+    raise _Untestable(f"the results have no {dim} = {text}")
 
 
 def _position(results: Results, term: Term, cell: Position) -> Position:

@@ -180,7 +180,7 @@ def _body(text: str) -> dict[str, Any]:
         return {"form": "positive", "effect": term, "flipped": m[3] == "optimistic"}
     if m := re.fullmatch(r"(.+) is unbiased(?: within (.+))?", text):
         protocol = m[1].strip("'\"")
-        margin = _margin(m[2], Term("truth", protocol))
+        margin = _margin(m[2], Term("mean_truth", protocol))
         return {"form": "similar", "effect": Term("bias", protocol), "margin": margin}
     if m := re.fullmatch(r"(.+) (falls|rises) with (.+)", text):
         return {

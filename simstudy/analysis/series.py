@@ -105,7 +105,7 @@ class Series:
     def tail(self, name: str) -> float:
         """Pareto k of what this measure averages; NaN if that is bounded or not a mean."""
         if name == "median_error" and self.against == "average":
-            name = "truth"
+            name = "mean_truth"
         if name == "correlation" and not self.bounded:
             return float(np.fmax(self.tail("variance"), pareto_k(_squared_deviations(self.target))))
         if self.bounded or name not in _TAILS:
@@ -154,10 +154,10 @@ _MEANS: dict[str, Callable[[Series], Floats]] = {
     "plain_bias": lambda s: s.plain,
     "mse": lambda s: s.squared_error,
     "mse_corrected": lambda s: s.squared_error - _truth_noise(s),
-    "estimate": lambda s: s["estimate"],
-    "truth": lambda s: s["truth"],
-    "regret": lambda s: s["regret"],
-    "fits": lambda s: s["fits"].astype(float),
+    "mean_estimate": lambda s: s["estimate"],
+    "mean_truth": lambda s: s["truth"],
+    "mean_regret": lambda s: s["regret"],
+    "n_fits": lambda s: s["fits"].astype(float),
     "coverage": lambda s: s.share(lambda low, t, high: (low <= t) & (t <= high)),
     "miss_below": lambda s: s.share(lambda low, t, high: t < low),
     "miss_above": lambda s: s.share(lambda low, t, high: t > high),
@@ -177,8 +177,8 @@ _OTHERS: dict[str, Callable[[Series], Statistic]] = {
     "error_iqr": lambda s: s.quantile(s.error, 0.75) - s.quantile(s.error, 0.25),
 }
 _TAILS: dict[str, Callable[[Series], Floats]] = {
-    **{name: _MEANS[name] for name in ("bias", "plain_bias", "estimate", "truth", "regret")},
-    "width": _width,
+    **{name: _MEANS[name] for name in ("bias", "plain_bias", "width")},
+    **{name: values for name, values in _MEANS.items() if name.startswith("mean_")},
     **dict.fromkeys(("mse", "mse_corrected", "rmse"), _MEANS["mse"]),
     **dict.fromkeys(("variance", "sd"), lambda s: _squared_deviations(s["estimate"])),
     **dict.fromkeys(("error_variance", "error_sd"), lambda s: _squared_deviations(s.error)),

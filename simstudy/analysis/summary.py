@@ -12,29 +12,19 @@ from simstudy.protocols.intervals import wilson
 FEWEST = 20
 """Replicates below which nothing is decided."""
 
-STORED = {
-    "bias": "plain_bias",
-    "variance": "variance",
-    "error_variance": "error_variance",
-    "mse": "mse",
-    "mse_corrected": "mse_corrected",
-    "rmse": "rmse",
-    "correlation": "correlation",
-    "mean_estimate": "estimate",
-    "mean_truth": "truth",
-    "median_estimate": "median_estimate",
-    "median_truth": "median_truth",
-    "median_error": "median_error",
-    "error_iqr": "error_iqr",
-}
-"""The measure behind each variable that has an MCSE."""
+STORED = (
+    *("bias", "variance", "error_variance", "mse", "mse_corrected", "rmse", "correlation"),
+    *("mean_estimate", "mean_truth", "median_estimate", "median_truth"),
+    *("median_error", "error_iqr"),
+)
+"""The variables with an MCSE that every result has."""
 QUANTILES = {"error_q05": 0.05, "error_q25": 0.25, "error_q75": 0.75, "error_q95": 0.95}
 
 
 def testable(series: Series, name: str) -> Statistic:
     """A measure whose error allows for jumps, and for a rare event that has not yet occurred."""
     statistic = replace(series, quantile=Statistic.lumpy_quantile).measure(name)
-    bounded = name in SHARES or (series.bounded and name != "fits")
+    bounded = name in SHARES or (series.bounded and name != "n_fits")
     if not (statistic.size and bounded):
         return statistic
     still = name in ("bias", "plain_bias") and not np.ptp(series["estimate"])
@@ -54,11 +44,11 @@ def _direction(series: Series, name: str, alpha: float) -> str:
 
 
 def summarise_series(series: Series, alpha: float) -> dict[str, float | str]:
-    stored = dict(STORED)
+    stored = {name: name for name in STORED} | {"bias": "plain_bias"}
     if "lower" in series.columns:
         stored |= {name: name for name in (*SHARES, "width")}
     if "regret" in series.columns:
-        stored["mean_regret"] = "regret"
+        stored["mean_regret"] = "mean_regret"
     if series.conditioned is not None:
         stored["bias_conditioned"] = "bias"
     figures: dict[str, float | str] = {}
@@ -81,7 +71,7 @@ def summarise_series(series: Series, alpha: float) -> dict[str, float | str]:
         "n_failed": series.missing,
         "n_warned": int(np.count_nonzero(series.columns.get("warning", 0))),
         "n_skipped": int(np.nansum(series.columns.get("skipped", 0))),
-        "n_fits": series.measure("fits").value,
+        "n_fits": series.measure("n_fits").value,
         "bias_estimator": "plain" if series.conditioned is None else "conditioned",
         "direction": _direction(series, "bias", alpha),
         "median_direction": _direction(series, "median_error", alpha),

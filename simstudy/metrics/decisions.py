@@ -16,7 +16,7 @@ from simstudy.metrics.laws import Law, ScoreLaw
 _CELL_LABELS, _CELL_DECISIONS = np.array([[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 1.0]])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DecisionMetric(Metric):
     """Judges the model's own class or, given a `threshold`, the rule `on` >= `threshold`."""
 

@@ -182,6 +182,8 @@ class EstimateFunction(FunctionPart, Protocol):
             numbers = np.hstack(result if isinstance(result, tuple | list) else [result])
             if numbers.shape not in ((1,), (3,)) or numbers.dtype.kind not in "fiu":
                 raise InputError(f"{self.label} must return a number, or (number, (low, high)).")
+            if len(numbers) == 3 and numbers[1] > numbers[2]:
+                raise InputError(f"{self.label} returned its interval as (high, low). Swap them.")
             figures[: len(numbers)] = numbers
         trial.ledger.fits += fits / len(trial.metrics)
         return figures

@@ -53,8 +53,8 @@ def _figures(series: Mapping[str, Series], honest: Collection[str]) -> list[dict
                 "bias": bias.value,
                 "bias_mcse": bias.mcse,
                 "coverage": own.measure("coverage").value,
-                "mean_estimate": own.measure("estimate").value,
-                "mean_truth": own.measure("truth").value,
+                "mean_estimate": own.measure("mean_estimate").value,
+                "mean_truth": own.measure("mean_truth").value,
                 "defined": 1 - own.missing / own.ran,
                 "heavy_tails": own.tail("bias") > 0.5,  # the squared error then has no mean
                 "best": label == best,
