@@ -33,10 +33,10 @@ def _discriminants(solved: Floats, midpoints: Floats, sizes: Floats) -> tuple[Fl
 
 def _fit_one(x: Floats, y: Floats, counts: Array, classes: int) -> tuple[Floats, Floats]:
     """One fit of any rank, by the pseudo-inverse of the within-class correlations."""
-    x, y = np.repeat(x, counts, 0), np.repeat(y, counts).astype(int)
-    sizes = np.bincount(y, minlength=classes).astype(float)
-    means = (y == np.arange(classes)[:, None]) @ x / np.maximum(sizes, 1)[:, None]
-    centred = x - means[y]
+    x, labels = np.repeat(x, counts, 0), np.repeat(y, counts).astype(int)
+    sizes = np.bincount(labels, minlength=classes).astype(float)
+    means = (labels == np.arange(classes)[:, None]) @ x / np.maximum(sizes, 1)[:, None]
+    centred = x - means[labels]
     sd = np.where(centred.std(0) > 0, centred.std(0), 1.0)
     _, singular, directions = np.linalg.svd(centred / sd, full_matrices=False)
     kept = singular > _RANK_TOLERANCE * np.sqrt(len(x))

@@ -115,9 +115,8 @@ class LeavePairOut(Resampling):
         if self.pairs:
             pair = (stream.uniform(self.pairs) * total).astype(np.int64)
         else:
-            pair = np.broadcast_to(
-                np.arange(max(total.max(), 1)), (len(total), max(total.max(), 1))
-            )
+            most = max(int(total.max()), 1)
+            pair = np.broadcast_to(np.arange(most), (len(total), most))
         real = pair < total
         positive, negative = np.divmod(np.where(real, pair, 0), np.maximum(negatives, 1))
         places = np.stack([negative, np.minimum(negatives + positive, sample.n - 1)], -1)

@@ -192,7 +192,7 @@ def _newton(
             borrowed, previous = False, np.inf
         step = gradient.copy()
         _solve(factor, step.reshape(-1))
-        decrement = (step * gradient).sum()
+        decrement = float((step * gradient).sum())
         stale, previous = not borrowed and decrement > min(0.5, 0.03 * previous), decrement
         w -= step
         if decrement < 1e-18 * value and not borrowed:
