@@ -115,7 +115,7 @@ def test_curves_agree_with_scikit_learn():
     np.testing.assert_allclose(
         m.precision_recall_curve(Y, SCORE)[:2], [recall[-2::-1], precision[-2::-1]]
     )
-    true, said = calibration.calibration_curve(Y, PROBABILITY, n_bins=7)
+    true, said = calibration.calibration_curve(Y, PROBABILITY, n_bins=7, strategy="uniform")
     np.testing.assert_allclose(m.calibration_curve(Y, PROBABILITY, 7)[:2], [said, true])
 
 

@@ -295,9 +295,9 @@ def batched_twin(learner: Learner) -> str | None:
         case "LogisticRegression" if (
             settings["fit_intercept"]
             and not settings["l1_ratio"]
-            and settings.get("penalty") not in ("l1", "elasticnet", None)
+            and settings.get("penalty", "l2") not in ("l1", "elasticnet", None)
         ):
-            # From scikit-learn 1.10 on, C gives way to alpha = 1 / C.
+            # From scikit-learn 1.10 on, there is no `penalty`, and C gives way to alpha = 1 / C.
             alpha = (
                 settings["alpha"] if isinstance(settings.get("C", ""), str) else 1 / settings["C"]
             )
