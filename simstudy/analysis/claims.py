@@ -65,7 +65,7 @@ class _Evidence:
 
     def __init__(self, results: Results, claim: Claim, cells: list[Position]) -> None:
         self.results = results
-        terms = [leaf for leaf in claim.leaves() if isinstance(leaf, Term)]
+        terms = claim.terms
         used = [(term, self._series(term, cell)) for cell in cells for term in terms]
         self.ran = min(series.ran for _, series in used)
         self.common = np.logical_and.reduce([series.ok for _, series in used])
@@ -104,7 +104,7 @@ class _Evidence:
 
 def _cells(results: Results, claim: Claim) -> Iterator[list[dict[str, int]]]:
     """The cells of each test: one, two neighbours along a factor, or all its levels."""
-    terms = [leaf for leaf in claim.leaves() if isinstance(leaf, Term)]
+    terms = claim.terms
     axes: dict[str, list[int]] = {}
     for dim in (*results.factors, "metric"):
         fixed = all(term.metric if dim == "metric" else dim in term.at for term in terms)

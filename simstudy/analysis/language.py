@@ -50,9 +50,13 @@ class Claim:
         yield from leaves(self.effect)
         yield from leaves(self.margin)
 
+    @property
+    def terms(self) -> list[Term]:
+        return [leaf for leaf in self.leaves() if isinstance(leaf, Term)]
+
     def check(self, protocols: list[str], metrics: list[str], factors: list[str]) -> None:
         """Refuse names that the study does not have."""
-        terms = [leaf for leaf in self.leaves() if isinstance(leaf, Term)]
+        terms = self.terms
         used = [leaf for leaf in self.leaves() if isinstance(leaf, str)]
         used += [*self.where, *(key for term in terms for key in term.at)]
         for what, names, known in (
@@ -72,7 +76,7 @@ class Claim:
 
     def check_tuned(self, tuned: set[str]) -> None:
         """Refuse measures of a choice that the study does not make."""
-        for measure in (leaf.measure for leaf in self.leaves() if isinstance(leaf, Term)):
+        for measure in (term.measure for term in self.terms):
             if measure.endswith("regret") and not tuned:
                 raise InputError(f"In the claim {self.statement!r}: regret needs a grid. Add tune.")
             if (key := measure.removeprefix("chosen_")) != measure and key not in tuned:
@@ -217,7 +221,7 @@ def parse(statement: str) -> Claim:
         if match := re.fullmatch(r"(.+) for ([^()]+)", text):
             text, where["metric"] = match[1], [match[2].strip("'\"")]
         claim = Claim(statement, where=where, **_body(text))
-        if not any(isinstance(leaf, Term) for leaf in claim.leaves()):
+        if not claim.terms:
             raise InputError("It names no measure, such as bias(holdout).")
     except InputError as error:
         raise InputError(f"In the claim {str(statement)[:120]!r}: {error}") from None

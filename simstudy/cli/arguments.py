@@ -121,6 +121,10 @@ class Arguments:
             listing = f", or list them: {key}=[A,B]" * (key in _LIST_KEYS)
             raise InputError(f"{word} has several values. Add -m to sweep them{listing}.")
 
+    def how_to_resume(self, out: Path | None) -> str:
+        again = f"{self.command('out', 'overwrite', 'recompute')} {shlex.quote(f'out={out}')}"
+        return f"What was finished is kept. To resume, run:\n  {again}"
+
     def command(self, *without: str) -> str:
         """The command as typed, without some keys."""
         kept = (

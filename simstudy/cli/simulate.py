@@ -82,9 +82,7 @@ def run(arguments: Arguments) -> int:
     try:
         dataset = running.run(study, options)
     except KeyboardInterrupt as interrupt:
-        again = arguments.command("out", "overwrite", "recompute")
-        again += " " + shlex.quote(f"out={options.out}")
-        interrupt.add_note(f"What was finished is kept. To resume, run:\n  {again}")
+        interrupt.add_note(arguments.how_to_resume(options.out))
         raise
     from simstudy.report.terminal import print_summary
 

@@ -92,8 +92,7 @@ def suite(arguments: Arguments) -> int:
                 seconds = time.monotonic() - start
                 print(f"{heading}: {tally(entries[-1:])} ({seconds:.0f} s)", flush=True)
     except KeyboardInterrupt as interrupt:
-        again = f"{arguments.command('out', 'overwrite')} {shlex.quote(f'out={out}')}"
-        interrupt.add_note(f"What was finished is kept. To resume, run:\n  {again}")
+        interrupt.add_note(arguments.how_to_resume(out))
         raise
     write_index(entries, out, options.command)
     print(f"\nIn all: {tally(entries)}.\nWrote {out / 'index.html'}")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from simstudy.analysis.language import Term, parse
+from simstudy.analysis.language import parse
 from simstudy.config.build import labelled
 from simstudy.config.factors import as_list, matches
 
@@ -34,7 +34,7 @@ class Orphans:
     def _stands(self, statement: str) -> bool:
         claim = parse(statement)
         named: list[tuple[str, Any]] = list(claim.where.items())
-        for term in (leaf for leaf in claim.leaves() if isinstance(leaf, Term)):
+        for term in claim.terms:
             named += [("protocol", [term.protocol]), ("metric", term.metric or [])]
             named += term.at.items()
         return not any(self._lost(name, wanted) for name, wanted in named)

@@ -13,7 +13,7 @@ from simstudy.report.page import render
 from simstudy.report.style import styled
 from simstudy.report.tables import PAIRED, Names, build, compared, replicates_csv, usual_measures
 from simstudy.report.view import View
-from simstudy.store.folder import Folder, replacing
+from simstudy.store.folder import Folder, write_text
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,11 +65,6 @@ def _published(view: View) -> list[dict[str, Any]]:
     return compare_published(view.dataset)
 
 
-def _write(path: Path, text: str) -> None:
-    with replacing(path, durable=False) as temporary:  # all of it can be made again
-        temporary.write_text(text, encoding="utf-8")
-
-
 def write_report(
     dataset: "xr.Dataset",
     folder: str | os.PathLike[str],
@@ -116,7 +111,7 @@ def write_report(
         wording=wording,
     )
     for name, text in texts.items():
-        _write(folder / name, text)
+        write_text(folder / name, text, durable=False)  # all of it can be made again
     drawn = [f"figures/{p.name}.{s}" for p in pictures if p.markup for s in ("pdf", "svg", "png")]
     Folder(folder).replace_report([*texts, *drawn])
     return folder / "report.html"

@@ -17,7 +17,7 @@ from simstudy.api.adviser.description import DESCRIPTION_KEYS
 from simstudy.api.adviser.ranking import ranked, recommended, rows_needed
 from simstudy.api.adviser.situations import Situation, situation_of
 from simstudy.api.evaluator.cautions import optimism
-from simstudy.api.evaluator.intake import Recipe, given_keys, settled
+from simstudy.api.evaluator.intake import Recipe, given_keys, part_from, settled
 from simstudy.api.evaluator.keeping import Keeping, stamp
 from simstudy.api.study import Study
 from simstudy.config.cells import build_setup
@@ -51,10 +51,6 @@ class Effort(Part):
 KEYS = (*(f.name for part in (Keeping, Effort) for f in fields(part)), *DESCRIPTION_KEYS)
 
 
-def _part(kind: type[Any], keys: Mapping[str, Any]) -> Any:
-    return kind(**{f.name: keys[f.name] for f in fields(kind) if f.name in keys})
-
-
 def _next_command(dataset: "xr.Dataset", command: str) -> str:
     """The `evaluate` that follows the advice, with the data and learner of this `command`."""
     label = dataset["recommended"].values[0]
@@ -83,7 +79,7 @@ class Adviser:
 
     @classmethod
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> "Adviser":
-        effort, keeping = _part(Effort, keys), _part(Keeping, keys)
+        effort, keeping = part_from(Effort, keys), part_from(Keeping, keys)
         situation = situation_of(data, y, keys, keeping.seed)
         problem, recipe = situation.problem, situation.recipe
         defaults = {

@@ -10,7 +10,7 @@ import numpy as np
 
 from simstudy.api.adviser.description import DESCRIPTION_KEYS, Description
 from simstudy.api.evaluator.evaluating import Evaluator
-from simstudy.api.evaluator.intake import READING_KEYS, Recipe, problem_of, read_table
+from simstudy.api.evaluator.intake import READING_KEYS, Recipe, part_from, problem_of, read_table
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part, count
@@ -71,8 +71,7 @@ class Situation(ABC):
         offered: list[Metric] = [ZeroOne(), Brier()] if self.known.classes else [Squared()]
         if self.known.classes == 2:
             offered = [AUC(), Brier(), CalibrationSlope(), ZeroOne()]
-        branches = self.recipe.grid.branches
-        return {m.label: m for m in offered if all(b.learner.gives(m.needs) for b in branches)}
+        return self.recipe.measurable(offered)
 
     def example(self) -> Sample:
         return self.stand_in(1.0).sample(Stream(self.seed, 0, range(1)), self.n, 1)
@@ -191,7 +190,7 @@ def situation_of(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Situa
     if data is None:
         for key in sorted(keys.keys() & set(READING_KEYS) - set(DESCRIPTION_KEYS)):
             raise InputError(f"{key} says how to read a table, and there is none. Give data=FILE.")
-        description = Description(**{key: keys[key] for key in DESCRIPTION_KEYS if key in keys})
+        description = part_from(Description, keys)
         known = description.problem
         return FromDescription(Recipe.of(keys, known), known, known.n, seed, description)
     for key in sorted(keys.keys() & set(DESCRIPTION_KEYS) - {"n", "features"}):

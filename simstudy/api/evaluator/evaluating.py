@@ -14,6 +14,7 @@ from simstudy.api.evaluator.evaluation import Evaluation, as_dataset
 from simstudy.api.evaluator.intake import (
     Recipe,
     given_keys,
+    part_from,
     problem_of,
     read_table,
     sample_of,
@@ -60,8 +61,7 @@ def usual_protocol(table: Table, recipe: Recipe) -> Protocol:
 def usual_metrics(classes: int, recipe: Recipe) -> dict[str, Metric]:
     """For classes, one for each kind of output that the learner gives."""
     offered = [ZeroOne(), *[AUC()] * (classes == 2), Brier()] if classes else [Squared()]
-    branches = recipe.grid.branches
-    return {m.label: m for m in offered if all(b.learner.gives(m.needs) for b in branches)}
+    return recipe.measurable(offered)
 
 
 def _labels(table: Table) -> Any:
@@ -92,7 +92,7 @@ class Evaluator:
 
     @classmethod
     def of(cls, table: Table, recipe: Recipe, keys: Mapping[str, Any]) -> Self:
-        keeping = Keeping(**{key: keys[key] for key in KEYS if key in keys})
+        keeping = part_from(Keeping, keys)
         problem = problem_of(table)
         usual = usual_protocol(table, recipe)
         defaults = {

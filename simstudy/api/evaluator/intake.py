@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,14 @@ from simstudy.config.factors import ALIASES
 from simstudy.config.overrides import Config, set_key
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.sample import Problem, Sample
+from simstudy.core.settings import Part
 from simstudy.core.stream import Stream
 from simstudy.learners import Impute, Learner
 from simstudy.learners.grid import Grid
+from simstudy.metrics import Metric
 from simstudy.tables import Reading, Table, load_table, table_from_arrays
+
+P = TypeVar("P", bound=Part)
 
 READING_KEYS = tuple(field.name for field in fields(Reading))
 PART_KEYS = ("learner", "step", "tune", "tune_metric", "protocol", "metric")
@@ -37,6 +41,11 @@ def given_keys(keys: Mapping[str, Any], others: Iterable[str]) -> Config:
             raise InputError(f"{key} is given twice, once as {name}. Keep one.")
         found[key] = value
     return found
+
+
+def part_from(kind: type[P], keys: Mapping[str, Any]) -> P:
+    """From those of the keys that are its settings."""
+    return kind(**{f.name: keys[f.name] for f in fields(kind) if f.name in keys})
 
 
 def read_table(data: Any, y: Any, keys: Mapping[str, Any]) -> Table:
@@ -109,6 +118,11 @@ class Recipe:
     @property
     def looped(self) -> bool:
         return any(branch.learner.looped for branch in self.grid.branches)
+
+    def measurable(self, metrics: Iterable[Metric]) -> dict[str, Metric]:
+        """By label, those of the metrics whose kind of output every candidate gives."""
+        branches = self.grid.branches
+        return {m.label: m for m in metrics if all(b.learner.gives(m.needs) for b in branches)}
 
 
 def _with_columns(config: Config, columns: Columns) -> Config:

@@ -155,7 +155,7 @@ def _candidate_panel(specimen: Specimen, runs: list[Run]) -> Panel:
             ),
             Mark("chosen", at[choice], run.scores[choice], "", run.label),
         ]
-    keys = {key: None for candidate in settings for key in candidate}
+    keys = specimen.cell.grid.tuned
     ticks = [
         (float(c), level_text(*settings[c].values()) if len(keys) == 1 else cell_text(settings[c]))
         for c in range(0, len(settings), -(-len(settings) // _MOST_TICKS))
