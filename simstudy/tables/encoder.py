@@ -70,18 +70,21 @@ class Encoder:
         """The new rows' other columns, such as an identifier, indexed by their row numbers."""
         import pandas as pd
 
-        sheet = self._sheet(new)
+        sheet = self.sheet(new)
         used = self._columns(sheet)
         others = {column.name: column.texts for column in sheet.columns if column not in used}
         return pd.DataFrame(others, sheet.columns[0].rows)
 
-    def _sheet(self, new: Any) -> Sheet:
+    def sheet(self, new: Any) -> Sheet:
+        """New rows as cells. The other methods take these too, so that a file is read once."""
+        if isinstance(new, Sheet):
+            return new
         if isinstance(new, str | PathLike):
             return read_file(Path(new).expanduser(), self._reading_for(new), self.features[0].name)
         return from_matrix(new, self.reading, width=len(self.features))
 
     def _values(self, new: Any) -> list[Array]:
-        sheet = self._sheet(new)
+        sheet = self.sheet(new)
         pairs = list(zip(self.features, self._columns(sheet), strict=True))
         numeric = [column for feature, column in pairs if feature.levels is None]
         decimal = decimal_mark(numeric, self.reading, sheet.separator)

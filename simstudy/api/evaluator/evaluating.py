@@ -146,17 +146,16 @@ class Evaluator:
         between = {k: float(v[0]) for k, v in outcome.settings.items() if np.isfinite(v[0])}
         return fitted, grid.settings[choice] | between
 
-    def _attributes(self, command: str, secrets: Mapping[str, str], predict: Any) -> dict[str, Any]:
+    def _attributes(self, command: str, secrets: Mapping[str, str], new: Any) -> dict[str, Any]:
         table, setup = self.table, self.setup
-        # Reading the new rows now keeps a bad file from costing the whole evaluation.
-        new = None if predict is None else digest_of(table.encoder.encode(predict), table.y, None)
+        digest = None if new is None else digest_of(table.encoder.encode(new), table.y, None)
         config = self.recipe.described | describe(
             {
                 "protocol": setup.protocols,
                 "metric": setup.metrics,
                 "seed": self.keeping.seed,
                 "data": {"digest": table.digest, "target": table.target, "labels": table.labels},
-                "predict": new,
+                "predict": digest,
             }
         )
         return stamp("evaluation", config, command, secrets)
@@ -165,13 +164,16 @@ class Evaluator:
         self, command: str = "", secrets: Mapping[str, str] | None = None, predict: Any = None
     ) -> Evaluation:
         """With `predict`, the folder also gets the final model's predictions for those rows."""
-        table, attributes = self.table, self._attributes(command, secrets or {}, predict)
+        table = self.table
+        # Reading and encoding the new rows now keeps a bad file from costing the whole evaluation.
+        new = None if predict is None else table.encoder.sheet(predict)
+        attributes = self._attributes(command, secrets or {}, new)
         with self.keeping.claimed(attributes, *self.inputs, predict):
             with repeatable():
                 trials = self._trials()
                 fitted, chosen = self._final(*next(iter(trials.values())))
             remarks = [t for k, (own, _) in trials.items() for t in _remarks(k, own.ledger.notes)]
-            remarks += [] if predict is None else about_new_rows(table, predict)
+            remarks += [] if new is None else about_new_rows(table, new)
             attributes |= {
                 "learner": fitted.learner.label,
                 "chosen": json.dumps(describe(chosen)),
@@ -180,17 +182,17 @@ class Evaluator:
             model = Model(fitted, table.encoder, _labels(table))
             result = Evaluation(model, chosen, as_dataset(table, self.setup, trials, attributes))
             if self.keeping.out:
-                self._write(result, predict)
+                self._write(result, new)
         return result
 
-    def _write(self, result: Evaluation, predict: Any) -> None:
+    def _write(self, result: Evaluation, new: Any) -> None:
         assert self.keeping.out is not None
         tables = {} if result.predictions is None else {"predictions.csv": result.predictions}
-        if predict is not None:
+        if new is not None:
             import pandas as pd
 
-            others = self.table.encoder.unused(predict)
-            parts = [others, result.model.table(predict).set_axis(others.index)]
+            others = self.table.encoder.unused(new)
+            parts = [others, result.model.table(new).set_axis(others.index)]
             named = pd.concat(parts, axis=1).reset_index(names="row", allow_duplicates=True)
             tables["new_predictions.csv"] = named
         self.keeping.store(result.dataset, tables)
