@@ -74,7 +74,9 @@ def by_split(
     Keys of 32 bits sort several times faster; a close call is sorted again with 64.
     """
     replicates, splits, candidates = k.shape
-    means = np.empty((replicates, splits, candidates, rows.shape[2], targets.shape[1]))
+    shape, groups = (replicates, splits, candidates, targets.shape[1]), -(-rows.shape[2] // LANES)
+    padded = np.empty((*shape, groups, LANES))
+    means = in_lanes(padded)
     at, mask = np.zeros((train.shape[2], LANES)), _row_bits(train.shape[1])
     for r in range(replicates):
         for s in range(splits):
@@ -84,8 +86,8 @@ def by_split(
             sums = np.zeros((depth + 1, LANES))
             running, distinct = in_lanes(sums), counts[r, s].max() == 1
             shorten = distinct and train.shape[1] <= _SHORT_KEY_ROWS
-            for start in range(0, rows.shape[2], LANES):
-                asked = rows[r, s, start : start + LANES]
+            for group in range(groups):
+                asked = rows[r, s, group * LANES : (group + 1) * LANES]
                 if shorten:
                     _nearest(train[r], listed, queries[r], asked, at, short)
                 if not (shorten and _clear_cut(short, mask, k[r, s])):
@@ -99,9 +101,8 @@ def by_split(
                         running[rank + 1] += running[rank]
                     for c, wanted in enumerate(k[r, s]):
                         size = float(wanted) if wanted <= len(listed) else np.nan
-                        for lane in range(len(asked)):
-                            means[r, s, c, start + lane, which] = sums[wanted, lane] / size
-    return means
+                        means[r, s, c, which, group] = running[wanted] / size
+    return padded.reshape((*shape, groups * LANES))[..., : rows.shape[2]].transpose((0, 1, 2, 4, 3))
 
 
 @kernel
