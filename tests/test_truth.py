@@ -15,6 +15,7 @@ from simstudy.distributions import (
     Sine,
     TwoGaussians,
 )
+from simstudy.distributions.normals import standard_normal
 from simstudy.distributions.truth import Truth
 from simstudy.learners import KNN, LDA, Constant, Fixed, Logistic, Polynomial, Ridge
 
@@ -187,3 +188,11 @@ def test_the_truth_under_shift_is_the_fields():
     result = run(shift, Fixed(1), "resubstitution", replicates=4000)
     assert np.allclose(result.truth, 4)
     assert_near(result, "mean_estimate", 0.8 * 1 + 0.2 * 4, at_most=0.01)
+
+
+def test_compiled_normals_are_numpys_to_the_bit():
+    ours, theirs = np.random.default_rng(0), np.random.default_rng(0)
+    drawn = standard_normal(ours, 100_000, 10)
+    assert np.abs(drawn).max() > 4  # the tails are drawn by another method
+    np.testing.assert_array_equal(drawn, theirs.standard_normal((100_000, 10)))
+    assert ours.random() == theirs.random()

@@ -34,7 +34,10 @@ class GaussianFeatures(Part):
         return (np.arange(self.dim) < used) / np.sqrt(used)
 
     def features(self, rng: np.random.Generator, *shape: int) -> Floats:
-        x = rng.standard_normal((*shape, self.dim))
+        return self.correlate(rng.standard_normal((*shape, self.dim)))
+
+    def correlate(self, x: Floats) -> Floats:
+        """Turn independent standard normals into features, in place."""
         if self.correlation:
             fresh = np.sqrt(1 - self.correlation**2)
             for j in range(1, self.dim):

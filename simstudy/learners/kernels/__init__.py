@@ -25,7 +25,7 @@ def compiled_sums(function: Callable[P, T]) -> Callable[P, T]:
 
 @cache
 def _announce() -> None:
-    print("Compiling the fitting kernels; later runs reuse them.", file=sys.stderr, flush=True)
+    print("Compiling the kernels; later runs reuse them.", file=sys.stderr, flush=True)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
