@@ -115,6 +115,11 @@ def test_rows_taken_in_several_turns_agree_with_scikit_learn(learner):
     assert_agrees(learner, linear_model.Ridge(learner.penalty), sample, LooBootstrap(2))
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_logistic_on_a_large_design_agrees_with_scikit_learn(classes):
+    assert_agrees(Logistic(0.5), logistic(1), data(500, 20, classes), KFold(3), tolerance=1e-6)
+
+
 def test_unpenalised_logistic_agrees_with_scikit_learn():
     assert_agrees(Logistic(0), logistic(np.inf), data(120, 3, 2), KFold(3), tolerance=1e-6)
 

@@ -4,8 +4,11 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats
 from simstudy.learners.kernels import compiled, compiled_sums, kernel
+from simstudy.learners.kernels.lanes import LANES, across, in_groups, spread
 
 MAX_STEPS = 100
+_THIN = 2**12
+"""A design of at most so many numbers stays in the fastest cache, and does not repay BLAS."""
 
 
 @compiled_sums
@@ -33,44 +36,51 @@ def _cholesky(a: Floats) -> float:
 
 @compiled_sums
 def _solve(factor: Floats, b: Floats) -> None:
-    """Overwrite b by (L L')^-1 b."""
+    """Overwrite b by (L L')^-1 b. Reciprocals keep the slow divisions from waiting in line."""
     for j in range(len(b)):
         total = b[j]
         for k in range(j):
             total -= factor[j, k] * b[k]
-        b[j] = total / factor[j, j]
+        b[j] = total * (1 / factor[j, j])
     for j in range(len(b) - 1, -1, -1):
-        b[j] /= factor[j, j]
+        b[j] *= 1 / factor[j, j]
         known = b[j]
         for k in range(j):
             b[k] -= factor[j, k] * known
 
 
-@compiled_sums
-def _multiply(a: Floats, b: Floats, product: Floats) -> None:
-    """a b', for products too thin to repay a call to BLAS."""
+@compiled
+def _multiply(a: Floats, b: Floats, product: Floats, symmetric: bool) -> None:
+    """a b', for padded rows."""
+    left, right = in_groups(a), in_groups(b)
     for k in range(len(a)):
-        for i in range(len(b)):
-            total = 0.0
-            for j in range(a.shape[1]):
-                total += a[k, j] * b[i, j]
-            product[k, i] = total
+        for i in range(k + 1 if symmetric else len(b)):
+            total = spread(0.0)
+            for group in range(left.shape[1]):
+                total += left[k, group] * right[i, group]
+            product[k, i] = across(total)
+            if symmetric:
+                product[i, k] = product[k, i]
 
 
 @compiled
 def _training_set(x: Floats, y: Floats, counts: Array) -> tuple[Floats, Floats, Floats, Floats]:
-    """The design (p + 1, rows) about its mean with a last row of ones, y, weights, the mean."""
+    """The design (p + 1, rows) about its mean with a last row of ones, y, weights, the mean.
+
+    The design is padded with zeros to whole groups of `LANES`.
+    """
     rows, p = np.flatnonzero(counts), x.shape[1]
-    design, mean = np.ones((p + 1, len(rows))), np.zeros(p)
+    design, mean = np.zeros((p + 1, -(-len(rows) // LANES) * LANES)), np.zeros(p)
     labels, weight = np.empty(len(rows)), np.empty(len(rows))
     for i in rows:
         for j in range(p):
             mean[j] += x[i, j]
     mean /= len(rows)
     for m, i in enumerate(rows):
-        labels[m], weight[m] = y[i], counts[i]
-        for j in range(p):
-            design[j, m] = x[i, j] - mean[j]
+        labels[m], weight[m], design[p, m] = y[i], counts[i], 1.0
+    for j, centre in enumerate(mean):
+        for m, i in enumerate(rows):
+            design[j, np.uint64(m)] = x[np.uint64(i), j] - centre
     return design, labels, weight, mean
 
 
@@ -121,14 +131,15 @@ def _objective(
     With two classes only class 1 has a score of its own, and class 0 scores zero.
     """
     total, product, mass = 0.0, 1.0, np.empty(len(y))
+    features, scores = in_groups(design), in_groups(fitted)
     for k in range(len(w)):
-        for i in range(len(y)):
-            fitted[k, i] = w[k, -1]
+        for group in range(scores.shape[1]):
+            score = spread(0.0)
+            for j in range(len(design)):
+                score += w[k, j] * features[j, group]
+            scores[k, group] = score
         for j in range(len(design) - 1):
-            coefficient = w[k, j]
-            total += penalty * coefficient**2
-            for i in range(len(y)):
-                fitted[k, i] += coefficient * design[j, i]
+            total += penalty * w[k, j] ** 2
     if len(w) == 1:
         total += _binary_losses(y, weight, fitted[0], mass)
     else:
@@ -145,21 +156,36 @@ def _hessian(
     design: Floats, weight: Floats, penalty: float, fitted: Floats, hessian: Floats
 ) -> None:
     free, (width, rows) = len(fitted), design.shape
-    scaled = np.empty((width, rows))
-    curvature = np.empty(rows)
+    scaled, curvature, block = np.empty((width, rows)), np.zeros(rows), np.empty((width, width))
     for k in range(free):
         for other in range(k + 1):
-            for i in range(rows):
+            for i in range(len(weight)):
                 curvature[i] = weight[i] * fitted[k, i] * ((k == other) - fitted[other, i])
             for j in range(width):
                 for i in range(rows):
                     scaled[j, i] = curvature[i] * design[j, i]
-            block = np.dot(design, scaled.T)
+            if design.size <= _THIN:
+                _multiply(design, scaled, block, True)
+            else:
+                np.dot(design, scaled.T, block)
             for a in range(width):
                 for b in range(width):
                     hessian[k * width + a, other * width + b] = block[a, b]
         for j in range(width - 1):
             hessian[k * width + j, k * width + j] += 2 * penalty
+
+
+@compiled_sums
+def _descend(factor: Floats, gradient: Floats, step: Floats, w: Floats) -> float:
+    """Fill `step` with Newton's, take it from w, and return the decrement."""
+    for j in range(len(w)):
+        step[j] = gradient[j]
+    _solve(factor, step)
+    decrement = 0.0
+    for j in range(len(w)):
+        w[j] -= step[j]
+        decrement += step[j] * gradient[j]
+    return decrement
 
 
 @compiled
@@ -171,18 +197,19 @@ def _newton(
     Unless w is zero, the first steps use the factor that an earlier fit left behind.
     """
     free, width = w.shape
-    fitted, residual = np.empty((free, len(y))), np.empty((free, len(y)))
+    fitted, residual = np.empty((free, design.shape[1])), np.zeros((free, design.shape[1]))
     value = _objective(design, y, weight, penalty, w, fitted)
     if not value < weight.sum() * np.log(max(free, 2)):  # a start worse than none
         w[:] = 0.0
         value = _objective(design, y, weight, penalty, w, fitted)
-    gradient = np.empty((free, width))
+    gradient, step = np.empty((free, width)), np.empty(w.size)
+    flat_w, flat_gradient = w.reshape(-1), gradient.reshape(-1)
     previous, stale, borrowed = np.inf, not w.any(), True
     for steps in range(MAX_STEPS):
         for k in range(free):
             for i in range(len(y)):
                 residual[k, i] = weight[i] * (fitted[k, i] - (y[i] == k + (free == 1)))
-        _multiply(residual, design, gradient)
+        _multiply(residual, design, gradient, False)
         for k in range(free):
             for j in range(width - 1):
                 gradient[k, j] += 2 * penalty * w[k, j]
@@ -190,11 +217,8 @@ def _newton(
             _hessian(design, weight, penalty, fitted, factor)
             _cholesky(factor)
             borrowed, previous = False, np.inf
-        step = gradient.copy()
-        _solve(factor, step.reshape(-1))
-        decrement = float((step * gradient).sum())
+        decrement = _descend(factor, flat_gradient, step, flat_w)
         stale, previous = not borrowed and decrement > min(0.5, 0.03 * previous), decrement
-        w -= step
         if decrement < 1e-18 * value and not borrowed:
             return True
         for _halving in range(60):
@@ -202,7 +226,7 @@ def _newton(
             if reached <= value * (1 + 1e-12):
                 break
             step /= 2
-            w += step
+            flat_w += step
         value = reached
         if penalty == 0 and value < 1e-8:  # separated classes: there is no minimum
             return False

@@ -1,6 +1,6 @@
 """A number that is really several, one in each lane of the processor's vector registers.
 
-Kernels written for one fit then run `LANES` fits at once. Numba's own vectoriser works only on
+Kernels then work on `LANES` fits, or rows, at once. Numba's own vectoriser works only on
 innermost loops, which are too short here to repay it. All this exists in compiled code only.
 """
 
@@ -101,6 +101,21 @@ def if_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
     return _emitting(emit, test, then, otherwise)
 
 
+@intrinsic
+def across(_: Any, value: Any) -> Any:
+    """The sum of all lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (x,) = values
+        while (half := x.type.count // 2) > 0:
+            picks = ir.VectorType(ir.IntType(32), half)
+            halves = (picks(list(range(start, start + half))) for start in (0, half))
+            x = builder.fadd(*(builder.shuffle_vector(x, x, each) for each in halves))
+        return builder.extract_element(x, ir.IntType(32)(0))
+
+    return types.float64(value), generate
+
+
 def _ordering(comparison: str) -> Any:
     @intrinsic
     def pick(_: Any, a: Any, b: Any) -> Any:
@@ -135,20 +150,20 @@ def as_key(_: Any, value: Any, mask: Any, tag: Any, keys: Any) -> Any:
     return keys.dtype(value, types.int64, types.int64, keys), generate
 
 
-@intrinsic
-def in_lanes(_: Any, array: Any) -> Any:
-    """A view of a contiguous array (..., LANES) as an array (...) of such numbers."""
-    kind = types.Array(LanesType(array.dtype), array.ndim - 1, "C", aligned=False)
+def _viewing(array: Any, ndim: int) -> Any:
+    kind = types.Array(LanesType(array.dtype), ndim, "C", aligned=False)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         source = context.make_array(array)(context, builder, values[0])
         view = context.make_array(kind)(context, builder)
+        *shape, last = cgutils.unpack_tuple(builder, source.shape)
+        itemsize = context.get_constant(types.intp, array.dtype.bitwidth // 8 * LANES)
         context.populate_array(
             view,
             data=builder.bitcast(source.data, view.data.type),
-            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
-            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
-            itemsize=context.get_constant(types.intp, array.dtype.bitwidth // 8 * LANES),
+            shape=[*shape, builder.udiv(last, last.type(LANES))][:ndim],
+            strides=[*cgutils.unpack_tuple(builder, source.strides)[:-1], itemsize][:ndim],
+            itemsize=itemsize,
             meminfo=source.meminfo,
         )
         context.nrt.incref(builder, array, values[0])
@@ -156,3 +171,15 @@ def in_lanes(_: Any, array: Any) -> Any:
 
     known = array.dtype in (types.float64, types.int64, types.int32)
     return (kind(array), generate) if array.layout == "C" and known else None
+
+
+@intrinsic
+def in_lanes(_: Any, array: Any) -> Any:
+    """A view of a contiguous array (..., LANES) as an array (...) of such numbers."""
+    return _viewing(array, array.ndim - 1)
+
+
+@intrinsic
+def in_groups(_: Any, array: Any) -> Any:
+    """The same, of an array (..., groups * LANES) as (..., groups)."""
+    return _viewing(array, array.ndim)
