@@ -15,7 +15,7 @@ from simstudy.distributions import (
     Sine,
     TwoGaussians,
 )
-from simstudy.distributions.normals import standard_normal
+from simstudy.distributions.kernels import standard_normal
 from simstudy.distributions.truth import Truth
 from simstudy.learners import KNN, LDA, Constant, Fixed, Logistic, Polynomial, Ridge
 
@@ -192,7 +192,7 @@ def test_the_truth_under_shift_is_the_fields():
 
 def test_compiled_normals_are_numpys_to_the_bit():
     ours, theirs = np.random.default_rng(0), np.random.default_rng(0)
-    drawn = standard_normal(ours, 100_000, 10)
+    drawn = standard_normal(ours, (100_000, 10))
     assert np.abs(drawn).max() > 4  # the tails are drawn by another method
     np.testing.assert_array_equal(drawn, theirs.standard_normal((100_000, 10)))
     assert ours.random() == theirs.random()

@@ -34,10 +34,9 @@ class GaussianFeatures(Part):
         return (np.arange(self.dim) < used) / np.sqrt(used)
 
     def features(self, rng: np.random.Generator, *shape: int) -> Floats:
-        return self.correlate(rng.standard_normal((*shape, self.dim)))
+        from simstudy.distributions.kernels import standard_normal
 
-    def correlate(self, x: Floats) -> Floats:
-        """Turn independent standard normals into features, in place."""
+        x = standard_normal(rng, (*shape, self.dim))
         if self.correlation:
             fresh = np.sqrt(1 - self.correlation**2)
             for j in range(1, self.dim):

@@ -65,7 +65,8 @@ class GaussianClasses(Distribution, GaussianFeatures):
     def problem(self, n: int) -> Problem:
         return Problem(n, self.dim, len(self.components.priors))
 
-    def _move(self, x: Floats, component: Ints) -> Floats:
+    def _at(self, rng: np.random.Generator, component: Ints) -> Floats:
+        x = self.features(rng, *component.shape)
         x += self.components.means.take(component, axis=0)
         return x
 
@@ -73,8 +74,7 @@ class GaussianClasses(Distribution, GaussianFeatures):
         u, classes = rng.random((replicates, n)), len(self.components.priors)
         component = sum(u >= edge for edge in np.cumsum(self.components.weights)[:-1])
         assert isinstance(component, np.ndarray)
-        x = self._move(self.features(rng, replicates, n), component)
-        return Sample(x, (component % classes).astype(float), classes)
+        return Sample(self._at(rng, component), (component % classes).astype(float), classes)
 
     def likelihoods(self, x: Floats) -> Floats:
         """(K, M): p(x | class) at x (M, p), up to a factor for each row."""
@@ -85,14 +85,11 @@ class GaussianClasses(Distribution, GaussianFeatures):
 
     def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
         """Equally many rows from each class, however rare, weighted back to the priors."""
-        from simstudy.distributions.normals import standard_normal
-
         means, priors = self.components
         classes = len(priors)
         labels = np.tile(np.arange(classes), -(-size // classes))
         cluster = rng.integers(len(means) // classes, size=len(labels))
-        x = self.correlate(standard_normal(rng, len(labels), self.dim))
-        x = self._move(x, labels + classes * cluster)
+        x = self._at(rng, labels + classes * cluster)
         shares = self.likelihoods(x)
         shares /= shares.sum(0)
         shares *= (priors / shares.sum(1))[:, None]

@@ -74,14 +74,14 @@ class _Tests:
             losses = self.expected(metric, output, 1)
             losses = metric.losses(self.y, output) if losses is None else losses
             return losses.mean(-1), losses.std(-1) / np.sqrt(max(size - 1, 1))
+        from simstudy.distributions.kernels import weigh
+
         # Each class's weights were scaled to its prior, so rows vary about their class's mean loss.
         value, deviation = np.zeros(output.shape[:3]), np.zeros((*output.shape[:3], size))
         for k, share in enumerate(self.shares):
             losses = metric.losses(np.full((1, 1, 1, 1), float(k)), output)
-            total = dot(losses, share)
-            value += total
-            centred = losses - ratio(total, share.sum(-1))[..., None]
-            deviation += np.multiply(centred, share, out=centred)
+            assert losses.shape == deviation.shape
+            value += weigh(losses, share, deviation)
         strata = len(self.shares)
         between = sum(deviation[..., k::strata].sum(-1) ** 2 for k in range(strata)) * strata / size
         assert self.population.shares is not None

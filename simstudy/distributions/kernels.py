@@ -1,0 +1,45 @@
+"""Compiled inner loops. Importing this module loads Numba, so distributions wait until needed."""
+
+import math
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.learners.kernels import compiled_sums, kernel
+
+
+@kernel
+def _normals(rng: np.random.Generator, size: int) -> Floats:
+    return rng.standard_normal(size)
+
+
+def standard_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+    """The very numbers of `rng.standard_normal`, and sooner if they are thousands."""
+    if not isinstance(rng, np.random.Generator):  # as for clustered rows
+        return rng.standard_normal(shape)
+    return _normals(rng, math.prod(shape)).reshape(shape)
+
+
+@compiled_sums
+def _add_deviations(losses: Floats, share: Floats, deviation: Floats) -> float:
+    total, mass = 0.0, 0.0
+    for i in range(len(share)):
+        total += losses[i] * share[i]
+        mass += share[i]
+    mean = total / mass
+    for i in range(len(share)):
+        deviation[i] += (losses[i] - mean) * share[i]
+    return total
+
+
+@kernel
+def weigh(losses: Floats, share: Floats, deviation: Floats) -> Floats:
+    """Sums (R, S, C) of losses (R, S, C, M) times share (R, S or 1, 1, M).
+
+    Adds each loss's weighted deviation from their mean to `deviation`, which is contiguous.
+    """
+    totals = np.empty(losses.shape[:3])
+    for r, s, c in np.ndindex(totals.shape):
+        own = share[r, s % share.shape[1], 0]
+        totals[r, s, c] = _add_deviations(losses[r, s, c], own, deviation[r, s, c])
+    return totals
