@@ -33,7 +33,7 @@ class Logistic(Learner):
     penalty: float = number(0.5, 0)
 
     def fit(self, sample: Sample, splits: Splits, path: Path) -> Models:
-        from simstudy.learners.kernels.classifiers import logistic
+        from simstudy.learners.kernels.logistic import logistic
 
         x, rotation = row_space(sample.x)
         lines = 1 if sample.classes == 2 else sample.classes

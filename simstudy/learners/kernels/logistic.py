@@ -1,52 +1,15 @@
-"""Logistic regression and linear discriminants, one fit after another."""
+"""Logistic regression by Newton's method, one fit after another."""
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats
 from simstudy.learners.kernels import compiled, compiled_sums, kernel
+from simstudy.learners.kernels.cholesky import factorise, solve
 from simstudy.learners.kernels.lanes import LANES, across, in_groups, spread
 
 MAX_STEPS = 100
 _THIN = 2**12
 """A design of at most so many numbers stays in the fastest cache, and does not repay BLAS."""
-
-
-@compiled_sums
-def _cholesky(a: Floats) -> float:
-    """Overwrite the lower triangle of `a` by its factor; return the smallest relative pivot.
-
-    A direction with no curvature gets an infinite pivot, so solutions have no part in it.
-    """
-    smallest = 1.0
-    for j in range(len(a)):
-        pivot = a[j, j]
-        for k in range(j):
-            pivot -= a[j, k] ** 2
-        share = pivot / a[j, j] if a[j, j] > 0 else 0.0
-        smallest = min(smallest, share)
-        a[j, j] = np.sqrt(pivot) if share > 1e-14 else np.inf
-        inverse = 1 / a[j, j]
-        for i in range(j + 1, len(a)):
-            total = a[i, j]
-            for k in range(j):
-                total -= a[i, k] * a[j, k]
-            a[i, j] = total * inverse
-    return smallest
-
-
-@compiled_sums
-def _solve(factor: Floats, b: Floats) -> None:
-    """Overwrite b by (L L')^-1 b. Reciprocals keep the slow divisions from waiting in line."""
-    for j in range(len(b)):
-        total = b[j]
-        for k in range(j):
-            total -= factor[j, k] * b[k]
-        b[j] = total * (1 / factor[j, j])
-    for j in range(len(b) - 1, -1, -1):
-        b[j] *= 1 / factor[j, j]
-        known = b[j]
-        for k in range(j):
-            b[k] -= factor[j, k] * known
 
 
 @compiled
@@ -180,7 +143,7 @@ def _descend(factor: Floats, gradient: Floats, step: Floats, w: Floats) -> float
     """Fill `step` with Newton's, take it from w, and return the decrement."""
     for j in range(len(w)):
         step[j] = gradient[j]
-    _solve(factor, step)
+    solve(factor, step)
     decrement = 0.0
     for j in range(len(w)):
         w[j] -= step[j]
@@ -215,7 +178,7 @@ def _newton(
                 gradient[k, j] += 2 * penalty * w[k, j]
         if stale or (borrowed and steps == 2):
             _hessian(design, weight, penalty, fitted, factor)
-            _cholesky(factor)
+            factorise(factor)
             borrowed, previous = False, np.inf
         decrement = _descend(factor, flat_gradient, step, flat_w)
         stale, previous = not borrowed and decrement > min(0.5, 0.03 * previous), decrement
@@ -261,45 +224,3 @@ def logistic(
                 if penalties[r, c] == 0:
                     w[:] = 0.0
     return result, converged
-
-
-@kernel
-def class_scatter(
-    x: Floats, y: Floats, counts: Array, classes: int
-) -> tuple[Floats, Floats, Floats]:
-    """Class sizes (R, S, K), class means (R, S, K, p) and within-class scatter (R, S, p, p)."""
-    replicates, splits, n = counts.shape
-    p = x.shape[2]
-    sizes, means = (
-        np.zeros((replicates, splits, classes)),
-        np.zeros((replicates, splits, classes, p)),
-    )
-    scatter, centred = np.empty((replicates, splits, p, p)), np.empty((n, p))
-    for r in range(replicates):
-        for s in range(splits):
-            for i in range(n):
-                k, count = int(y[r, i]), counts[r, s, i]
-                sizes[r, s, k] += count
-                for j in range(p):
-                    means[r, s, k, j] += count * x[r, i, j]
-            for k in range(classes):
-                for j in range(p):
-                    means[r, s, k, j] /= max(sizes[r, s, k], 1.0)
-            for i in range(n):
-                k, root = int(y[r, i]), np.sqrt(float(counts[r, s, i]))
-                for j in range(p):
-                    centred[i, j] = root * (x[r, i, j] - means[r, s, k, j])
-            np.dot(centred.T, centred, scatter[r, s])
-    return sizes, means, scatter
-
-
-@kernel
-def solve_symmetric(matrices: Floats, sides: Floats) -> tuple[Floats, Floats]:
-    """Solutions (F, m, p) for matrices (F, p, p), and each matrix's smallest relative pivot."""
-    solutions, pivots = sides.copy(), np.empty(len(matrices))
-    for f in range(len(matrices)):
-        factor = matrices[f].copy()
-        pivots[f] = _cholesky(factor)
-        for side in solutions[f]:
-            _solve(factor, side)
-    return solutions, pivots
