@@ -6,7 +6,15 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.kernels import compiled, kernel
-from simstudy.learners.kernels.lanes import LANES, as_key, greater, in_lanes, lesser, spread
+from simstudy.learners.kernels.lanes import (
+    LANES,
+    as_key,
+    greater,
+    in_groups,
+    in_lanes,
+    lesser,
+    spread,
+)
 
 _SHORT_KEY_ROWS = 255
 """With more rows, 32 bits leave the distance so few that close calls are the rule."""
@@ -74,9 +82,9 @@ def by_split(
     Keys of 32 bits sort several times faster; a close call is sorted again with 64.
     """
     replicates, splits, candidates = k.shape
-    shape, groups = (replicates, splits, candidates, targets.shape[1]), -(-rows.shape[2] // LANES)
-    padded = np.empty((*shape, groups, LANES))
-    means = in_lanes(padded)
+    groups = -(-rows.shape[2] // LANES)
+    padded = np.empty((replicates, splits, candidates, targets.shape[1], groups * LANES))
+    means = in_groups(padded)
     at, mask = np.zeros((train.shape[2], LANES)), _row_bits(train.shape[1])
     for r in range(replicates):
         for s in range(splits):
@@ -102,7 +110,7 @@ def by_split(
                     for c, wanted in enumerate(k[r, s]):
                         size = float(wanted) if wanted <= len(listed) else np.nan
                         means[r, s, c, which, group] = running[wanted] / size
-    return padded.reshape((*shape, groups * LANES))[..., : rows.shape[2]].transpose((0, 1, 2, 4, 3))
+    return padded[..., : rows.shape[2]].transpose((0, 1, 2, 4, 3))
 
 
 @kernel
