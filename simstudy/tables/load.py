@@ -13,7 +13,8 @@ from simstudy.tables.files import read_file, refuse_options
 from simstudy.tables.kinds import holds_dates
 from simstudy.tables.memory import from_frame, from_matrix, from_vector
 from simstudy.tables.numbers import decimal_mark, holds_numbers, is_missing, numbers, thousands_note
-from simstudy.tables.positions import is_numeric_time, read_places, read_times
+from simstudy.tables.places import read_places
+from simstudy.tables.positions import is_numeric_time, read_times
 from simstudy.tables.reading import Reading
 from simstudy.tables.roles import Roles
 from simstudy.tables.table import Table

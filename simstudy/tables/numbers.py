@@ -176,3 +176,24 @@ def _not_a_number(column: Column, place: int, decimal: str) -> InputError:
         f"missing=[{typed(text[:60])}] if it means missing, categorical=[{name}] if the column "
         f"holds categories, or ignore=[{name}]."
     )
+
+
+def complete_numbers(column: Column, option: str, decimal: str) -> Floats:
+    """The numbers of the column that `option` names, which needs one in every row."""
+    refuse_gaps(column, is_missing(column), option)
+    if column.plain is None or np.isinf(column.plain).any():
+        for text in column.distinct:
+            if not is_number(text) or "inf" in text.lower():
+                raise InputError(
+                    f"{column.quote(column.texts.index(text))}, but {option}= needs a finite "
+                    "number there. Correct it, or remove the row."
+                )
+    return numbers(column, decimal)
+
+
+def refuse_gaps(column: Column, missing: Bools, option: str) -> None:
+    if missing.any():
+        raise InputError(
+            f"Column {column.name!r} has no value in row {column.rows[missing.argmax()]}, but "
+            f"{option}= needs one in every row."
+        )
