@@ -1,10 +1,9 @@
-"""Make `results.tar.xz`. It is made once: tests that fail against it mean that the code is wrong.
+"""Make an archive of results. Each is made once, with the Python of the release that it pins:
 
-Run this with the Python of an environment that has release 1.0.0 (commit 324903e) and LightGBM:
+    python make_results.py pinned OLD_PYTHON    # release 1.0.0 (commit 324903e), with LightGBM
+    python make_results.py pinned_d5d8d17       # commit d5d8d17
 
-    python make_results.py OLD_PYTHON
-
-OLD_PYTHON is that of a second environment, with the same release and scikit-learn 1.7.
+OLD_PYTHON is that of a second environment, with release 1.0.0 and scikit-learn 1.7.
 """
 
 import contextlib
@@ -12,16 +11,15 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
-
-from pinned import ARCHIVE, COMMANDS, words, write_inputs
 
 from simstudy.cli.main import main
 from simstudy.store.folder import Folder
 
 
-def interrupted(name):
+def interrupted(words):
     """Ctrl-C, just after the first checkpoint."""
     save = Folder.save
 
@@ -30,7 +28,7 @@ def interrupted(name):
         raise KeyboardInterrupt
 
     with mock.patch.object(Folder, "save", save_and_stop):
-        assert main(words(name)) == 130
+        assert main(words) == 130
 
 
 def anonymous(member):
@@ -40,15 +38,17 @@ def anonymous(member):
 
 
 if __name__ == "__main__":
+    pinned = import_module(sys.argv[1])
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        write_inputs(Path())
-        for name in COMMANDS:
+        pinned.write_inputs(Path())
+        for name in pinned.COMMANDS:
+            words = pinned.words(name)
             if name == "unfinished":
-                interrupted(name)
+                interrupted(words)
             elif name == "old_sklearn":
-                subprocess.run([sys.argv[1], "-m", "simstudy", *words(name)], check=True)
+                subprocess.run([sys.argv[2], "-m", "simstudy", *words], check=True)
             else:
-                assert main(words(name)) == 0, name
-        with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
+                assert main(words) == 0, name
+        with tarfile.open(pinned.ARCHIVE, "w:xz", preset=9) as archive:
             for path in sorted(Path().iterdir()):
                 archive.add(path, filter=anonymous)

@@ -1,0 +1,34 @@
+"""Every result of every release opens whole, and is reported."""
+
+import pinned
+import pinned_d5d8d17
+import pytest
+import xarray as xr
+
+import simstudy
+from simstudy.cli.main import main
+
+RESULTS = [
+    *(("1.0.0", name) for name in pinned.COMMANDS),
+    *(("d5d8d17", name) for name in pinned_d5d8d17.COMMANDS),
+]
+
+
+@pytest.mark.parametrize(("release", "name"), RESULTS)
+def test_a_result_loads_whole(name, folder):
+    loaded = simstudy.load(folder)
+    if name == "unfinished":
+        assert loaded.attrs["partial"] == 1
+        assert loaded["estimate"].notnull().any()
+        return
+    with xr.open_dataset(folder / "results.nc", engine="h5netcdf") as stored:
+        for variable in stored.data_vars:
+            xr.testing.assert_equal(loaded[variable], stored[variable])
+
+
+@pytest.mark.parametrize(("release", "name"), RESULTS)
+def test_a_result_is_reported(name, folder):
+    (folder / "report.html").unlink(missing_ok=True)
+    assert main(["report", name]) == 0
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert all(protocol in page for protocol in simstudy.load(folder)["protocol"].values)
