@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -168,8 +168,6 @@ class Adapter(Learner):
 
     looped = True
     leaks = False
-    as_released: ClassVar[bool] = True
-    """Whether it keeps the numbers of release 1.0.0, where later ones correct them."""
 
     @property
     def inputs(self) -> Inputs:
@@ -201,8 +199,7 @@ class Adapter(Learner):
             y = labels[y.astype(int)]
             if (y == y[0]).all():
                 return Trained(OneClass(y[:1]), classes, labels, codes, inputs, training.places)
-            numbered = template.needs_consecutive_classes and set(labels) == set(codes)
-            if numbered and not self.as_released:
+            if template.needs_consecutive_classes and set(labels) == set(codes):
                 _, first, y = np.unique(y, return_index=True, return_inverse=True)
                 codes, labels = sample.y[r, rows[first]].astype(int), np.arange(len(first))
         model, arguments = (
@@ -215,15 +212,15 @@ class Adapter(Learner):
         with ExitStack() as stack:
             if template.composite:
                 stack.enter_context(conventions.global_seed(seed))
-            if (self.as_released or not template.composite) and "sklearn" in sys.modules:
+            if not template.composite and "sklearn" in sys.modules:
                 # `check` has validated the parameters; doing so again costs more than many fits.
                 skipping = sys.modules["sklearn"].config_context(skip_parameter_validation=True)
                 stack.enter_context(skipping)
             x = inputs.features(training, training.places)
-            checks_target = getattr(model, "criterion", "") == "poisson" and not self.as_released
+            checks_target = getattr(model, "criterion", "") == "poisson"
             fit = model.fit if checks_target else partial(call, model, "fit")
             fit(x, inputs.target(y, x), **arguments)
-        return Trained(model, classes, labels, codes, inputs, training.places, not self.as_released)
+        return Trained(model, classes, labels, codes, inputs, training.places)
 
     def fit_weights(self, weights: Floats) -> Floats:
         """A built-in learner's have a mean of 1, so that their scale does not act on a penalty."""

@@ -5,13 +5,13 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, is_dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.core.imports import locate
 from simstudy.core.sample import Problem
-from simstudy.core.settings import Part, setting
+from simstudy.core.settings import setting
 from simstudy.learners.adapter import Adapter
 from simstudy.learners.base import Learner
 from simstudy.learners.conventions import fresh, has_output, is_continuous, parameters
@@ -49,9 +49,6 @@ class Estimator(Adapter):
 
     Its settings are the estimator's own parameters. `fit_params` go to every call of `fit`.
     """
-
-    revision = 2
-    as_released = False
 
     estimator: Any = setting(None, _instance)
     fit_params: Mapping[str, Any] | None = setting(None, _arguments)
@@ -109,17 +106,10 @@ class Estimator(Adapter):
         return output == "prediction" or has_output(self.estimator, output)
 
     def can_average(self, key: str, values: Sequence[Any]) -> bool:
-        if self.as_released:
-            return True
         path, _, name = key.replace(".", "__").rpartition("__")
         owner = self.settings().get(path) if path else self.estimator
         finite = all(map(math.isfinite, values))
         return finite and (is_continuous(owner, name) or super().can_average(key, values))
-
-    def at_revision(self, revision: int) -> Part:
-        if revision == 1:
-            return _ReleasedEstimator(self.estimator, self.fit_params)
-        return super().at_revision(revision)
 
     def check(self, problem: Problem) -> None:
         if not hasattr(self.estimator, "__sklearn_tags__"):
@@ -137,15 +127,6 @@ class Estimator(Adapter):
                     part._validate_params()
                 except ValueError as error:
                     raise InputError(str(error)) from None
-
-
-@dataclass(frozen=True)
-class _ReleasedEstimator(Estimator):
-    """Revision 1 of `Estimator`."""
-
-    revision = 1
-    as_released = True
-    described_as: ClassVar[str] = "simstudy.learners.Estimator"
 
 
 def find_twin(learner: Learner) -> Learner | None:

@@ -106,7 +106,6 @@ class Trained:
     codes: Ints
     inputs: Inputs
     trained_on: Ints | None  # the places of its training rows, if they are a table's
-    keeps_tiny_shares: bool = True
 
     def _coded(self, labels: Any) -> Ints:
         matches = self.labels[:, None] == np.ravel(labels)
@@ -124,7 +123,7 @@ class Trained:
         """Probabilities or scores, from the shares (m, K) of the classes."""
         if self.classes > 2:
             return shares
-        if output == "score" and self.keeps_tiny_shares:
+        if output == "score":
             return ordered_scores(shares[:, 1])
         return from_shares(shares[:, 1], output)
 

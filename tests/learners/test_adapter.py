@@ -14,7 +14,6 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from xgboost import XGBClassifier
 
 from simstudy import InputError, RunError, Study
-from simstudy.config.describe import fingerprint
 from simstudy.core.sample import Sample, Splits
 from simstudy.learners import Estimator
 from simstudy.learners.grid import Grid
@@ -52,12 +51,6 @@ def test_tiny_probabilities_keep_their_order():
     shares = np.r_[0, np.geomspace(1e-320, 1, 2000)]
     assert (np.diff(ordered_scores(shares)) > 0).all()
     assert ordered_scores(shares) == pytest.approx(2 * shares - 1, abs=2e-6)
-
-
-def test_the_released_numbers_are_a_series_of_their_own():
-    released = Estimator(Faint()).at_revision(1)
-    assert (outputs(released, X[:, 0] > 0, 2, "score") == -1).all()
-    assert fingerprint(released) != fingerprint(Estimator(Faint()))
 
 
 def random_ranking(x, y):
