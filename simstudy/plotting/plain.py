@@ -1,10 +1,11 @@
 """Plain text that serves a terminal and `print` alike."""
 
-import math
 import textwrap
 from collections.abc import Collection, Sequence
 
-from simstudy.plotting.wording import MISSING, one_line
+from simstudy.plotting.wording import digits, one_line, percent
+
+__all__ = ["aligned", "digits", "paragraph", "percent"]
 
 WIDTH = 88
 
@@ -31,20 +32,3 @@ def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> str:
         ).rstrip()
         for row in rows
     )
-
-
-def digits(value: float, count: int) -> str:
-    """So many significant digits, with their trailing zeros."""
-    if not math.isfinite(value):
-        return MISSING
-    if value == 0:
-        return "0"
-    exponent = int(f"{value:.{count - 1}e}".partition("e")[2])
-    if not -5 <= exponent < 9:
-        return f"{value:.{count - 1}e}"
-    decimals = count - 1 - exponent
-    return f"{round(value, decimals):.{max(decimals, 0)}f}"
-
-
-def percent(share: float) -> str:
-    return f"{share:.0%}" if math.isfinite(share) else ""

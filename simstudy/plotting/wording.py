@@ -23,33 +23,67 @@ def one_line(text: object) -> str:
     return _UNPRINTABLE.sub(" ", str(text))
 
 
+def _down_to(value: float, place: int) -> str:
+    """With its last digit at 10 ** `place`. Every number that is shown is written here."""
+    value = round(float(value), -place) + 0.0  # adding zero drops the sign of -0.0
+    if value and not 1e-5 <= abs(value) < 1e7:
+        exponent = int(f"{value:.15e}".partition("e")[2])
+        return f"{value:.{min(max(exponent - place, 0), 15)}e}"
+    return f"{value:.{max(-place, 0)}f}" if value or -8 < place < 7 else "0"
+
+
+def digits(value: float, count: int = 3) -> str:
+    """So many significant digits, with their trailing zeros, and every digit before the point."""
+    if not math.isfinite(value) or value == 0:
+        return MISSING if math.isnan(value) else f"{value + 0.0:g}"
+    place = _exponent(value, count) - count + 1
+    return _down_to(value, min(place, 0) if abs(value) < 1e7 else place)
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if math.isfinite(share) else ""
+
+
 def rounded(value: float | None, mcse: float | None = None) -> str:
-    """`value`, down to the second significant digit of its MCSE; without one, to four digits."""
-    if value is None or math.isnan(value):
+    """`value`, down to the second significant digit of its MCSE; without one, to four digits.
+
+    A value that is smaller than that keeps its first digit, unless it is only rounding error.
+    """
+    if value is None:
         return MISSING
-    if math.isinf(value):
-        return str(value)
-    if not _is_error(mcse, value):
-        return f"{value:.0f}" if 1e3 <= abs(value) < 1e7 else f"{value + 0.0:.4g}"
-    assert mcse is not None
-    decimals = 1 - _exponent(mcse)
-    value = round(float(value), decimals) + 0.0  # adding zero drops the sign of -0.0
-    if max(abs(value), mcse) >= 1e6 or (decimals > 7 and abs(value) < 1e-3):
-        return f"{value:.{max(0, _exponent(value) + decimals)}e}" if value else "0"
-    return f"{value:.{max(decimals, 0)}f}"
+    if mcse is None or not _is_error(mcse, value):
+        return re.sub(r"(\.\d*[1-9])0+(?=e|$)|\.0+(?=e|$)", r"\1", digits(value, 4))
+    place = _exponent(mcse) - 1
+    return _down_to(value, min(place, _exponent(value, 1)) if abs(value) > 1e-9 * mcse else place)
 
 
 def uncertainty(estimate: float, low: float, high: float, size: float = math.nan) -> float:
-    """What `rounded` takes to print the digits that an interval supports: its half-width.
+    """The MCSE with which `rounded` gives an estimate three digits, or more in a narrow interval.
 
-    A positive estimate keeps two digits, however long its interval's upper tail. Without an
-    interval, a number of this `size`, by default the estimate's, gets three.
+    An estimate of 0 takes the digits of `size`.
     """
+    size = abs(estimate) or abs(size)
+    third_digit = 10.0 ** (_exponent(size, 3) - 1) if 0 < size < math.inf else math.nan
+    third_digit = min(third_digit, 10) if size < 1e7 else third_digit  # as `digits` does
     half = (high - low) / 2
-    if _is_error(half, estimate):
-        return min(half, estimate) if low > 0 else half
-    size = abs(estimate if math.isnan(size) else size)
-    return 10.0 ** (int(f"{size:.2e}".partition("e")[2]) - 1) if 0 < size < math.inf else math.nan
+    return half if _is_error(half, estimate) and not half > third_digit else third_digit
+
+
+def with_interval(estimate: float, low: float, high: float) -> tuple[str, str]:
+    """As in ("0.697", "0.612 to 0.781"). An infinite limit is open, and NaN is no interval."""
+    resolution = uncertainty(estimate, low, high)
+    lower, upper = (
+        digits(end) if abs(end) > 10 * abs(estimate) else rounded(end, resolution)
+        for end in (low, high)
+    )
+    interval = f"{lower} to {upper}"
+    if math.isnan(low) or math.isnan(high):
+        interval = ""
+    elif math.isinf(low):
+        interval = "unbounded" if math.isinf(high) else f"{upper} or less"
+    elif math.isinf(high):
+        interval = f"{lower} or more"
+    return rounded(estimate, resolution), interval
 
 
 def rounded_mcse(value: float, mcse: float) -> str:
@@ -64,8 +98,9 @@ def with_mcse(value: float | None, mcse: float | None) -> str:
     return rounded(value, mcse) + (f" ({error})" if error else "")
 
 
-def _exponent(value: float) -> int:
-    return int(f"{value:.1e}".partition("e")[2])
+def _exponent(value: float, count: int = 2) -> int:
+    """The power of ten of its first digit, once it is rounded to `count` digits."""
+    return int(f"{value:.{count - 1}e}".partition("e")[2])
 
 
 def _is_error(mcse: float | None, value: float) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from simstudy.plotting.prose import as_latex, as_markdown, cited
+from simstudy.plotting.latex import inline as as_latex
+from simstudy.plotting.markdown import inline as as_markdown
+from simstudy.plotting.prose import cited
 from simstudy.study.methods.wordings import Reference, references
 
 PAPER_FILES = ("methods.tex", "methods.md", "references.bib")
@@ -67,7 +69,7 @@ class Paper:
         yield f"# {as_markdown(self.title)}"
         for heading, paragraphs in self.sections.items():
             yield f"## {heading}"
-            yield from (as_markdown(paragraph, self.labels) for paragraph in paragraphs)
+            yield from (as_markdown(paragraph) for paragraph in paragraphs)
         if self.notes:
             yield "## Notes"
             yield from (f"Note: {as_markdown(note)}" for note in self.notes)

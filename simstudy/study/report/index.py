@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from simstudy.plotting.markdown import inline as as_markdown
 from simstudy.plotting.page import render
-from simstudy.plotting.prose import as_markdown
 from simstudy.plotting.wording import counted, evidence, one_line, with_mcse
 from simstudy.store.folder import Folder
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from simstudy.plotting.prose import as_latex, as_markdown
+from simstudy.plotting.latex import inline as as_latex
+from simstudy.plotting.markdown import inline as as_markdown
 from simstudy.plotting.wording import MISSING
 from simstudy.study.report.view import MARKS, Reading
 

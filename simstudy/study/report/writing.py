@@ -10,8 +10,9 @@ from simstudy.analysis.measures import extra_measures
 from simstudy.config.design import Design
 from simstudy.engine.plan import Plan
 from simstudy.plotting import wording
+from simstudy.plotting.html import inline
 from simstudy.plotting.page import render
-from simstudy.plotting.prose import as_html, code
+from simstudy.plotting.prose import code
 from simstudy.plotting.style import styled
 from simstudy.store.files import figure_files
 from simstudy.store.folder import Folder
@@ -177,7 +178,7 @@ def write_report(
             sections=sections,
             has_csv=csv,
             paper=paper,
-            prose=lambda text: as_html(text, paper.labels),
+            prose=inline,
             command=dataset.attrs["command"],
             versions=design.versions(view),
             wording=wording,
