@@ -42,6 +42,12 @@ class Column:
     is_categorical: bool = False
     is_named: bool = True
 
+    @cached_property
+    def own_missing_words(self) -> list[str]:
+        """`bmi:99` means 99 in the column bmi alone."""
+        parts = ((word, *word.rpartition(":")) for word in self.missing_words)
+        return [end if loose(name) == loose(self.name) else word for word, name, _, end in parts]
+
     @property
     def is_stored_as_numbers(self) -> bool:
         return self.cells.dtype.kind in "biuf"
@@ -61,7 +67,7 @@ class Column:
     @cached_property
     def texts(self) -> list[str]:
         """Each cell as text, and "" where it is missing."""
-        missing = _MISSING | {text_of(word).casefold() for word in self.missing_words}
+        missing = _MISSING | {text_of(word).casefold() for word in self.own_missing_words}
         cells = self.cells.tolist()
         # Equal objects of other kinds may read differently, as 1 and True, or 0.0 and -0.0 do.
         repeats = self.cells.dtype.kind in "biuU" or set(map(type, cells)) <= {str, type(None)}

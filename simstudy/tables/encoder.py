@@ -76,8 +76,8 @@ class Encoder:
         import pandas as pd
 
         sheet = self.sheet(new)
-        used = self._columns(sheet)
-        others = {column.name: column.texts for column in sheet.columns if column not in used}
+        used = {id(column.cells) for column in self._columns(sheet)}
+        others = {c.name: c.texts for c in sheet.columns if id(c.cells) not in used}
         return pd.DataFrame(others, sheet.columns[0].rows)
 
     def sheet(self, new: Any) -> Sheet:
@@ -118,7 +118,7 @@ class Encoder:
             for order in (names, self.offered):
                 if len(order) == len(sheet.columns):
                     columns = dict(zip(order, sheet.columns, strict=True))
-                    return [columns[name] for name in names]
+                    return [replace(columns[name], name=name) for name in names]
             if absent or not sheet.from_file:
                 raise InputError(
                     f"The new rows have {counted(len(sheet.columns), 'column')}, but the model "

@@ -10,6 +10,7 @@ from simstudy.core.errors import InputError
 from simstudy.tables import kinds, limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Feature
+from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import holds_numbers
 from simstudy.tables.reading import Reading
 from simstudy.tables.words import counted, listed, typed
@@ -52,6 +53,7 @@ class Selection:
     """The columns on their way to being features, and the reason for each that is left out."""
 
     wishes: Wishes
+    names: set[str]
     trusting: bool
     """Columns without names were picked by the caller, so their look is not held against them."""
 
@@ -84,9 +86,12 @@ class Selection:
             values = feature.clean(column, decimal)
             if is_numeric and (doubt := self._doubt_about_numbers(column, values)):
                 self.left_out[column.name] = doubt
-            else:
-                self.features.append(feature)
-                self.values.append(values)
+                self.numeric.remove(column)
+                continue
+            if is_numeric and column.name not in self.wishes.numeric:
+                refuse_missing_codes(column, values)
+            self.features.append(feature)
+            self.values.append(values)
         counters = [c for c in self.columns if self.left_out.get(c.name) == kinds.ROW_COUNTER]
         if not self.features and len(counters) == 1:  # then it is what the table is about
             del self.left_out[counters[0].name]
@@ -126,7 +131,7 @@ class Selection:
                     "feature. Add a column of numbers made from it, such as an age or a month."
                 )
             return "a date or time"
-        return kinds.doubt_about_name(column) if self._is_open(column) else None
+        return kinds.doubt_about_name(column, self.names) if self._is_open(column) else None
 
     def _doubt_about_numbers(self, column: Column, values: Array) -> str | None:
         if np.isnan(values).all():

@@ -12,6 +12,7 @@ from simstudy.tables.features import Selection, Wishes
 from simstudy.tables.files import read_file, refuse_options
 from simstudy.tables.kinds import holds_dates
 from simstudy.tables.memory import from_frame, from_matrix, from_vector
+from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import decimal_mark, holds_numbers, is_missing, numbers, thousands_note
 from simstudy.tables.places import read_places
 from simstudy.tables.positions import is_numeric_time, read_times
@@ -77,18 +78,22 @@ def _understand(
     is_numeric = _is_numeric_target(target, wishes, reading)
     keep = _has_target(target, is_numeric)
 
-    selection = Selection(wishes, trusting)
+    selection = Selection(wishes, {column.name for column in whole.columns}, trusting)
     selection.consider(candidates, keep)
     kept = target.take(keep)
-    numeric = [kept, *selection.numeric] if is_numeric else selection.numeric
+    own = [kept] if is_numeric else []
     axes = [axis.take(keep) for axis in roles.coordinates]
     time = time and time.take(keep)
     clock = [time] if time and is_numeric_time(time, reading) else []
     decimal = decimal_mark(
-        [*numeric, *axes, *clock, *filter(None, [roles.weights])], reading, sheet.separator
+        [*own, *selection.numeric, *axes, *clock, *filter(None, [roles.weights])],
+        reading,
+        sheet.separator,
     )
     values = numbers(kept, decimal) if is_numeric else None
-    as_typed = target.name in wishes.categorical
+    if values is not None and target.name not in wishes.numeric:
+        refuse_missing_codes(kept, values)
+    as_typed = target.name in wishes.categorical | wishes.numeric
     outcome = understand_target(kept, values, reading, from_file=sheet.from_file, as_typed=as_typed)
     selection.read(decimal)
 
@@ -116,7 +121,7 @@ def _understand(
     aside = [c for c in roles.positions if c in sheet.columns and c not in candidates]
     if names := [typed(column.name) for column in aside if holds_numbers(column)]:
         summary.append(f"To predict from {listed(names)} too, give numeric=[{','.join(names)}].")
-    summary += [*selection.lines(), *sheet.notes, *thousands_note(numeric, decimal)]
+    summary += [*selection.lines(), *sheet.notes, *thousands_note(own + selection.numeric, decimal)]
     used = {one.name for one in features}
     used |= {column.name for column in (groups, roles.weights, *roles.positions) if column}
     table = Table(

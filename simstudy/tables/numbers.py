@@ -102,7 +102,7 @@ def thousands_note(columns: Sequence[Column], decimal: str) -> list[str]:
 
 
 def _missing_codes(column: Column) -> list[float]:
-    return [code for word in column.missing_words if (code := _parse(word, ".")) is not None]
+    return [code for word in column.own_missing_words if (code := _parse(word, ".")) is not None]
 
 
 def is_missing(column: Column) -> Bools:

@@ -1,18 +1,31 @@
 """Understanding the target: the task, the classes and which of them is positive."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Floats, Ints
 from simstudy.core.errors import InputError, unknown
 from simstudy.tables.column import Column, text_of
 from simstudy.tables.kinds import mostly_distinct
 from simstudy.tables.reading import Label, Reading
-from simstudy.tables.words import listed, loose, typed
+from simstudy.tables.words import listed, loose, typed, words_of
 
-_POSITIVE = {"1", "true", "t", "yes", "y", "positive", "pos", "+", "present", "case", "event"}
+_POSITIVE = re.compile(
+    r"^[1ty+]$|\b(true|yes|positive|pos|present|case|event|dead|died|death|malignant|abnormal)\b"
+)
+_NEGATIVE = re.compile(
+    r"^[0-]$|\b(false|negative|neg|absent|none|never|controls?|ctrl|ctl|hc|healthy|normal|benign"
+    r"|placebo|sham|vehicle|untreated|unaffected|wild ?type|alive|living|survived|survivor"
+    r"|censored)\b"
+)
+_CLASS_NAME = re.compile(
+    r"(class|label|type|group|cluster|digit|code|kind|cultivar|region|origin|race)(e?s)?"
+    r"|categor(y|ies)|species|variety|status|diagnosis"
+)
+_COUNT_NAME = re.compile(r"(n|nb|num|number|no) .+|.*(count|number|children|freq|[^siu ]s)")
 # YAML may have turned yes into True, which equals 1.
 _SPELLINGS: dict[Label, tuple[str, ...]] = {1: ("1", "true", "yes"), 0: ("0", "false", "no")}
 _FEW = 10
@@ -28,7 +41,10 @@ class Target:
 def understand_target(
     column: Column, values: Floats | None, reading: Reading, *, from_file: bool, as_typed: bool
 ) -> Target:
-    """`column` has no missing cell; `values` (n,) are its numbers, or None if it holds words."""
+    """`column` has no missing cell; `values` (n,) are its numbers, or None if it holds words.
+
+    `as_typed` says that categorical= or numeric= names it.
+    """
     if values is None:
         if not as_typed:
             _refuse_two_spellings(column)
@@ -41,7 +57,7 @@ def understand_target(
             f"The target {column.name!r} is {column.texts[0]!r} in every row, so there is nothing "
             "to predict."
         )
-    task, doubt = _task(values, reading)
+    task, doubt = _task(column.name, values, sizes, reading, as_typed=as_typed)
     if task == "regression" and values is not None:
         return Target(values, (), (f"Task: regression of {column.name}{doubt}.",))
     if mostly_distinct(len(sizes), len(codes)):
@@ -75,17 +91,37 @@ def _refuse_two_spellings(column: Column) -> None:
             )
 
 
-def _task(values: Floats | None, reading: Reading) -> tuple[str, str]:
+def _task(
+    name: str, values: Floats | None, sizes: Ints, reading: Reading, *, as_typed: bool
+) -> tuple[str, str]:
     """The task, and a remark where the other one would make sense too."""
     if reading.task:
         return reading.task, ""
     if values is None or reading.positive is not None or len(levels := np.unique(values)) == 2:
         return "classification", ""
-    if len(levels) > _FEW or (levels % 1).any() or len(values) < 3 * len(levels):
+    if as_typed or len(levels) > _FEW or (levels % 1).any() or len(values) < 3 * len(levels):
         return "regression", ""
-    are_codes = levels[0] in (0, 1) and (np.diff(levels) == 1).all()
-    task, other = ("classification", "regression")[:: 1 if are_codes else -1]
-    return task, f" (it has {len(levels)} distinct whole numbers; task={other} is the alternative)"
+    remark = f" (its {len(levels)} whole numbers are taken for {{}}; task={{}} changes that)"
+    if _are_class_codes(words_of(name), levels, sizes):
+        return "classification", remark.format("class codes", "regression")
+    return "regression", remark.format("counts or amounts", "classification")
+
+
+def _are_class_codes(words: list[str], levels: Floats, sizes: Ints) -> bool:
+    """By the name, or else if they count up from 0 or 1 and do not tail off as counts do."""
+    is_named_as_count = _COUNT_NAME.fullmatch(" ".join(words))
+    if words and _CLASS_NAME.fullmatch(words[-1]) and not (is_named_as_count and words[1:]):
+        return True
+    if is_named_as_count or levels[0] not in (0, 1) or (np.diff(levels) != 1).any():
+        return False
+    if levels[-1] < 3 + 2 * levels[0] or 4 * sizes[-1] > sizes.max():
+        return True
+    # Counts have one mode, excess zeros aside, and it is no spike. Steps are in standard errors.
+    sizes = sizes[levels > 0]
+    steps, mode = np.diff(sizes) / np.sqrt(sizes[1:] + sizes[:-1]), sizes.argmax()
+    if 0 < mode < len(steps) and 4 * max(sizes[mode - 1], sizes[mode + 1]) < sizes[mode]:
+        return True
+    return bool((steps[:mode] < -3).any() or (steps[mode:] > 3).any())
 
 
 def _label(column: Column, values: Floats | None, place: int, *, from_file: bool) -> Label:
@@ -101,14 +137,24 @@ def _label(column: Column, values: Floats | None, place: int, *, from_file: bool
     return int(value) if value.is_integer() else value
 
 
+def _polarity(label: str, other: str) -> int:
+    """1 for a label like `yes`, -1 for one like `control` or `non-smoker`, and otherwise 0."""
+    text = label.casefold() if len(label) < 3 else " ".join(words_of(label))
+    rest = re.escape(" ".join(words_of(other)))
+    negated = re.match(rf"(no|non|not|without)\b|(non|not|un)(?={rest}$)", text)
+    text = text[negated.end() :] if negated else text
+    sign = -1 if _NEGATIVE.search(text) else int(bool(_POSITIVE.search(text)))
+    return (-sign or -1) if negated else sign
+
+
 def _positive(labels: list[Label], sizes: list[int], wanted: Label | None) -> tuple[int, str]:
     """The positive class's place, and how it was chosen."""
     texts = [text_of(label) for label in labels]
     keys = [loose(text) for text in texts]
     if wanted is None:
-        likely = [key in _POSITIVE for key in keys]
-        if sum(likely) == 1:
-            return likely.index(True), " (positive= changes it)"
+        first, second = _polarity(*texts), _polarity(*texts[::-1])
+        if first != second:
+            return int(second > first), " (positive= changes it)"
         reason = "the later of two equally common" if sizes[0] == sizes[1] else "the rarer"
         return int(sizes[1] <= sizes[0]), f" ({reason}; positive= changes it)"
     if text_of(wanted) in texts:

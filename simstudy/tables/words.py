@@ -30,7 +30,7 @@ def typed(value: object) -> str:
     """A value as it is written in an option."""
     text = str(value)
     return (
-        text if re.fullmatch(r"[\w.-]+", text, re.ASCII) else json.dumps(text, ensure_ascii=False)
+        text if re.fullmatch(r"[\w.:-]+", text, re.ASCII) else json.dumps(text, ensure_ascii=False)
     )
 
 

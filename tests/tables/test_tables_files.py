@@ -180,7 +180,7 @@ def test_importing_does_not_import_pandas():
 def test_public_data():
     auto = load_table(SHARED / "Auto.csv", Reading(target="mpg"))
     assert auto.x.shape == (392, 7)
-    assert "name (like an identifier, with 301 distinct values" in auto.describe()
+    assert "name (named as an identifier)" in auto.describe()
     hormone = load_table(SHARED / "hormone.csv", Reading(target="amount"))
     fitted = hormone.x @ np.linalg.lstsq(hormone.x, hormone.y)[0]
     assert np.mean((hormone.y - fitted) ** 2) == pytest.approx(2.195218, abs=5e-7)
