@@ -14,7 +14,8 @@ from simstudy.advice import advising
 from simstudy.advice.advice import Advice
 from simstudy.analysis.measures import MEASURES
 from simstudy.cli import main, report, simulate, suite
-from simstudy.config.catalogue import GROUPS, PART_GROUPS, Catalogue, built_in_option
+from simstudy.config.build import built_in_settings
+from simstudy.config.catalogue import GROUPS, KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option
 from simstudy.config.describe import flatten
 from simstudy.config.overrides import STUDY_KEYS
 from simstudy.evaluation import evaluating, intake
@@ -70,7 +71,9 @@ def terminal():
         for name in Catalogue().options(group):
             yield f"{group}={name}"
             if group != "experiment":
-                settings = flatten(built_in_option(group, name)).items()
+                read = built_in_settings if group in PART_GROUPS else built_in_option
+                own = read(group, name)
+                settings = flatten({name: own} if group in KEYED_GROUPS else own).items()
                 yield from (f"{group}={name}: {k}={json.dumps(v)}" for k, v in settings)
 
 

@@ -1,9 +1,5 @@
 # A survey at a few sites, drawn anew for each sample. The sites are the rows' groups.
 _target_: simstudy.distributions.Clustered
-field:
-  use: linear
-sites: 10
-similarity: 0.5
 
 #: name: rows clustered in sites
 #: text: The rows are divided as evenly as possible among $G$ sites, which are their groups and are

@@ -1,12 +1,8 @@
 # x ~ N(offset, I) and y = b.x + e, with |b| = signal and sd(e) = noise.
 _target_: simstudy.distributions.Linear
-dim: 5
-noise: 1.0
-signal: 1.0
-offset: 0.0
-informative: null  # how many features matter; null is all
-correlation: 0.0  # between neighbouring features
-noise_df: null  # Student's t with these degrees of freedom; null is normal
+# informative: how many features matter; null is all
+# correlation: between neighbouring features
+# noise_df: Student's t with these degrees of freedom; null is normal
 
 #: name: a linear model
 #: text: Each row has features $x \sim N((\mu, \ldots, \mu), \Sigma)$ in $p$ dimensions, with

@@ -1,12 +1,5 @@
 # Rows from a laboratory, for a model used in the field; a field_share comes from there.
 _target_: simstudy.distributions.Shift
-field:
-  use: linear
-  offset: 1.0
-laboratory:
-  use: linear
-  noise: 0.5
-field_share: 0.0
 
 #: name: a shifted population
 #: text: Of the $n$ rows, $\mathrm{round}(f n)$ come from the field and the others from the

@@ -1,10 +1,5 @@
 # Draw n rows of data, a file or a DataFrame, and take the truth from the rows not drawn.
 _target_: simstudy.distributions.FromTable
-target: null
-features: null
-groups: null
-time: null
-data: null
 
 #: name: a table of data
 #: text: A table serves as the population. Each sample is drawn from it without replacement, and the

@@ -1,7 +1,5 @@
 # A linear model that ignores its data; for two classes it gives the log-odds.
 _target_: simstudy.learners.Fixed
-slope: 1.0
-intercept: 0.0
 
 #: name: a fixed linear model
 #: text: The model $a + w^\top x$ ignores its training rows; for two classes it gives the log-odds.

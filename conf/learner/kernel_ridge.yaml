@@ -1,7 +1,6 @@
 # Sum of squares + penalty |f|^2, with the kernel exp(-gamma |x - x'|^2) and no intercept.
 _target_: simstudy.learners.KernelRidge
-penalty: 1.0
-gamma: null  # null is 1 / features
+# gamma: null is 1 / features
 
 #: name: kernel ridge regression
 #: text: The model $f$ minimises $\sum_i (y_i - f(x_i))^2 + \lambda \|f\|^2$ in the space of the

@@ -1,6 +1,5 @@
 # The mean or the vote of the k nearest rows. Ties go to the earlier row and the lower class.
 _target_: simstudy.learners.KNN
-k: 5
 
 #: name: nearest neighbours
 #: text: The prediction is the mean or the vote of the $k$ training rows that are nearest in

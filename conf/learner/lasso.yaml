@@ -1,7 +1,7 @@
 # Mean loss + penalty (l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2), intercept unpenalised.
 _target_: simstudy.learners.Lasso
-penalty: 0.1  # scikit-learn's alpha
-l1_ratio: 1.0  # below 1 it is the elastic net
+# penalty: scikit-learn's alpha
+# l1_ratio: below 1 it is the elastic net
 
 #: name: the lasso
 #: text: The model $a + w^\top x$ minimises the mean loss plus

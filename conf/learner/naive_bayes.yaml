@@ -1,6 +1,5 @@
 # Gaussian naive Bayes, as scikit-learn's GaussianNB.
 _target_: simstudy.learners.NaiveBayes
-var_smoothing: 1.0e-9
 
 #: name: Gaussian naive Bayes
 #: text: Within each class the features are taken to be independent and Gaussian [@hastie2009]. Each

@@ -1,7 +1,5 @@
 # Least squares + penalty |w|^2, intercept unpenalised; penalty 0 gives the minimum norm.
 _target_: simstudy.learners.Ridge
-penalty: 1.0
-intercept: true
 
 #: name: ridge regression
 #: text: The model $a + w^\top x$ minimises $\sum_i (y_i - a - w^\top x_i)^2 + \lambda \|w\|^2$

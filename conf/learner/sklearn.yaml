@@ -1,6 +1,6 @@
 # Any scikit-learn estimator: learner.estimator=sklearn.ensemble.ExtraTreesRegressor
 _target_: simstudy.learners.Estimator
-estimator: null  # a dotted path; its parameters are then keys, as in learner.max_depth=3
+# estimator: a dotted path; its parameters are then keys, as in learner.max_depth=3
 
 #: name: an estimator
 #: text: It has scikit-learn's interface [@pedregosa2011].

@@ -1,8 +1,6 @@
 # The models of scikit-learn's SVC or SVR; gamma is "scale" unless given. It has no probabilities.
 _target_: simstudy.learners.SVM
-C: 1.0
-kernel: rbf  # or linear, poly, sigmoid
-gamma: null  # null is scikit-learn's scale
+# gamma: null is scikit-learn's scale
 
 #: name: a support vector machine
 #: text: The model is that of scikit-learn's SVC or SVR, with the cost $C$

@@ -1,8 +1,6 @@
 # A decision tree as scikit-learn's, for either task.
 _target_: simstudy.learners.Tree
-max_depth: null  # null grows it fully
-min_samples_leaf: 1
-ccp_alpha: 0.0
+# max_depth: null grows it fully
 
 #: name: a decision tree
 #: text: A binary tree is grown greedily, by Gini impurity or squared error [@breiman1984].

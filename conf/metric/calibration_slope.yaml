@@ -1,7 +1,7 @@
 # b in logit P(y = 1) = a + b logit(p): ideally 1, and below 1 for an overconfident model.
 calibration_slope:
   _target_: simstudy.metrics.CalibrationSlope
-  pooled: false  # true takes one slope from the rows of all splits
+  # pooled: true takes one slope from the rows of all splits
 
 #: name: the calibration slope
 #: text: It is $b$ in $\mathrm{logit}\,P(y = 1) = a + b\,\mathrm{logit}\,p$, for the predicted

@@ -1,9 +1,8 @@
 # The F measure with alpha = 1 / (1 + beta^2).
 f_beta:
   _target_: simstudy.metrics.FBeta
-  beta: 1.0
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the F-beta measure
 #: text: It is $(1 + \beta^2) P R / (\beta^2 P + R)$, for the precision $P$ and the recall $R$.

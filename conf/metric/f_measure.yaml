@@ -1,9 +1,8 @@
 # TP / (alpha (TP + FP) + (1 - alpha)(TP + FN)); undefined on rows of one class.
 f_measure:
   _target_: simstudy.metrics.FMeasure
-  alpha: 0.5
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the F measure
 #: text: It is $1 / (\alpha / P + (1 - \alpha) / R)$, for the precision $P$ and the recall $R$.

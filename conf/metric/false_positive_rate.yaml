@@ -1,8 +1,8 @@
 # FP / (FP + TN).
 false_positive_rate:
   _target_: simstudy.metrics.FalsePositiveRate
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the false-positive rate
 #: text: It is the share of negatives that are predicted positive.

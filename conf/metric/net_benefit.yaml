@@ -1,7 +1,6 @@
 # (TP - FP t / (1 - t)) / n, of treating the rows whose probability is at least the threshold t.
 net_benefit:
   _target_: simstudy.metrics.NetBenefit
-  threshold: 0.5
 
 #: name: the net benefit
 #: text: It is $(\mathrm{TP} - \mathrm{FP}\,t / (1 - t)) / n$, where TP and FP count the true and

@@ -1,8 +1,8 @@
 # TP / (TP + FP).
 precision:
   _target_: simstudy.metrics.Precision
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the precision
 #: text: It is the share of predicted positives that are positive.

@@ -1,8 +1,8 @@
 # TP / (TP + FN).
 recall:
   _target_: simstudy.metrics.Recall
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the recall
 #: text: It is the share of positives that are predicted so.

@@ -1,8 +1,8 @@
 # Share of rows that are true negatives.
 true_negatives:
   _target_: simstudy.metrics.TrueNegatives
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the share of true negatives
 #: text: It is the share of all rows that are negative and predicted so.

@@ -1,8 +1,8 @@
 # TP / (TP + FN): recall, under its name in ROC analysis.
 true_positive_rate:
   _target_: simstudy.metrics.TruePositiveRate
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the true-positive rate
 #: text: It is the share of positives that are predicted so.

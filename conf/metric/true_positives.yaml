@@ -1,8 +1,8 @@
 # Share of rows that are true positives.
 true_positives:
   _target_: simstudy.metrics.TruePositives
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the share of true positives
 #: text: It is the share of all rows that are positive and predicted so.

@@ -1,8 +1,8 @@
 # Error rate.
 zero_one:
   _target_: simstudy.metrics.ZeroOne
-  threshold: null  # null judges the model's own class
-  "on": probability  # what the threshold applies to: probability or score
+  # threshold: null judges the model's own class
+  # on: what the threshold applies to
 
 #: name: the error rate
 #: text: It is the share of rows whose class is predicted wrongly.

@@ -1,11 +1,6 @@
 # The interval of Bates, Hastie and Tibshirani: inner folds measure how far off CV tends to be.
 bates:
   _target_: simstudy.protocols.Bates
-  k: 10
-  repeats: 20
-  confidence: 0.95
-  stratified: false
-  grouped: false
 
 #: name: the nested cross-validation interval
 #: text: In each of $R$ repeats, the loss on each of $k$ folds is compared with a cross-validation

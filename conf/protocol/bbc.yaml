@@ -1,12 +1,6 @@
 # Bootstrap bias correction of a tuned CV score (Tsamardinos et al.), without new fits.
 bbc:
   _target_: simstudy.protocols.BBC
-  k: 10
-  resamples: 200
-  interval: percentile  # or calibrated
-  confidence: 0.95
-  stratified: false
-  grouped: false
 
 #: name: bootstrap bias-corrected cross-validation
 #: text: Every candidate's out-of-fold predictions from $k$ folds are resampled $B$ times. Each

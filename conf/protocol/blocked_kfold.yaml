@@ -1,13 +1,10 @@
 # k folds of consecutive times.
 blocked_kfold:
   _target_: simstudy.protocols.BlockedKFold
-  k: 5
-  gap: 0  # times next to the test rows that are not trained on
-  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
-  interval: serial  # or naive, null
-  confidence: 0.95
-  test: null  # with versus: corrected_dm, diebold_mariano, or a function
-  splits: null  # another label, whose splits and fits this one shares
+  # gap: times next to the test rows that are not trained on
+  # aggregate: auto pools per-row losses and averages the rest
+  # test: with versus: corrected_dm, diebold_mariano, or a function
+  # splits: another label, whose splits and fits this one shares
 
 #: name: blocked cross-validation
 #: text: Each of $k$ folds of consecutive times is tested on the model of the rows on both sides of

@@ -1,9 +1,6 @@
 # .632, with more weight on the left-out rows the more the learner overfits.
 bootstrap632plus:
   _target_: simstudy.protocols.Bootstrap632Plus
-  resamples: 200
-  interval: null  # or calibrated
-  confidence: 0.95
 
 #: name: the .632+ bootstrap
 #: text: Let $E_0$ be the training loss, $E_1$ the leave-one-out bootstrap's from $B$ resamples,

@@ -1,8 +1,8 @@
 # Test each row on the model fitted to the rows further than gap from it.
 buffered_loo:
   _target_: simstudy.protocols.BufferedLeaveOneOut
-  gap: 0.0  # a distance if the rows have places; otherwise a number of times
-  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
+  # gap: a distance if the rows have places; otherwise a number of times
+  # aggregate: auto pools per-row losses and averages the rest
 
 #: name: buffered leave-one-out cross-validation
 #: text: Each row is tested on the model of the rows further than $g$ from it: in distance if the

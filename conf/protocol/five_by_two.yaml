@@ -1,11 +1,8 @@
 # Five repeats of two folds, with Dietterich's t test or Alpaydin's F test.
 five_by_two:
   _target_: simstudy.protocols.FiveByTwo
-  confidence: 0.95
-  stratified: false
-  grouped: false
-  test: null  # with versus: f, t, or a function
-  splits: null  # another label, whose splits and fits this one shares
+  # test: with versus: f, t, or a function
+  # splits: another label, whose splits and fits this one shares
 
 #: name: 5×2 cross-validation
 #: text: Two-fold cross-validation is repeated five times [@dietterich1998]. The interval is

@@ -1,15 +1,12 @@
 # Train on the past, and test on the next horizon times, from each of k origins.
 forward:
   _target_: simstudy.protocols.Forward
-  k: 5
-  horizon: null  # null is the number of times over k + 1
-  window: null  # the most times to train on; null lets the training set grow
-  gap: 0  # times next to the test rows that are not trained on
-  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
-  interval: serial  # or naive, null
-  confidence: 0.95
-  test: null  # with versus: corrected_dm, diebold_mariano, or a function
-  splits: null  # another label, whose splits and fits this one shares
+  # horizon: null is the number of times over k + 1
+  # window: the most times to train on; null lets the training set grow
+  # gap: times next to the test rows that are not trained on
+  # aggregate: auto pools per-row losses and averages the rest
+  # test: with versus: corrected_dm, diebold_mariano, or a function
+  # splits: another label, whose splits and fits this one shares
 
 #: name: forward validation
 #: text: The sample ends with $k$ consecutive test periods, each tested on a model of earlier rows

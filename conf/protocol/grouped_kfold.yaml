@@ -2,11 +2,7 @@
 grouped_kfold:
   _target_: simstudy.protocols.KFold
   k: 5
-  repeats: 1
-  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
-  interval: naive  # or wilson, folds, corrected_t, cautious, calibrated, null
-  confidence: 0.95
-  stratified: false
+  # aggregate: auto pools per-row losses and averages the rest
   grouped: true
-  test: null  # with versus: corrected_t, guarded_t, paired_t, or a function
-  splits: null  # another label, whose splits and fits this one shares
+  # test: with versus: corrected_t, guarded_t, paired_t, or a function
+  # splits: another label, whose splits and fits this one shares

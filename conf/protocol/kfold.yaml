@@ -1,15 +1,9 @@
 # k-fold cross-validation, repeats times over.
 kfold:
   _target_: simstudy.protocols.KFold
-  k: 10
-  repeats: 1
-  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
-  interval: naive  # or wilson, folds, corrected_t, cautious, calibrated, null
-  confidence: 0.95
-  stratified: false
-  grouped: false
-  test: null  # with versus: corrected_t, guarded_t, paired_t, or a function
-  splits: null  # another label, whose splits and fits this one shares
+  # aggregate: auto pools per-row losses and averages the rest
+  # test: with versus: corrected_t, guarded_t, paired_t, or a function
+  # splits: another label, whose splits and fits this one shares
 
 #: name: k-fold cross-validation
 #: text: The rows are dealt at random into $k$ folds, and each fold is tested on the model fitted to

@@ -1,7 +1,7 @@
 # AUC from every pair of a positive and a negative, or from so many random pairs.
 leave_pair_out:
   _target_: simstudy.protocols.LeavePairOut
-  pairs: null  # null is all pairs
+  # pairs: null is all pairs
 
 #: name: leave-pair-out cross-validation
 #: text: Pairs of a positive and a negative row are held out in turn, and the estimate of the AUC is

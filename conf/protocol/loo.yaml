@@ -1,11 +1,9 @@
 # Test each row on the model fitted to all the others.
 loo:
   _target_: simstudy.protocols.LeaveOneOut
-  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
-  interval: naive  # or wilson, calibrated, null
-  confidence: 0.95
-  test: null  # with versus: corrected_t, guarded_t, paired_t, or a function
-  splits: null  # another label, whose splits and fits this one shares
+  # aggregate: auto pools per-row losses and averages the rest
+  # test: with versus: corrected_t, guarded_t, paired_t, or a function
+  # splits: another label, whose splits and fits this one shares
 
 #: name: leave-one-out cross-validation
 #: text: Each row is tested on the model fitted to all the others [@lachenbruch1968].

@@ -1,9 +1,6 @@
 # Each row's mean loss under the resamples that left it out, averaged over the rows.
 loo_bootstrap:
   _target_: simstudy.protocols.LooBootstrap
-  resamples: 200
-  interval: null  # or calibrated
-  confidence: 0.95
 
 #: name: the leave-one-out bootstrap
 #: text: Models are fitted to $B$ resamples of the rows, drawn with replacement. Each row's loss is

@@ -1,8 +1,6 @@
 # Score each row by those members of the returned ensemble that were not trained on it.
 oob:
   _target_: simstudy.protocols.OutOfBag
-  interval: wilson  # or calibrated, null
-  confidence: 0.95
 
 #: name: the out-of-bag estimate
 #: text: Each row is scored by those members of the returned ensemble that were not trained on it

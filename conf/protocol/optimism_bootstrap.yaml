@@ -1,9 +1,6 @@
 # Harrell's: the training score, less the mean optimism of the resamples' own models.
 optimism_bootstrap:
   _target_: simstudy.protocols.OptimismBootstrap
-  resamples: 200
-  interval: null  # or calibrated
-  confidence: 0.95
 
 #: name: the optimism bootstrap
 #: text: The training score is corrected by the mean, over $B$ resamples, of the score of a

@@ -1,16 +1,10 @@
 # The mean of repeated holdouts, with one of Nadeau and Bengio's intervals.
 random_splits:
   _target_: simstudy.protocols.RandomSplits
-  repeats: 15
-  test_fraction: 0.2
-  interval: corrected_t  # or conservative_z, calibrated, null
-  halvings: 10  # for conservative_z
-  aggregate: auto  # pooled or folds; auto pools per-row losses and averages the rest
-  confidence: 0.95
-  stratified: false
-  grouped: false
-  test: null  # with versus: corrected_t, guarded_t, paired_t, or a function
-  splits: null  # another label, whose splits and fits this one shares
+  # halvings: for conservative_z
+  # aggregate: auto pools per-row losses and averages the rest
+  # test: with versus: corrected_t, guarded_t, paired_t, or a function
+  # splits: another label, whose splits and fits this one shares
 
 #: name: repeated random splits
 #: text: The estimate is the mean over $J$ independent splits, each of which tests

@@ -1,8 +1,8 @@
 # Any scikit-learn splitter: protocol.splitter.splitter=sklearn.model_selection.TimeSeriesSplit
 splitter:
   _target_: simstudy.protocols.Splitter
-  splitter: sklearn.model_selection.ShuffleSplit  # its parameters are keys too
-  aggregate: auto
+  # splitter: its parameters are keys too
+  splitter: sklearn.model_selection.ShuffleSplit
 
 #: name: a splitter
 #: text: It has scikit-learn's interface [@pedregosa2011].

@@ -1,14 +1,8 @@
 # Any plain outer protocol, with k-fold tuning inside each training set and on all rows.
 tuned:
   _target_: simstudy.protocols.Tuned
-  outer:
-    use: bootstrap632plus
-    resamples: 50
-  k: 5
-  stratified: false
-  grouped: false
-  inner: null  # the protocol or criterion that chooses, such as loo, forward, gcv, oob or bic
-  interval: outer  # the outer protocol's own, or calibrated
+  # inner: the protocol or criterion that chooses, such as loo, forward, gcv, oob or bic
+  # interval: outer is the outer protocol's own
 
 #: name: validation of a self-tuning learner
 #: text: The candidate is chosen anew inside each training set of an outer protocol, and on all rows

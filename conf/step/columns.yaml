@@ -1,8 +1,7 @@
 # Keep the features at these positions, counted from 0.
 columns:
   _target_: simstudy.learners.Columns
-  keep: [0]
-  inside: true  # makes no difference: nothing is learnt
+  # inside: makes no difference: nothing is learnt
 
 #: name: a choice of features
 #: text: Only some features are kept.

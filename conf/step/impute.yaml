@@ -1,7 +1,7 @@
 # Replace a missing value by its feature's mean.
 impute:
   _target_: simstudy.learners.Impute
-  inside: true  # false learns it once from all rows
+  # inside: false learns it once from all rows
 
 #: name: mean imputation
 #: text: A missing value is replaced by the mean of its feature.

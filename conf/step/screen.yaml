@@ -1,9 +1,8 @@
 # Keep the features most correlated with the target; for classes, those with the largest F.
 screen:
   _target_: simstudy.learners.Screen
-  keep: 10
-  ranking: absolute  # or signed: the largest correlations, with their sign
-  inside: true  # false learns it once from all rows
+  # ranking: or signed: the largest correlations, with their sign
+  # inside: false learns it once from all rows
 
 #: name: feature screening
 #: text: The $m$ features most correlated with the target are kept; for classes, those with the

@@ -2,19 +2,20 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import MISSING, fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from simstudy.config.catalogue import KEYED_GROUPS, Catalogue
+from simstudy.config.catalogue import KEYED_GROUPS, Catalogue, built_in_option
 from simstudy.config.defaults import is_obsolete
+from simstudy.config.describe import describe
 from simstudy.config.description import Description
 from simstudy.core.errors import InputError, cause, unknown
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import required_arguments
-from simstudy.core.imports import locate
+from simstudy.core.imports import is_built_in, locate
 from simstudy.core.settings import Part, holds_part
 from simstudy.distributions import Distribution, Sampler
 from simstudy.learners import Estimator, Learner
@@ -175,6 +176,20 @@ def as_part(group: str, value: Any) -> Any:
     if inspect.isclass(target) and issubclass(target, Part):
         return _own_part(group, target, description)
     return _foreign_part(group, target, description)
+
+
+def with_defaults(spec: Mapping[str, Any]) -> dict[str, Any]:
+    """A mapping with `_target_`, and the settings that it leaves to a built-in class."""
+    if not is_built_in(target := str(spec.get("_target_"))):
+        return dict(spec)
+    defaults = {f.name: f.default for f in fields(locate(target)) if f.default is not MISSING}
+    return {"_target_": target, **describe(defaults), **spec}
+
+
+def built_in_settings(group: str, name: str) -> dict[str, Any]:
+    """The class of a built-in part, and every setting with its default."""
+    option = built_in_option(group, name)
+    return with_defaults(option[name] if group in KEYED_GROUPS else option)
 
 
 def label_of(group: str, value: Any) -> str:

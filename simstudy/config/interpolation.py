@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
+from simstudy.config.build import with_defaults
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
 from simstudy.core.errors import InputError, cause
 
@@ -87,8 +88,10 @@ def _spelt_out(group: str, spec: Any) -> Any:
 
 def _with_defaults(group: str, spec: Any, label: Any = None) -> Any:
     own = {"use": spec} if type(spec) is str else spec
-    if not isinstance(own, dict) or "_target_" in own:
+    if not isinstance(own, dict):
         return spec
+    if "_target_" in own:
+        return with_defaults(own)
     name, catalogue = own.get("use", label), Catalogue.current()
     if not isinstance(name, str) or not catalogue.file(group, name):
         return spec

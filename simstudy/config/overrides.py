@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from simstudy.config.build import as_part, labelled, split_label
+from simstudy.config.build import as_part, built_in_settings, labelled, split_label
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue
 from simstudy.config.factors import Level, as_factors, as_list, singular
 from simstudy.config.interpolation import without_interpolations
@@ -39,7 +39,7 @@ def unknown_key(key: str, known: Iterable[str]) -> InputError:
     catalogue = Catalogue()
     for group in ("distribution", "learner"):
         name = key.removeprefix(f"{group}_")
-        if any(name in catalogue.option(group, one) for one in catalogue.options(group)):
+        if any(name in built_in_settings(group, one) for one in catalogue.options(group)):
             return InputError(f"Unknown key {key!r}. Did you mean '{group}.{name}'?")
     return unknown("key", key, known)
 

@@ -89,7 +89,7 @@ def option(default: str | None, *others: str | None) -> Any:
             raise ValueError("one of " + ", ".join(o or "null" for o in (default, *others)))
         return value
 
-    return setting(default, convert)
+    return field(default=default, metadata={"convert": convert, "choices": (default, *others)})
 
 
 def part_setting(default: Any, convert: Callable[[Any], Any]) -> Any:
