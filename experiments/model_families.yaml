@@ -5,6 +5,7 @@ question: Which protocol picks a good family, and which reports its error honest
 learner: logistic
 tune:
   learner: [tree, forest, boosting, svm, logistic]
+tune_metric: zero_one
 protocol:
   resubstitution: {use: resubstitution}
   kfold: {use: kfold, k: 5}

@@ -4,6 +4,7 @@ topic: Choosing a model
 question: How much does a test set flatter the candidate that it chose?
 distribution: {use: two_gaussians, dim: 20}
 learner: logistic
+tune_metric: zero_one
 protocol:  # both return the model that they tested, so any bias comes from choosing
   reused: {use: holdout, test_fraction: 0.2, refit: false}
   separate: {use: triple, test_fraction: 0.2, validation_fraction: 0.2, refit: false}

@@ -3,6 +3,7 @@ title: Training error is optimistic
 topic: Basics
 question: Every fixed model's empirical risk is unbiased. Why is the learned model's not?
 distribution: {use: two_gaussians, dim: 5}
+tune_metric: zero_one
 protocol: [resubstitution]
 replicates: 10000
 factors:

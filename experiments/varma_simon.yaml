@@ -9,6 +9,7 @@ step: {screen: {keep: 3}}  # the largest absolute t, inside each fold
 tune:  # 2^-5 to 2^15, and 2^-15 to 2^3. The paper gives no spacing, and ours is a factor of 4
   C: [0.03125, 0.125, 0.5, 2, 8, 32, 128, 512, 2048, 8192, 32768]
   gamma: [0.000030517578125, 0.0001220703125, 0.00048828125, 0.001953125, 0.0078125, 0.03125, 0.125, 0.5, 2, 8]
+tune_metric: zero_one
 protocol: [loo]
 n: 40
 replicates: 200

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from simstudy.config.build import as_part, instantiate, labelled
@@ -14,7 +15,7 @@ from simstudy.engine.cell import MOST_CANDIDATES, Setup
 from simstudy.learners import Logistic, Ridge
 from simstudy.learners.grid import Grid
 from simstudy.learners.steps import with_imputation
-from simstudy.metrics import Squared, ZeroOne
+from simstudy.metrics import Brier, Metric, Squared, ZeroOne
 from simstudy.metrics.macro import for_classes
 from simstudy.protocols.rules import TuneRule
 
@@ -76,6 +77,39 @@ def usual_loss(problem: Problem) -> Any:
     return ZeroOne() if problem.classes else Squared()
 
 
+def tuning_metrics(named: Mapping[str, Metric]) -> dict[str, Metric]:
+    """What may choose among candidates if `tune_metric` is not given, in order of preference.
+
+    The user's own metrics come first, then a proper score, and last the error rate, for learners
+    that give no probabilities.
+    """
+    usual = {metric.label: metric for metric in (Squared(), Brier(), ZeroOne())}
+    own = {label: metric for label, metric in named.items() if metric.selects}
+    return own | {label: metric for label, metric in usual.items() if label not in named}
+
+
+def _can_choose(metric: Metric, setup: Setup) -> bool:
+    problem = setup.problem
+    try:
+        metric.check(problem)
+        for protocol in setup.protocols.values():
+            protocol.chooser(problem).check_choice(metric)
+    except InputError:
+        return False
+    return all(one.gives_once_fitted(metric.needs, problem) for one in setup.candidates)
+
+
+def _with_tune_metric(setup: Setup, given: Any, named: Mapping[str, Metric]) -> Setup:
+    """Of several metrics, the first that can score every candidate chooses."""
+    offered = [
+        named[one] if isinstance(one, str) and one in named else as_part("metric", one)
+        for one in ([] if given is None else as_list(given))
+    ] or list(tuning_metrics(named).values())
+    offered = [for_classes(metric, setup.problem.classes) for metric in offered]
+    fallback = setup.tune_metric if given is None else offered[0]  # `check` then gives the cause
+    return replace(setup, tune_metric=next((m for m in offered if _can_choose(m, setup)), fallback))
+
+
 def usual_learner(problem: Problem) -> Any:
     return Logistic() if problem.classes else Ridge()
 
@@ -90,15 +124,9 @@ def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: boo
         versus = _grid(rival["use"], rival["step"], rival["tune"], has_missing=has_missing)
         tuned |= bool(rival["tune"])
     loss = usual_loss(problem)
-    metrics = parts("metric", config.get("metric")) or {loss.label: loss}
-    if (selects := config.get("tune_metric")) is not None:
-        if not tuned:
-            raise InputError("tune_metric does nothing without tune. Add a grid, or leave it out.")
-        loss = (
-            metrics[selects]
-            if isinstance(selects, str) and selects in metrics
-            else as_part("metric", selects)
-        )
+    named = parts("metric", config.get("metric"))
+    if config.get("tune_metric") is not None and not tuned:
+        raise InputError("tune_metric does nothing without tune. Add a grid, or leave it out.")
     if config.get("tune_rule") not in (None, "best") and not tuned:
         raise InputError("tune_rule does nothing without tune. Add a grid, or leave it out.")
     rule = TuneRule(instantiate(config.get("tune_rule") or "best"))
@@ -108,6 +136,8 @@ def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: boo
     if config.get("test") is not None and versus is None:
         raise InputError("test compares two learners. Add versus=LEARNER.")
     protocols = with_test(protocols, config.get("test"))
-    metrics = {label: for_classes(metric, problem.classes) for label, metric in metrics.items()}
-    loss = for_classes(loss, problem.classes)
-    return Setup(grid, protocols, metrics, loss, problem, tune_rule=rule, versus=versus)
+    metrics = {k: for_classes(m, problem.classes) for k, m in (named or {loss.label: loss}).items()}
+    setup = Setup(grid, protocols, metrics, loss, problem, tune_rule=rule, versus=versus)
+    if not setup.tuned and config.get("tune_metric") is None:
+        return setup
+    return _with_tune_metric(setup, config.get("tune_metric"), named)

@@ -1,6 +1,6 @@
 """A study's settings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
@@ -10,7 +10,7 @@ from typing import Any, Self
 from simstudy.config import factors as grid
 from simstudy.config.build import as_part
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
-from simstudy.config.cells import as_rival, as_tune, parts, usual_learner
+from simstudy.config.cells import as_rival, as_tune, parts, tuning_metrics, usual_learner
 from simstudy.config.describe import Describer
 from simstudy.config.expansion import checked_cells
 from simstudy.config.factors import ALIASES, Level
@@ -21,9 +21,11 @@ from simstudy.config.revisions import is_stored, with_revisions
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part, count, flag, number, option, setting
 from simstudy.engine.plan import CheckedCell
+from simstudy.metrics.macro import for_classes
 from simstudy.store.dataset import check_factor_name, coordinate
 
 _FIELDS = {key: name for name, key in ALIASES.items()}
+_TUNING = {"tune", "versus"}
 
 
 def _text(value: Any) -> str:
@@ -145,6 +147,7 @@ class Design(Part):
     def continuing(self, stored: Mapping[str, Any]) -> Self:
         """A copy that describes its parts, and so keys its series, as `stored` did."""
         design = copy(self)
+        vars(design).pop("_cells", None)
         vars(design)["describer"] = Describer.continuing(stored)
         return design
 
@@ -171,8 +174,25 @@ class Design(Part):
         design.yaml_files.update(self.yaml_files)
         return design
 
-    def cells(self) -> Iterator[CheckedCell]:
-        return checked_cells(self.config(), self.describer)
+    def cells(self) -> list[CheckedCell]:
+        return self._cells
+
+    @cached_property
+    def _cells(self) -> list[CheckedCell]:
+        return list(checked_cells(self.config(), self.describer))
+
+    def _stated_tune_metric(self) -> Any:
+        """`tune_metric`, or the label of the default that chooses; a list if cells differ."""
+        swept = {k.partition(".")[0] for f in self.factors.values() for v in f for k in v.settings}
+        if self.tune_metric is not None or not (self.tune or self.versus or swept & _TUNING):
+            return self.tune_metric
+        tuned = [checked.cell for checked in self.cells() if checked.cell.tuned]
+        labels = [
+            label
+            for label, metric in tuning_metrics(self.metrics).items()
+            if any(for_classes(metric, c.problem.classes) == c.tune_metric for c in tuned)
+        ]
+        return labels if len(labels) > 1 else next(iter(labels), None)
 
     def levels(self) -> dict[str, list[Any]]:
         """The labels of each factor's levels, as the dataset has them."""
@@ -181,4 +201,5 @@ class Design(Part):
     def describe(self) -> Config:
         """The whole configuration as plain data."""
         factors = {name: grid.plain_levels(name, levels) for name, levels in self.factors.items()}
-        return self.describer.describe(self.config() | {"factors": factors})
+        stated = {"factors": factors, "tune_metric": self._stated_tune_metric()}
+        return self.describer.describe(self.config() | stated)

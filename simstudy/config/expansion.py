@@ -6,7 +6,7 @@ from typing import Any
 
 from simstudy.config import factors as grid
 from simstudy.config.build import as_part
-from simstudy.config.cells import build_setup
+from simstudy.config.cells import as_rival, build_setup
 from simstudy.config.describe import Describer
 from simstudy.config.factors import Level
 from simstudy.config.overrides import Config, has_setting, set_key, settings_of
@@ -112,12 +112,20 @@ def _checked(
 def checked_cells(study: Config, describer: Describer) -> Iterator[CheckedCell]:
     """Each cell that `exclude` leaves. A swept setting that every cell lacks is an error."""
     lacking: dict[str, InputError | None] = {}
+    chooses = False
     for index, levels in grid.cells(study["factors"], study["exclude"]):
         label = ", ".join(f"{name}={as_text(level.label)}" for name, level in levels.items())
         try:
-            yield _checked(_cell_config(study, levels, lacking), index, label, describer)
+            config = _cell_config(study, levels, lacking)
+            if config["tune"] or (as_rival(config["versus"]) or {}).get("tune"):
+                chooses = True
+            else:  # the study's own is for its cells that tune
+                config["tune_metric"] = grid.settings_of(levels).get("tune_metric")
+            yield _checked(config, index, label, describer)
         except InputError as error:
             error.args = (f"In the cell {label}: {error}",) if label else error.args
             raise
+    if study["tune_metric"] is not None and not chooses:
+        raise InputError("tune_metric does nothing without tune. Add a grid, or leave it out.")
     for unused in filter(None, lacking.values()):
         raise unused
