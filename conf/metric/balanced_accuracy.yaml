@@ -3,6 +3,8 @@ balanced_accuracy:
   _target_: simstudy.metrics.BalancedAccuracy
   # threshold: null judges the model's own class
   # on: what the threshold applies to
+  # pooled: true takes one value from the rows of all splits
 
 #: name: the balanced accuracy
 #: text: It is the mean recall of the classes present.
+#: pooled: One value is taken from the rows of all splits.

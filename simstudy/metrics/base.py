@@ -1,14 +1,14 @@
 """What a metric is."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 
 from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem
-from simstudy.core.settings import Part
+from simstudy.core.settings import Part, setting
 from simstudy.metrics.laws import Law
 
 Output = Literal["prediction", "score", "probability"]
@@ -55,14 +55,17 @@ class Metric(Part):
     # the range if that is finite, and else in the metric's units.
     unseen_loss: ClassVar[float] = 0.0
 
-    # This is a setting of some metrics, so it is not annotated as a class variable.
-    pooled = False  # by default it is taken of all splits' rows together, though not per-row
+    pooled = cast(bool | None, None)  # a setting of `Poolable` metrics, so not a class variable
 
     _voided_by: ClassVar = {"value": ("per_row", False)}
 
     @property
     def needs(self) -> Output:
         return "prediction"
+
+    def pooled_unless_set(self) -> Self:
+        """With `pooled` true, if it has that setting and the user has left it open."""
+        return self
 
     def losses(self, y: Floats, output: Floats) -> Floats:
         """The loss (..., t) of each row, from targets and outputs (..., t)."""
@@ -132,3 +135,23 @@ class Metric(Part):
                 f"The metric {self.label} is for {wanted}, and the task is {problem.task}. "
                 f"Use metric={usual}, for one."
             )
+
+
+def optional_flag(value: Any) -> bool | None:
+    if not isinstance(value, bool | np.bool_ | None):
+        raise ValueError("true, false or null")
+    return None if value is None else bool(value)
+
+
+@dataclass(frozen=True)
+class Poolable(Metric):
+    """A measure whose mean over the splits differs from its value on all their rows together.
+
+    `pooled` takes the second. None leaves the choice open, and a study then takes the mean.
+    """
+
+    _: KW_ONLY
+    pooled: bool | None = setting(None, optional_flag)
+
+    def pooled_unless_set(self) -> Self:
+        return replace(self, pooled=True) if self.pooled is None else self

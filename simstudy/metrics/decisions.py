@@ -10,7 +10,7 @@ from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem
 from simstudy.core.settings import fraction, number, option, setting
-from simstudy.metrics.base import Metric, Output, of_rarer_class
+from simstudy.metrics.base import Metric, Output, Poolable, of_rarer_class
 from simstudy.metrics.laws import Law, ScoreLaw
 
 _CELL_LABELS, _CELL_DECISIONS = np.array([[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 1.0]])
@@ -195,7 +195,7 @@ class FalseNegatives(_Cell):
 
 
 @dataclass(frozen=True)
-class _Rate(DecisionMetric):
+class _Rate(DecisionMetric, Poolable):
     per_row = False
     higher_is_better = True
 

@@ -1,7 +1,7 @@
 """Two-class measures for several classes."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class MacroAverage(Metric):
     higher_is_better = bounded = True
     ranks = property(lambda self: self.of.ranks)
     decides = property(lambda self: self.of.decides)
+    pooled = property(lambda self: self.of.pooled)  # type: ignore[assignment]
     unseen_loss = 0.25
 
     of: Metric = part_setting(AUC(), _averageable)
@@ -42,6 +43,9 @@ class MacroAverage(Metric):
     @property
     def needs(self) -> Output:
         return "probability" if self.ranks else "prediction"
+
+    def pooled_unless_set(self) -> Self:
+        return replace(self, of=self.of.pooled_unless_set())
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         classes = output.shape[-1] if self.ranks else int(np.nanmax(output, initial=y.max())) + 1

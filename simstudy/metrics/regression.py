@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.core.settings import number
-from simstudy.metrics.base import Metric, influence_on_mean
+from simstudy.metrics.base import Metric, Poolable, influence_on_mean
 from simstudy.metrics.laws import Law, ResidualLaw
 
 
@@ -33,7 +33,7 @@ class Squared(Metric):
 
 
 @dataclass(frozen=True)
-class RMSE(Squared):
+class RMSE(Squared, Poolable):
     """Root mean squared error."""
 
     name = "rmse"
@@ -51,7 +51,7 @@ class RMSE(Squared):
 
 
 @dataclass(frozen=True)
-class R2(Squared):
+class R2(Squared, Poolable):
     """Share of the target's variance that is explained."""
 
     name = "r2"

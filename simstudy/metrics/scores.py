@@ -24,11 +24,16 @@ class ProbabilityMetric(Metric):
     def needs(self) -> Output:
         return "probability"
 
+    @property
+    def kinks(self) -> tuple[float, ...]:
+        """The log-odds at which the measure is not smooth."""
+        return ()
+
     def exact(self, law: Law) -> Floats:
         assert isinstance(law, ScoreLaw)
         # A steep score turns the logistic function into a step, so panels narrow towards it.
         bends = (-CERTAIN, -16, -7, -2.5, 0, 2.5, 7, 16, CERTAIN)
-        y, score, weight = law.population(bends)
+        y, score, weight = law.population(bends + self.kinks)
         return self.value(y, expit(score), weight)
 
 

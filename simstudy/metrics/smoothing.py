@@ -10,7 +10,7 @@ _POINTS = 40
 
 
 class Smooth(NamedTuple):
-    """At each `probability`: the `share` of positives, and its worth in independent `rows`."""
+    """At each `probability`: the `share` of positives, and the effective sample size `rows`."""
 
     probability: Floats
     share: Floats
@@ -36,7 +36,7 @@ def smooth_calibration(
     """At probabilities that occur, spread both evenly and by rank.
 
     The span is loess's usual 0.75 up to 400 rows, and then falls as n^(-1/5), so that the bias
-    shrinks with the noise. With `groups`, the rows' worth is lowered by the design effect.
+    shrinks with the noise. With `groups`, the design effect lowers the effective sample size.
     """
     ordered, even = np.sort(probability), np.linspace(0, 1, _POINTS)
     by_value = np.searchsorted(ordered, ordered[0] + even * np.ptp(ordered))

@@ -122,8 +122,8 @@ def test_curves_agree_with_scikit_learn():
 @pytest.mark.parametrize(("stretch", "prevalence"), [(1, 0.3), (10, 0.3), (0.01, 0.3), (1, 0.02)])
 def test_calibration_agrees_with_logistic_regression(stretch, prevalence):
     weight = WEIGHT * np.where(Y == 1, prevalence / 0.3, 1)
-    probability = special.expit(stretch * SCORE - 1)
-    odds = special.logit(np.clip(probability, 2**-52, 1 - 2**-52))
+    probability = special.expit(np.clip(stretch * SCORE - 1, -30, 30))
+    odds = special.logit(probability)
     twin = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
     slope = twin.fit(odds[:, None], Y, weight).coef_.item()
     assert m.CalibrationSlope().value(Y[None], probability[None], weight) == pytest.approx(
