@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from simstudy.core.arrays import Array, Floats, Ints
+from simstudy.core.arrays import Array, Bools, Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import Part
+from simstudy.learners.shares import from_shares as from_shares
+from simstudy.learners.transform import Step
 from simstudy.metrics.base import Output
 
 if TYPE_CHECKING:
-    from simstudy.learners.steps import Step
     from simstudy.learners.trained import Trained
 
 PathValues = Mapping[str, Array]
 """The values (R, C) that each replicate's candidates give to some settings."""
+NOT_FINITE = "the training rows hold NaN or infinity; for missing features, add step=impute"
 
 
 class Note(NamedTuple):
@@ -28,6 +30,26 @@ class Note(NamedTuple):
     replicate: int
     failed: bool
     text: str
+
+
+def notes_where(flagged: Bools, failed: bool, text: str) -> tuple[Note, ...]:
+    """A note for each replicate with a fit that is flagged (R, S, C)."""
+    return tuple(Note(int(r), failed, text) for r in np.flatnonzero(flagged.any((1, 2))))
+
+
+def failure_notes(failed: Bools, sample: Sample, counts: Array, cause: str) -> tuple[Note, ...]:
+    """For a solver's failed fits (R, S, C): `cause`, unless their training rows are not finite."""
+    if not failed.any():
+        return ()
+    finite = np.isfinite(sample.x).all(-1) & np.isfinite(sample.y)
+    gaps = ((counts > 0) & ~finite[:, None]).any(-1, keepdims=True)
+    return notes_where(failed & gaps, True, NOT_FINITE) + notes_where(failed & ~gaps, True, cause)
+
+
+def notes_of(notes: Sequence[Note], replicates: range) -> tuple[Note, ...]:
+    """Those of some replicates, which are numbered from 0 again."""
+    kept = (note for note in notes if note.replicate in replicates)
+    return tuple(note._replace(replicate=replicates.index(note.replicate)) for note in kept)
 
 
 class Models(ABC):
@@ -53,6 +75,10 @@ class Models(ABC):
     def trained(self) -> "Trained | None":
         """The fitted estimator behind (1, 1, 1) models; None if they are batched."""
         return None
+
+    def for_prediction(self) -> "Models":
+        """(1, 1, 1) models with only what `predict` needs, so that they are safe to pass on."""
+        return self
 
     def linear_predictor(self, x: Floats) -> Floats | None:
         """(m, 1 or K) of (1, 1, 1) models at rows x (m, p); None unless they have coefficients."""
@@ -89,6 +115,7 @@ class Learner(Part):
     memorises: ClassVar[bool] = True  # may reproduce its training labels, whatever they are
     downdates: ClassVar[bool] = False  # leaves one row out without visiting the others
     bagged: ClassVar[bool] = False  # its models define `out_of_bag`
+    weighted: ClassVar[bool] = False  # `fit` uses the sample's weights
     leaks: ClassVar[bool] = True  # may look at rows outside the training set
 
     _voided_by: ClassVar = {"fit": ("leaks", True)}
@@ -100,7 +127,8 @@ class Learner(Part):
         in each training set: a row with count 0 must not affect the fit, and one with count 2
         acts as two rows. `path` has the candidates' values (R, C) of each setting in `self.path`,
         which replace this object's own; C is 1 if there are none. A random learner takes its
-        seeds from `splits.seeds(sample)`. No model may depend on the others in the call.
+        seeds from `splits.seeds(sample)`, and a `weighted` one uses `training_weights` in place of
+        the counts. No model may depend on the others in the call.
         """
         raise NotImplementedError
 
@@ -114,7 +142,7 @@ class Learner(Part):
         return self
 
     @property
-    def preparation(self) -> Mapping[str, "Step"]:
+    def preparation(self) -> Mapping[str, Step]:
         """The steps that come first, by label."""
         return {}
 
@@ -127,8 +155,8 @@ class Learner(Part):
         return self.gives(output)
 
     def takes_weights(self, classes: int) -> bool:
-        """Whether `fit` heeds `sample.weights`."""
-        return False
+        """Whether `fit` uses `sample.weights`."""
+        return self.weighted
 
     def prototype(self, classes: int) -> Any:
         """An unfitted estimator in scikit-learn's manner that is the same method, or None."""
@@ -171,14 +199,3 @@ class Learner(Part):
                 f"The learner {self.label} is {kind}, and the task is {problem.task}. "
                 f"Use learner={usual}, for one, or data of the other kind."
             )
-
-
-def from_shares(shares: Floats, output: Output) -> Floats:
-    """An output from the probability of class 1 (R, S, C, t) or of each class (R, S, C, t, K)."""
-    if output == "probability":
-        return shares
-    if output == "score":
-        return 2 * shares - 1
-    if shares.ndim == 4:
-        return np.rint(shares)  # a half rounds to class 0, and NaN stays NaN
-    return shares.argmax(-1) + 0 * shares[..., 0]

@@ -12,8 +12,9 @@ from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, number
 from simstudy.learners import cart
-from simstudy.learners.base import Learner, Models, PathValues, from_shares
+from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.nodes import Rules
+from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Output
 
 _EPSILON = np.finfo(float).eps

@@ -12,8 +12,9 @@ from simstudy.core.arrays import Array, Bools, Floats, Ints, choose, gather
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits, scramble
 from simstudy.core.settings import setting
-from simstudy.learners.base import Learner, Models, Note, from_shares
+from simstudy.learners.base import Learner, Models, Note
 from simstudy.learners.nodes import NODE, UNLIMITED, Block, Rules, Trees, Workspace
+from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Output
 
 L = TypeVar("L", bound=Learner)

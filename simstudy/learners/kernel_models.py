@@ -5,18 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from simstudy.core.arrays import BUDGET, Bools, Floats, Ints, choose, slices
+from simstudy.core.arrays import BUDGET, Floats, Ints, choose, slices
 from simstudy.core.sample import Sample
-from simstudy.learners.base import Models, Note
+from simstudy.learners.base import Models, Note, notes_of
 from simstudy.metrics.base import Output
 
 WIDE = 150
 """With so many rows and features, BLAS predicts faster than a compiled loop."""
-
-
-def notes_where(flagged: Bools, failed: bool, text: str) -> tuple[Note, ...]:
-    """A note for each replicate with a fit that is flagged (R, S, C)."""
-    return tuple(Note(int(r), failed, text) for r in np.flatnonzero(flagged.any((1, 2))))
 
 
 @dataclass(frozen=True)
@@ -68,6 +63,13 @@ class KernelModels(Models):
             votes[..., b, :] += score > 0
         return votes.argmax(3) + 0 * votes.sum(3)
 
+    def for_prediction(self) -> Models:
+        """With the support vectors alone, and their classes only where pairs of classes vote."""
+        sample, kept = self.sample, np.flatnonzero(self.weights[0, 0, 0].any(0))
+        y = sample.y[:, kept] if sample.classes > 2 else np.zeros((1, len(kept)))
+        support = Sample(sample.x[:, kept], y, sample.classes)
+        return replace(self, sample=support, weights=self.weights[..., kept])
+
     def pick(self, choice: Ints) -> Self:
         return replace(
             self,
@@ -77,18 +79,13 @@ class KernelModels(Models):
         )
 
     def take(self, replicates: slice) -> Self:
-        kept = range(len(self.gamma))[replicates]
         return replace(
             self,
             sample=self.sample.take(replicates),
             gamma=self.gamma[replicates],
             weights=self.weights[replicates],
             intercepts=self.intercepts[replicates],
-            remarks=tuple(
-                note._replace(replicate=kept.index(note.replicate))
-                for note in self.remarks
-                if note.replicate in kept
-            ),
+            remarks=notes_of(self.remarks, range(len(self.gamma))[replicates]),
         )
 
     def notes(self) -> list[Note]:

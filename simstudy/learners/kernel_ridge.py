@@ -10,8 +10,9 @@ from simstudy.core.arrays import BUDGET, Floats, slices
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
-from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.kernel_models import KernelModels, notes_where
+from simstudy.learners.base import Learner, Models, PathValues, failure_notes
+from simstudy.learners.kernel_models import KernelModels
+from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 
 SMALL_ROWS = 200
@@ -29,6 +30,7 @@ class KernelRidge(Learner):
     name = "kernel_ridge"
     path = ("penalty", "gamma")
     flexibility: ClassVar = {"penalty": -1, "gamma": 1}
+    weighted = True
     leaks = False
 
     penalty: float = number(1.0, 0, strict=True)
@@ -39,7 +41,7 @@ class KernelRidge(Learner):
 
         weights, _ = _solve(sample, splits, path, traced=False)
         gamma = np.repeat(_gamma(sample, path)[:, None], len(splits), 1)
-        remarks = notes_where(np.isnan(weights.sum(-1)), True, _SINGULAR)
+        remarks = failure_notes(np.isnan(weights.sum(-1)), sample, splits.counts, _SINGULAR)
         intercepts = np.zeros((*gamma.shape, 1, 1))
         return KernelModels(sample, RBF, gamma, weights[:, :, :, None], intercepts, remarks)
 
@@ -79,7 +81,7 @@ def _solve(sample: Sample, splits: Splits, path: PathValues, traced: bool) -> tu
     from simstudy.learners.kernels.gram import RBF, all_bases
     from simstudy.learners.kernels.kernel_ridge import large_fit, small_fits
 
-    x, counts = sample.x, splits.counts
+    x, counts = sample.x, training_weights(sample, splits)
     targets = 2 * sample.y - 1 if sample.classes else sample.y
     penalties, gamma = path["penalty"].astype(float), _gamma(sample, path)
     traces = np.zeros((*counts.shape[:2], gamma.shape[1]))

@@ -10,7 +10,8 @@ from simstudy.core.arrays import Array, Floats, Ints, choose
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count
-from simstudy.learners.base import Learner, Models, Note, PathValues, from_shares
+from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Output
 
 
@@ -55,6 +56,10 @@ class NeighbourModels(Models):
             if depth >= n or not np.isnan(means[0]).any():
                 return np.stack(means, -1)
             depth *= 2
+
+    def for_prediction(self) -> Models:
+        sample = self.sample
+        return replace(self, sample=Sample(sample.x, sample.y, sample.classes))
 
     def pick(self, choice: Ints) -> Self:
         return replace(self, k=choose(self.k, choice))

@@ -9,8 +9,7 @@ import numpy as np
 from simstudy.core.arrays import Bools, Floats
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
-from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.kernel_models import notes_where
+from simstudy.learners.base import Learner, Models, PathValues, notes_where
 from simstudy.learners.linear import LinearModels, class_sizes, log_priors
 from simstudy.metrics.scores import EPSILON
 

@@ -13,6 +13,7 @@ from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, flag, number
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.linear import LinearModels, from_row_space, row_space
+from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 
 DOMINANT = 1 - 1e-4
@@ -26,12 +27,12 @@ class _Solution(NamedTuple):
 
 
 def _solve(
-    x: Floats, y: Floats, splits: Splits, basis: int, penalties: Floats, widths: Ints
+    x: Floats, sample: Sample, splits: Splits, basis: int, penalties: Floats, widths: Ints
 ) -> _Solution:
     """Least squares for candidates with penalties (R, C) and numbers of coefficients (R, C)."""
     from simstudy.learners.kernels import least_squares as kernels
 
-    replicates, n, _ = x.shape
+    (replicates, n, _), y, unweighted = x.shape, sample.y, sample.weights is None
     penalty_of = np.arange(penalties.shape[1])
     if (penalties == penalties[0]).all():
         _, first, penalty_of = np.unique(penalties[0], return_index=True, return_inverse=True)
@@ -40,7 +41,7 @@ def _solve(
     def fit(owner: Ints, counts: Array, factors: bool = False) -> tuple[Floats, ...]:
         return kernels.solve(x, y, owner, counts, basis, penalties, penalty_of, widths, factors)
 
-    if basis != kernels.CHEBYSHEV and (ends := splits.growing) is not None:
+    if unweighted and basis != kernels.CHEBYSHEV and (ends := splits.growing) is not None:
         from simstudy.learners.kernels.running_fits import solve_growing
 
         intercept = int(basis == kernels.INTERCEPT)
@@ -51,12 +52,12 @@ def _solve(
     if sizes.max() > 2 * sizes.min():
         # Fits that run side by side all take as long as the largest, so keep like with like.
         owner = np.tile(np.arange(replicates), len(splits))
-        solved = fit(owner, splits.counts.swapaxes(0, 1).reshape(-1, n))[:3]
+        solved = fit(owner, training_weights(sample, splits).swapaxes(0, 1).reshape(-1, n))[:3]
         by_split = (a.reshape(len(splits), replicates, *a.shape[1:]) for a in solved)
         return _Solution(*(a.swapaxes(0, 1) for a in by_split))
-    if not splits.leaves_one_out:
+    if not (unweighted and splits.leaves_one_out):
         owner = np.repeat(np.arange(replicates), len(splits))
-        solved = fit(owner, splits.counts.reshape(-1, n))[:3]
+        solved = fit(owner, training_weights(sample, splits).reshape(-1, n))[:3]
         return _Solution(*(a.reshape(replicates, len(splits), *a.shape[1:]) for a in solved))
 
     assert splits.test is not None
@@ -100,7 +101,7 @@ class Ridge(Learner):
     task = "regression"
     path = ("penalty",)
     flexibility: ClassVar = {"penalty": -1}
-    exact_truth = downdates = True
+    exact_truth = downdates = weighted = True
     memorises = leaks = False
 
     penalty: float = number(1.0, 0)
@@ -112,7 +113,7 @@ class Ridge(Learner):
         x, rotation = row_space(sample.x)
         widths = np.full(path["penalty"].shape, x.shape[2] + self.intercept)
         basis = INTERCEPT if self.intercept else PLAIN
-        coefficients, origin, _ = _solve(x, sample.y, splits, basis, path["penalty"], widths)
+        coefficients, origin, _ = _solve(x, sample, splits, basis, path["penalty"], widths)
         slopes = coefficients[..., int(self.intercept) :]
         intercepts = self.intercept * coefficients[..., 0] - dot(slopes, origin[:, :, None])
         return LinearModels(
@@ -120,7 +121,7 @@ class Ridge(Learner):
         )
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
-        design, counts = sample.x[:, None], splits.counts
+        design, counts = sample.x[:, None], training_weights(sample, splits)
         if self.intercept:
             design = design - (counts @ sample.x / counts.sum(-1, keepdims=True))[:, :, None]
         return self.intercept + _smoother_trace(design, counts, path["penalty"])
@@ -177,7 +178,7 @@ class Polynomial(Learner):
     task = "regression"
     path = ("degree", "penalty")
     flexibility: ClassVar = {"degree": 1, "penalty": -1}
-    exact_truth = downdates = True
+    exact_truth = downdates = weighted = True
     memorises = leaks = False
 
     degree: int = count(3, 0)
@@ -187,12 +188,16 @@ class Polynomial(Learner):
         from simstudy.learners.kernels.least_squares import CHEBYSHEV
 
         coefficients, origin, span = _solve(
-            sample.x, sample.y, splits, CHEBYSHEV, path["penalty"], path["degree"] + 1
+            sample.x, sample, splits, CHEBYSHEV, path["penalty"], path["degree"] + 1
         )
         return PolynomialModels(coefficients, origin[..., 0], span)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
-        degrees, penalties, counts = path["degree"], path["penalty"], splits.counts
+        degrees, penalties, counts = (
+            path["degree"],
+            path["penalty"],
+            training_weights(sample, splits),
+        )
         found = np.empty((sample.replicates, len(splits), degrees.shape[1]))
         for degree in np.unique(degrees):
             # Raw powers lose rank to rounding, which matters only without a penalty.

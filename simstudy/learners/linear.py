@@ -10,7 +10,8 @@ from simstudy.core.arrays import Floats, Ints, choose, dot, gather, weighted_mea
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number, setting
-from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.base import Learner, Models, Note, PathValues, notes_of
+from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 from simstudy.metrics.scores import EPSILON
 
@@ -60,7 +61,10 @@ class LinearModels(Models):
 
     def take(self, replicates: slice) -> Self:
         return replace(
-            self, slopes=self.slopes[replicates], intercepts=self.intercepts[replicates], remarks=()
+            self,
+            slopes=self.slopes[replicates],
+            intercepts=self.intercepts[replicates],
+            remarks=notes_of(self.remarks, range(len(self.slopes))[replicates]),
         )
 
     def notes(self) -> list[Note]:
@@ -86,8 +90,9 @@ def from_row_space(slopes: Floats, basis: Floats | None) -> Floats:
 
 
 def class_sizes(sample: Sample, splits: Splits) -> Floats:
-    """(R, S, K) training rows of each class."""
-    return splits.counts @ (sample.y[..., None] == np.arange(sample.classes)).astype(float)
+    """(R, S, K) the total weight of each class's training rows."""
+    members = (sample.y[..., None] == np.arange(sample.classes)).astype(float)
+    return training_weights(sample, splits) @ members
 
 
 def log_priors(sizes: Floats) -> Floats:
@@ -101,14 +106,15 @@ class Constant(Learner):
     """The training mean; for classes, the majority, with the training shares as probabilities."""
 
     name = "constant"
-    exact_truth = True
+    exact_truth = weighted = True
     memorises = leaks = False
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         if sample.classes:
             level = log_priors(class_sizes(sample, splits))
         else:
-            level = weighted_mean(sample.y[:, None], splits.counts.astype(float))[..., None]
+            weights = training_weights(sample, splits).astype(float)
+            level = weighted_mean(sample.y[:, None], weights)[..., None]
         intercepts = level[:, :, None]
         slopes = np.zeros((*intercepts.shape, sample.features))
         return LinearModels(slopes, intercepts, sample.classes)
@@ -138,7 +144,7 @@ class Fixed(Learner):
     """A linear model that ignores its data; for two classes it gives the log-odds."""
 
     name = "fixed"
-    exact_truth = True
+    exact_truth = weighted = True
     memorises = leaks = False
 
     slope: float | tuple[float, ...] = setting(1.0, _slopes)

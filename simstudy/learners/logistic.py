@@ -9,7 +9,7 @@ import numpy as np
 from simstudy.core.arrays import Floats
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
-from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.base import Learner, Models, PathValues, failure_notes, notes_where
 from simstudy.learners.linear import (
     LinearModels,
     class_sizes,
@@ -17,8 +17,13 @@ from simstudy.learners.linear import (
     log_priors,
     row_space,
 )
+from simstudy.learners.weights import training_weights
 
-_UNCONVERGED = "logistic: no optimum, as when classes are separable; raise the penalty"
+_SEPARABLE = "logistic: no optimum, as when classes are separable; raise the penalty"
+_UNCONVERGED = (
+    "logistic: the solver did not reach the optimum, as when a feature has extreme values; "
+    "correct them, or add step=scale"
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Logistic(Learner):
     task = "classification"
     path = ("penalty",)
     flexibility: ClassVar = {"penalty": -1}
-    exact_truth = True
+    exact_truth = weighted = True
     memorises = leaks = False
 
     penalty: float = number(0.5, 0)
@@ -42,13 +47,13 @@ class Logistic(Learner):
 
         x, rotation = row_space(sample.x)
         lines = 1 if sample.classes == 2 else sample.classes
-        solution, converged = logistic(x, sample.y, splits.counts, lines, path["penalty"])
+        weights = training_weights(sample, splits)
+        solution, separable = logistic(x, sample.y, weights, lines, path["penalty"])
         sizes = class_sizes(sample, splits)
         one_class = (np.count_nonzero(sizes, axis=-1) == 1)[:, :, None, None]
         intercepts = np.where(one_class, log_priors(sizes)[:, :, None], solution[..., -1])
-        remarks = tuple(
-            Note(int(r), False, _UNCONVERGED) for r in np.flatnonzero(~converged.all((1, 2)))
-        )
+        remarks = failure_notes(np.isnan(intercepts[..., 0]), sample, weights, _UNCONVERGED)
+        remarks += notes_where(separable, False, _SEPARABLE)
         slopes = from_row_space(solution[..., :-1], rotation)
         return LinearModels(slopes, intercepts, sample.classes, remarks)
 
@@ -60,7 +65,7 @@ class Logistic(Learner):
         shares = shares[..., None] if sample.classes == 2 else shares
         lines = np.eye(shares.shape[-1])
         spread = shares[..., None] * (lines - shares[..., None, :])
-        spread *= splits.counts[:, :, None, :, None, None]
+        spread *= training_weights(sample, splits)[:, :, None, :, None, None]
         information = np.einsum("rscnkl,rni,rnj->rsckilj", spread, design, design, optimize=True)
         information = information.reshape(*spread.shape[:3], *[len(lines) * design.shape[-1]] * 2)
         slopes = np.diag(np.tile(np.arange(design.shape[-1]) < x.shape[-1], len(lines)))

@@ -2,76 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, dot, gather
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
-from simstudy.core.settings import Part, count, flag, option, setting
+from simstudy.core.settings import count, option, setting
 from simstudy.learners.base import Learner, Models, Note, PathValues
 from simstudy.learners.linear import LinearModels
 from simstudy.learners.screening import moments, strongest
+from simstudy.learners.transform import Step, Transform
+from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 
-
-class Transform(NamedTuple):
-    """x[columns], missing values filled, then (x - centre) / scale. Each field is (R, S, p')."""
-
-    columns: Ints | None = None
-    fill: Floats | None = None
-    centre: Floats | None = None
-    scale: Floats | None = None
-
-    def apply(self, x: Floats) -> Floats:
-        """On x (R, S or 1, m, p)."""
-        if self.columns is not None:
-            return np.take_along_axis(x, self.columns[:, :, None], -1)
-        if self.fill is not None:
-            return np.where(np.isnan(x), self.fill[:, :, None], x)
-        assert self.centre is not None
-        assert self.scale is not None
-        return (x - self.centre[:, :, None]) / self.scale[:, :, None]
-
-    def absorb(self, models: LinearModels, features: int) -> LinearModels:
-        """The same linear models, as functions of the features before this step."""
-        if self.columns is not None:
-            slopes = np.zeros((*models.slopes.shape[:-1], features))
-            np.put_along_axis(slopes, self.columns[:, :, None, None], models.slopes, -1)
-            return replace(models, slopes=slopes)
-        assert self.centre is not None
-        assert self.scale is not None
-        slopes = models.slopes / self.scale[:, :, None, None]
-        shift = dot(slopes, self.centre[:, :, None, None])
-        return replace(models, slopes=slopes, intercepts=models.intercepts - shift)
-
-    def take(self, replicates: slice) -> Self:
-        return type(self)(*(None if a is None else a[replicates] for a in self))  # type: ignore[arg-type]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Step(Part):
-    """`inside=false` learns the step once from all rows: the mistake, there to be measured.
-
-    Define `learn`, and `features` if the step changes their number.
-    """
-
-    supervised: ClassVar[bool] = True  # may look at the target
-    imputes: ClassVar[bool] = False  # leaves no missing values
-    flexibility: ClassVar[Mapping[str, int]] = {}  # as a learner's
-
-    inside: bool = flag(True)
-
-    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
-        """From x (R, S or 1, n, p) and each row's share (R, S, 1, n) of the training set."""
-        raise NotImplementedError
-
-    def features(self, before: int) -> int:
-        return before
-
-    def check(self, problem: Problem) -> None:
-        """Refuse a problem that this step cannot serve."""
+__all__ = [
+    "Columns",
+    "Impute",
+    "Pipeline",
+    "PipelineModels",
+    "Scale",
+    "Screen",
+    "Step",
+    "Transform",
+    "with_imputation",
+]
 
 
 @dataclass(frozen=True)
@@ -97,7 +53,11 @@ class Impute(Step):
     def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
         known = ~np.isnan(x)
         total, weight = share @ np.where(known, x, 0.0), share @ known
-        return Transform(fill=(total / np.where(weight > 0, weight, 1.0))[:, :, 0])
+        mean = total / np.where(weight > 0, weight, 1.0)
+        # A constant feature must stay constant, or `scale` would magnify the mean's rounding error.
+        row = (known & (share.swapaxes(2, 3) > 0)).argmax(2, keepdims=True)
+        first = np.take_along_axis(x, row, 2)
+        return Transform(fill=np.where(np.isclose(mean, first, 1e-13, 0), first, mean)[:, :, 0])
 
 
 @dataclass(frozen=True)
@@ -164,6 +124,19 @@ def with_imputation(steps: Mapping[str, Step]) -> dict[str, Step]:
     return dict(steps) if imputes else {"impute": Impute(), **steps}
 
 
+def _absorb(transform: Transform, models: LinearModels, features: int) -> LinearModels:
+    """The same linear models, as functions of the features before the transform."""
+    if transform.columns is not None:
+        slopes = np.zeros((*models.slopes.shape[:-1], features))
+        np.put_along_axis(slopes, transform.columns[:, :, None, None], models.slopes, -1)
+        return replace(models, slopes=slopes)
+    assert transform.centre is not None
+    assert transform.scale is not None
+    slopes = models.slopes / transform.scale[:, :, None, None]
+    shift = dot(slopes, transform.centre[:, :, None, None])
+    return replace(models, slopes=slopes, intercepts=models.intercepts - shift)
+
+
 @dataclass(frozen=True)
 class PipelineModels(Models):
     """If the transforms differ by split, `inner` has each split as a replicate of its own."""
@@ -194,6 +167,9 @@ class PipelineModels(Models):
         for transform in self.transforms:
             points = transform.apply(points)
         return self.inner.linear_predictor(points[0, 0])
+
+    def for_prediction(self) -> Models:
+        return replace(self, inner=self.inner.for_prediction())
 
     def out_of_bag(self, output: Output) -> Floats:
         outputs = self.inner.out_of_bag(output)
@@ -271,9 +247,10 @@ class Pipeline(Learner):
         """The transforms, the number of features before each, and what the learner is given."""
         x, transforms, widths = sample.x[:, None], [], []
         for step in self.steps.values():
-            counts = (splits if step.inside else Splits.whole(sample)).counts[:, :, None]
+            learnt_on = splits if step.inside else Splits.whole(sample)
+            weights = training_weights(sample, learnt_on)[:, :, None]
             widths.append(x.shape[-1])
-            transforms.append(step.learn(x, sample, counts / counts.sum(-1, keepdims=True)))
+            transforms.append(step.learn(x, sample, weights / weights.sum(-1, keepdims=True)))
             x = transforms[-1].apply(x)
         if (spread := x.shape[1]) == 1:
             return transforms, widths, (replace(sample, x=x[:, 0]), splits, path)
@@ -301,7 +278,7 @@ class Pipeline(Learner):
             tuple(models.notes()),
         )
         for transform, width in zip(reversed(transforms), reversed(widths), strict=True):
-            linear = transform.absorb(linear, width)
+            linear = _absorb(transform, linear, width)
         return linear
 
     def gives(self, output: Output) -> bool:
@@ -313,7 +290,6 @@ class Pipeline(Learner):
         return self.learner.gives_once_fitted(output, replace(problem, example=None))
 
     def takes_weights(self, classes: int) -> bool:
-        """The steps ignore them, as those of a scikit-learn pipeline do."""
         return self.learner.takes_weights(classes)
 
     def can_average(self, key: str, values: Sequence[Any]) -> bool:

@@ -11,8 +11,8 @@ from simstudy.core.arrays import BUDGET, Array, Floats, slices
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import Part, number, option
 from simstudy.learners.adapter import Adapter
-from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.kernel_models import KernelModels, notes_where
+from simstudy.learners.base import Learner, Models, PathValues, notes_where
+from simstudy.learners.kernel_models import KernelModels
 from simstudy.learners.linear import LinearModels
 from simstudy.metrics.base import Output
 

@@ -8,6 +8,9 @@ from simstudy.learners.kernels.cholesky import factorise, solve
 from simstudy.learners.kernels.lanes import LANES, across, in_groups, spread
 
 MAX_STEPS = 100
+OPTIMAL, SEPARABLE, FAILED = range(3)
+_TOLERANCE = 1e-6
+"""At a minimum, the terms of each derivative cancel to this share of their absolute sum."""
 _THIN = 2**12
 """A design of at most so many numbers stays in the fastest cache, and does not repay BLAS."""
 
@@ -42,9 +45,26 @@ def _training_set(x: Floats, y: Floats, counts: Array) -> tuple[Floats, Floats, 
     for m, i in enumerate(rows):
         labels[m], weight[m], design[p, m] = y[i], counts[i], 1.0
     for j, centre in enumerate(mean):
+        varies = False
         for m, i in enumerate(rows):
             design[j, np.uint64(m)] = x[np.uint64(i), j] - centre
+            varies |= x[np.uint64(i), j] != x[rows[0], j]
+        if not varies:  # else the mean's rounding error would stand in for the intercept
+            design[j] = 0.0
     return design, labels, weight, mean
+
+
+@compiled
+def _recentred(x: Floats, counts: Array, design: Floats) -> tuple[Floats, Floats]:
+    """The design about the medians, which an extreme value does not drag along, and those."""
+    rows, design, centre = np.flatnonzero(counts), design.copy(), np.empty(x.shape[1])
+    for j in range(len(centre)):
+        for m, i in enumerate(rows):
+            design[j, m] = x[i, j]
+        centre[j] = np.median(design[j, : len(rows)])
+        for m in range(len(rows)):
+            design[j, m] -= centre[j]
+    return design, centre
 
 
 @compiled
@@ -108,7 +128,10 @@ def _objective(
     else:
         total += _softmax_losses(y, weight, fitted, mass)
     for i in range(len(y)):  # one logarithm for many rows
-        product *= mass[i] if weight[i] == 1 else mass[i] ** weight[i]
+        if weight[i] > 32:  # the power could overflow
+            total += weight[i] * np.log(mass[i])
+        else:
+            product *= mass[i] if weight[i] == 1 else mass[i] ** weight[i]
         if product > 1e100:
             total, product = total + np.log(product), 1.0
     return total + np.log(product)
@@ -151,10 +174,43 @@ def _descend(factor: Floats, gradient: Floats, step: Floats, w: Floats) -> float
     return decrement
 
 
+@compiled_sums
+def _is_stationary(
+    design: Floats, weight: Floats, residual: Floats, gradient: Floats, penalty: float, value: float
+) -> bool:
+    """Whether the gradient is zero, whatever the features' units, at an objective of this `value`.
+
+    Newton's decrement does not show that: it misses a direction that the Hessian has lost.
+    """
+    if value < 1e-8:  # no objective is below 0
+        return True
+    # With a penalty, a derivative g can lower the objective by at most g^2 / (4 penalty).
+    slack = np.sqrt(1e-12 * penalty * value)
+    size, total = np.zeros(len(weight)), 0.0
+    for k in range(len(residual)):
+        for i in range(len(size)):
+            size[i] += abs(residual[k, i])
+    for i in range(len(size)):
+        size[i] += 1e-7 * weight[i]  # for the rounding of a residual that is nearly zero
+        total += size[i]
+    for j in range(len(design)):
+        centre, mass = 0.0, total
+        if j < len(design) - 1:
+            for i in range(len(size)):
+                centre += size[i] * design[j, i]
+            centre, mass = centre / total, slack / _TOLERANCE
+            for i in range(len(size)):
+                mass += size[i] * abs(design[j, i] - centre)
+        for k in range(len(gradient)):
+            if not abs(gradient[k, j] - centre * gradient[k, -1]) <= _TOLERANCE * mass:
+                return False
+    return True
+
+
 @compiled
 def _newton(
     design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats, factor: Floats
-) -> bool:
+) -> int:
     """Minimise from w, in place. A Hessian's `factor` is kept for as long as its steps shrink fast.
 
     Unless w is zero, the first steps use the factor that an earlier fit left behind.
@@ -182,8 +238,12 @@ def _newton(
             borrowed, previous = False, np.inf
         decrement = _descend(factor, flat_gradient, step, flat_w)
         stale, previous = not borrowed and decrement > min(0.5, 0.03 * previous), decrement
-        if decrement < 1e-18 * value and not borrowed:
-            return True
+        settled = decrement < 1e-18 * value and not borrowed
+        if settled and _is_stationary(design, weight, residual, gradient, penalty, value):
+            return OPTIMAL
+        if np.isnan(decrement):
+            return FAILED
+        stale |= settled
         for _halving in range(60):
             reached = _objective(design, y, weight, penalty, w, fitted)
             if reached <= value * (1 + 1e-12):
@@ -192,19 +252,24 @@ def _newton(
             flat_w += step
         value = reached
         if penalty == 0 and value < 1e-8:  # separated classes: there is no minimum
-            return False
-    return False
+            return SEPARABLE
+    if not _is_stationary(design, weight, residual, gradient, penalty, value):
+        return FAILED
+    return OPTIMAL if penalty > 0 else SEPARABLE
 
 
 @kernel
 def logistic(
     x: Floats, y: Floats, counts: Array, free: int, penalties: Floats
 ) -> tuple[Floats, Bools]:
-    """Coefficients (R, S, C, free classes, p + 1), intercept last, and which fits converged."""
+    """Coefficients (R, S, C, free classes, p + 1), intercept last, and NaN if a fit failed.
+
+    Also returns the fits that stopped on their way to infinity, since their classes are separable.
+    """
     replicates, splits, _ = counts.shape
     candidates, p = penalties.shape[1], x.shape[2]
     result = np.zeros((replicates, splits, candidates, free, p + 1))
-    converged = np.ones((replicates, splits, candidates), np.bool_)
+    separable = np.zeros((replicates, splits, candidates), np.bool_)
     factors = np.empty((candidates, free * (p + 1), free * (p + 1)))
     for r in range(replicates):
         starts = np.zeros((candidates, free, p + 1))
@@ -213,14 +278,22 @@ def logistic(
             if len(labels) == 0 or labels.min() == labels.max():
                 continue
             for c in range(candidates):
-                w = starts[c]
-                converged[r, s, c] = _newton(design, labels, weight, penalties[r, c], w, factors[c])
+                w, penalty, centre = starts[c], penalties[r, c], mean
+                status = _newton(design, labels, weight, penalty, w, factors[c])
+                retried = status == FAILED
+                if retried:
+                    w[:] = 0.0
+                    other, centre = _recentred(x[r], counts[r, s], design)
+                    status = _newton(other, labels, weight, penalty, w, factors[c])
+                separable[r, s, c] = status == SEPARABLE
+                if status == FAILED:
+                    w[:] = np.nan
                 for k in range(free):
                     result[r, s, c, k, p] = w[k, p]
                     for j in range(p):
                         result[r, s, c, k, j] = w[k, j]
-                        result[r, s, c, k, p] -= w[k, j] * mean[j]
+                        result[r, s, c, k, p] -= w[k, j] * centre[j]
                 # The next split may start here only if its optimum is unique: else it would leak.
-                if penalties[r, c] == 0:
+                if penalty == 0 or retried:
                     w[:] = 0.0
-    return result, converged
+    return result, separable

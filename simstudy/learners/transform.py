@@ -1,0 +1,57 @@
+"""What a step is, and what it learns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, Ints
+from simstudy.core.sample import Problem, Sample
+from simstudy.core.settings import Part, flag
+
+
+class Transform(NamedTuple):
+    """x[columns], missing values filled, then (x - centre) / scale. Each field is (R, S, p')."""
+
+    columns: Ints | None = None
+    fill: Floats | None = None
+    centre: Floats | None = None
+    scale: Floats | None = None
+
+    def apply(self, x: Floats) -> Floats:
+        """On x (R, S or 1, m, p)."""
+        if self.columns is not None:
+            return np.take_along_axis(x, self.columns[:, :, None], -1)
+        if self.fill is not None:
+            return np.where(np.isnan(x), self.fill[:, :, None], x)
+        assert self.centre is not None
+        assert self.scale is not None
+        return (x - self.centre[:, :, None]) / self.scale[:, :, None]
+
+    def take(self, replicates: slice) -> Self:
+        return type(self)(*(None if a is None else a[replicates] for a in self))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Part):
+    """`inside=false` learns the step once from all rows: the mistake, there to be measured.
+
+    Define `learn`, and `features` if the step changes their number.
+    """
+
+    supervised: ClassVar[bool] = True  # may look at the target
+    imputes: ClassVar[bool] = False  # leaves no missing values
+    flexibility: ClassVar[Mapping[str, int]] = {}  # as a learner's
+
+    inside: bool = flag(True)
+
+    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
+        """From x (R, S or 1, n, p) and each row's share (R, S, 1, n) of the training set."""
+        raise NotImplementedError
+
+    def features(self, before: int) -> int:
+        return before
+
+    def check(self, problem: Problem) -> None:
+        """Refuse a problem that this step cannot serve."""
