@@ -5,7 +5,7 @@ question: When do nearby rows make random folds too good, and when are spatial b
 learner: {use: forest, n_estimators: 25}
 protocol:
   kfold: {use: kfold, k: 10}
-  spatial_kfold: {use: spatial_kfold, k: 5}
+  spatial_kfold: {use: spatial_kfold, k: 5, blocks: 4}
 n: 200
 replicates: 200
 truth_samples: 1000

@@ -7,7 +7,7 @@ question: Do spatial or random folds come closer to a forest's error over the wh
 learner: {use: forest, n_estimators: 25}
 protocol:
   kfold: {use: kfold, k: 10}
-  spatial_kfold: {use: spatial_kfold, k: 5}
+  spatial_kfold: {use: spatial_kfold, k: 5, blocks: 4}
 metric: [rmse]
 n: 500
 replicates: 100

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simstudy.core.arrays import BUDGET, Floats, Ints, dense_ranks, gather, slices
+from simstudy.core.arrays import BUDGET, Floats, Ints, gather, slices
 from simstudy.core.errors import InputError
+from simstudy.core.places import flat_map, squared_distances
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, fraction, number, option
 from simstudy.core.stream import Stream
@@ -20,6 +21,7 @@ from simstudy.protocols.significance import WithInference
 from simstudy.protocols.standard_errors import (
     corrected_error,
 )
+from simstudy.protocols.tiles import even_folds, fold_count, grid_tiles
 
 
 def _buffered(splits: Splits, places: Floats, gap: float) -> Splits:
@@ -28,26 +30,42 @@ def _buffered(splits: Splits, places: Floats, gap: float) -> Splits:
     train, tested = splits.counts.copy(), gather(places, splits.test)
     _, total, rows = splits.test.shape
     at_once = max(BUDGET // places.size, 1)
+    # A place exactly `gap` away is within it, even if rounding has put it a little further.
+    reach = gap * (1 + 1e-6) + 8 * np.spacing(np.abs(places).max((1, 2)))[:, None, None, None]
     for some in slices(total, at_once // rows):
         for own in slices(rows, at_once):
-            offsets = tested[:, some, own, None] - places[:, None, None]
-            train[:, some] *= (np.square(offsets).sum(-1) > gap**2).all(2)
+            squares = squared_distances(tested[:, some, own, None], places[:, None, None])
+            train[:, some] *= (squares > reach**2).all(2)
     return replace(splits, train=train)
+
+
+def _to_tile(places: Floats, groups: Ints | None) -> Floats:
+    """One replicate's places on a flat map, with each row of a group at the group's centre."""
+    flat = flat_map(places)
+    if groups is None:
+        return flat
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    centres = np.column_stack([np.bincount(codes, axis) / sizes for axis in flat.T])
+    # A group at one place stays exactly there, beside any other group at that place.
+    return np.where(np.isclose(centres[codes], flat, rtol=1e-12, atol=0), flat, centres[codes])
 
 
 @dataclass(frozen=True)
 class SpatialKFold(WithInference):
-    """Cut the map into `blocks` by `blocks` tiles, and deal those that hold rows to k folds.
+    """Cut the map into tiles, smaller where rows are dense, and deal them to k folds of like size.
 
-    Rows within `gap` of a test row, in the units of the coordinates, are not trained on.
+    A group lies whole in the tile of its centre. With `blocks`, the tiles are instead a grid of
+    `blocks` by `blocks`, dealt at random, that ignores groups. Rows within `gap` of a test row are
+    not trained on; it is in the units of the coordinates, which on the globe are degrees of arc.
     """
 
     name = "spatial_kfold"
     keeps_distance = True
+    keeps_groups = property(lambda self: self.blocks is None)
     assumes_independent_rows = property(lambda self: self.interval == "naive")
 
     k: int = count(5, 2)
-    blocks: int = count(4, 2)
+    blocks: int | None = count(None, 2)
     gap: float = number(0.0, 0)
     aggregate: str = option("auto", "pooled", "folds")
     interval: str | None = option("corrected_t", "naive", None)
@@ -59,10 +77,11 @@ class SpatialKFold(WithInference):
                 "spatial_kfold: the rows have no places. Use distribution=spatial_field, or a "
                 "table with coordinates=[A,B]."
             )
-        if self.k > (most := min(self.blocks**problem.coordinates, problem.n)):
+        tiles = self.blocks**problem.coordinates if self.blocks else problem.n
+        if self.k > (most := min(tiles, problem.n)):
             raise InputError(
                 f"spatial_kfold: k = {self.k} folds need as many tiles with rows, and there are at "
-                f"most {most}. Lower k, or raise blocks."
+                f"most {most}. Lower k{', or raise blocks' if tiles < problem.n else ''}."
             )
         return Workload(self.k, self.k * problem.n, max(problem.n // 2, 1))
 
@@ -70,15 +89,17 @@ class SpatialKFold(WithInference):
         return replace(self, k=k, test=None, splits=None)
 
     def tiles(self, places: Floats) -> Ints:
-        """(R, n): a code for the tile of each place (R, n, dimensions)."""
-        offsets = places - places.min(1, keepdims=True)
-        extent = np.maximum(offsets.max(1, keepdims=True), 1e-300)
-        index = np.minimum(np.floor(offsets / extent * self.blocks), self.blocks - 1)
-        return dense_ranks(index @ float(self.blocks) ** np.arange(index.shape[-1]))
+        """(R, n): a code for the tile, or without `blocks` the fold, of each place of flat maps."""
+        if self.blocks:
+            return grid_tiles(places, self.blocks)
+        return np.stack([even_folds(own, self.k) for own in places])
 
     def plan(self, sample: Sample, stream: Stream) -> Splits:
         assert sample.places is not None
-        tiles = self.tiles(sample.places)
+        groups: list[Ints | None] = [None] * sample.replicates
+        if sample.groups is not None and self.keeps_groups:
+            groups = list(sample.groups)
+        tiles = self.tiles(np.stack(list(map(_to_tile, sample.places, groups))))
         splits = Shuffling(grouped=True).folds(replace(sample, groups=tiles), stream, self.k)
         return _buffered(splits, sample.places, self.gap) if self.gap else splits
 
@@ -87,6 +108,13 @@ class SpatialKFold(WithInference):
             error = corrected_error(tested, metric)
             return intervals.on_own_scale(error, estimate.value, tested, metric, self.confidence)
         return intervals.named(self.interval, tested, metric, estimate.value, self.confidence)
+
+
+def spatial_folds_for(places: Floats, groups: Ints | None = None) -> SpatialKFold:
+    """The default for a table's places (n, dimensions) and groups (n,)."""
+    if (k := fold_count(_to_tile(places, groups))) < 2:
+        raise InputError("All groups have the same centre on the map. Leave out coordinates=.")
+    return SpatialKFold(k)
 
 
 @dataclass(frozen=True)
@@ -113,7 +141,7 @@ class BufferedLeaveOneOut(Resampling):
 
     def inner_folds(self, problem: Problem, k: int) -> Resampling:
         if problem.coordinates:
-            return SpatialKFold(k, max(k, SpatialKFold.blocks), self.gap)
+            return SpatialKFold(k, gap=self.gap)
         return BlockedKFold(k, gap=int(self.gap))
 
     def plan(self, sample: Sample, stream: Stream) -> Splits:
