@@ -1,61 +1,50 @@
-"""Weka's ARFF files, in their dense form."""
+"""Weka's ARFF files, in their dense form. SciPy's reader refuses strings and accented levels."""
 
 import re
+import shlex
 from dataclasses import replace
 
-import numpy as np
-
 from simstudy.core.errors import InputError
-from simstudy.tables import limits
-from simstudy.tables.column import Column, Sheet
+from simstudy.tables.column import Sheet
+from simstudy.tables.layout import columns_of
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import counted, tidy
-
-_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_CELL = re.compile(rf"(?:^|[,\t]) *({_QUOTED}|[^,\t%]*) *(?:%.*)?")
 
 
 def is_arff(text: str) -> bool:
     """Whether its first line, comments aside, names a relation."""
-    lines = (line.strip() for line in text[:1_000_000].splitlines())
-    return next((line for line in lines if line[:1] not in "%"), "").lower().startswith("@relation")
+    return bool(re.match(r"(?i)\s*+(%[^\r\n]*+\s*+)*+@relation", text))
 
 
-def _unquoted(cell: str) -> str:
-    if re.fullmatch(_QUOTED, cell):
-        return re.sub(r"\\(.)", r"\1", cell[1:-1])
-    return "" if cell.strip() == "?" else cell
+def _split(line: str, separators: str) -> list[str]:
+    """ARFF quotes and escapes as a shell does, and its comments start with %."""
+    if separators == ",\t" and not re.search("['\"%\t]", line):
+        return line.split(",")
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace, lexer.whitespace_split = separators, True
+    lexer.commenters, lexer.escapedquotes = "%", lexer.quotes
+    return list(lexer)
 
 
 def read_arff(file: str, text: str, reading: Reading) -> Sheet:
     """An attribute that lists its values is a category, even if they are numbers."""
-    limits.check_cells(file, text.count(","))
-    lines = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1)
-    attributes = []
-    for _, line in lines:
-        if line.lower().startswith("@data"):
-            break
-        if attribute := _ATTRIBUTE.match(line):
-            attributes.append((tidy(_unquoted(attribute[1])), attribute[2].startswith("{")))
-    rows = {}
-    for number, line in lines:
-        if line.startswith("{"):
-            raise InputError(f"Row {number} of {file} is sparse ARFF. Save it dense, or as CSV.")
-        if line and not line.startswith("%"):
-            rows[number] = [_unquoted(cell) for cell in _CELL.findall(line)]
-            if len(rows[number]) != len(attributes):
-                raise InputError(
-                    f"Row {number} of {file} has {counted(len(rows[number]), 'cell')} for "
-                    f"{counted(len(attributes), 'attribute')}. Correct the row."
-                )
-    if not rows:
-        raise InputError(f"{file} has no rows below an @data line.")
-    blank = Column("", np.empty(0), np.array(list(rows), np.int64), reading.missing)
-    columns = (
-        replace(blank, name=name, cells=cells, is_categorical=nominal)
-        for (name, nominal), cells in zip(
-            attributes, np.array(list(rows.values()), object).T, strict=True
-        )
+    header, nominal, rows = [], [], {}
+    for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
+        try:
+            if line.startswith("{"):
+                raise ValueError("it is sparse ARFF: save it dense, or as CSV")
+            if line.lower().startswith("@attribute"):
+                _, name, kind, *_ = _split(line.replace("{", " {"), " \t")
+                header.append(name.replace(" {", "{"))
+                nominal.append(kind.startswith("{"))
+            elif line[:1] not in "%@":
+                rows[number] = ["" if c.strip() == "?" else c for c in _split(line, ",\t")]
+                if len(rows[number]) != len(header):
+                    raise ValueError(f"it has {len(rows[number])} cells for {len(header)} names")
+        except ValueError as error:
+            raise InputError(f"Row {number} of {file} cannot be read ({error}).") from error
+    if not rows or not all(header or [""]):
+        raise InputError(f"{file} needs named attributes, and rows below an @data line.")
+    columns = zip(columns_of(file, rows, header, reading), nominal, strict=False)
+    return Sheet(
+        tuple(replace(c, is_categorical=n) for c, n in columns), separator=",", from_file=True
     )
-    return Sheet(tuple(columns), separator=",", from_file=True)

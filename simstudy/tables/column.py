@@ -19,9 +19,13 @@ _PLAIN = re.compile(r"[0-9eE+\-., ]*")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
+def written(cell: Any) -> str:
+    return tidy(cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell))
+
+
 def text_of(cell: Any) -> str:
     """A cell as text, the same for 3, 3.0 and "3.0", and for True and "TRUE"."""
-    text = "" if cell is None else tidy(str(cell))
+    text = "" if cell is None else written(cell)
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return text.title() if text.lower() in ("true", "false") else text
@@ -33,7 +37,10 @@ def is_stored_number(cell: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """cells (n,) are numbers or any objects; rows (n,) are what messages call them."""
+    """cells (n,) are numbers or any objects; rows (n,) are what messages call them.
+
+    `order` lists the levels of an ordered category.
+    """
 
     name: str
     cells: Array
@@ -41,6 +48,7 @@ class Column:
     missing_words: tuple[str, ...] = ()
     is_categorical: bool = False
     is_named: bool = True
+    order: tuple[str, ...] = ()
 
     @cached_property
     def own_missing_words(self) -> list[str]:
@@ -121,8 +129,11 @@ class Column:
 
     def quote(self, place: int) -> str:
         """The start of a message about one cell."""
-        cell = tidy(str(self.cells[place]))[:60]
+        cell = written(self.cells[place])[:60]
         return f"Column {self.name!r} has {cell!r} in row {self.rows[place]}"
+
+    def quote_text(self, text: str) -> str:
+        return self.quote(self.texts.index(text))
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from simstudy.core.arrays import Array, Floats
 from simstudy.core.errors import InputError
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
-from simstudy.tables.files import is_text, read_file
+from simstudy.tables.files import read_file
 from simstudy.tables.memory import from_matrix
 from simstudy.tables.numbers import decimal_mark, numbers
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import counted, listed, typed
+from simstudy.tables.words import counted, listed, suggested
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,7 +85,10 @@ class Encoder:
         if isinstance(new, Sheet):
             return new
         if isinstance(new, str | PathLike):
-            return read_file(Path(new).expanduser(), self._reading_for(new), self.features[0].name)
+            # The place of a sheet or a header belongs to the first file, not to its kind.
+            header = 0 if self.reading.header == 0 else None
+            reading = replace(self.reading, sheet=None, header=header)
+            return read_file(Path(new).expanduser(), reading, self.features[0].name, strict=False)
         return from_matrix(new, self.reading, width=len(self.features))
 
     def _values(self, new: Any) -> list[Array]:
@@ -94,22 +97,6 @@ class Encoder:
         numeric = [column for feature, column in pairs if feature.levels is None]
         decimal = decimal_mark(numeric, self.reading, sheet.separator)
         return [feature.clean(column, decimal) for feature, column in pairs]
-
-    def _reading_for(self, path: str | PathLike[str]) -> Reading:
-        """The place of a sheet or a header belongs to the first file, not to its kind."""
-        reading = Reading(
-            missing=self.reading.missing,
-            decimal=self.reading.decimal,
-            thousands=self.reading.thousands,
-        )
-        if not is_text(Path(path)):
-            return reading
-        return replace(
-            reading,
-            separator=self.reading.separator,
-            encoding=self.reading.encoding,
-            header=0 if self.reading.header == 0 else None,
-        )
 
     def _columns(self, sheet: Sheet) -> list[Column]:
         names = [feature.name for feature in self.features]
@@ -137,7 +124,9 @@ def to_matrix(features: Sequence[Feature], values: Sequence[Array]) -> Floats:
     widest = features[int(np.argmax(widths))]
     remedy = "Use fewer rows or columns."
     if widest.levels:
-        remedy = f"{widest.name!r} has {max(widths):,} levels: try ignore=[{typed(widest.name)}]."
+        remedy = (
+            f"{widest.name!r} has {max(widths):,} levels: try {suggested('ignore', widest.name)}."
+        )
     limits.check_cells("The encoded table", len(values[0]) * sum(widths), remedy)
     parts = [feature.encode(cells) for feature, cells in zip(features, values, strict=True)]
     return np.concatenate(parts, axis=1, dtype=float)

@@ -13,7 +13,7 @@ from simstudy.tables.encoder import Feature
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import holds_numbers
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import counted, listed, typed
+from simstudy.tables.words import counted, listed, suggested
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Selection:
             usual = next(level for level in levels if level.casefold() == merged[0].casefold())
             self.remarks.append(
                 f"In {column.name}, spellings such as {merged[0]!r} and {usual!r} are one level; "
-                f"categorical=[{typed(column.name)}] keeps them apart."
+                f"{suggested('categorical', column.name)} keeps them apart."
             )
         return Feature(column.name, levels if column.present.all() else (*levels, ""), caseless)
 
@@ -169,7 +169,9 @@ class Selection:
 def _caution(feature: Feature, values: Array) -> str | None:
     """What may be wrong with a feature, on evidence too weak to act on."""
     if feature.levels is None and kinds.could_be_day_numbers(values):
-        return f"If {feature.name} holds spreadsheet dates, give ignore=[{typed(feature.name)}]."
+        return (
+            f"If {feature.name} holds spreadsheet dates, give {suggested('ignore', feature.name)}."
+        )
     spellings: dict[str, str] = {}
     for level in feature.levels or ():
         if (first := spellings.setdefault(level.casefold(), level)) != level:

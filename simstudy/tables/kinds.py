@@ -12,7 +12,7 @@ from simstudy.tables.words import words_of
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(st|nd|rd|th|\.)?"
-_TIME = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?(\d\d)?)?"
+CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt)?([+-]\d\d:?(\d\d)?)?"
 _DATES = (
     r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}",
     r"\d{1,2}[-/.] ?\d{1,2}[-/.] ?(\d{4}|\d\d)",
@@ -21,9 +21,10 @@ _DATES = (
     rf"({_DAY}[ /-]?)?{_MONTH}[ ,/-]*\d{{2,4}}",
     rf"{_MONTH} {_DAY},? \d{{2,4}}",
     r"-?\d+ days",
+    r"\d{4}[- ]?(q[1-4]|w\d\d?)|q[1-4][- ]\d{4}|\d{4}-\d\d-\d\d/\d{4}-\d\d-\d\d",
 )
 _DATE = re.compile(
-    rf"([a-z]{{3,6}}(day)?,? )?({'|'.join(_DATES)})([ t,]+\+?{_TIME})?|{_TIME}", re.IGNORECASE
+    rf"([a-z]{{3,6}}(day)?,? )?({'|'.join(_DATES)})([ t,]+\+?{CLOCK})?|{CLOCK}", re.IGNORECASE
 )
 COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _PADDED_CODE = re.compile(r"0\d{3,}")

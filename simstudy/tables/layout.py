@@ -56,7 +56,7 @@ def lay_out(
         raise InputError(f"{file} has no rows below its header, in row {start}.")
     if separator:
         _check_widths(file, body, header or next(iter(body.values())), separator)
-    columns = _columns(file, body, header, reading)
+    columns = columns_of(file, body, header, reading)
     return Sheet(columns, notes, tuple(dropped), separator, from_file=True, by_position=not start)
 
 
@@ -129,7 +129,7 @@ def _check_widths(file: str, body: Rows, header: Row, separator: str) -> None:
             )
 
 
-def _columns(file: str, body: Rows, header: Row, reading: Reading) -> tuple[Column, ...]:
+def columns_of(file: str, body: Rows, header: Row, reading: Reading) -> tuple[Column, ...]:
     width = max(len(header), *map(len, body.values()))
     limits.check_cells(file, len(body) * width)
     grid = np.full((len(body), width), "", dtype=object)

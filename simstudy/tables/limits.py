@@ -1,7 +1,7 @@
 """Size limits, each checked before the memory is taken."""
 
 from simstudy.core.errors import InputError
-from simstudy.tables.words import typed
+from simstudy.tables.words import suggested, typed
 
 FILE_BYTES = 200_000_000
 UNPACKED_BYTES = 500_000_000
@@ -13,8 +13,7 @@ LEVEL_WORK = 5e9  # rows times levels squared: the operations of one linear fit
 def check_bytes(what: str, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(
-            f"{what} is {size / 1e6:,.0f} MB, over the limit of {limit / 1e6:,.0f} MB. "
-            "Use a sample of its rows."
+            f"{what} is over the limit of {limit / 1e6:,.0f} MB. Use a sample of its rows."
         )
 
 
@@ -22,8 +21,8 @@ def check_levels(name: str, levels: int, rows: int) -> None:
     if levels > LEVELS and rows * levels**2 > LEVEL_WORK:
         raise InputError(
             f"Column {name!r} has {levels:,} levels, and a feature for each would take minutes "
-            f"to fit on {rows:,} rows. Give ignore=[{typed(name)}], or groups={typed(name)} if it "
-            f"says whose rows they are, or categorical=[{typed(name)}] to fit them all the same."
+            f"to fit on {rows:,} rows. Give {suggested('ignore', name)}, or groups={typed(name)} "
+            f"if it says whose rows they are, or {suggested('categorical', name)} to fit them."
         )
 
 

@@ -9,24 +9,29 @@ from simstudy.core.errors import InputError
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Encoder, to_frame, to_matrix
 from simstudy.tables.features import Selection, Wishes
-from simstudy.tables.files import read_file, refuse_options
+from simstudy.tables.files import read_file
 from simstudy.tables.kinds import holds_dates
 from simstudy.tables.memory import from_frame, from_matrix, from_vector
 from simstudy.tables.missing_codes import refuse_missing_codes
-from simstudy.tables.numbers import decimal_mark, holds_numbers, is_missing, numbers, thousands_note
+from simstudy.tables.numbers import (
+    decimal_mark,
+    holds_numbers,
+    is_missing,
+    numbers,
+    refuse_gaps,
+    thousands_note,
+)
 from simstudy.tables.places import read_places
-from simstudy.tables.positions import is_numeric_time, read_times
-from simstudy.tables.reading import Reading
+from simstudy.tables.reading import FILE_OPTIONS, Reading
 from simstudy.tables.roles import Roles
 from simstudy.tables.table import Table
 from simstudy.tables.target import understand_target
+from simstudy.tables.times import is_numeric_time, read_times
 from simstudy.tables.weights import read_weights
-from simstudy.tables.words import counted, listed, typed
+from simstudy.tables.words import counted, listed, suggested
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_FILE_OPTIONS = ("separator", "encoding", "sheet", "header")
 
 
 def load_table(
@@ -38,7 +43,7 @@ def load_table(
     if isinstance(source, str | PathLike):
         sheet = read_file(Path(source).expanduser(), reading, anchor=reading.target)
     elif isinstance(source, pd.DataFrame):
-        refuse_options(reading, "a DataFrame", *_FILE_OPTIONS)
+        reading.refuse_options("a DataFrame", *FILE_OPTIONS)
         sheet = from_frame(source, reading)
     else:
         raise InputError(f"The data must be a file or a DataFrame, not {type(source).__name__}.")
@@ -51,7 +56,7 @@ def load_table(
 
 def table_from_arrays(X: Any, y: Any, reading: Reading, groups: Any = None, **beside: Any) -> Table:
     """X (n,) or (n, p), y (n,) and groups (n,), matched by position. `target=` names y."""
-    refuse_options(reading, "arrays", *_FILE_OPTIONS)
+    reading.refuse_options("arrays", *FILE_OPTIONS)
     sheet = from_matrix(X, reading)
     length = len(sheet.columns[0].rows)
     own_name = getattr(y, "name", None)
@@ -69,7 +74,7 @@ def _understand(
     sheet: Sheet, target: Column, roles: Roles, reading: Reading, *, trusting: bool
 ) -> Table:
     roles.refuse_target(target)
-    groups, time = roles.groups, roles.time
+    groups = roles.groups
     # y is not among X's columns, yet categorical= and numeric= may name it.
     whole = sheet if sheet.matches(target.name) else Sheet((*sheet.columns, target))
     wishes = Wishes.of(whole, reading)
@@ -83,8 +88,8 @@ def _understand(
     kept = target.take(keep)
     own = [kept] if is_numeric else []
     axes = [axis.take(keep) for axis in roles.coordinates]
-    time = time and time.take(keep)
-    clock = [time] if time and is_numeric_time(time, reading) else []
+    time = [part.take(keep) for part in roles.time]
+    clock = time if is_numeric_time(time, reading.date_format) else []
     decimal = decimal_mark(
         [*own, *selection.numeric, *axes, *clock, *filter(None, [roles.weights])],
         reading,
@@ -109,7 +114,7 @@ def _understand(
             )
     times = places = None
     if time:
-        times, line = read_times(time, reading, decimal)
+        times, line = read_times(time, reading.date_format, decimal)
         summary.append(line)
     if axes:
         places, line = read_places(axes, decimal)
@@ -119,8 +124,8 @@ def _understand(
         weights, line = read_weights(roles.weights.take(keep), decimal)
         summary.append(line)
     aside = [c for c in roles.positions if c in sheet.columns and c not in candidates]
-    if names := [typed(column.name) for column in aside if holds_numbers(column)]:
-        summary.append(f"To predict from {listed(names)} too, give numeric=[{','.join(names)}].")
+    if names := [column.name for column in aside if holds_numbers(column)]:
+        summary.append(f"To predict from {listed(names)} too, give {suggested('numeric', *names)}.")
     summary += [*selection.lines(), *sheet.notes, *thousands_note(own + selection.numeric, decimal)]
     used = {one.name for one in features}
     used |= {column.name for column in (groups, roles.weights, *roles.positions) if column}
@@ -178,11 +183,7 @@ def _has_target(target: Column, is_numeric: bool) -> Bools:
 
 def _group_codes(groups: Column) -> Ints:
     codes = groups.codes(groups.distinct)
-    if (codes < 0).any():
-        raise InputError(
-            f"Column {groups.name!r} has no value in row {groups.rows[codes.argmin()]}, but "
-            "groups= needs one in every row."
-        )
+    refuse_gaps(groups, codes < 0, "groups")
     if codes.max() == 0:
         raise InputError(f"Column {groups.name!r} has one value, but groups= needs at least two.")
     return codes

@@ -8,7 +8,7 @@ import numpy as np
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError
 from simstudy.tables import limits
-from simstudy.tables.column import Column, Sheet
+from simstudy.tables.column import Column, Sheet, text_of
 from simstudy.tables.reading import Reading
 from simstudy.tables.words import tidy
 
@@ -82,4 +82,7 @@ def _column(name: str, series: "pd.Series[Any]", reading: Reading, first_row: in
     if cells.dtype.kind not in "biuf" or series.dtype.name == "category":
         cells = np.where(series.isna(), np.array(None), series.astype(object))
     rows = np.arange(len(cells), dtype=np.int64) + first_row
-    return Column(name, cells, rows, reading.missing, series.dtype.name == "category")
+    if series.dtype.name != "category":
+        return Column(name, cells, rows, reading.missing)
+    order = tuple(map(text_of, series.cat.categories)) if series.cat.ordered else ()
+    return Column(name, cells, rows, reading.missing, is_categorical=True, order=order)

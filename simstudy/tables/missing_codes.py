@@ -5,7 +5,7 @@ import numpy as np
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.tables.column import Column, text_of
-from simstudy.tables.words import typed
+from simstudy.tables.words import suggested
 
 _NINES = [*(10**digits - 1 for digits in range(2, 10)), 99.9, 999.9, 9999.9, 99.99, 999.99]
 _CODES = {-9, *_NINES, *(-code for code in _NINES)}
@@ -33,11 +33,11 @@ def refuse_missing_codes(column: Column, values: Floats) -> None:
     if _CODES.isdisjoint(codes):
         return
     words = [text_of(code) for code in codes]
-    everywhere = ",".join(map(typed, [*column.missing_words, *words]))
-    here = ",".join(typed(f"{column.name}:{word}") for word in words)
+    everywhere = suggested("missing", *column.missing_words, *words)
+    here = suggested("missing", *column.missing_words, *(f"{column.name}:{w}" for w in words))
     raise MissingCodeError(
         f"{column.quote(int(np.isin(values, codes).argmax()))}, which looks like a code for a "
         f"missing value: its other values run from {others[0]:g} to {others[-1]:g}. If it is one, "
-        f"give missing=[{everywhere}], or missing=[{here}] for this column alone. If it is a "
-        f"real value, give numeric=[{typed(column.name)}]."
+        f"give {everywhere}, or {here} for this column alone. If it is a "
+        f"real value, give {suggested('numeric', column.name)}."
     )

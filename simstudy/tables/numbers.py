@@ -9,9 +9,9 @@ import numpy as np
 
 from simstudy.core.arrays import Bools, Floats
 from simstudy.core.errors import InputError
-from simstudy.tables.column import Column, is_stored_number
+from simstudy.tables.column import Column, is_stored_number, written
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import tidy, typed
+from simstudy.tables.words import suggested, tidy
 
 _OTHER = {".": ",", ",": "."}
 _SPACERS = " '\u2019"
@@ -75,8 +75,8 @@ def decimal_mark(columns: Sequence[Column], reading: Reading, separator: str | N
         return reading.decimal
     if reading.thousands:
         return _OTHER[reading.thousands]
-    written = [column for column in columns if not column.is_stored_as_numbers]
-    point, comma = (_find_mark(written, mark, settles=True) for mark in ".,")
+    as_text = [column for column in columns if not column.is_stored_as_numbers]
+    point, comma = (_find_mark(as_text, mark, settles=True) for mark in ".,")
     if point and comma:
         raise InputError(
             f"The table mixes decimal points and decimal commas. {point}. {comma}. "
@@ -86,7 +86,7 @@ def decimal_mark(columns: Sequence[Column], reading: Reading, separator: str | N
         return "." if point else ","
     # Semicolons come from countries where 1.234 may well be a thousand and more.
     for mark in ",." if separator == ";" else ",":
-        if doubt := _find_mark(written, mark, settles=False):
+        if doubt := _find_mark(as_text, mark, settles=False):
             raise InputError(
                 f'{doubt}, which can be read in two ways. Give decimal="{mark}" or '
                 f'thousands="{mark}".'
@@ -96,8 +96,8 @@ def decimal_mark(columns: Sequence[Column], reading: Reading, separator: str | N
 
 def thousands_note(columns: Sequence[Column], decimal: str) -> list[str]:
     """A reading that changes a number a thousandfold is shown, however good the evidence."""
-    written = [column for column in columns if not column.is_stored_as_numbers]
-    cell = _find_mark(written, _OTHER[decimal], settles=False)
+    as_text = [column for column in columns if not column.is_stored_as_numbers]
+    cell = _find_mark(as_text, _OTHER[decimal], settles=False)
     return [f'{cell}: "{_OTHER[decimal]}" is read as a thousands mark.'] if cell else []
 
 
@@ -129,7 +129,7 @@ def numbers(column: Column, decimal: str) -> Floats:
         place = int(infinite.argmax())
         raise InputError(
             f"{column.quote(place)}, which is infinite. Correct it, or treat it as missing with "
-            f"missing=[{typed(column.texts[place])}]."
+            f"{suggested('missing', column.texts[place])}."
         )
     return values
 
@@ -144,7 +144,7 @@ def _parse_cells(column: Column, decimal: str) -> Floats:
             values[place] = float(cell)
             continue
         # `texts` has shortened 2.000 to 2, which is wrong where the point marks thousands.
-        value = _parse(text if text in _TRUTH else _bare(tidy(str(cell))), decimal)
+        value = _parse(text if text in _TRUTH else _bare(written(cell)), decimal)
         if value is None:
             raise _not_a_number(column, place, decimal)
         symbol = "".join(_SYMBOL.findall(text))
@@ -159,7 +159,8 @@ def _parse_cells(column: Column, decimal: str) -> Floats:
 
 
 def _not_a_number(column: Column, place: int, decimal: str) -> InputError:
-    text, name = column.texts[place], typed(column.name)
+    text = column.texts[place]
+    ignore, categorical = (suggested(key, column.name) for key in ("ignore", "categorical"))
     if is_number(text):
         return InputError(
             f'{column.quote(place)}, which is not a number with decimal="{decimal}". '
@@ -168,13 +169,12 @@ def _not_a_number(column: Column, place: int, decimal: str) -> InputError:
     if (words := sum(not is_number(other) for other in column.distinct)) > 3:
         return InputError(
             f"{column.quote(place)}, one of {words:,} different words among its numbers. Leave "
-            f"the column out with ignore=[{name}], or give categorical=[{name}] if it holds "
-            "categories."
+            f"the column out with {ignore}, or give {categorical} if it holds categories."
         )
     return InputError(
         f"{column.quote(place)}, which is not a number. Correct it, or give "
-        f"missing=[{typed(text[:60])}] if it means missing, categorical=[{name}] if the column "
-        f"holds categories, or ignore=[{name}]."
+        f"{suggested('missing', text[:60])} if it means missing, {categorical} if the column "
+        f"holds categories, or {ignore}."
     )
 
 
@@ -185,7 +185,7 @@ def complete_numbers(column: Column, option: str, decimal: str) -> Floats:
         for text in column.distinct:
             if not is_number(text) or "inf" in text.lower():
                 raise InputError(
-                    f"{column.quote(column.texts.index(text))}, but {option}= needs a finite "
+                    f"{column.quote_text(text)}, but {option}= needs a finite "
                     "number there. Correct it, or remove the row."
                 )
     return numbers(column, decimal)

@@ -10,7 +10,8 @@ import numpy as np
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, option, setting
 
-Label = str | int | float | bool
+Label = str | bytes | int | float | bool
+FILE_OPTIONS = ("separator", "encoding", "sheet", "header")
 
 
 def _optional(convert: Callable[[Any], Any]) -> Any:
@@ -19,6 +20,7 @@ def _optional(convert: Callable[[Any], Any]) -> Any:
 
 def _label(value: Any) -> Label:
     value = value.item() if isinstance(value, np.generic) else value
+    value = value.decode() if isinstance(value, bytes) else value
     if not isinstance(value, str | int | float):
         raise ValueError("a single word or number")
     return value
@@ -38,6 +40,11 @@ def _names(value: Any) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(_name, values)))
     except ValueError:
         raise ValueError("a word or a list of words") from None
+
+
+def _name_or_names(value: Any) -> str | tuple[str, ...] | None:
+    names = _names(value)
+    return names[0] if len(names) == 1 else names or None
 
 
 def _separator(value: Any) -> str:
@@ -63,7 +70,7 @@ class Reading(Part):
     features: tuple[str, ...] | None = _optional(_names)
     ignore: tuple[str, ...] = setting((), _names)
     groups: str | None = _optional(_name)
-    time: str | None = _optional(_name)
+    time: str | tuple[str, ...] | None = setting(None, _name_or_names)
     date_format: str | None = _optional(_name)
     coordinates: tuple[str, ...] = setting((), _names)
     task: str | None = option(None, "regression", "classification")
@@ -77,6 +84,16 @@ class Reading(Part):
     encoding: str = setting("utf-8", _encoding)
     sheet: str | None = _optional(_name)
     header: int | None = count(None, minimum=0)
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        return _names(self.time)
+
+    def refuse_options(self, source: str, *options: str) -> None:
+        """An option that would do nothing is a mistake."""
+        for name in options:
+            if getattr(self, name) != getattr(Reading, name):
+                raise InputError(f"{name}= does not apply to {source}. Leave it out.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

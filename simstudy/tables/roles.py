@@ -24,7 +24,7 @@ def names_columns(value: Any) -> bool:
 @dataclass(frozen=True)
 class Roles:
     groups: Column | None
-    time: Column | None
+    time: tuple[Column, ...]
     coordinates: tuple[Column, ...]
     weights: Column | None = None
 
@@ -32,21 +32,17 @@ class Roles:
     def of(cls, sheet: Sheet, reading: Reading, beside: Mapping[str, Any]) -> Self:
         """From the names in `reading`, or from the values `beside` the sheet."""
         rows, given = sheet.columns[0].rows, {k: v for k, v in beside.items() if v is not None}
-        weights = given.pop("weights", None)  # a name too, since only `evaluate` has this key
-        if isinstance(weights, str):
-            weights = sheet.find(weights, "weights")
-        elif weights is not None:
-            weights = replace(from_vector(weights, "weights", len(rows), reading), rows=rows)
-        for role in given:
+        for role in given.keys() & ROLES:
             if getattr(reading, role):
                 raise InputError(f"Give {role} as a column's name or as values, not both.")
 
-        def column(role: str) -> Column | None:
-            if role in given:
-                return replace(from_vector(given[role], role, len(rows), reading), rows=rows)
-            name = getattr(reading, role)
-            return None if name is None else sheet.find(name, role)
+        def column(role: str, name: str | None = None) -> Column | None:
+            value = given.get(role, name)
+            if value is None or isinstance(value, str):
+                return None if value is None else sheet.find(value, role)
+            return replace(from_vector(value, role, len(rows), reading), rows=rows)
 
+        time = [*filter(None, [column("time")]), *sheet.find_all(reading.time_columns, "time")]
         coordinates = sheet.find_all(reading.coordinates, "coordinates")
         if "coordinates" in given:
             coordinates = list(from_matrix(given["coordinates"], reading).columns)
@@ -60,19 +56,17 @@ class Roles:
                 replace(axis, name=f"coordinate {place}", rows=rows)
                 for place, axis in enumerate(coordinates, 1)
             ]
-        roles = cls(column("groups"), column("time"), tuple(coordinates), weights)
-        if reading.date_format and roles.time is None:
+        if reading.date_format and not time:
             raise InputError("date_format= describes the column in time=. Name that too.")
-        return roles
+        groups = column("groups", reading.groups)
+        return cls(groups, tuple(time), tuple(coordinates), column("weights"))
 
     @property
     def positions(self) -> list[Column]:
         """The columns of the time and the place."""
-        return [*filter(None, [self.time]), *self.coordinates]
+        return [*self.time, *self.coordinates]
 
     def refuse_target(self, target: Column) -> None:
-        for role, columns in zip(
-            ROLES, ([self.groups], [self.time], self.coordinates), strict=True
-        ):
+        for role, columns in zip(ROLES, ([self.groups], self.time, self.coordinates), strict=True):
             if target in columns:
                 raise InputError(f"Column {target.name!r} cannot be both target= and {role}=.")

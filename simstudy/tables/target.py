@@ -8,10 +8,10 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.errors import InputError, unknown
-from simstudy.tables.column import Column, text_of
+from simstudy.tables.column import Column, text_of, written
 from simstudy.tables.kinds import mostly_distinct
 from simstudy.tables.reading import Label, Reading
-from simstudy.tables.words import listed, loose, typed, words_of
+from simstudy.tables.words import listed, loose, suggested, words_of
 
 _POSITIVE = re.compile(
     r"^[1ty+]$|\b(true|yes|positive|pos|present|case|event|dead|died|death|malignant|abnormal)\b"
@@ -69,14 +69,14 @@ def understand_target(
     lines = [f"Task: classification of {column.name}{doubt}."]
     if len(labels) == 2:
         positive, reason = _positive(labels, sizes.tolist(), reading.positive)
-        lines.append(f"Positive class: {labels[positive]}{reason}.")
+        lines.append(f"Positive class: {written(labels[positive])}{reason}.")
         if positive == 0:
             codes, labels, sizes = 1 - codes, labels[::-1], sizes[::-1]
     elif reading.positive is not None:
         raise InputError(
             f"positive= needs two classes, but {column.name!r} has {len(labels)}: {listed(labels)}."
         )
-    counts = (f"{label} ({size:,})" for label, size in zip(labels, sizes, strict=True))
+    counts = (f"{written(label)} ({size:,})" for label, size in zip(labels, sizes, strict=True))
     lines.append(f"Classes: {listed(counts, 12)}.")
     return Target(codes.astype(float), tuple(labels), tuple(lines))
 
@@ -86,8 +86,8 @@ def _refuse_two_spellings(column: Column) -> None:
     for text, _ in Counter(column.texts).most_common():
         if (first := usual.setdefault(text.casefold(), text)) != text:
             raise InputError(
-                f"{column.quote(list(column.texts).index(text))}, and {first!r} elsewhere. Spell "
-                f"them alike, or give categorical=[{typed(column.name)}] if they are two classes."
+                f"{column.quote_text(text)}, and {first!r} elsewhere. Spell "
+                f"them alike, or give {suggested('categorical', column.name)} if they differ."
             )
 
 
@@ -127,7 +127,7 @@ def _are_class_codes(words: list[str], levels: Floats, sizes: Ints) -> bool:
 def _label(column: Column, values: Floats | None, place: int, *, from_file: bool) -> Label:
     cell, text = column.cells[place], column.texts[place]
     cell = cell.item() if isinstance(cell, np.generic) else cell
-    if not from_file and isinstance(cell, str | int | float):
+    if not from_file and isinstance(cell, str | bytes | int | float):
         return cell
     if text in ("True", "False"):
         return text == "True"

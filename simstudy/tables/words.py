@@ -1,9 +1,10 @@
 """Comparing names and putting things into words."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable
+
+from simstudy.core.shell import command_line
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
 
@@ -30,8 +31,14 @@ def typed(value: object) -> str:
     """A value as it is written in an option."""
     text = str(value)
     return (
-        text if re.fullmatch(r"[\w.:-]+", text, re.ASCII) else json.dumps(text, ensure_ascii=False)
+        text if re.fullmatch(r"[\w.:-]+", text, re.ASCII) else "'" + text.replace("'", "\\'") + "'"
     )
+
+
+def suggested(key: str, *values: object) -> str:
+    """An option that takes a list, as it can be pasted into a shell."""
+    word = f"{key}=[{','.join(map(typed, values))}]"
+    return command_line([word]) if "'" in word else word
 
 
 def counted(number: int, noun: str) -> str:
