@@ -70,6 +70,7 @@ class Advice:
         return pd.concat(tables, keys=metrics, names=["metric"])
 
     def __repr__(self) -> str:
-        from simstudy.advice.report import advice_text
+        from simstudy.advice.report import advice_blocks
+        from simstudy.plotting.terminal import as_text
 
-        return f"{self.dataset.attrs['problem']}\n\n{advice_text(self.dataset)}"
+        return as_text(advice_blocks(self.dataset))

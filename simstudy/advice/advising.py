@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,15 +19,24 @@ from simstudy.advice.planning import Effort, Simulated
 from simstudy.advice.report import figure_names, write_advice
 from simstudy.advice.simulation import quietly
 from simstudy.advice.situations import Situation, situation_of
-from simstudy.config.cells import as_rival, build_setup
+from simstudy.config.cells import as_rival
 from simstudy.config.describe import describe
 from simstudy.config.overrides import Config
 from simstudy.core.errors import InputError
+from simstudy.core.shell import command_line
 from simstudy.engine.cell import Setup
 from simstudy.evaluation.comparing import with_usual_test
 from simstudy.evaluation.defaults import question, suitable_protocol
 from simstudy.evaluation.destination import Destination, stamp
-from simstudy.evaluation.intake import Recipe, given_keys, part_from, settled
+from simstudy.evaluation.findings import Finding
+from simstudy.evaluation.intake import (
+    Recipe,
+    completed_setup,
+    given_keys,
+    part_from,
+    settled,
+    with_shared_steps,
+)
 from simstudy.learners.grid import Grid
 from simstudy.metrics import AUC, Brier, CalibrationSlope, Metric, Squared, ZeroOne
 
@@ -77,7 +86,7 @@ def _names(grid: Grid) -> str:
     return ", ".join({candidate.label: None for candidate in grid.candidates})
 
 
-def _next_command(dataset: "xr.Dataset", command: str) -> str:
+def _next_command(dataset: "xr.Dataset", command: str, findings: Sequence[Finding]) -> str:
     """The `evaluate` that follows the advice, with the data and learner of this `command`."""
     label = dataset["recommended"].values[0]
     if not (command and label and (keys := dataset["protocol_keys"].sel(protocol=label).item())):
@@ -99,7 +108,11 @@ def _next_command(dataset: "xr.Dataset", command: str) -> str:
     words += [word for name, word in typed if name not in own]
     if "metric" not in names:
         words.append(f"metric={dataset['metric'].values[0]}")
-    return f"{shlex.join(words)} {keys}"
+    roles = [one for one in findings if one.groups is not None or one.times is not None]
+    if not all(one.columns for one in roles):  # no key names copies, or the order of the rows
+        return command_line(words) if label == candidates.DEFAULT else ""
+    words += [f"{'groups' if one.times is None else 'time'}={one.columns[0]}" for one in roles]
+    return f"{command_line(words)} {keys}"
 
 
 @dataclass(frozen=True)
@@ -124,7 +137,8 @@ class Adviser:
             recipes = [situation.recipe(keys)]
             config, learners = recipes[0].config, recipes[0].described
             if rival := as_rival(settled({"versus": None}, keys)["versus"]):
-                recipes.append(situation.recipe({"learner": rival.pop("use")} | rival))
+                own = {"learner": rival.pop("use")} | {k: v for k, v in rival.items() if v}
+                recipes.append(situation.recipe(with_shared_steps(own, keys)))
                 config = config | {"versus": _as_rival(recipes[1].config)}
                 learners = learners | {"versus": _as_rival(recipes[1].described)}
             metrics = _usual_metrics(problem.classes, keys, recipes)
@@ -133,7 +147,8 @@ class Adviser:
             situation.table, problem, tuned=tuned, paired=len(recipes) > 1
         )
         defaults = {"protocol": usual, "metric": metrics, "test": None}
-        setup = build_setup(config | settled(defaults, keys), problem)
+        config = config | settled(defaults, keys)
+        setup = completed_setup(config, problem, own_metrics="metric" in keys)
         if setup.versus:
             tested = {label: with_usual_test(one) for label, one in setup.protocols.items()}
             setup = replace(setup, protocols=tested)
@@ -170,6 +185,7 @@ class Adviser:
             "problem": str(situation),
             "learner": _names(setup.grid),
             "rows": situation.rows,
+            "notes": json.dumps([f"{one.fault}, so {one.mended}." for one in situation.applied()]),
             "assumptions": json.dumps(source.assumptions),
             "relatives": json.dumps(simulated.notes),
             "too_slow": json.dumps([k for k in setup.protocols if k not in labels]),
@@ -190,7 +206,9 @@ class Adviser:
         figures = figure_names(len(self.setup.metrics))
         with self.destination.claimed(attributes, self.inputs, figures), np.errstate(all="ignore"):
             dataset = self._figures(say if self.effort.progress else lambda text: None)
-            attributes["next_command"] = _next_command(dataset, attributes["command"])
+            attributes["next_command"] = _next_command(
+                dataset, attributes["command"], self.situation.applied()
+            )
             advice = Advice(dataset.assign_attrs(attributes), dict(self.setup.protocols))
             if self.destination.out:
                 self._write(advice.dataset)

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simstudy.advice.words import measured, sentences
-from simstudy.plotting.plain import aligned, digits, paragraph, percent
-from simstudy.plotting.wording import metric_name, one_line, with_mcse
+from simstudy.evaluation.report import origin
+from simstudy.plotting import document as doc
+from simstudy.plotting.prose import code
+from simstudy.plotting.wording import digits, metric_name, one_line, percent, with_mcse
 from simstudy.store.files import Files, figure_files
 
 if TYPE_CHECKING:
@@ -19,6 +21,10 @@ _HEADINGS = ("protocol", "RMSE", "bias", "coverage", "fits", "")
 _KEY = (
     "Error = estimate - truth. In brackets: Monte Carlo standard errors. A tied protocol cannot be "
     "told from the best. One that is optimistic by design is never advised."
+)
+_CAPTION = (
+    "RMSE on each stand-in, with two Monte Carlo standard errors either side. Filled points cannot "
+    "be told from the best."
 )
 
 
@@ -59,20 +65,27 @@ def _heading(data: "xr.Dataset") -> str:
     )
 
 
-def advice_text(dataset: "xr.Dataset") -> str:
-    """The first metric's ranking, and the advice."""
-    data = dataset.isel(metric=0)
-    assumptions = (paragraph(text, "- ") for text in json.loads(dataset.attrs["assumptions"]))
-    blocks = [
-        paragraph(_heading(data)),
-        aligned([_HEADINGS, *_rows(data)], right={1, 2, 3, 4}),
-        paragraph(_KEY),
-        *map(paragraph, sentences(dataset)),
-        "\n".join(["The advice assumes:", *assumptions]),
-    ]
+def _ranking(data: "xr.Dataset", note: str = "") -> list[doc.Block]:
+    return [doc.Paragraph(_heading(data)), doc.Table(_HEADINGS, _rows(data), range(1, 5), note)]
+
+
+def _advice(dataset: "xr.Dataset") -> list[doc.Block]:
+    first, *others = sentences(dataset)
+    blocks: list[doc.Block] = [doc.Paragraph(first, "lead"), *map(doc.Paragraph, others)]
+    blocks.append(doc.Bullets(json.loads(dataset.attrs.get("notes", "[]"))))
     if command := dataset.attrs["next_command"]:
-        blocks.append(f"To follow it:\n  {command}")
-    return "\n\n".join(blocks)
+        blocks += [doc.Heading("To follow the advice"), doc.Preformatted(command)]
+    assumptions = doc.Bullets(json.loads(dataset.attrs["assumptions"]))
+    return [*blocks, doc.Heading("The advice assumes"), assumptions]
+
+
+def _problem(dataset: "xr.Dataset") -> list[doc.Block]:
+    return [doc.Heading("The problem"), doc.Bullets(dataset.attrs["problem"].splitlines())]
+
+
+def advice_blocks(dataset: "xr.Dataset") -> list[doc.Block]:
+    """What the terminal shows: the advice, and the first metric's ranking."""
+    return [*_advice(dataset), *_ranking(dataset.isel(metric=0), _KEY), *_problem(dataset)]
 
 
 def _figure(data: "xr.Dataset") -> "Figure":
@@ -112,30 +125,21 @@ def figure_names(metrics: int) -> list[str]:
 
 def write_advice(dataset: "xr.Dataset", folder: Path) -> None:
     """report.html, and its figures as files."""
-    from simstudy.plotting.page import render
+    from simstudy.plotting.html import as_html
     from simstudy.plotting.style import save_figure, styled
 
-    files, sections = Files(folder), []
+    files = Files(folder)
     stems = [f"figures/{name}" for name in figure_names(dataset.sizes["metric"])]
     files.reserve(["report.html", *figure_files(*stems)])
-    with styled():
-        for m, metric in enumerate(dataset["metric"].values):
-            data, name = dataset.isel(metric=m), metric_name(str(metric))
-            picture = save_figure(
-                _figure(data), files, stems[m], alt=f"RMSE of each protocol for the {name}"
-            )
-            sections.append((name[:1].upper() + name[1:], _heading(data), _rows(data), picture))
-    page = render(
-        "advice.html.jinja",
-        sentences=sentences(dataset),
-        next_command=dataset.attrs["next_command"],
-        assumptions=json.loads(dataset.attrs["assumptions"]),
-        sections=sections,
-        headings=_HEADINGS,
-        key=_KEY,
-        protocols=zip(dataset["protocol"].values, dataset["protocol_keys"].values, strict=True),
-        problem=dataset.attrs["problem"],
-        command=dataset.attrs["command"],
-        provenance=json.loads(dataset.attrs["provenance"]),
-    )
-    files.write("report.html", page)
+    blocks = [doc.Heading("Which protocol, and how far off?", 1), *_advice(dataset)]
+    for m, stem in enumerate(stems):
+        data = dataset.isel(metric=m)
+        with styled():
+            save_figure(_figure(data), files, stem)
+        name = metric_name(data["metric"].item())
+        blocks += [doc.Heading(name[:1].upper() + name[1:]), *_ranking(data, "" if m else _KEY)]
+        blocks.append(doc.Figure(stem, _CAPTION))
+    typed = zip(dataset["protocol"].values, dataset["protocol_keys"].values, strict=True)
+    protocols = doc.Definitions([(label, code(keys or "your own")) for label, keys in typed])
+    blocks += [*_problem(dataset), doc.Heading("The protocols"), protocols, *origin(dataset.attrs)]
+    files.write("report.html", as_html(blocks, folder))

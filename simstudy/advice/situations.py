@@ -1,7 +1,7 @@
 """What `advise` knows of a problem, from a table or a description, and what stands in for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part, count
 from simstudy.core.stream import Stream
 from simstudy.distributions import Distribution, FromTable
+from simstudy.evaluation.findings import Finding, examine, with_roles, without_columns
 from simstudy.evaluation.intake import (
     READING_KEYS,
     Recipe,
@@ -114,6 +115,10 @@ class Situation(ABC):
     def subsamples(self, n: int) -> tuple[Distribution, int] | None:
         return None
 
+    def applied(self) -> Sequence[Finding]:
+        """The findings that have changed the table."""
+        return ()
+
 
 @dataclass(frozen=True)
 class _Subsamples(FromTable):
@@ -123,6 +128,7 @@ class _Subsamples(FromTable):
 @dataclass(frozen=True)
 class FromData(Situation):
     data: Any
+    findings: Sequence[Finding]
 
     has_data = True
 
@@ -130,7 +136,7 @@ class FromData(Situation):
         return self.table.describe()
 
     def recipe(self, keys: Mapping[str, Any]) -> Recipe:
-        return Recipe.of(keys, self.known, self.table, self.data)
+        return Recipe.of(without_columns(keys, self.findings), self.known, self.table, self.data)
 
     def example(self) -> Sample:
         return sample_of(thinned(self.table, min(self.n, _LARGEST_N)))
@@ -147,6 +153,9 @@ class FromData(Situation):
         largest = 1 if groups is None else np.bincount(groups).max()
         enough = self.known.n - n - largest >= FEWEST_ROWS and n * self.rarest >= 5
         return (_Subsamples(data=self.table), n) if enough and not self.placed else None
+
+    def applied(self) -> Sequence[Finding]:
+        return self.findings
 
     def identity(self) -> dict[str, Any]:
         return {"data": {"digest": self.table.digest, "target": self.table.target}, "n": self.rows}
@@ -223,13 +232,16 @@ def situation_of(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Situa
     for key in sorted(keys.keys() & set(DESCRIPTION_KEYS) - {"n", "features"}):
         raise InputError(f"{key} describes a table in place of one. Leave out {key}, or the data.")
     table = read_table(data, y, keys)
+    findings = [one for one in examine(table, keys, own_features=y is not None) if one.applied]
+    if findings:
+        table = with_roles(read_table(data, y, without_columns(keys, findings)), findings)
     known = problem_of(table)
     if known.n < FEWEST_ROWS:
         raise InputError(
             f"{known.n} rows are too few to fit a stand-in to; it takes {FEWEST_ROWS}. Describe "
             "the problem instead, as in: n=15 features=2 r2=0.5."
         )
-    situation = FromData(table, known, _Rows(keys.get("n", known.n)).n, seed, data)
+    situation = FromData(table, known, _Rows(keys.get("n", known.n)).n, seed, data, findings)
     if situation.on_map and situation.rows > known.n:
         raise InputError(
             f"With coordinates, advise cannot simulate more than the table's {known.n:,} places. "

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.advice.candidates import DEFAULT
 from simstudy.advice.ranking import POWER
-from simstudy.plotting.plain import digits, percent
-from simstudy.plotting.wording import counted, metric_name
+from simstudy.plotting.wording import counted, digits, metric_name, percent
 
 if TYPE_CHECKING:
     import xarray as xr

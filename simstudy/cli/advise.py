@@ -3,18 +3,19 @@
 import sys
 
 from simstudy.advice.advising import KEYS, REFUSED_KEYS, Adviser
-from simstudy.advice.report import advice_text
+from simstudy.advice.report import advice_blocks
 from simstudy.cli.arguments import Arguments
-from simstudy.cli.evaluate import UNRECORDED, keys_of, show
+from simstudy.cli.evaluate import UNRECORDED, keys_of
+from simstudy.plotting.terminal import show
 
 
 def advise(arguments: Arguments) -> int:
     keys, secrets = keys_of(arguments, KEYS + REFUSED_KEYS)
     adviser = Adviser.of(keys.get("data"), None, keys)
-    show(str(adviser.situation))
     advice = adviser.run(
         arguments.command(*UNRECORDED), secrets, lambda step: print(step, file=sys.stderr)
     )
     written = keys["out"] / ("report.html" if adviser.destination.report else "results.nc")
-    show(f"\n{advice_text(advice.dataset)}\n\nWrote {written}")
+    show(advice_blocks(advice.dataset))
+    print(f"\nWrote {written}")
     return 0

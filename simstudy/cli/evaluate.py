@@ -9,8 +9,8 @@ from simstudy.core.errors import InputError
 from simstudy.engine.progress import heartbeat
 from simstudy.evaluation.evaluating import KEYS, Evaluator
 from simstudy.evaluation.intake import given_keys
-from simstudy.evaluation.report import evaluation_text
-from simstudy.plotting.wording import one_line
+from simstudy.evaluation.report import evaluation_blocks
+from simstudy.plotting.terminal import show
 
 UNRECORDED = ("out", "overwrite", "report", "n_jobs")
 """Keys that change no number, and so stay out of the command that a result records."""
@@ -25,18 +25,12 @@ def keys_of(arguments: Arguments, others: Iterable[str]) -> tuple[dict[str, Any]
     return keys | {"out": output_folder(keys.get("out"))}, found.secrets
 
 
-def show(text: str) -> None:
-    """Without the control characters that a column's name may hold."""
-    print(*map(one_line, text.split("\n")), sep="\n", flush=True)
-
-
 def evaluate(arguments: Arguments) -> int:
     # One sample needs no workers, but a script may well pass n_jobs to every command.
     keys, secrets = keys_of(arguments, (*KEYS, "predict", "n_jobs"))
     if "data" not in keys:
         raise InputError("Name the table and its target: simstudy evaluate data=FILE target=COLUMN")
-    evaluator = Evaluator.reading(keys["data"], None, keys)
-    show(evaluator.table.describe())
+    evaluator = Evaluator.of(keys["data"], None, keys)
     predict = str(keys["predict"]) if "predict" in keys else None
     rows, features = evaluator.table.x.shape
     with heartbeat(f"Fitting to {rows:,} rows of {features:,} features"):
@@ -45,5 +39,6 @@ def evaluate(arguments: Arguments) -> int:
     written += ["new_predictions.csv"] * bool(predict) + [
         "report.html"
     ] * evaluator.destination.report
-    show(f"\n{evaluation_text(result.dataset)}\n\nWrote {', '.join(written)} in {keys['out']}")
+    show(evaluation_blocks(result.dataset))
+    print(f"\nWrote {', '.join(written)} in {keys['out']}")
     return int(result.dataset["estimate"].isnull().all())

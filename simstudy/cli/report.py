@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.analysis.results import summarise
 from simstudy.cli.arguments import Arguments
-from simstudy.cli.evaluate import show
 from simstudy.config.factors import as_list
 from simstudy.config.names import as_names
 from simstudy.core.errors import InputError, unknown
+from simstudy.plotting.terminal import show
 from simstudy.store.files import Files
 from simstudy.store.folder import open_result
 from simstudy.study.report.terminal import print_summary
@@ -57,15 +57,15 @@ def report(arguments: Arguments) -> int:
     if kind in ("evaluation", "advice") and options:
         raise InputError(f"The report of an {kind} takes no settings. Leave out {min(options)}.")
     if kind == "evaluation":
-        from simstudy.evaluation.report import evaluation_text, write_evaluation
+        from simstudy.evaluation.report import evaluation_blocks, write_evaluation
 
         write_evaluation(dataset, folder)
-        show(evaluation_text(dataset))
+        show(evaluation_blocks(dataset))
     elif kind == "advice":
-        from simstudy.advice.report import advice_text, write_advice
+        from simstudy.advice.report import advice_blocks, write_advice
 
         write_advice(dataset, folder)
-        show(advice_text(dataset))
+        show(advice_blocks(dataset))
     else:
         if options:  # the run's command alone would not give this page
             dataset.attrs["command"] += f"\n{arguments.command()}"

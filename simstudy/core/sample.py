@@ -59,6 +59,7 @@ class Sample:
     populations: Array | None = None
     weights: Floats | None = None
     views: Callable[[Ints], Iterable[Any]] | None = None
+    dropped: tuple[int, ...] = ()  # the rows of the user's table that have no target
 
     _BY_ROW: ClassVar = ("x", "y", "groups", "rows", "times", "places", "weights")
 
@@ -125,7 +126,7 @@ class Sample:
         arrays = self._mapped(self._BY_ROW, lambda a: gather(a, rows[:, None])[:, 0])
         if self.groups is not None:
             arrays["groups"] = dense_ranks(arrays["groups"])
-        return replace(self, **arrays)
+        return replace(self, dropped=self.dropped if rows.shape[1] == self.n else (), **arrays)
 
     @classmethod
     def joined(cls, samples: Sequence[Self]) -> Self:

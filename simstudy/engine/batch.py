@@ -132,6 +132,9 @@ class Run:
             metric = self.validator.metrics[name]
             difference = _difference(own, other.outcome.estimates[name])
             if paired:
+                same = paired.outputs[metric.needs] == paired.versus[metric.needs]
+                same = same.reshape(len(own.value), -1).all(1) & np.isfinite(difference.value)
+                difference = difference._replace(value=np.where(same, 0.0, difference.value))
                 p_value = splitting.p_value(paired, metric, difference)
                 if p_value is not None:
                     p_value = np.where(np.isnan(difference.value), np.nan, p_value)

@@ -117,10 +117,11 @@ def _groups_across_tiles(setup: Setup, table: Table) -> Iterator[str]:
         return
     spread = len(np.unique(np.column_stack([table.groups, table.places]), axis=0))
     for label, protocol in setup.protocols.items():
-        if protocol.splitting.keeps_distance and spread > setup.problem.groups:
+        divides = protocol.splitting.keeps_distance and not protocol.splitting.keeps_groups
+        if divides and spread > setup.problem.groups:
             yield (
                 f"{label} splits by place, and a group with rows in several places may fall on "
-                "both sides. For new groups, use protocol=grouped_kfold."
+                "both sides. Leave protocol out, which keeps each group whole."
             )
 
 

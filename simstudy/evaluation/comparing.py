@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from simstudy.config.cells import build_setup
 from simstudy.config.rivals import with_test
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
@@ -16,7 +15,7 @@ from simstudy.engine.batch import Batch, Run
 from simstudy.engine.cell import Setup
 from simstudy.evaluation.cautions import cautions
 from simstudy.evaluation.evaluation import apparent_values
-from simstudy.evaluation.intake import Recipe, sample_of
+from simstudy.evaluation.intake import Recipe, completed_setup, sample_of
 from simstudy.protocols import Protocol
 from simstudy.protocols.base import Estimate
 from simstudy.tables import Table
@@ -125,13 +124,19 @@ class Comparison:
 
     @classmethod
     def of(
-        cls, name: str, table: Table, setup: Setup, rivals: Mapping[str, Rival], test: Any
+        cls,
+        name: str,
+        table: Table,
+        setup: Setup,
+        rivals: Mapping[str, Rival],
+        keys: Mapping[str, Any],
     ) -> tuple[Self, Setup]:
         """Also the learner's own setup, whose protocols now have their tests."""
         labels = {branch.learner.label for branch in setup.grid.branches}
         name = name or (labels.pop() if len(labels) == 1 else "tuned model")
         rivals = {f"{k} (versus)" if k == name else k: rival for k, rival in rivals.items()}
-        protocols = {k: with_usual_test(p) for k, p in with_test(setup.protocols, test).items()}
+        protocols = with_test(setup.protocols, keys.get("test"))
+        protocols = {label: with_usual_test(protocol) for label, protocol in protocols.items()}
         setups = {}
         for label, (own, recipe) in rivals.items():
             if not (np.array_equal(own.rows, table.rows) and np.array_equal(own.y, table.y)):
@@ -139,14 +144,17 @@ class Comparison:
                     f"{name} and {label} would get different rows of this data. Drop the rows "
                     "that one of them cannot take."
                 )
-            shared = {"protocol": protocols, "metric": setup.metrics}
-            setups[label] = _checked_as_paired(build_setup(recipe.config | shared, recipe.problem))
+            config = recipe.config | {"protocol": protocols, "metric": setup.metrics}
+            found = completed_setup(config, recipe.problem, own_metrics="metric" in keys)
+            setups[label] = _checked_as_paired(found)
         return cls(name, rivals, setups), _checked_as_paired(replace(setup, protocols=protocols))
 
     def described(self) -> dict[str, Any]:
         """What the comparison adds to a result's configuration."""
         rivals = self.rivals.items()
         versus = {k: recipe.described | {"data": table.digest} for k, (table, recipe) in rivals}
+        for name, setup in self.setups.items():
+            versus[name] |= {"chosen_by": setup.tune_metric.label} if len(setup.grid) > 1 else {}
         return {"name": self.name, "versus": versus}
 
     def runs(self, seed: int) -> dict[str, dict[str, Run]]:

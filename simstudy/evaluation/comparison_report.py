@@ -4,8 +4,8 @@ import json
 import math
 from typing import TYPE_CHECKING
 
-from simstudy.plotting.plain import digits
-from simstudy.plotting.wording import MISSING, metric_name, rounded, uncertainty
+from simstudy.plotting import document as doc
+from simstudy.plotting.wording import MISSING, digits, metric_name, with_interval
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,15 +34,11 @@ def _p_text(p_value: float, level: float) -> str:
 
 
 def _with_interval(cell: "xr.Dataset", value: str, stem: str) -> tuple[str, str]:
-    """A value and its interval, with the digits that the interval supports."""
-    estimate, low, high = (float(cell[name]) for name in (value, f"{stem}_lower", f"{stem}_upper"))
-    error = uncertainty(estimate, low, high)
-    span = "" if math.isnan(low) else f"{rounded(low, error)} to {rounded(high, error)}"
-    return rounded(estimate, error), span
+    return with_interval(*(float(cell[name]) for name in (value, f"{stem}_lower", f"{stem}_upper")))
 
 
-def comparison_table(dataset: "xr.Dataset") -> list[list[str]]:
-    """The headings, and a row for each model. Only the last five columns hold numbers."""
+def comparison_table(dataset: "xr.Dataset") -> doc.Table:
+    """A row for each model."""
     several = dataset.sizes["protocol"] > 1
     rows = [["protocol", "metric", "model", "estimate", "interval", "difference", "interval", "p"]]
     for protocol in dataset["protocol"].values:
@@ -56,10 +52,12 @@ def comparison_table(dataset: "xr.Dataset") -> list[list[str]]:
                     p_text = _p_text(float(cell["p_value"]), float(cell["nominal_level"]))
                     row[-3:] = *_with_interval(cell, "difference", "difference"), p_text
                 rows.append(row)
-    return [row if several else row[1:] for row in rows]
+    headings, *cells = (row if several else row[1:] for row in rows)
+    stubs = len(headings) - 5
+    return doc.Table(headings, cells, range(stubs, len(headings)), _key(dataset), stubs)
 
 
-def comparison_key(dataset: "xr.Dataset") -> str:
+def _key(dataset: "xr.Dataset") -> str:
     """How to read the table."""
     text = f"Each difference is {dataset['model'].values[0]} minus the model in its row."
     if tests := ", ".join(dict.fromkeys(filter(None, dataset["test_name"].values.ravel()))):
@@ -76,7 +74,7 @@ def comparison_key(dataset: "xr.Dataset") -> str:
 
 
 def _hidden(learner: str, low: float, high: float) -> str:
-    if not low < high:  # no interval, or one from scores that never varied
+    if not 0 < high - low < math.inf:  # no finite interval, or scores that never varied
         return "That does not make them equal."
     return (
         f"That does not make them equal: {learner}'s could be up to {digits(-low, 2)} lower, or up "
@@ -92,7 +90,8 @@ def _finding(cell: "xr.Dataset") -> str:
     own, other = (
         _with_interval(cell.sel(model=m), "model_estimate", "model")[0] for m in (learner, rival)
     )
-    scores = f"The {name} is estimated at {own} for {learner} and {other} for {rival}"
+    rows = cell.attrs.get("population", "on new rows")
+    scores = f"The {name} {rows} is estimated at {own} for {learner} and {other} for {rival}"
     p_value, level = float(cell["p_value"]), float(cell["nominal_level"])
     if math.isnan(p_value):
         return f"{scores}. {cell['protocol'].item()} gives no test of that difference."
@@ -103,10 +102,10 @@ def _finding(cell: "xr.Dataset") -> str:
     winner = f"{learner if difference > 0 else rival} has the higher one"
     if metric in json.loads(cell.attrs["comparison"])["selecting"]:
         winner = f"{learner if (difference > 0) == cell['higher_is_better'] else rival} is better"
-    if not math.isnan(low):
-        least, most = (digits(end, 2) for end in sorted([abs(low), abs(high)]))
+    if math.isfinite(high - low):
+        least, most = (digits(end) for end in sorted([abs(low), abs(high)]))
         p_text = f"{100 * (1 - level):g}% interval {least} to {most}; {p_text}"
-    return f"{scores}: {winner}, by {digits(abs(difference), 2)} ({p_text})."
+    return f"{scores}: {winner}, by {digits(abs(difference))} ({p_text})."
 
 
 def comparison_findings(dataset: "xr.Dataset") -> list[str]:

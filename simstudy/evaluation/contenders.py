@@ -7,6 +7,7 @@ from simstudy.config.catalogue import is_spec
 from simstudy.config.overrides import Config, set_key
 from simstudy.config.rivals import rival_label, separated
 from simstudy.core.errors import InputError
+from simstudy.evaluation.intake import with_shared_steps
 
 _OF_THE_LEARNER = ("learner", "step", "tune", "fit_params", "versus")
 _OF_A_TUNING = ("tune_metric", "tune_rule")
@@ -57,7 +58,7 @@ def contenders(keys: Mapping[str, Any]) -> tuple[str, Config, dict[str, Config]]
     rivals = {}
     for label, spec in _rivals(keys).items():
         learner, more = separated(spec)
-        rivals[label] = shared | {"learner": learner} | more
+        rivals[label] = with_shared_steps(shared | {"learner": learner} | more, own)
     everyone = [own, *rivals.values()]
     for one in everyone if any(map(_is_tuned, everyone)) else []:
         for key in () if _is_tuned(one) else _OF_A_TUNING:

@@ -4,25 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.arrays import Floats
 from simstudy.core.sample import Problem
 from simstudy.evaluation.intake import problem_of
-from simstudy.protocols import Forward, KFold, Nested, Protocol, SpatialKFold, Tuned
+from simstudy.protocols import Forward, KFold, Nested, Protocol, Tuned
+from simstudy.protocols.spatial import spatial_folds_for
 from simstudy.tables import Table
 
 _LARGE_N = 20_000
 _FOLDS = 5
+_GROUPS_OF_A_COMMON_CLASS = 25
 
 
-def suitable_protocol(table: Table, *, tuned: bool) -> Protocol:
-    """Forward in time if the rows have times, apart in space if they have places, else k-fold."""
+def suitable_protocol(table: Table, *, tuned: bool, quick: bool = False) -> Protocol:
+    """Forward in time if the rows have times, apart in space if they have places, else k-fold.
+
+    If `quick`, there are at most five splits.
+    """
     problem = problem_of(table)
     if problem.times:
         return _in_time(problem.times, tuned=tuned)
     if table.places is not None:
-        folds = _in_space(table.places)
+        folds = spatial_folds_for(table.places, table.groups)
         return Tuned(outer=folds, k=max(folds.k - 2, 2)) if tuned else folds
-    return _folds(table, problem, tuned=tuned)
+    return _folds(table, problem, tuned=tuned, quick=quick)
 
 
 def _in_time(times: int, *, tuned: bool) -> Protocol:
@@ -40,29 +44,34 @@ def _in_time(times: int, *, tuned: bool) -> Protocol:
     return Tuned(outer=Forward(k), inner=Forward(max(inner, 1)))
 
 
-def _in_space(places: Floats) -> SpatialKFold:
-    """The coarsest tiles that leave each fold two with rows, as far as the places allow."""
-    wanted = min(2 * _FOLDS, len(np.unique(places, axis=0)))
-    for blocks in (4, 5, 6, 8, 10, 16, 32, 64, 256, 1024):
-        occupied = int(SpatialKFold(blocks=blocks).tiles(places[None]).max()) + 1
-        if occupied >= wanted:
-            break
-    return SpatialKFold(min(_FOLDS, occupied), blocks)
-
-
-def _folds(table: Table, problem: Problem, *, tuned: bool) -> Protocol:
+def _folds(table: Table, problem: Problem, *, tuned: bool, quick: bool) -> Protocol:
     """A second repeat shows the interval how stable the fits are; more barely help."""
-    most = problem.groups or problem.n // 2
-    if problem.classes and not problem.groups:  # so that each fold has every class
+    most, stratified = problem.groups or problem.n // 2, bool(problem.classes)
+    if stratified and table.groups is None:  # so that each fold has every class
         most = min(most, max(int(np.bincount(table.y.astype(int)).min()), 3))
+    elif stratified:  # groups dealt at random leave a fold without a class that few of them have
+        classes = np.unique(np.column_stack([table.groups, table.y]), axis=0)[:, 1]
+        stratified = bool(np.bincount(classes.astype(int)).min() < _GROUPS_OF_A_COMMON_CLASS)
     settings: dict[str, Any] = {
-        "k": max(min(5 if tuned or problem.groups else 10, most), 3 if tuned else 2),
-        "repeats": 1 if problem.groups or problem.n > _LARGE_N else 2,
+        "k": max(min(_FOLDS if tuned or quick or problem.groups else 10, most), 3 if tuned else 2),
+        "repeats": 1 if quick or problem.groups or problem.n > _LARGE_N else 2,
         "interval": "calibrated",
         "grouped": bool(problem.groups),
-        "stratified": bool(problem.classes) and not problem.groups,
+        "stratified": stratified,
     }
     return Nested(**settings) if tuned else KFold(**settings)
+
+
+def population(protocol: Protocol, table: Table, group: str) -> str:
+    """The rows that an estimate is for, as in "on new rows". `group` names one of the groups."""
+    splitting, problem = protocol.splitting, problem_of(table)
+    if splitting.training_error_share == 1:
+        return "on the training rows"
+    if splitting.keeps_order(problem):
+        return "on later rows"
+    if problem.coordinates and splitting.keeps_distance:
+        return "in new parts of the map"
+    return f"for a new {group}" if problem.groups and splitting.keeps_groups else "on new rows"
 
 
 def question(protocol: Protocol, problem: Problem) -> str:

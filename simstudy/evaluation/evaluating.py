@@ -3,13 +3,16 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from simstudy.config.cells import build_setup
+from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
 from simstudy.config.describe import describe
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
@@ -17,11 +20,10 @@ from simstudy.engine.batch import Batch, Run
 from simstudy.engine.cell import Setup
 from simstudy.engine.compute import repeatable
 from simstudy.evaluation.cautions import about_new_rows, cautions
-from simstudy.evaluation.checks import Checking, Checks
 from simstudy.evaluation.coefficients import with_coefficients
 from simstudy.evaluation.comparing import Comparison, Rival
 from simstudy.evaluation.contenders import contenders
-from simstudy.evaluation.defaults import question, suitable_protocol
+from simstudy.evaluation.defaults import population, question, suitable_protocol
 from simstudy.evaluation.destination import (
     CLASS_FIGURES,
     REGRESSION_FIGURES,
@@ -30,9 +32,11 @@ from simstudy.evaluation.destination import (
     stamp,
 )
 from simstudy.evaluation.evaluation import Evaluation, as_dataset
+from simstudy.evaluation.findings import Checking, Finding, examine, with_roles, without_columns
 from simstudy.evaluation.given import Given
 from simstudy.evaluation.intake import (
     Recipe,
+    completed_setup,
     given_keys,
     part_from,
     problem_of,
@@ -43,12 +47,13 @@ from simstudy.evaluation.intake import (
 from simstudy.evaluation.limits import with_default_intervals
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.offering import labels_of
+from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
 from simstudy.evaluation.tails import about_tails
 from simstudy.learners import Estimator
 from simstudy.learners.base import Note
 from simstudy.learners.fitted import Fitted
-from simstudy.metrics import AUC, Brier, MacroAverage, Metric, Squared, ZeroOne
-from simstudy.protocols import Protocol
+from simstudy.learners.grid import Tune
+from simstudy.metrics import AUC, Absolute, Brier, MacroAverage, Metric, Squared, ZeroOne
 from simstudy.protocols.validator import NOT_FINITE
 from simstudy.tables import Table
 from simstudy.tables.table import digest_of
@@ -61,10 +66,6 @@ KEYS = ("seed", "out", "overwrite", "report", "versus", "test", "weights", "fit_
 _CHECKED_ROWS = 100
 
 
-def usual_protocol(table: Table, *recipes: Recipe) -> Protocol:
-    return suitable_protocol(table, tuned=any(len(recipe.grid) > 1 for recipe in recipes))
-
-
 def usual_metrics(classes: int, recipe: Recipe, *rivals: Recipe) -> dict[str, Metric]:
     """For classes, one for each kind of output that every learner gives."""
     offered = [ZeroOne(), AUC(), Brier()] if classes else [Squared()]
@@ -75,12 +76,19 @@ def usual_metrics(classes: int, recipe: Recipe, *rivals: Recipe) -> dict[str, Me
     return recipe.measurable(offered)
 
 
-def _pooling(metrics: Mapping[str, Metric]) -> dict[str, Metric]:
-    """For the default protocol, which pools its folds where their mean would mislead."""
-    return {
-        label: metric.updated({"pooled": True}) if metric.skewed_on_folds else metric
-        for label, metric in metrics.items()
-    }
+def _setup(table: Table, keys: Mapping[str, Any], recipes: Sequence[Recipe]) -> Setup:
+    """Of the first recipe, with defaults that also suit the others, which are its rivals'."""
+    problem = problem_of(table)
+    usual = suitable_protocol(table, tuned=any(len(recipe.grid) > 1 for recipe in recipes))
+    given = settled({"protocol": {usual.label: usual}}, keys)["protocol"]
+    protocols, metrics = with_default_intervals(given), usual_metrics(problem.classes, *recipes)
+    if not all(one.shows_its_models for one in protocols.values()):  # it returns one figure
+        metrics = dict([next(iter(metrics.items()))])
+    elif all(one.workload(problem).leaves_one_out for one in protocols.values()):
+        pools = any(one.splitting.aggregate == "pooled" for one in protocols.values())
+        metrics = {label: metric for label, metric in metrics.items() if pools or not metric.ranks}
+    config = recipes[0].config | {"protocol": protocols} | settled({"metric": metrics}, keys)
+    return completed_setup(config, problem, own_metrics="metric" in keys)
 
 
 def _remarks(label: str, notes: list[Note]) -> list[str]:
@@ -96,60 +104,67 @@ def _remarks(label: str, notes: list[Note]) -> list[str]:
 
 @dataclass(frozen=True)
 class Evaluator:
-    """A checked request. Making one reads the table, and fits only an estimator on trial."""
+    """A checked request, with the table's findings applied."""
 
     table: Table
     recipe: Recipe
     setup: Setup
     destination: Destination
-    inputs: tuple[Any, ...] = field(default=(), repr=False)
+    given: Given = field(repr=False)
+    findings: Sequence[Finding] = ()
     comparison: Comparison | None = None
-    checked: Given | None = field(default=None, repr=False)  # the request, if its table is checked
 
     @classmethod
-    def of(cls, table: Table, recipe: Recipe, keys: Mapping[str, Any], *rivals: Recipe) -> Self:
-        """The defaults also suit the `rivals`, which a comparison will fit."""
-        destination = part_from(Destination, keys)
-        problem = problem_of(table)
-        usual = usual_protocol(table, recipe, *rivals)
-        defaults = {
-            "protocol": {usual.label: usual},
-            "metric": usual_metrics(problem.classes, recipe, *rivals),
-        }
-        config = settled(defaults, keys)
-        config["protocol"] = with_default_intervals(config["protocol"])
-        setup = build_setup(recipe.config | config, problem)
-        one_figure = any(not one.shows_its_models for one in setup.protocols.values())
-        if one_figure and "metric" not in keys:
-            setup = build_setup(recipe.config | {"protocol": setup.protocols}, problem)
-        if "protocol" not in keys:
-            setup = replace(setup, metrics=_pooling(setup.metrics))
-        if not rivals:  # a comparison checks it, with its tests
-            setup.check()
-        return cls(table, recipe, setup, destination)
-
-    @classmethod
-    def reading(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
-        name, own, of_rivals = contenders(keys)
-        checked = Given(data, y, own) if part_from(Checking, keys).checks else None
+    def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
+        own = contenders(keys)[1]
         table, recipe = understand(data, y, own)
-        rivals = {label: Rival(*understand(data, y, its)) for label, its in of_rivals.items()}
-        found = cls.of(table, recipe, own, *(rival.recipe for rival in rivals.values()))
-        if rivals:
-            comparison, setup = Comparison.of(name, table, found.setup, rivals, keys.get("test"))
-            found = replace(found, setup=setup, comparison=comparison)
-        return replace(found, inputs=(data,), checked=checked)
+        checks = part_from(Checking, keys).checks
+        findings = examine(table, own, own_features=y is not None) if checks else []
+        changed = any(finding.applied for finding in findings)
+        return cls._with_findings(
+            Given(data, y, keys), findings, None if changed else (table, recipe)
+        )
 
-    def _repeat(self, changes: Mapping[str, Any], table: Table | None) -> "xr.Dataset":
-        """Unchecked and unstored, with some keys changed; None takes a key back to its default."""
-        assert self.checked is not None
-        changes = {**changes, "out": None, "checks": False, "metric": self.setup.metrics}
-        changes |= {"versus": None, "test": None}
-        keys = {k: v for k, v in self.checked.keys.items() if k.partition(".")[0] not in changes}
-        keys |= {key: value for key, value in changes.items() if value is not None}
-        if table is None:
-            return self.reading(self.checked.data, self.checked.y, keys).run().dataset
-        return self.of(table, self.recipe, keys).run().dataset
+    @classmethod
+    def _with_findings(
+        cls, given: Given, findings: Sequence[Finding], known: tuple[Table, Recipe] | None = None
+    ) -> Self:
+        """`known` is the learner's table and recipe, if the findings leave them as they are."""
+
+        def mended(keys: Mapping[str, Any]) -> tuple[Table, Recipe]:
+            amend = partial(with_roles, findings=findings)
+            return understand(given.data, given.y, without_columns(keys, findings), amend)
+
+        name, keys, of_rivals = contenders(given.keys)
+        destination = part_from(Destination, keys)
+        table, recipe = known or mended(keys)
+        rivals = {label: Rival(*mended(its)) for label, its in of_rivals.items()}
+        setup = _setup(table, keys, [recipe, *(rival.recipe for rival in rivals.values())])
+        comparison = None
+        if rivals:  # it checks the setup, with its tests
+            comparison, setup = Comparison.of(name, table, setup, rivals, given.keys)
+        else:
+            setup.check()
+        return cls(table, recipe, setup, destination, given, findings, comparison)
+
+    def _repeat(self, findings: Sequence[Finding]) -> "xr.Dataset":
+        """The learner's own estimates with these findings applied, and the protocol that suits."""
+        keys = contenders(self.given.keys)[1] | {"out": None}
+        for key in list(keys):
+            head = key.partition(".")[0]
+            splits = any(one.groups is not None or one.times is not None for one in findings)
+            if head == "metric" or (head == "protocol" and splits):
+                del keys[key]
+        keys["metric"] = self.setup.metrics
+        keys |= {"tune_metric": self.setup.tune_metric} if len(self.setup.grid) > 1 else {}
+        other = self._with_findings(replace(self.given, keys=keys), findings)
+        with other._threads():
+            return as_dataset(other.table, other.setup, other._runs(), {"cautions": "[]"})
+
+    def _threads(self) -> AbstractContextManager[object]:
+        """A user's estimator keeps its threads, as it would in `cross_validate`."""
+        own = all(isinstance(one.final, Estimator) for one in self.setup.candidates)
+        return np.errstate(all="ignore") if own else repeatable()
 
     def _runs(self) -> dict[str, Run]:
         """The same steps, on the same streams, as the first replicate of a study."""
@@ -158,7 +173,15 @@ class Evaluator:
         outputs = usual_metrics(setup.problem.classes, self.recipe).values()
         needed = {metric.needs for metric in setup.metrics.values()}
         extra = {f"({m.needs})": m for m in outputs if m.needs not in needed}
-        batch = Batch(setup, setup.grid, sample_of(self.table), stream, {**setup.metrics, **extra})
+        if not setup.problem.classes:  # it stands in where a squared error has an open limit
+            extra = {"absolute": Absolute()} | extra
+        batch = Batch(
+            setup,
+            setup.grid,
+            sample_of(self.table),
+            stream,
+            {**setup.metrics, **(extra | dict(setup.metrics))},
+        )
         return {
             label: batch.run(label, metrics=None if protocol.shows_its_models else setup.metrics)
             for label, protocol in setup.protocols.items()
@@ -179,7 +202,12 @@ class Evaluator:
                 "on these splits. Use larger, stratified folds, or another tune_metric."
             )
         between = {k: float(v[0]) for k, v in outcome.settings.items() if np.isfinite(v[0])}
-        return fitted, grid.settings[choice] | between
+        own = (
+            fitted.learner.chosen_settings(run.batch.whole.sample)
+            if run.protocol.refit and hasattr(fitted.learner, "chosen_settings") and False
+            else {}
+        )
+        return fitted, grid.settings[choice] | between | own
 
     def _attributes(self, command: str, secrets: Mapping[str, str], new: Any) -> dict[str, Any]:
         table, setup = self.table, self.setup
@@ -206,31 +234,63 @@ class Evaluator:
         attributes = self._attributes(command, secrets or {}, new)
         figures = CLASS_FIGURES if self.setup.problem.classes else REGRESSION_FIGURES
         tables = ["predictions.csv"] if new is None else TABLES
-        with self.destination.claimed(attributes, [*self.inputs, predict], figures, tables):
-            # A user's estimator keeps its threads, as it would in `cross_validate`.
-            own = all(isinstance(c.final, Estimator) for c in self.setup.candidates)
-            with np.errstate(all="ignore") if own else repeatable():
+        with self.destination.claimed(attributes, [self.given.data, predict], figures, tables):
+            with self._threads():
                 runs = self._runs()
-                fitted, chosen = self._final(next(iter(runs.values())))
+                first = next(iter(runs.values()))
+                fitted, chosen = self._final(first)
             remarks = [t for k, run in runs.items() for t in _remarks(k, run.validator.log.notes)]
             remarks += [text for run in runs.values() for text in about_tails(run.outcome.tested)]
             remarks += [] if new is None else about_new_rows(table, new)
             attributes |= {
                 "learner": fitted.learner.label,
-                "question": question(next(iter(runs.values())).protocol, self.setup.problem),
+                "question": question(first.protocol, self.setup.problem),
+                "population": population(first.protocol, table, self._group_name()),
                 "chosen": json.dumps(describe(chosen)),
+                "notes": json.dumps(self._notes(int(first.outcome.choice[0]), chosen)),
                 "cautions": json.dumps([*cautions(self.setup, table), *dict.fromkeys(remarks)]),
             }
-            model = Model(fitted, table.encoder, labels_of(table))
-            dataset = as_dataset(table, self.setup, runs, attributes)
-            if self.checked:
-                dataset = Checks(table, self.setup, dataset, self._repeat).recorded()
+            if len(self.setup.grid) > 1:
+                attributes["chosen_by"] = self.setup.tune_metric.label
+            dataset = as_dataset(table, self._with_absolute_error(first), runs, attributes)
+            dataset = with_findings(dataset, self.findings, self.setup, self._repeat)
             if self.comparison:
                 dataset = self._compared(self.comparison, dataset, runs)
+            model = Model(fitted, table.encoder, labels_of(table))
             result = Evaluation(model, chosen, with_coefficients(dataset, fitted, table))
             if self.destination.out:
                 self._write(result, new)
         return result
+
+    def _group_name(self) -> str:
+        found = (
+            one.columns[0] for one in self.findings if one.applied and one.kind == "identifier"
+        )
+        copies = any(one.applied and one.kind == "copies" for one in self.findings)
+        return self.table.encoder.reading.groups or next(found, "row" if copies else "group")
+
+    def _notes(self, choice: int, chosen: Mapping[str, Any]) -> list[str]:
+        keys, grid = self.given.keys, self.setup.grid
+        notes = list(about_edges(grid, choice, chosen))
+        is_default = "learner" not in keys and "learner" not in grid.tuned and not self.comparison
+        if is_default and part_from(Checking, keys).checks:
+            notes += about_flexibility(self.table, grid, choice)
+        return notes
+
+    def _with_absolute_error(self, run: Run) -> Setup:
+        """The setup, with that metric too if the default one has no upper limit."""
+        setup = self.setup
+        if (
+            self.comparison
+            or "metric" in self.given.keys
+            or "absolute" not in run.outcome.estimates
+        ):
+            return setup
+        with np.errstate(all="ignore"):
+            interval = run.estimates()["squared"].interval
+        if interval is None or not np.isinf(interval[1]).any():
+            return setup
+        return replace(setup, metrics={**setup.metrics, "absolute": Absolute()})
 
     def _compared(
         self, comparison: Comparison, dataset: "xr.Dataset", runs: Mapping[str, Run]
@@ -263,37 +323,73 @@ class Evaluator:
 
 
 def evaluate(
-    X: Any,
-    y: Any = None,
+    X: Data,
+    y: ArrayLike | None = None,
     *,
-    learner: Any = None,
-    protocol: Any = None,
-    metrics: Any = None,
-    tune: Any = None,
-    tune_metric: Any = None,
-    steps: Any = None,
-    groups: Any = None,
-    weights: Any = None,
+    learner: LearnerLike | Mapping[str, LearnerLike] | None = None,
+    protocol: Several[ProtocolLike] | None = None,
+    metrics: Several[MetricLike] | None = None,
+    tune: Tune | None = None,
+    tune_metric: MetricLike | None = None,
+    steps: Several[StepLike] | None = None,
+    groups: str | ArrayLike | None = None,
+    weights: str | ArrayLike | None = None,
     fit_params: Mapping[str, Any] | None = None,
-    versus: Any = None,
-    test: Any = None,
+    versus: Several[LearnerLike] | None = None,
+    test: str | Callable[..., Any] | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Evaluation:
     """Fit a model to your rows, and estimate how well it will do on new ones.
 
-    >>> result = evaluate("cars.csv", target="mpg", tune={"penalty": [0.1, 10, 1000]})
-    >>> result.estimate, result.interval, result.model.predict("new_cars.csv")
+    Unless you name a protocol, repeated subjects, an order in time and copied rows are found and
+    respected. Unless you name the features, a column that gives the target away is left out. A
+    choice of yours that is known to mislead is carried out, and raises a UserWarning.
 
-    X is an array or a DataFrame with y beside it, or a DataFrame or a file with `target=`. Parts
-    are given as to a `Study`; of several protocols, the first supplies the model. By default that
-    is repeated k-fold, stratified or grouped, and nested if there is a grid; forward validation
-    with `time=`; and spatial folds with `coordinates=`. `options` are those two, the others for
-    reading a table, `checks`, `overwrite`, `report`, and dotted keys such as "learner.penalty".
-    `weights` are sampling weights, for fitting and scoring; `fit_params` go to `fit`.
-    `versus` compares the learner with one rival or several, by `test`: see docs/comparing.md.
-    A choice that is known to mislead raises a UserWarning. See docs/your-data.md.
+    Parameters
+    ----------
+    X : path, DataFrame or array
+        A table that holds the column ``target=``, or the features that go with `y`.
+    y : array, optional
+        The target of each row of `X`.
+    learner : name, learner or estimator, optional
+        By default a linear model that scales its features and picks its own penalty.
+    protocol : name, protocol or splitter, or several, optional
+        The first supplies the model. By default repeated k-fold, nested if there is a grid; grouped
+        with `groups`, forward with ``time=``, and spatial with ``coordinates=``.
+    metrics : name, metric or loss function, or several, optional
+        By default the squared error; for classes the error rate, the AUC and the Brier score.
+    tune : mapping from settings to their candidates, or a list of such grids, optional
+    tune_metric : name or metric, optional
+        Chooses among the candidates. By default the first of `metrics`, or else a proper score.
+    steps : name or step, or several, optional
+        Learnt inside each split, before the learner.
+    groups : column name or array, optional
+        The rows of one group stay on one side of every split.
+    weights : column name or array, optional
+        Sampling weights, for fitting and for scoring.
+    fit_params : mapping, optional
+        Further arguments of an estimator's ``fit``.
+    versus : learner, or several, optional
+        Rivals, which meet the same splits. The estimate is then a difference.
+    test : name or function, optional
+        The test of that difference.
+    seed : int
+    out : path, optional
+        A folder for the result and its report.
+    **options
+        ``target``, ``time``, ``coordinates`` and the other keys that read a table; ``checks``,
+        ``overwrite`` and ``report``; and dotted keys such as ``"learner.penalty"``.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> result = evaluate("cars.csv", target="mpg")
+    >>> result.estimate, result.interval, result.model.predict("new_cars.csv")
     """
     if X is None:
         raise InputError("There is no data. Give X and y, or a table and target=.")
@@ -301,7 +397,7 @@ def evaluate(
     rest = {"tune": tune, "tune_metric": tune_metric, "groups": groups, "seed": seed, "out": out}
     rest |= {"weights": weights, "fit_params": fit_params, "versus": versus, "test": test}
     keys = given_keys(parts | rest | options, KEYS)
-    result = Evaluator.reading(X, y, keys).run()
+    result = Evaluator.of(X, y, keys).run()
     for text in result.cautions:
         warnings.warn(text, UserWarning, stacklevel=2)
     return result

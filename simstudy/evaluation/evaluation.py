@@ -13,9 +13,12 @@ from simstudy.engine.batch import Run
 from simstudy.engine.cell import Setup
 from simstudy.evaluation.comparison_report import learner_alone
 from simstudy.evaluation.model import Model
+from simstudy.learners import Constant
+from simstudy.learners.grid import Grid
 from simstudy.metrics import Metric
 from simstudy.protocols.base import Outcome
 from simstudy.protocols.predictions import Predictions
+from simstudy.protocols.validator import Validator, WholeFit
 from simstudy.tables import Table
 
 if TYPE_CHECKING:
@@ -77,7 +80,13 @@ class Evaluation:
 
     @property
     def cautions(self) -> list[str]:
+        """The warnings about choices that are known to mislead."""
         return json.loads(self.dataset.attrs["cautions"])
+
+    @property
+    def notes(self) -> list[str]:
+        """What was mended in the table, and what might give a better model."""
+        return json.loads(self.dataset.attrs["notes"])
 
     @property
     def predictions(self) -> "pd.DataFrame | None":
@@ -106,7 +115,7 @@ class Evaluation:
     def __repr__(self) -> str:
         from simstudy.evaluation.report import evaluation_text
 
-        return f"{self.dataset.attrs['table']}\n\n{evaluation_text(self.dataset)}"
+        return evaluation_text(self.dataset)
 
 
 def _first_held_out(tested: Predictions) -> tuple[Ints, Ints, Ints]:
@@ -194,6 +203,28 @@ def apparent_values(runs: Mapping[str, Run], metrics: Mapping[str, Metric]) -> F
     return np.array(values)
 
 
+def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
+    """Each metric of a model without features: the training mean, or the classes' shares.
+
+    It meets the protocol's own splits. A metric that constant predictions leave undefined, or that
+    ranks them, is taken of predictions that are unrelated to the target.
+    """
+    sample, tested = run.validator.sample, run.outcome.tested
+    bare = replace(sample, x=np.zeros((1, sample.n, 1)))
+    trains = tested and (tested.splits.train is None or tested.splits.train.any())
+    splits = tested.splits if tested and trains else Splits.whole(bare)
+    whole = WholeFit(bare, Grid.of(Constant(), {}, {}), tuple(metrics.values()))
+    constant = Validator(whole, slice(0, 1), metrics, next(iter(metrics.values()))).test(splits)
+    found = []
+    for metric in metrics.values():
+        value = constant.score(metric, run.protocol.splitting.aggregate).item()
+        if sample.classes and (metric.ranks or metric.skewed_on_folds or np.isnan(value)):
+            output = run.model.predict(sample.x, None, metric.needs)
+            value = metric.no_information(sample.y[:, None, None], output, sample.classes).item()
+        found.append(0.0 if abs(value) < 1e-9 and not metric.per_row else value)
+    return found
+
+
 def _averages_skewed_folds(run: Run, metric: Metric) -> bool:
     tested = run.outcome.tested
     if tested is None or not metric.skewed_on_folds or len(tested.splits) == 1:
@@ -208,7 +239,7 @@ def _averages_skewed_folds(run: Run, metric: Metric) -> bool:
 def _lowered_by_folds(run: Run, metric: Metric) -> bool:
     """A mean of roots is below the root of the mean, and the more so for small test sets."""
     tested, aggregate = run.outcome.tested, run.protocol.splitting.aggregate
-    if tested is None or not metric.pools_single_rows or aggregate != "auto":
+    if tested is None or not metric.pools_single_rows or aggregate != "auto" or metric.pooled:
         return False
     return bool(tested.score(metric)[0, 0] < 0.95 * tested.score(metric, "pooled")[0, 0])
 
@@ -235,7 +266,7 @@ def _gaps(label: str, setup: Setup, run: Run) -> list[str]:
         elif _lowered_by_folds(run, setup.metrics[name]):
             texts.append(
                 f"{name} is a mean over the test sets of {label}, which is over 5% below that of "
-                "all their rows together, and so optimistic. Use metric=squared, and take its root."
+                f"all their rows together, and so optimistic. Set metric.{name}.pooled=true."
             )
         elif estimate.skipped is not None and estimate.skipped[0]:
             texts.append(
@@ -265,6 +296,8 @@ def as_dataset(
     confidence = [protocol.splitting.confidence for protocol in setup.protocols.values()]
     dataset = _held_out(table, setup.metrics, {label: run.outcome for label, run in runs.items()})
     names, apparent = ("estimate", "lower", "upper"), apparent_values(runs, setup.metrics)
+    with np.errstate(all="ignore"):
+        baselines = _baselines(next(iter(runs.values())), setup.metrics)
     return (
         dataset.assign(
             {k: (("protocol", "metric"), v) for k, v in zip(names, figures, strict=True)}
@@ -272,6 +305,7 @@ def as_dataset(
         .assign(
             apparent=(("protocol", "metric"), apparent),
             optimism=(("protocol", "metric"), apparent - figures[0]),
+            baseline=("metric", baselines),
             n_fits=("protocol", fits),
             confidence=("protocol", np.where(stated, confidence, np.nan)),
             higher_is_better=("metric", [m.higher_is_better for m in setup.metrics.values()]),

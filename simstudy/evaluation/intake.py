@@ -1,29 +1,32 @@
 """What `evaluate` and `advise` share: the user's table, and the keys that say what to fit to it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from simstudy.config.build import as_part
-from simstudy.config.cells import as_tune, parts, usual_learner
+from simstudy.config.cells import as_tune, build_setup, parts
 from simstudy.config.describe import describe
 from simstudy.config.factors import ALIASES
 from simstudy.config.overrides import Config, set_key
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part
+from simstudy.engine.cell import Setup
 from simstudy.evaluation.by_name import as_pandas, is_frame
 from simstudy.evaluation.given import Given
 from simstudy.evaluation.offering import Offer
-from simstudy.learners import Estimator, Learner
+from simstudy.learners import Constant, Estimator, Impute, Learner, Scale
+from simstudy.learners.auto_linear import AutoLinear, penalised_learner
 from simstudy.learners.grid import Grid
 from simstudy.learners.steps import Pipeline, with_imputation
 from simstudy.metrics import Metric
+from simstudy.protocols import Splitter
 from simstudy.tables import Reading, Table, load_table, table_from_arrays
+from simstudy.tables.missing_codes import MissingCodeError
 from simstudy.tables.roles import ROLES, names_columns
 
 P = TypeVar("P", bound=Part)
@@ -80,7 +83,7 @@ def sample_of(table: Table) -> Sample:
     rows, times, places, weights = (None if a is None else a[None] for a in arrays)
     x, y, classes = table.x[None], table.y[None], len(table.labels)
     beside: Any = {"times": times, "places": places, "weights": weights, "views": table.views}
-    return Sample(x, y, classes, groups, rows=rows, **beside)
+    return Sample(x, y, classes, groups, rows=rows, dropped=getattr(table, "dropped", ()), **beside)
 
 
 def settled(defaults: Config, keys: Mapping[str, Any]) -> Config:
@@ -114,9 +117,7 @@ class Recipe:
     @classmethod
     def offered(cls, keys: Mapping[str, Any], offer: Offer) -> Self:
         """For a table's own rows."""
-        return cls._fitting(
-            _each_learner(_asked(keys, offer.sample.problem), _with_estimator), offer
-        )
+        return cls._fitting(_asked(keys, offer.sample.problem), offer)
 
     @classmethod
     def _fitting(cls, config: Config, offer: Offer) -> Self:
@@ -168,26 +169,60 @@ def _each_learner(config: Config, change: Callable[[Learner, Config], Learner]) 
     return config | {"learner": learner, "tune": changed if isinstance(tune, list) else changed[0]}
 
 
-def _with_estimator(learner: Learner, grid: Config) -> Learner:
-    """A compiled learner as the scikit-learn estimator that it once was, for `model.estimator`."""
-    with suppress(InputError):
-        first = learner.at_revision(1)
-        if isinstance(first, Learner) and first.looped and not learner.looped:
-            return first
-    return learner
-
-
 def _asked(keys: Mapping[str, Any], problem: Problem | None) -> Config:
-    """Without a problem, there is no default learner."""
+    """The default learner is `auto_linear`. Where the keys set or tune its penalty, it is ridge or
+    logistic regression after scaling. Without a problem, there is none."""
     empty: Config = {"step": {}, "tune": {}, "tune_metric": None}
     if "tune_rule" in keys:
         empty["tune_rule"] = None
-    config = settled({"learner": problem and usual_learner(problem)} | empty, keys)
-    return config | {
-        "learner": as_part("learner", config["learner"]),
-        "tune": as_tune(config["tune"]),
-        "step": parts("step", config["step"]),
-    }
+    config = settled(empty, keys)
+    tune, steps, default = as_tune(config["tune"]), parts("step", config["step"]), AutoLinear()
+    grids = [grid for grid in (tune if isinstance(tune, list) else [tune]) if "learner" not in grid]
+    settings = [key for grid in grids for key in grid if not key.startswith("step.")]
+    settings += [key for key in keys if key.startswith("learner.")]
+    if problem and settings and "learner" not in keys:
+        default = penalised_learner(problem.classes)  # type: ignore[assignment]
+        steps |= (
+            {} if any(isinstance(step, Scale) for step in steps.values()) else {"scale": Scale()}
+        )
+    learner = as_part("learner", settled({"learner": default}, keys)["learner"])
+    return config | {"learner": learner, "tune": tune, "step": steps}
+
+
+def with_shared_steps(rival: Mapping[str, Any], keys: Mapping[str, Any]) -> Config:
+    """A rival's keys, with the `scale` and `impute` of the learner's, unless it has steps."""
+    learner = as_part("learner", rival["learner"])
+    if any(key.partition(".")[0] == "step" for key in rival):
+        return dict(rival)
+    named = parts("step", settled({"step": {}}, keys)["step"])
+    steps = {label: step for label, step in named.items() if isinstance(step, Scale | Impute)}
+    if isinstance(learner, Estimator):
+        steps = {} if hasattr(learner.estimator, "steps") else steps
+    elif "learner" not in keys and not isinstance(learner, AutoLinear | Constant):
+        steps |= (
+            {} if Scale() in steps.values() else {"scale": Scale()}
+        )  # as the default model does
+    return {**rival, "step": steps} if steps else dict(rival)
+
+
+def completed_setup(config: Config, problem: Problem, *, own_metrics: bool) -> Setup:
+    """With the defaults that differ from a study's.
+
+    Unless the metrics are the user's own, a proper score chooses among candidates. A metric that is
+    no mean over rows is taken of all held-out rows together, since small folds bias it; under a
+    user's splitter only the calibration slope is, and the others are as in `cross_validate`.
+    """
+    setup = build_setup(config, problem)
+    if setup.tuned and not own_metrics and config.get("tune_metric") is None:
+        tune_metric = build_setup(config | {"metric": None}, problem).tune_metric
+        setup = replace(setup, tune_metric=tune_metric)
+    by_splitter = any(isinstance(one.splitting, Splitter) for one in setup.protocols.values())
+
+    def pooling(metric: Metric) -> Metric:
+        return metric.pooled_unless_set() if metric.skewed_on_folds or not by_splitter else metric
+
+    metrics = {label: pooling(metric) for label, metric in setup.metrics.items()}
+    return replace(setup, metrics=metrics, tune_metric=pooling(setup.tune_metric))
 
 
 def _own_estimators(keys: Mapping[str, Any]) -> list[Estimator]:
@@ -200,25 +235,29 @@ def _own_estimators(keys: Mapping[str, Any]) -> list[Estimator]:
     return own if len(own) == len(branches) else []
 
 
-def _unread(given: Given, keys: Mapping[str, Any]) -> tuple[Table, Recipe] | None:
+def _unread(given: Given, amend: Callable[[Table], Table]) -> tuple[Table, Recipe] | None:
     """With a table that only numbers the rows, if the estimators take the data as it is."""
     stub, names = given.numbered_rows()
-    table = read_table(stub, given.y, {**keys, **names})
+    table = amend(read_table(stub, given.y, {**given.keys, **names}))
     offer = Offer(table, given, sample_of(table), unread=True)
-    recipe = Recipe.offered(keys, offer)
+    recipe = Recipe.offered(given.keys, offer)
     return None if offer.refused else (offer.described_table(), recipe)
 
 
-def understand(data: Any, y: Any, keys: Mapping[str, Any]) -> tuple[Table, Recipe]:
-    """The table, and the learners set up for its own rows."""
+def understand(
+    data: Any, y: Any, keys: Mapping[str, Any], amend: Callable[[Table], Table] = lambda t: t
+) -> tuple[Table, Recipe]:
+    """The table, after `amend`, and the learners set up for its own rows."""
     given = Given(data, y, keys)
     estimators = _own_estimators(keys) if given.can_pass_unread else []
-    if estimators and given.is_no_table(estimators) and (found := _unread(given, keys)):
+    if estimators and given.is_no_table(estimators) and (found := _unread(given, amend)):
         return found
     try:
-        table = read_table(data, y, keys)
+        table = amend(read_table(data, y, keys))
+    except MissingCodeError:
+        raise
     except InputError:
-        if estimators and is_frame(data) and (found := _unread(given, keys)):
+        if estimators and is_frame(data) and (found := _unread(given, amend)):
             return found
         raise
     offer = Offer(table, given, sample_of(table))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from simstudy.plotting.wording import level_text, listed
+from simstudy.plotting.wording import level_text, listed, metric_name
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -101,12 +101,16 @@ def _model(config: Spec, label: str, chosen: Spec) -> str:
     return ", then ".join([*steps, _words(own) if "estimator" in learner else _call(label, own)])
 
 
+def _chosen_by(facts: Spec) -> str:
+    return f", by the {metric_name(facts['chosen_by'])}" if "chosen_by" in facts else ""
+
+
 def _rival(config: Spec) -> str:
     grids = config["tune"] if isinstance(config["tune"], list) else [config["tune"]]
     tuned = {key: None for grid in grids for key in grid}
     label = "a learner" if "learner" in tuned else config["learner"]["_target_"].rpartition(".")[2]
     text = _model(config, label, tuned)
-    return f"{text}, tuned over {', '.join(tuned)}" if tuned else text
+    return f"{text}, tuned over {', '.join(tuned)}{_chosen_by(config)}" if tuned else text
 
 
 def _metrics(config: Spec) -> list[str]:
@@ -129,15 +133,13 @@ def method(dataset: "xr.Dataset") -> dict[str, str]:
     config, chosen = (json.loads(dataset.attrs[key]) for key in ("config", "chosen"))
     lines = {"Model": _model(config, dataset.attrs["learner"], chosen)}
     if chosen:
-        lines["Chosen"] = _assignments(chosen)
+        lines["Chosen"] = _assignments(chosen) + _chosen_by(dataset.attrs)
     for name, rival in config.get("versus", {}).items():
         lines[f"Versus {name}"] = _rival(rival)
     label, spec = next(iter(config["protocol"].items()))
     lines["Protocol"] = _call(label, _protocol_settings(spec))
     if metrics := _metrics(config):
         lines["Metrics"] = "; ".join(metrics)
-    if question := dataset.attrs.get("question"):
-        lines["Question"] = question
     return lines
 
 

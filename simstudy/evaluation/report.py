@@ -1,89 +1,78 @@
-"""An evaluation in words, and as a page."""
+"""An evaluation as a document, for the terminal and as a page. The answer comes first."""
 
 import json
 import math
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simstudy.evaluation.comparison_report import (
     compares,
     comparison_findings,
-    comparison_key,
     comparison_table,
     learner_alone,
 )
 from simstudy.evaluation.method import method
-from simstudy.plotting.plain import aligned, digits, paragraph, percent
-from simstudy.plotting.wording import counted, listed, metric_name, rounded, uncertainty
+from simstudy.plotting import document as doc
+from simstudy.plotting.prose import code
+from simstudy.plotting.terminal import as_text
+from simstudy.plotting.wording import (
+    counted,
+    digits,
+    listed,
+    metric_name,
+    percent,
+    rounded,
+    uncertainty,
+    with_interval,
+)
 from simstudy.store.files import Files, figure_files
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _TERMS_IN_TERMINAL, _TERMS_ON_PAGE = 20, 200
-_OPTIMISM = (
-    "Apparent is the final model's score on the rows that it was fitted to, corrected is the "
-    "estimate for new rows, and optimism is the first less the second."
-)
+_COLUMNS = {
+    "baseline": "Baseline is the score of a model without features.",
+    "apparent": "Apparent is the final model's score on the rows that it was fitted to.",
+    "optimism": "Optimism is apparent minus estimate.",
+}
 
 
-class Listing(NamedTuple):
-    """A table whose first `labels` columns hold words, and the others numbers."""
-
-    headings: list[str]
-    rows: list[list[str]]
-    labels: int
-    note: str
-
-    @classmethod
-    def of(cls, rows: list[dict[str, str]], labels: int, note: str) -> "Listing":
-        """Without the columns that are empty."""
-        headings = [key for key in rows[0] if any(row[key] for row in rows)]
-        return cls(headings, [[row[key] for key in headings] for row in rows], labels, note)
-
-    def text(self) -> str:
-        return aligned([self.headings, *self.rows], range(self.labels, len(self.headings)))
+def _figures(cell: "xr.Dataset") -> tuple[float, float, float]:
+    return float(cell["estimate"]), float(cell["lower"]), float(cell["upper"])
 
 
 def _shown(cell: "xr.Dataset", value: "float | xr.DataArray") -> str:
-    """A value of one protocol and metric, with the digits that their interval supports."""
-    estimate, low, high = (float(cell[name]) for name in ("estimate", "lower", "upper"))
-    size = np.fmax(abs(estimate), abs(float(cell.get("apparent", math.nan))))
-    return rounded(float(value), uncertainty(estimate, low, high, size))
+    """A value of one protocol and metric, with the digits of their estimate."""
+    return rounded(float(value), uncertainty(*_figures(cell), float(value)))
 
 
-def _interval(cell: "xr.Dataset") -> str:
-    if math.isnan(cell["lower"]):
-        return ""
-    return f"{_shown(cell, cell['lower'])} to {_shown(cell, cell['upper'])}"
-
-
-def _estimates(dataset: "xr.Dataset") -> Listing:
-    corrects = "apparent" in dataset  # release 1.0.0 did not store it
-    columns = {"apparent": "apparent", "optimism": "optimism", "corrected": "estimate"}
-    if not corrects:
-        columns = {"estimate": "estimate"}
+def _estimates(dataset: "xr.Dataset") -> doc.Table:
+    beside = [name for name in _COLUMNS if name in dataset]
     levels = dict.fromkeys(map(percent, dataset["confidence"].values))
     rows = []
     for protocol in dataset["protocol"].values:
         for metric in dataset["metric"].values:
             cell = dataset.sel(protocol=protocol, metric=metric)
+            estimate, interval = with_interval(*_figures(cell))
             level = percent(float(cell["confidence"]))
             rows.append(
-                {"protocol": str(protocol), "metric": str(metric)}
-                | {heading: _shown(cell, cell[name]) for heading, name in columns.items()}
-                | {f"{k} interval".strip(): _interval(cell) if k == level else "" for k in levels}
+                {"protocol": str(protocol), "metric": str(metric), "estimate": estimate}
+                | {f"{k} interval".strip(): interval if k == level else "" for k in levels}
+                | {name: _shown(cell, cell[name]) for name in beside}
                 | {"fits": f"{int(cell['n_fits']):,}"}
             )
-    return Listing.of(rows, 2, _OPTIMISM if corrects else "")
+    headings = [key for key in rows[0] if any(row[key] for row in rows)]
+    cells = [[row[key] for key in headings] for row in rows]
+    note = " ".join(_COLUMNS[name] for name in beside)
+    return doc.Table(headings, cells, range(2, len(headings)), note, stubs=2)
 
 
-def _coefficients(dataset: "xr.Dataset", most: int) -> Listing | None:
+def _coefficients(dataset: "xr.Dataset", most: int) -> doc.Table:
     """A long list loses its zeros first, and then its end."""
-    if "coefficient" not in dataset:
-        return None
     found, labels = dataset["coefficient"], dataset.get("label")
     values, predicts = found.values, found.attrs["predicts"]
     single = values.shape[1] == 1
@@ -109,7 +98,7 @@ def _coefficients(dataset: "xr.Dataset", most: int) -> Listing | None:
         headings.append("odds ratio")
         for i, row in zip(places, rows, strict=True):
             row.append(_odds_ratio(values[i, 0]) if i else "")
-    return Listing(headings, rows, 1, note)
+    return doc.Table(headings, rows, range(1, len(headings)), note)
 
 
 def _odds_ratio(coefficient: float) -> str:
@@ -121,45 +110,44 @@ def _odds_ratio(coefficient: float) -> str:
     return rounded(ratio, min(ratio / 10, abs(coefficient)))
 
 
-def _baseline(cell: "xr.Dataset") -> str:
-    """What doing without a model would score on the held-out rows."""
-    metric = cell["metric"].item()
-    if "observed" not in cell or "label" not in cell.dims:
+def _beside_baseline(cell: "xr.Dataset") -> str:
+    metric, value = cell["metric"].item(), float(cell["estimate"])
+    if math.isnan(baseline := float(cell.get("baseline", math.nan))):
         return ""
-    sizes = np.bincount(cell["observed"].values.astype(int), cell.get("weight"), 2)
-    shares = sizes / sizes.sum()
-    if metric == "zero_one":
-        return f", against {_shown(cell, 1 - shares.max())} for always naming the largest class"
-    threshold = json.loads(cell.attrs["config"])["metric"][metric].get("threshold")
-    if metric == "net_benefit" and threshold:
-        of_all = _shown(cell, shares[1] - shares[0] * threshold / (1 - threshold))
+    shown = _shown(cell, baseline)
+    if metric == "squared":
+        share = f", and {percent(value / baseline)} of" if baseline else ", against"
+        return f": an RMSE of {digits(math.sqrt(value))}{share} the {shown} of predicting the mean"
+    threshold = json.loads(cell.attrs["config"])["metric"].get(metric, {}).get("threshold")
+    if metric == "net_benefit" and threshold and "observed" in cell:
+        share = np.average(cell["observed"], weights=cell.get("weight"))
+        of_all = _shown(cell, (share - threshold) / (1 - threshold))
         return f", against {of_all} for treating all and 0 for treating none"
-    return ""
+    how = "for always naming the largest class" if metric == "zero_one" else "without features"
+    return f", against {shown} {how}"
 
 
 def _finding(cell: "xr.Dataset") -> str:
-    name, value = metric_name(cell["metric"].item()), float(cell["estimate"])
-    if math.isnan(value):
+    name = metric_name(cell["metric"].item())
+    if math.isnan(cell["estimate"]):
         return f"{cell['protocol'].item()} gave no estimate of the {name}."
-    interval, level = _interval(cell), percent(float(cell["confidence"]))
-    around = f" ({f'{level} interval'.strip()} {interval})" if interval else ""
-    return f"The {name} on new rows is estimated at {_shown(cell, value)}{around}{_baseline(cell)}."
+    estimate, interval = with_interval(*_figures(cell))
+    around = f" ({percent(float(cell['confidence']))} interval {interval})" if interval else ""
+    rows = cell.attrs.get("population", "on new rows")
+    return f"The {name} {rows} is estimated at {estimate}{around}{_beside_baseline(cell)}."
 
 
-def _conclusion(dataset: "xr.Dataset") -> str:
-    """About the first metric, and two that an error rate cannot stand for."""
+def _answers(dataset: "xr.Dataset") -> list[str]:
+    """About the first metric, and those that it cannot stand for."""
+    if compares(dataset):
+        return comparison_findings(dataset)
     metrics = dataset["metric"].values.tolist()
-    shown = (m for m in metrics if m in (metrics[0], "auc", "net_benefit"))
-    found = [_finding(dataset.isel(protocol=0).sel(metric=metric)) for metric in shown]
-    if dataset.attrs["cautions"] != "[]":
-        found.append("But see the warnings.")
-    return " ".join(found)
+    shown = (m for m in metrics if m in (metrics[0], "auc", "net_benefit", "absolute"))
+    return [_finding(dataset.isel(protocol=0).sel(metric=metric)) for metric in shown]
 
 
 def _about_figures(dataset: "xr.Dataset") -> str:
     """Which rows the figures show, and how those score beside the table."""
-    if "predicted" not in dataset:
-        return ""
     protocol = dataset.attrs["held_out_by"]
     text = (
         f"Each of {counted(dataset.sizes['row'], 'row')} is predicted by the first model of "
@@ -179,57 +167,72 @@ def _about_figures(dataset: "xr.Dataset") -> str:
     return f"{text} The plotted rows have {listed(scores, 8, ', ')}."
 
 
-def evaluation_text(dataset: "xr.Dataset") -> str:
-    estimates = _estimates(learner_alone(dataset))
-    blocks = ["\n".join(paragraph(text, f"{key}: ") for key, text in method(dataset).items())]
-    if coefficients := _coefficients(dataset, _TERMS_IN_TERMINAL):
-        blocks += [coefficients.text(), paragraph(coefficients.note)]
+def _blocks(dataset: "xr.Dataset", terms: int, figures: Mapping[str, str]) -> Iterator[doc.Block]:
+    """`figures` are captions by name, and `terms` the most coefficients to list."""
+    facts, own = dataset.attrs, learner_alone(dataset)
+    yield from (doc.Paragraph(text, "lead") for text in _answers(dataset))
+    if question := facts.get("question"):
+        yield doc.Paragraph(f"That answers this question: {question}")
+    yield from (doc.Paragraph(text, "warning") for text in json.loads(facts["cautions"]))
+    yield doc.Bullets(json.loads(facts.get("notes", "[]")))
+    whose = ""
     if compares(dataset):
-        width = len((rows := comparison_table(dataset))[0])
-        note = f"That is for {dataset['model'].values[0]} alone. {estimates.note}"
-        blocks += [estimates.text(), paragraph(note)]
-        blocks.append(aligned(rows, right={width - 5, width - 3, width - 1}))
-        blocks += map(paragraph, [comparison_key(dataset), *comparison_findings(dataset)])
-    else:
-        blocks += [estimates.text(), paragraph(estimates.note), paragraph(_conclusion(dataset))]
-    cautions = json.loads(dataset.attrs["cautions"])
-    blocks.append("\n".join(paragraph(text, "Warning: ") for text in cautions))
-    return "\n\n".join(filter(None, blocks))
+        learner, *rivals = dataset["model"].values.tolist()
+        whose = f" of {learner}"
+        yield doc.Heading(f"{learner} versus {', '.join(rivals)}")
+        yield comparison_table(dataset)
+    yield doc.Heading(f"Estimates{whose}")
+    yield _estimates(own)
+    yield doc.Definitions(method(dataset).items())
+    if "coefficient" in dataset:
+        yield doc.Heading("The final model")
+        yield _coefficients(dataset, terms)
+    if figures:
+        yield doc.Heading(f"Held-out predictions{whose}")
+        yield doc.Paragraph(_about_figures(own))
+        yield from (doc.Figure(f"figures/{name}", caption) for name, caption in figures.items())
+    yield doc.Heading("How the table was understood")
+    yield doc.Bullets(facts["table"].splitlines())
+
+
+def evaluation_blocks(dataset: "xr.Dataset") -> list[doc.Block]:
+    """What the terminal shows."""
+    return list(_blocks(dataset, _TERMS_IN_TERMINAL, {}))
+
+
+def evaluation_text(dataset: "xr.Dataset") -> str:
+    return as_text(evaluation_blocks(dataset))
+
+
+def origin(facts: Mapping[str, Any]) -> Iterator[doc.Block]:
+    """The end of a page: its command, and the version that made it."""
+    if facts["command"]:
+        yield doc.Heading("To repeat this")
+        yield doc.Preformatted(facts["command"])
+    made = json.loads(facts["provenance"])
+    version = f"simstudy {made['versions']['simstudy']}, {made['date']}."
+    yield doc.Paragraph(f"{version} Every figure is in {code('results.nc')}.", "note")
 
 
 def write_evaluation(dataset: "xr.Dataset", folder: Path) -> None:
     """report.html, and its figures as files."""
     from simstudy.evaluation.figures import CAPTIONS, figures
-    from simstudy.plotting.page import render
+    from simstudy.plotting.html import as_html
     from simstudy.plotting.style import save_figure, styled
 
-    comparison = compares(dataset) and {
-        "findings": comparison_findings(dataset),
-        "table": comparison_table(dataset),
-        "key": comparison_key(dataset),
-        "models": dataset["model"].values.tolist(),
-    }
-    dataset = learner_alone(dataset)
-    files, drawn = Files(folder), figures(dataset)
+    files, drawn = Files(folder), figures(learner_alone(dataset))
     files.reserve(["report.html", *figure_files(*(f"figures/{name}" for name in drawn))])
     with styled():
-        pictures = [
-            (save_figure(figure, files, f"figures/{name}", alt=CAPTIONS[name]), CAPTIONS[name])
-            for name, figure in drawn.items()
-        ]
-    page = render(
-        "evaluation.html.jinja",
-        target=dataset.attrs["target"],
-        comparison=comparison,
-        conclusion=_conclusion(dataset),
-        cautions=json.loads(dataset.attrs["cautions"]),
-        method=method(dataset),
-        estimates=_estimates(dataset),
-        coefficients=_coefficients(dataset, _TERMS_ON_PAGE),
-        pictures=pictures,
-        about_figures=_about_figures(dataset),
-        understood=dataset.attrs["table"],
-        command=dataset.attrs["command"],
-        provenance=json.loads(dataset.attrs["provenance"]),
-    )
-    files.write("report.html", page)
+        for name, figure in drawn.items():
+            save_figure(figure, files, f"figures/{name}")
+    blocks = [
+        doc.Heading(f"Predicting {dataset.attrs['target']}", 1),
+        *_blocks(dataset, _TERMS_ON_PAGE, {name: CAPTIONS[name] for name in drawn}),
+        doc.Paragraph(
+            "The estimates hold for new rows from the same source as these. Choosing the best of "
+            f"several evaluations makes its estimate optimistic; use {code('tune')} instead.",
+            "note",
+        ),
+        *origin(dataset.attrs),
+    ]
+    files.write("report.html", as_html(blocks, folder))

@@ -10,6 +10,7 @@ from simstudy.core.arrays import Array, Bools, Floats, Ints, choose, dot, gather
 from simstudy.core.sample import Sample, Splits
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric, Output
+from simstudy.protocols.rounding import equal_where_rounding
 
 
 def effective_weights(weight: Floats) -> Floats:
@@ -63,7 +64,9 @@ class Predictions:
 
     def minus(self, other: "Predictions") -> Self:
         """Paired with another learner's predictions on the same splits."""
-        return replace(self, versus=other.outputs, failed=self.failed | other.failed)
+        shared = (name for name in other.outputs if name in self.outputs)
+        versus = {k: equal_where_rounding(other.outputs[k], self.outputs[k]) for k in shared}
+        return replace(self, versus=versus, failed=self.failed | other.failed)
 
     def sides(self) -> tuple[Self, Self]:
         """Each learner's own predictions, of a pair."""
@@ -153,9 +156,9 @@ class Predictions:
         """By default per-row losses are pooled, and other measures averaged over the splits."""
         if aggregate != "auto":
             return aggregate == "pooled"
-        if metric.pools_single_rows:
+        if metric.pools_single_rows and not metric.pooled:
             return bool(np.count_nonzero(self.weight, axis=-1).max() == 1)
-        return metric.per_row or metric.pooled
+        return metric.per_row or bool(metric.pooled)
 
     def score(self, metric: Metric, aggregate: str = "auto") -> Floats:
         """(R, C), with rows pooled or splits averaged."""

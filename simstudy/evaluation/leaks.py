@@ -1,0 +1,139 @@
+"""Features that give the target away: they restate it, or are known only once it is."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from simstudy.core.arrays import Array, Floats, Ints
+from simstudy.evaluation.dependence import coded_target, ranks, standardised
+from simstudy.tables import Table, kinds
+from simstudy.tables.words import words_of
+
+_FEWEST_ROWS = 20
+_SCREENED_CELLS = 1_000_000
+_MOST_SUMMED = 200
+_FOLLOW_UP = re.compile(
+    r"\w{0,4}time\d?|t\d?|stop|tte|fu|follow|followup|surv|survival|os|dfs|pfs|rfs"
+    r"|days?|weeks?|months?|years|dur|duration|lenfol"
+)
+_OTHER_TIME = {"age", "of", "per", "since", "last", "start", "entry", "wait", "full", "part"}
+_EVENT = re.compile(
+    r"\w{0,3}stat(us)?\d?|event|death|dead|died|cens(or|ored)?|delta|recur(rence)?|relapsed?"
+    r"|fail(ed|ure)?|arrest"
+)
+
+
+def _is_follow_up(name: str, values: Floats) -> bool:
+    known, words = values[~np.isnan(values)], words_of(name)
+    named = any(map(_FOLLOW_UP.fullmatch, words)) and _OTHER_TIME.isdisjoint(words)
+    return named and len(np.unique(known)) >= 15 and bool(known.min() >= 0)
+
+
+def _is_event(name: str, values: Floats) -> bool:
+    words = words_of(name)
+    named = any(map(_EVENT.fullmatch, words)) and (len(words) == 1 or "status" not in words)
+    return named and len(np.unique(values[~np.isnan(values)])) in (2, 3)
+
+
+def _of_follow_up(table: Table, cells: Floats) -> Iterator[tuple[str, str]]:
+    """In a table of times to an event, the times and the events are all outcomes."""
+    features = table.encoder.features
+    columns = list(zip(features, cells.T, strict=True))
+    times = [f.name for f, v in columns if not f.levels and _is_follow_up(f.name, v)]
+    events = [f.name for f, v in columns if _is_event(f.name, v)]
+    is_time = not table.labels and _is_follow_up(table.target, table.y)
+    if (times and _is_event(table.target, table.y)) or (events and is_time):
+        yield from ((name, "is a time of follow-up, known only at its end") for name in times)
+        yield from ((name, "is an outcome of the follow-up") for name in events)
+
+
+def _unexplained(table: Table, cells: Array, rows: Ints) -> Floats:
+    """(columns,): the share of the target's variance that the best function of each leaves.
+
+    It is half the mean squared step of the target between neighbours: Rice's estimator.
+    """
+    order = np.argsort(cells.T, kind="stable")
+    if not table.labels:
+        scales = (standardised(y[rows]) for y in (coded_target(table), table.y[:, None]))
+        return np.minimum(*(np.square(np.diff(y[order, 0])).mean(1) / 2 for y in scales))
+    y = table.y[rows]
+    shares = np.unique(y, return_counts=True)[1] / len(y)
+    changes = np.count_nonzero(np.diff(y[order]), axis=1) - (len(shares) - 1)
+    return changes / len(y) / (1 - shares @ shares)
+
+
+def _off_trend(x: Floats, y: Floats) -> float:
+    """One less the squared correlation, of the values or of their ranks, whichever is less."""
+    known = ~np.isnan(x)
+    pairs = ((x[known], y[known]), (ranks(x[known]), ranks(y[known])))
+    products = (standardised(a[:, None]) * standardised(b[:, None]) for a, b in pairs)
+    return 1 - max(float(product.mean()) ** 2 for product in products)
+
+
+def _restating(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]:
+    features, y, gaps = table.encoder.features, table.y[rows], np.isnan(cells[rows])
+    names = np.array([feature.name for feature in features], object)
+    left = _unexplained(table, cells[rows], rows)
+    for place in np.flatnonzero(left < 0.1) if not table.labels else ():
+        if features[place].levels or kinds.is_named_as_time(names[place]):
+            left[place] = 1  # a number is restated only by another number
+            continue
+        left[place] = max(left[place], _off_trend(cells[rows, place], y))
+        if table.times is not None:  # two series may share a trend, but hardly their changes
+            order = np.lexsort([table.times, *([] if table.groups is None else [table.groups])])
+            changes = np.diff(cells[order, place]), np.diff(table.y[order])
+            left[place] = max(left[place], _off_trend(*changes) / 10)
+    by_gaps, has_gaps = np.ones(len(names)), gaps.any(0)
+    by_gaps[has_gaps] = _unexplained(table, gaps[:, has_gaps], rows)
+    yield from ((name, "tells the target by where it is missing") for name in names[by_gaps < 0.6])
+    found = left < 0.02
+    if len(names) > 2 and len(rows) >= 50:  # an honest predictor seldom stands so far ahead
+        best, second = np.argsort(left)[:2]
+        found[best] |= left[best] < min(0.3 if table.labels else 0.04, left[second] / 2)
+    yield from ((name, "restates the target") for name in names[found])
+
+
+def _bands(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]:
+    """Columns that cut a numeric target into ranges, as `low` does a birth weight."""
+    ordered = cells[rows[np.argsort(table.y[rows], kind="stable")]]
+    runs = np.count_nonzero(np.diff(ordered, axis=0), axis=0) + 1
+    for place in np.flatnonzero((runs > 1) & (runs <= len(rows) / 10)):
+        sizes, name = (
+            np.unique(ordered[:, place], return_counts=True)[1],
+            table.frame.columns[place],
+        )
+        ranged = len(sizes) == runs[place] and len(rows) - sizes.max() >= 8
+        if ranged and table.times is None and not kinds.is_named_as_time(name):
+            yield name, "is the target, cut into ranges"
+
+
+def _parts(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]:
+    """Columns whose exact sum or difference is the target."""
+    features = table.encoder.features
+    whole = [p for p, f in enumerate(features) if not (f.levels or np.isnan(cells[rows, p]).any())]
+    if not 1 < len(whole) <= min(_MOST_SUMMED, len(rows) / 3):
+        return
+    x, y = cells[np.ix_(rows, whole)], table.y[rows]
+    signs = np.clip(np.linalg.lstsq(x - x.mean(0), y - y.mean())[0].round(), -1, 1)
+    if np.std(y - x @ signs) < 1e-3 * y.std():
+        for place in np.flatnonzero(signs):
+            yield features[whole[place]].name, "is a term of the sum that makes the target"
+
+
+def leaking_features(table: Table) -> dict[str, str]:
+    """By name, what is wrong with each. Never all of them, since a model needs a feature."""
+    cells = table.coded()
+    most = np.clip(_SCREENED_CELLS // cells.shape[1], 300, 5000)
+    rows = np.random.default_rng(0).permutation(len(cells))[:most]
+    commonest = np.unique(table.y[rows], return_counts=True)[1].max()
+    if len(rows) < _FEWEST_ROWS or commonest > len(rows) - 5:
+        return {}
+    searches = [_of_follow_up(table, cells), _restating(table, cells, rows)]
+    if not table.labels:
+        searches += [_bands(table, cells, rows), _parts(table, cells, rows)]
+    found: dict[str, str] = {}
+    for search in searches:
+        if len(more := dict(search) | found) < cells.shape[1]:
+            found = more
+    return found

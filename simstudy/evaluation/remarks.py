@@ -1,0 +1,123 @@
+"""What an evaluation says beside its estimates: its findings, its tuning, and a better model."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simstudy.core.errors import InputError, RunError
+from simstudy.engine.cell import Setup
+from simstudy.evaluation.findings import Finding
+from simstudy.evaluation.trials import forest_advantage
+from simstudy.learners.grid import Grid
+from simstudy.plotting.wording import level_text, metric_name, percent, with_interval
+from simstudy.tables import Table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Repeat = Callable[[Sequence[Finding]], "xr.Dataset"]
+"""Evaluates the learner again, with these findings in place of the table's."""
+
+_FEWEST_ROWS_FOR_FOREST = 50
+
+
+def _figures(dataset: "xr.Dataset", metric: str) -> tuple[float, float, float]:
+    cell = dataset.isel(protocol=0).sel(metric=metric)
+    return float(cell["estimate"]), float(cell["lower"]), float(cell["upper"])
+
+
+def _other_estimates(
+    repeat: Repeat, findings: Sequence[Finding], metrics: Sequence[str]
+) -> dict[str, tuple[float, float, float]]:
+    """Of the first metric and the AUC; none if that evaluation fails."""
+    try:
+        other = repeat(findings)
+    except (InputError, RunError):
+        return {}
+    found = {name: _figures(other, name) for name in metrics if name in (metrics[0], "auc")}
+    return {name: figures for name, figures in found.items() if np.isfinite(figures[0])}
+
+
+def _is_worse(dataset: "xr.Dataset", metric: str, other: float) -> bool:
+    """By a quarter of the interval's shorter side, or without an interval by a twentieth."""
+    value, low, high = _figures(dataset, metric)
+    margin = min(high - value, value - low) / 4
+    sign = -1 if dataset["higher_is_better"].sel(metric=metric) else 1
+    return bool(sign * (other - value) > (margin if np.isfinite(margin) else abs(value) / 20))
+
+
+def with_findings(
+    dataset: "xr.Dataset", findings: Sequence[Finding], setup: Setup, repeat: Repeat
+) -> "xr.Dataset":
+    """Applied findings become notes, with the unmended estimate once; the others are cautions."""
+    metrics, notes, cautions, records = list(setup.metrics), [], [], []
+    applied = [one for one in findings if one.applied]
+    unmended = _other_estimates(repeat, [], metrics) if applied else {}
+    for one in applied:
+        notes.append(f"{one.fault}, so {one.mended}.")
+        records.append((one, unmended))
+    if unmended:
+        numbers = (f"{metric_name(k)} {with_interval(*v)[0]}" for k, v in unmended.items())
+        notes.append(f"Taking the table as it stands (checks=false) gives {' and '.join(numbers)}.")
+    splitting = next(iter(setup.protocols.values())).splitting
+    has_order = splitting.keeps_order(setup.problem) or splitting.training_error_share == 1
+    for one in (one for one in findings if not one.applied):
+        if has_order and one.kind != "leak":
+            continue
+        mended = _other_estimates(repeat, [*applied, one._replace(applied=True)], metrics)
+        if mended and not any(_is_worse(dataset, name, own[0]) for name, own in mended.items()):
+            continue
+        numbers = (
+            f"the {metric_name(name)} is {with_interval(*own)[0]}, against "
+            f"{with_interval(*_figures(dataset, name))[0]} here"
+            for name, own in mended.items()
+        )
+        comparison = f"If {one.mended}, {', and '.join(numbers)}. " if mended else ""
+        cautions.append(f"{one.fault}. {comparison}{one.remedy}")
+        records.append((one, mended))
+    checks = [
+        {"kind": one.kind, "columns": one.columns, "applied": one.applied}
+        | {"unmended" if one.applied else "estimates": {k: v[0] for k, v in others.items()}}
+        for one, others in records
+    ]
+    return dataset.assign_attrs(
+        checks=json.dumps(checks),
+        notes=json.dumps([*notes, *json.loads(dataset.attrs["notes"])]),
+        cautions=json.dumps([*cautions, *json.loads(dataset.attrs["cautions"])]),
+    )
+
+
+def about_edges(grid: Grid, choice: int, chosen: Mapping[str, Any]) -> Iterator[str]:
+    """The tuned numbers that are the least or the greatest of at least three, and could go on."""
+    ends = np.cumsum([len(branch.candidates) for branch in grid.branches])
+    for key, values in grid.branches[np.searchsorted(ends, choice, "right")].axes.items():
+        numbers = [v for v in values if isinstance(v, Real) and not isinstance(v, bool)]
+        value = chosen[key]
+        if len(set(numbers)) < 3 or value not in numbers:
+            continue
+        least = 1 if all(isinstance(v, Integral) for v in numbers) and key != "penalty" else 0
+        if value == max(numbers) and None not in values:
+            side = "greatest"
+        elif value == min(numbers) and value > least:
+            side = "least"
+        else:
+            continue
+        yield (
+            f"The chosen {key}, {level_text(value)}, lies at the edge of its grid: it is the "
+            f"{side} value tried, and a better one may lie beyond. Extend tune.{key}."
+        )
+
+
+def about_flexibility(table: Table, grid: Grid, choice: int) -> Iterator[str]:
+    """Whether a forest clearly beats the default model, which is linear."""
+    if len(table.y) < _FEWEST_ROWS_FOR_FOREST:
+        return
+    if gain := forest_advantage(table, grid.candidates[choice]):
+        loss = metric_name("brier" if table.labels else "squared")
+        yield (
+            f"A flexible model does clearly better: in a quick trial, a forest's {loss} was "
+            f"{percent(gain)} lower than this linear model's. Try learner=forest."
+        )

@@ -1,0 +1,120 @@
+"""A linear model that needs no settings: the default of `evaluate` and `advise`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, dot, ratio
+from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.least_squares import Ridge
+from simstudy.learners.linear import LinearModels, from_row_space, row_space
+from simstudy.learners.logistic import Logistic
+from simstudy.learners.steps import Pipeline, Scale
+from simstudy.learners.weights import training_weights
+
+_MOST_UPDATES = 30
+_TOLERANCE = 0.02  # in effective parameters
+_LEAST_PENALTY, _MOST_PENALTY = 1e-9, 1e4  # for each row
+
+
+def penalised_learner(classes: int) -> Learner:
+    """Logistic regression for classes, and ridge regression for a number."""
+    return Logistic() if classes else Ridge()
+
+
+def _eigenvalues(x: Floats, curvature: Floats) -> Floats:
+    """(R, L min(n, p)): of x' W x with x (R, n, p) centred, for each W in curvature (R, L, n)."""
+    found = []
+    for weight in curvature.swapaxes(0, 1):
+        centre = np.nan_to_num(ratio(weight[:, None] @ x, weight.sum(-1)[:, None, None]))
+        rows = (x - centre) * np.sqrt(weight)[..., None]
+        rows = rows if rows.shape[1] < rows.shape[2] else rows.swapaxes(1, 2)
+        found.append(np.linalg.eigvalsh(np.nan_to_num(rows @ rows.swapaxes(1, 2))))
+    return np.maximum(np.concatenate(found, -1), 0)
+
+
+@dataclass(frozen=True)
+class _MarginalLikelihood(Learner):
+    """Takes one split of standardised features, as `Scale` leaves them."""
+
+    exact_truth = weighted = True
+    memorises = leaks = False
+
+    def _search(self, sample: Sample, splits: Splits) -> tuple[Floats, Models]:
+        """The penalties (R,) at MacKay's fixed point, and the models fitted with them."""
+        learner, classes = penalised_learner(sample.classes), sample.classes
+        x, rotation = row_space(sample.x)
+        sample = replace(sample, x=x)
+        weight = training_weights(sample, splits)[:, 0].astype(float)
+        rows = weight.sum(-1)
+        # K lines of scores have K - 1 free ones, and half a log loss's Hessian meets the penalty.
+        free = (classes - 1) / classes if classes > 2 else 1.0
+        spectrum = None if classes else _eigenvalues(sample.x, weight[:, None])
+        penalty, moving = np.ones(sample.replicates), np.full(sample.replicates, True)
+        for update in range(_MOST_UPDATES + 1):
+            models = learner.fit(sample, splits, {"penalty": penalty[:, None]})
+            assert isinstance(models, LinearModels)
+            fitted = models.predict(sample.x, None, "probability" if classes else "prediction")
+            fitted = np.moveaxis(fitted.reshape(sample.replicates, sample.n, -1), 1, 2)
+            if classes:
+                spectrum = _eigenvalues(sample.x, weight[:, None] * fitted * (1 - fitted) / 2)
+            assert spectrum is not None
+
+            def parameters(at: Floats, spectrum: Floats = spectrum) -> Floats:
+                return free * (spectrum / (spectrum + at[:, None])).sum(-1)
+
+            used, noise = parameters(penalty), np.full(sample.replicates, 0.5)
+            if not classes:
+                noise = ratio(dot(weight, (sample.y - fitted[:, 0]) ** 2), rows - 1 - used)
+            size = np.square(models.slopes).sum((1, 2, 3, 4))
+            better = np.nan_to_num(ratio(noise * used, size), nan=np.inf)
+            better = np.clip(better, _LEAST_PENALTY * rows, _MOST_PENALTY * rows)
+            moving &= np.abs(parameters(better) - used) > _TOLERANCE
+            if not moving.any() or update == _MOST_UPDATES:
+                break
+            penalty = np.where(moving, better, penalty)
+        return penalty, replace(models, slopes=from_row_space(models.slopes, rotation))
+
+    def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
+        return self._search(sample, splits)[1]
+
+    def chosen_settings(self, sample: Sample) -> dict[str, float]:
+        return {"penalty": float(self._search(sample, Splits.whole(sample))[0][0])}
+
+    def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
+        penalty = self._search(sample, splits)[0][:, None]
+        return penalised_learner(sample.classes).degrees_of_freedom(
+            sample, splits, {"penalty": penalty}
+        )
+
+
+_STANDARDISED = Pipeline({"scale": Scale()}, _MarginalLikelihood())
+
+
+@dataclass(frozen=True)
+class AutoLinear(Learner):
+    """Ridge or logistic regression on standardised features, which picks its own penalty.
+
+    In each training set the penalty maximises the marginal likelihood of a Gaussian prior on the
+    slopes, by MacKay's updates; for classes, under Laplace's approximation.
+    """
+
+    name = "auto_linear"
+    exact_truth = weighted = True
+    memorises = leaks = False
+
+    def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
+        return _STANDARDISED.fit(sample, splits, path)
+
+    def chosen_settings(self, sample: Sample) -> dict[str, float]:
+        return _STANDARDISED.chosen_settings(sample)
+
+    def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
+        return _STANDARDISED.degrees_of_freedom(sample, splits, path)
+
+    def size(self, problem: Problem) -> int:
+        return super().size(problem) + 3 * problem.n * problem.features
+
+    def workspace(self, problem: Problem) -> int:
+        return penalised_learner(problem.classes).workspace(problem) + self.size(problem)
