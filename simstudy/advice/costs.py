@@ -81,9 +81,10 @@ class Costs:
     def affordable(
         self, seconds: float, kept: Collection[str], mistakes: Collection[str]
     ) -> dict[str, Protocol]:
-        """The dearest go, and `mistakes` sooner, until one replicate takes at most `seconds`.
+        """Drop the slowest protocols until one replicate takes at most `seconds`.
 
-        Those to be `kept` stay, and so do three protocols in all.
+        The `mistakes`, which are optimistic by design, count as three times as slow. Those to be
+        `kept` stay, and so do three protocols in all.
         """
         protocols = dict(self.setup.protocols)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.advice.candidates import allows, is_mistake
-from simstudy.advice.matching import luck
+from simstudy.advice.matching import sampling_error
 from simstudy.advice.planning import ENOUGH_REPLICATES, Effort, Simulated
 from simstudy.advice.ranking import recommended, rows_needed
 from simstudy.advice.simulation import FEWEST_REPLICATES, MOST_REPLICATES, Simulation, quietly
@@ -91,13 +91,15 @@ class Experiment:
         return found
 
     def _range(self, own: "xr.Dataset") -> dict[str, float]:
-        """Around the advised protocol's RMSE: the table's luck, the replicates' and the misfit."""
+        """A range for the advised protocol's RMSE, which allows for the table's sampling error,
+        Monte Carlo error and the stand-in's misspecification."""
         rmse, setup, situation = float(own["rmse"]), self.simulated.setup, self.situation
         variances = (float(own["rmse_mcse"]) / rmse if rmse else 0) ** 2 + _MISFIT**2
         if situation.has_data:
             metric, n = setup.metrics[own["metric"].item()], min(situation.known.n, situation.n)
             with quietly():
-                spread = luck(self.source.at(1.0), setup.grids, metric, self.n, situation.seed)
+                source = self.source.at(1.0)
+                spread = sampling_error(source, setup.grids, metric, self.n, situation.seed)
             variances += np.nan_to_num(spread, nan=1.0) ** 2 * self.n / n
         below, above = np.exp(_RANGE_ERRORS * np.sqrt(variances)).tolist()
         rmse *= situation.scale(self.n)

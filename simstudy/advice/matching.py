@@ -1,4 +1,4 @@
-"""Holding a stand-in against its table: the learner's score on both, and the table's own luck."""
+"""Matching a stand-in to its table by the learner's score, and the table's sampling error."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -25,7 +25,7 @@ _STEP = np.log(1.5)
 _MOST_STEPS = 4
 _TOLERANCE = 0.03
 """A relative miss of the loss that weighs as much as changing the strength by a factor of e."""
-_LUCKY_TABLES = 48
+_OTHER_TABLES = 48
 _JACKKNIFE_BLOCKS = 50
 
 
@@ -153,7 +153,9 @@ def _jackknife(sample: Sample, models: list[Models], metric: Metric) -> Floats:
     return np.ma.masked_invalid(scores).std(1).filled(np.nan) * np.sqrt(blocks - 1)
 
 
-def luck(source: Distribution, grids: list[Grid], metric: Metric, n: int, seed: int) -> Floats:
+def sampling_error(
+    source: Distribution, grids: list[Grid], metric: Metric, n: int, seed: int
+) -> Floats:
     """How far below and above a table's own error the real one may lie, as two log factors.
 
     Other tables from the stand-in would each suggest another standard error. Those that suggest
@@ -161,7 +163,7 @@ def luck(source: Distribution, grids: list[Grid], metric: Metric, n: int, seed: 
     mean square of their log ratios to the median.
     """
     errors = []
-    for block in range(_LUCKY_TABLES // 8):
+    for block in range(_OTHER_TABLES // 8):
         trained = _drawn(source, Stream(seed, block, range(1), ("luck", "trained")), n)
         middles = (Grid((Branch(grid.candidates[len(grid) // 2], {}),)) for grid in grids)
         models = [grid.fit(trained, Splits.whole(trained)) for grid in middles]

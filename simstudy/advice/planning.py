@@ -1,22 +1,27 @@
 """What to simulate in the time: which learner, which protocols, and how many rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 from simstudy.advice.candidates import DEFAULT, allows, is_mistake, runnable
 from simstudy.advice.costs import Costs
-from simstudy.advice.relatives import Relative, named_relatives, nearest_relative
+from simstudy.advice.matching import truth_rows
+from simstudy.advice.pool import pool_rows
 from simstudy.advice.simulation import FEWEST_REPLICATES
 from simstudy.advice.situations import Situation
+from simstudy.advice.substitutes import substituted
+from simstudy.core.errors import InputError
 from simstudy.core.sample import Sample
 from simstudy.core.settings import Part, count, flag, number
 from simstudy.engine.cell import Setup
-from simstudy.learners.grid import Grid
 
 _SAFE_N = 500
+_MOST_NUMBERS = 2**25
+"""In one array of simulated rows, of which several are held at once."""
+_LONGEST_WAIT = 600
+"""Seconds. A longer simulation runs only if `seconds` or `replicates` ask for it."""
 ENOUGH_REPLICATES = 64
-"""To rank protocols. The dearest are left out rather than have fewer."""
+"""To rank protocols. The slowest protocols are left out so that there is time for so many."""
 
 
 @dataclass(frozen=True)
@@ -32,19 +37,26 @@ class Effort(Part):
     progress: bool = flag(True)
 
 
-def _replaced(
-    setup: Setup, sample: Sample, find: Callable[[Grid, Sample], Relative]
-) -> tuple[Setup, list[str]]:
-    """With relatives for the looped learners, if the protocols and the tuning rule allow."""
-    found = [
-        find(grid, sample) if any(c.looped for c in grid.candidates) else Relative(grid, [])
-        for grid in setup.grids
-    ]
-    changed = replace(setup, grid=found[0].grid, versus=setup.versus and found[-1].grid)
-    reads_settings = callable(setup.tune_rule.tune_rule)
-    if not any(one.notes for one in found) or reads_settings or not allows(changed):
+def _with_substitutes(setup: Setup, sample: Sample, effort: Effort) -> tuple[Setup, list[str]]:
+    """If the protocols and the tuning rule allow. With `replicates`, a pipeline always stays."""
+    if callable(setup.tune_rule.tune_rule):  # it reads the estimator's own settings
         return setup, []
-    return changed, [note for one in found for note in one.notes]
+    found = [substituted(grid, sample, of_pipelines=not effort.replicates) for grid in setup.grids]
+    changed = replace(setup, grid=found[0].grid, versus=setup.versus and found[-1].grid)
+    notes = [note for one in found for note in one.notes]
+    return (changed, notes) if notes and allows(changed) else (setup, [])
+
+
+def _refuse_too_wide(situation: Situation) -> None:
+    known = situation.known
+    rows = truth_rows(min(situation.n, situation.smallest_n), known.features)
+    if situation.has_data:
+        rows = max(rows, pool_rows(known.n, known.features))
+    if rows * known.features > _MOST_NUMBERS:
+        raise InputError(
+            f"{known.features:,} features are too many for advise to simulate with "
+            f"{situation.rows:,} rows. Use fewer, or run evaluate, which gives its own interval."
+        )
 
 
 @dataclass(frozen=True)
@@ -57,8 +69,9 @@ class Simulated:
 
     @classmethod
     def of(cls, asked: Setup, situation: Situation, effort: Effort, own_protocols: bool) -> Self:
+        _refuse_too_wide(situation)
         sample = situation.example()
-        setup, notes = _replaced(asked, sample, named_relatives)
+        setup, notes = _with_substitutes(asked, sample, effort)
         if effort.replicates:
             return cls(setup, Costs(setup), notes)
         mistakes = [label for label in asked.protocols if is_mistake(label, asked)]
@@ -73,10 +86,6 @@ class Simulated:
             return replicates * costs.of(kept(costs).protocols) > effort.seconds
 
         costs = Costs.timed(setup, sample)
-        if too_slow(costs, FEWEST_REPLICATES):
-            setup, further = _replaced(setup, sample, nearest_relative)
-            if further:
-                costs, notes = Costs.timed(setup, sample), notes + further
         while (half := costs.setup.problem.n // 2) >= situation.smallest_n and not situation.placed:
             # The fewer the rows, the less the square-root law holds.
             if not too_slow(costs, FEWEST_REPLICATES * (1 if half < _SAFE_N else 2)):
@@ -85,6 +94,13 @@ class Simulated:
             if runnable(smaller.setup).keys() != smaller.setup.protocols.keys():
                 break
             costs = smaller
+        least = FEWEST_REPLICATES * costs.of(kept(costs).protocols)
+        if least > max(_LONGEST_WAIT, 2 * effort.seconds):
+            raise InputError(
+                f"Even {FEWEST_REPLICATES} replicates of this learner would take about "
+                f"{least / 60:,.0f} minutes. Give replicates={FEWEST_REPLICATES} to wait for them, "
+                "or use fewer candidates or a built-in learner."
+            )
         return cls(kept(costs), costs, notes)
 
     @property

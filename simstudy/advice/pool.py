@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from simstudy.core.arrays import Floats, Ints
+from simstudy.core.arrays import Floats, Ints, slices
 from simstudy.tables import Table
 
 _MOST_ROWS = 40_000
@@ -38,9 +38,8 @@ def correlated_normals(rng: np.random.Generator, groups: Ints, correlation: Floa
     return np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own
 
 
-def _size(table: Table) -> int:
+def pool_rows(n: int, p: int) -> int:
     """Enough rows that a sample seldom holds one twice, as far as memory allows."""
-    n, p = table.x.shape
     return int(np.clip(_MOST_NUMBERS // p, min(20 * n, 4000), _MOST_ROWS))
 
 
@@ -60,7 +59,9 @@ class Pool:
         n = len(table.y)
         units = np.arange(n) if table.groups is None else table.groups
         sizes = np.bincount(units)
-        drawn = np.resize(rng.permutation(len(sizes)), _size(table) * len(sizes) // n + 2)
+        drawn = np.resize(
+            rng.permutation(len(sizes)), pool_rows(*table.x.shape) * len(sizes) // n + 2
+        )
         drawn = rng.permutation(drawn)
         owner = np.repeat(np.arange(len(drawn)), sizes[drawn])
         starts = np.cumsum(sizes[drawn]) - sizes[drawn]
@@ -71,7 +72,8 @@ class Pool:
     @classmethod
     def in_order(cls, table: Table, rng: np.random.Generator) -> Self:
         """Whole copies of the table, one after another."""
-        rows = np.tile(np.arange(len(table.y)), -(-_size(table) // len(table.y)))
+        n, p = table.x.shape
+        rows = np.tile(np.arange(n), -(-pool_rows(n, p) // n))
         return cls(_blurred(table, rows, np.arange(len(rows)), rng), None)
 
     def _sizes(self) -> Ints:
@@ -109,18 +111,25 @@ def _blurred(table: Table, rows: Ints, owner: Ints, rng: np.random.Generator) ->
     np.put_along_axis(scores, order, ndtri((np.arange(len(x)) + 0.5) / known), 1)
     own = np.unique(rows, return_index=True)[1]
     groups = None if table.groups is None else table.groups[rows[own]]
+    del order
     noise = _noise_like(np.nan_to_num(scores[:, own].T), groups, owner, rng).T
     p = len(columns)
     width = min((4 / (p + 2) / len(table.y)) ** (1 / (p + 4)), 0.95)  # Silverman's rule
-    level = ndtr(np.sqrt(1 - width**2) * np.nan_to_num(scores) + width * noise)
-    # Between the table's own values, so that new rows do not tie where the table's do not.
-    values = np.sort(table.x.T[smooth])
+    for some in slices(p, 256):  # a few columns at a time, to save memory
+        level = ndtr(np.sqrt(1 - width**2) * np.nan_to_num(scores[some]) + width * noise[some])
+        at = np.flatnonzero(smooth)[some]
+        x[:, at] = np.where(np.isnan(columns[some]), np.nan, _quantiles(table.x.T[at], level)).T
+    return x
+
+
+def _quantiles(columns: Floats, level: Floats) -> Floats:
+    """(p, M) between the columns' (p, n) values, so that new rows tie only where those do."""
+    values = np.sort(columns)
     last = np.isfinite(values).sum(1, keepdims=True) - 1
     position = np.clip(level * (last + 1) - 0.5, 0, last)
     below = np.minimum(position.astype(np.int64), last - 1)
     low, high = (np.take_along_axis(values, at, 1) for at in (below, below + 1))
-    x[:, smooth] = np.where(np.isnan(columns), np.nan, low + (position - below) * (high - low)).T
-    return x
+    return low + (position - below) * (high - low)
 
 
 def _noise_like(

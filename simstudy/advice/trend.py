@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import log_softmax
 
 from simstudy.core.arrays import Floats, Ints, dense_ranks, slices
+from simstudy.core.places import flat_map
 from simstudy.core.sample import Sample, Splits
 from simstudy.learners import Boosting, Learner, Logistic, Ridge
-from simstudy.protocols import SpatialKFold
+from simstudy.protocols.tiles import even_folds
 from simstudy.tables import Table
 
 _FITTED_ROWS = 2000
@@ -129,7 +130,7 @@ def _folds(table: Table, rng: np.random.Generator) -> Ints:
         return np.arange(n) * _FOLDS // n
     units = table.groups
     if table.places is not None:
-        units = SpatialKFold(blocks=4).tiles(table.places[None])[0]
+        units = even_folds(flat_map(table.places), _FOLDS)
     if units is None or not np.ptp(units):
         units = rng.permutation(n)
         if table.labels:

@@ -150,7 +150,7 @@ def test_a_slow_pipeline_gets_its_columns_and_fewer_protocols():
     assert "default" in hurried.dataset["protocol"]
     said = " ".join(str(hurried).split())
     assert "Left out to save time" in said
-    assert "too slow to simulate in the time, so ridge stood in" in said
+    assert "Pipeline was simulated by ridge" in said
 
 
 def test_the_printed_command_reproduces_the_advised_protocol(tmp_path, monkeypatch, capsys):

@@ -6,26 +6,19 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import simstudy
 from simstudy import advise, learners, protocols
 from simstudy.advice import simulation
 from simstudy.advice.candidates import as_keys, usual_candidates
 from simstudy.advice.pool import Pool
-from simstudy.advice.relatives import named_relatives
 from simstudy.advice.stand_in import StandIn
 from simstudy.cli.main import main
 from simstudy.config.cells import build_setup
-from simstudy.core.sample import Sample
 from simstudy.distributions import Linear
 from simstudy.evaluation.comparing import USUAL_TEST
 from simstudy.evaluation.evaluating import Evaluator
 from simstudy.evaluation.intake import problem_of, read_table
-from simstudy.learners.grid import Grid
 
 QUICK = {"replicates": 32, "checks": False, "progress": False}
 FOLDS = protocols.KFold(k=5)
@@ -110,28 +103,6 @@ def test_the_keys_of_a_protocol_inside_another_select_it(tmp_path):
     keys = {"target": "y", "time": "day", "tune": {"penalty": [1, 100]}, "protocol": protocol}
     direct = simstudy.evaluate(tmp_path / "t.csv", **keys).estimate
     assert simstudy.load(tmp_path / "o")["estimate"].item() == direct
-
-
-@pytest.mark.parametrize(
-    ("estimator", "tune", "expected", "how"),
-    [
-        (Ridge(), {"alpha": [1, 9]}, [learners.Ridge(1), learners.Ridge(9)], "twin"),
-        (RandomForestRegressor(7), {}, [learners.Forest(7, 1.0)], "twin"),
-        (make_pipeline(StandardScaler(), Ridge(3)), {}, [learners.Ridge(3)], "relative"),
-        (
-            HistGradientBoostingRegressor(max_iter=9),
-            {},
-            [learners.Boosting(9, 0.1, 5, 20)],
-            "relative",
-        ),
-    ],
-)
-def test_an_estimator_is_simulated_by_its_twin_or_relative(estimator, tune, expected, how):
-    grid = Grid.of(learners.Estimator(estimator), tune, {})
-    found = named_relatives(grid, Sample(np.zeros((1, 9, 2)), np.zeros((1, 9))))
-    assert [candidate.final for candidate in found.grid.candidates] == expected
-    assert len(found.grid.branches) == 1
-    assert how in found.notes[0]
 
 
 class Chatty(DummyRegressor):
