@@ -1,7 +1,6 @@
 """Learners that fit an estimator to one training set after another."""
 
 import copy
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -139,14 +138,14 @@ class _Template(NamedTuple):
     def of(cls, prototype: Any) -> Self:
         estimator = conventions.fresh(prototype)
         given = conventions.parameters(estimator).items()
-        plain = type(estimator).__module__.startswith("sklearn.") and not any(
+        plain = conventions.is_scikit_learns(estimator) and not any(
             callable(value) or key in ("cv", "estimator") for key, value in given
         )
         return cls(
             estimator,
             [key for key, value in given if key.endswith("random_state") and value is None],
             not plain or len(list(conventions.components(estimator))) > 1,
-            conventions.needs_consecutive_classes(estimator),
+            conventions.is_xgboost(estimator),
         )
 
     def seeded(self, seed: int) -> Any:
@@ -212,10 +211,11 @@ class Adapter(Learner):
         with ExitStack() as stack:
             if template.composite:
                 stack.enter_context(conventions.global_seed(seed))
-            if not template.composite and "sklearn" in sys.modules:
+            else:
                 # `check` has validated the parameters; doing so again costs more than many fits.
-                skipping = sys.modules["sklearn"].config_context(skip_parameter_validation=True)
-                stack.enter_context(skipping)
+                from sklearn import config_context
+
+                stack.enter_context(config_context(skip_parameter_validation=True))
             x = inputs.features(training, training.places)
             checks_target = getattr(model, "criterion", "") == "poisson"
             fit = model.fit if checks_target else partial(call, model, "fit")

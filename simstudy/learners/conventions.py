@@ -2,9 +2,9 @@
 
 import copy
 import inspect
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,11 @@ _METHODS: dict[Output, tuple[str, ...]] = {
     "score": ("decision_function", "predict_proba"),
     "probability": ("predict_proba",),
 }
+_COUNT_OR_SHARE = (
+    *("min_samples", "min_df", "min_frequency", "max_samples", "max_features", "max_df"),
+    *("n_", "step", "validation_fraction"),
+)
+"""How the names begin of scikit-learn's parameters that read 1 as a count, and 1.0 as a share."""
 
 
 def has_output(estimator: Any, output: Output) -> bool:
@@ -68,8 +73,8 @@ def global_seed(seed: int) -> Iterator[None]:
         np.random.set_state(before)  # noqa: NPY002
 
 
-def needs_consecutive_classes(estimator: Any) -> bool:
-    """XGBoost takes the classes 0 to K - 1 alone, with none absent."""
+def is_xgboost(estimator: Any) -> bool:
+    """Whether it is or holds one of XGBoost's, which take the classes 0 to K - 1, none absent."""
     kinds = (kind for part in components(estimator) for kind in type(part).__mro__)
     return any(kind.__module__.startswith("xgboost.") for kind in kinds)
 
@@ -85,11 +90,28 @@ def takes_kernel(estimator: Any) -> bool:
 
 
 def is_continuous(owner: Any, name: str) -> bool:
-    """Whether a parameter is known to mean the same by 1 and by 1.0."""
-    constraints = getattr(owner, "_parameter_constraints", {}).get(name)
-    if not isinstance(constraints, list):
-        return False
-    return not any(getattr(allowed, "type", allowed) is Integral for allowed in constraints)
+    """Whether a parameter is known to mean the same by 1 and by 1.0, not a count and a share."""
+    return is_scikit_learns(owner) and not name.startswith(_COUNT_OR_SHARE)
+
+
+def is_scikit_learns(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("sklearn.")
+
+
+def invalid_parameter(estimator: Any) -> str | None:
+    """scikit-learn's objection to a parameter of one of its estimators, also inside another.
+
+    `fit` validates the parameters before it looks at the data, so it is called without any.
+    """
+    for part in components(estimator):
+        if is_scikit_learns(part) and hasattr(part, "fit") and len(list(components(part))) == 1:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    fresh(part).fit(None, None)
+            except Exception as error:  # any other is about the data
+                if type(error).__name__ == "InvalidParameterError":
+                    return str(error)
+    return None
 
 
 def weight_argument(estimator: Any) -> str | None:

@@ -2,9 +2,10 @@
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, is_dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from simstudy.core.arrays import Floats
@@ -14,14 +15,22 @@ from simstudy.core.sample import Problem
 from simstudy.core.settings import setting
 from simstudy.learners.adapter import Adapter
 from simstudy.learners.base import Learner
-from simstudy.learners.conventions import fresh, has_output, is_continuous, parameters
+from simstudy.learners.conventions import (
+    fresh,
+    has_output,
+    invalid_parameter,
+    is_continuous,
+    is_scikit_learns,
+    is_xgboost,
+    parameters,
+)
 from simstudy.metrics.base import Output
 
-_FLEXIBILITY = dict.fromkeys(
-    ("C", "degree", "max_depth", "max_leaf_nodes", "num_leaves", "n_estimators", "n_components"), 1
-) | dict.fromkeys(
-    ("alpha", "ccp_alpha", "min_samples_leaf", "min_samples_split", "n_neighbors"), -1
-)
+_LIMITS = ("max_depth", "max_leaf_nodes", "max_leaves")
+"""For these, LightGBM and XGBoost read 0 or less as no limit."""
+_MORE_IS_FLEXIBLE = (*_LIMITS, "C", "degree", "num_leaves", "n_estimators", "n_components")
+_MORE_IS_SIMPLE = ("alpha", "ccp_alpha", "min_samples_leaf", "min_samples_split", "n_neighbors")
+_FLEXIBILITY = dict.fromkeys(_MORE_IS_FLEXIBLE, 1) | dict.fromkeys(_MORE_IS_SIMPLE, -1)
 """The parameters that mean the same throughout scikit-learn and its relatives."""
 
 
@@ -86,10 +95,14 @@ class Estimator(Adapter):
         further = {k: v for k, v in changes.items() if k not in known and self._takes_any(k)}
         return Adapter.updated(self._with(further) if further else self, changes)
 
+    def _owner(self, key: str) -> tuple[Any, str]:
+        """The estimator that a setting's key reaches, and the setting's name there."""
+        path, _, name = key.replace(".", "__").rpartition("__")
+        return self.settings().get(path) if path else self.estimator, name
+
     def _takes_any(self, key: str) -> bool:
         """Whether the estimator that `key` reaches takes further keywords, as LightGBM's do."""
-        path = key.rpartition("__")[0]
-        owner = self.settings().get(path) if path else self.estimator
+        owner = self._owner(key)[0]
         if not hasattr(owner, "set_params"):
             return False
         arguments = inspect.signature(type(owner)).parameters.values()
@@ -106,42 +119,51 @@ class Estimator(Adapter):
         return output == "prediction" or has_output(self.estimator, output)
 
     def can_average(self, key: str, values: Sequence[Any]) -> bool:
-        path, _, name = key.replace(".", "__").rpartition("__")
-        owner = self.settings().get(path) if path else self.estimator
-        finite = all(map(math.isfinite, values))
-        return finite and (is_continuous(owner, name) or super().can_average(key, values))
+        sizes = self.sizes(key, values)
+        return sizes is not None and all(map(math.isfinite, sizes))
+
+    def sizes(self, key: str, values: Sequence[float | None]) -> list[float] | None:
+        """A setting's values on one scale, where no limit is infinite; None if they have none."""
+        owner, name = self._owner(key)
+        if None in values and is_xgboost(owner):  # there None is a default, such as a depth of 6
+            return None
+        sizes = [math.inf if v is None or (name in _LIMITS and v <= 0) else v for v in values]
+        finite = [size for size in sizes if math.isfinite(size)]
+        one_scale = not finite or is_continuous(owner, name) or super().can_average(key, finite)
+        return sizes if one_scale else None
 
     def check(self, problem: Problem) -> None:
         if not hasattr(self.estimator, "__sklearn_tags__"):
             return
-        from sklearn.base import BaseEstimator, is_classifier, is_regressor
+        from sklearn.base import is_classifier, is_regressor
 
         if (is_regressor if problem.classes else is_classifier)(self.estimator):
             raise InputError(
                 f"{self.label} is a {'regressor' if problem.classes else 'classifier'}, and the "
                 f"task is {problem.task}. Use an estimator of the other kind."
             )
-        for part in (self.estimator, *self.settings().values()):
-            if isinstance(part, BaseEstimator) and hasattr(part, "_parameter_constraints"):
-                try:
-                    part._validate_params()
-                except ValueError as error:
-                    raise InputError(str(error)) from None
+        if self._objection:
+            raise InputError(self._objection)
+
+    @cached_property
+    def _objection(self) -> str | None:
+        return invalid_parameter(self.estimator)
+
+
+def _subclasses(kind: type[Learner]) -> Iterator[type[Learner]]:
+    for subclass in kind.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
 
 
 def find_twin(learner: Learner) -> Learner | None:
     """The built-in learner of a scikit-learn estimator's own method."""
-    from simstudy import learners
-
-    if not isinstance(learner, Estimator):
+    if not (isinstance(learner, Estimator) and is_scikit_learns(learner.estimator)):
         return None
-    if not type(learner.estimator).__module__.startswith("sklearn."):
-        return None
-    for name in learners.__all__:
-        if issubclass(kind := getattr(learners, name), Learner):
-            with suppress(InputError):  # a setting that only scikit-learn takes
-                if twin := kind.twin_of(learner.label, learner.settings()):
-                    return twin
+    for kind in _subclasses(Learner):
+        with suppress(InputError):  # a setting that only scikit-learn takes
+            if twin := kind.twin_of(learner.label, learner.settings()):
+                return twin
     return None
 
 

@@ -10,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints, choose
-from simstudy.core.errors import InputError
+from simstudy.core.errors import InputError, RunError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.estimator import Estimator
 from simstudy.learners.steps import Pipeline, Step
 from simstudy.learners.trained import Trained
 from simstudy.metrics.base import Output
@@ -48,6 +49,9 @@ class Stacked(Models):
 
     def trained(self) -> Trained | None:
         return self._only_family().trained()
+
+    def for_prediction(self) -> Models:
+        return self._only_family().for_prediction()
 
     def linear_predictor(self, x: Floats) -> Floats | None:
         return self._only_family().linear_predictor(x)
@@ -103,6 +107,15 @@ class Branch:
         for c, position in enumerate(self.positions):
             families.setdefault(tuple(position[apart]), []).append(c)
         return list(families.values())
+
+    def sizes(self, key: str) -> list[float] | None:
+        """A setting's values on one scale, where no limit is infinite; None if they have none."""
+        values, final = self.axes[key], self.learner.final
+        if not all(value is None or isinstance(value, Real) for value in values):
+            return None
+        if isinstance(final, Estimator) and not key.startswith("step."):
+            return final.sizes(key, values)
+        return [np.inf if value is None else value for value in values]
 
     def size(self, problem: Problem) -> int:
         return sum(self.candidates[own[0]].path_size(problem, len(own)) for own in self._families)
@@ -232,15 +245,15 @@ class Grid:
         (branch,), keys = self.branches, []
         for (key, values), position in zip(branch.axes.items(), branch.positions.T, strict=True):
             sign = branch.learner.flexibility.get(key)
-            ordered = all(value is None or isinstance(value, Real) for value in values)
-            if len(values) > 1 and not (sign and ordered):
+            sizes = branch.sizes(key) if sign else None
+            if sign and sizes:
+                keys.append(sign * np.array(sizes)[position])
+            elif len(values) > 1:
                 raise InputError(
-                    f"tune_rule=one_se cannot tell which value of {key} is the simplest. Give a "
-                    "function as the rule."
+                    f"tune_rule=one_se cannot tell which of {key}={list(values)} is the simplest. "
+                    "List numbers of one kind for a setting such as a penalty or a depth, or give "
+                    "a function as the rule."
                 )
-            if sign and ordered:  # None sets no limit
-                sizes = np.array([np.inf if value is None else value for value in values])
-                keys.append(sign * sizes[position])
         return np.argsort(np.lexsort(keys[::-1])) if keys else np.arange(len(self))
 
     def size(self, problem: Problem, *, leaves_one_out: bool = False) -> int:
@@ -251,6 +264,8 @@ class Grid:
         else:
             size = sum(branch.size(problem) for branch in self.branches)
         shortcut = leaves_one_out and all(branch.learner.downdates for branch in self.branches)
+        if problem.weighted:  # each split then has a weight for each row, and takes no shortcut
+            return size + 2 * problem.n
         return size + (0 if shortcut else problem.n // 4)
 
     def _calls(self, replicates: int) -> tuple[list[tuple[Learner, PathValues]], list[Ints]]:
@@ -261,7 +276,21 @@ class Grid:
                 members.append(np.array(own) + end - len(branch.candidates))
         return calls, members
 
+    def _refuse_gaps(self, sample: Sample) -> None:
+        """Missing features need a step that fills or drops them, or an estimator to judge them."""
+        for learner in (branch.learner for branch in self.branches):
+            steps = learner.preparation.values()
+            unaffected = learner.looped or learner.final.name == "constant"
+            if unaffected or any(step.imputes or step.name == "columns" for step in steps):
+                continue
+            if np.isnan(sample.x.min(initial=0)):
+                raise RunError(
+                    f"The features have missing values (NaN), which {learner.label} cannot take. "
+                    "Add step=impute."
+                )
+
     def fit(self, sample: Sample, splits: Splits) -> Models:
+        self._refuse_gaps(sample)
         calls, members = self._calls(sample.replicates)
         families = tuple(learner.fit(sample, splits, path) for learner, path in calls)
         if len(families) == 1:

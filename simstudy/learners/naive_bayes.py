@@ -11,10 +11,13 @@ from simstudy.core.arrays import Floats, Ints, choose, gather
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
 from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 
 _ABSENT = -1e300
 """The log prior of a class without training rows."""
+_UNINFORMATIVE = 1e200
+"""The variance given to a constant feature, so that no value of it favours a class."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,17 @@ class NaiveBayesModels(Models):
         return type(self)(*(array[replicates] for array in vars(self).values()))
 
 
-def _moments(x: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """Means and variances (R, S, p) of x (R, n, p), under counts (R, S, n)."""
-    share = (counts / np.maximum(counts.sum(-1, keepdims=True), 1))[:, :, None]
+def _moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Means and variances (R, S, p) of x (R, n, p), under weights (R, S, n)."""
+    total = weights.sum(-1, keepdims=True)
+    share = (weights / np.where(total > 0, total, 1))[:, :, None]
     means = share @ x[:, None]
-    return means[:, :, 0], (share @ np.square(x[:, None] - means))[:, :, 0]
+    deviations = x[:, None] - means
+    rounding = share @ deviations
+    variances = share @ np.square(deviations, out=deviations)
+    # A constant feature deviates by nothing but the rounding error of its mean.
+    constant = variances <= rounding**2 * (1 + 1e-9)
+    return (means + constant * rounding)[:, :, 0], np.where(constant, 0, variances)[:, :, 0]
 
 
 @dataclass(frozen=True)
@@ -71,17 +80,20 @@ class NaiveBayes(Learner):
     task = "classification"
     path = ("var_smoothing",)
     memorises = leaks = False
+    weighted = True
 
     var_smoothing: float = number(1e-9, 0, strict=True)
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
-        members = [splits.counts * (sample.y == k)[:, None] * 1.0 for k in range(sample.classes)]
-        by_class = [_moments(sample.x, counts) for counts in members]
+        weights = training_weights(sample, splits) * 1.0
+        members = [weights * (sample.y == k)[:, None] for k in range(sample.classes)]
+        by_class = [_moments(sample.x, own) for own in members]
         means, variances = (np.stack(each, 2) for each in zip(*by_class, strict=True))
-        largest = _moments(sample.x, splits.counts * 1.0)[1].max(-1, keepdims=True)
-        floor = path["var_smoothing"][:, None] * np.where(largest > 0, largest, 1)
-        sizes = np.stack([counts.sum(-1) for counts in members], -1)
-        log_priors = np.where(sizes > 0, np.log(np.maximum(sizes, 1)), _ABSENT)
+        overall = _moments(sample.x, weights)[1]
+        variances = np.where(overall[:, :, None] == 0, _UNINFORMATIVE, variances)
+        floor = path["var_smoothing"][:, None] * overall.max(-1, keepdims=True)
+        sizes = np.stack([own.sum(-1) for own in members], -1)
+        log_priors = np.log(sizes, out=np.full(sizes.shape, _ABSENT), where=sizes > 0)
         return NaiveBayesModels(log_priors, means, variances[:, :, None] + floor[..., None, None])
 
     def size(self, problem: Problem) -> int:

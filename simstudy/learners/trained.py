@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints, ratio
-from simstudy.learners.base import from_shares
+from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Output
 
 _TINY_SHARE = 1e-6

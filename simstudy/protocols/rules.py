@@ -13,6 +13,8 @@ from simstudy.learners.grid import Grid
 from simstudy.metrics.base import Metric
 from simstudy.protocols.predictions import Predictions
 
+_JACKKNIFE_BLOCKS = 20
+
 
 def _rule(value: Any) -> Any:
     if value in ("best", "one_se"):
@@ -31,15 +33,45 @@ def _least(losses: Floats) -> Ints:
     return np.where(np.isfinite(least[..., 0]), first, -1)
 
 
-def _standard_errors(tested: Predictions, metric: Metric) -> Floats:
-    """(R, C): sd(fold scores) / sqrt(folds). Testing the same rows again adds no folds."""
-    scores = tested.by_unit(metric)
+def _pooled_errors(tested: Predictions, metric: Metric) -> Floats:
+    """(R, C): the standard error of the score of all test rows together.
+
+    It comes from each row's influence, as DeLong's does for the AUC, or else from a jackknife.
+    """
+    pool = tested.flat()
+    influence = metric.influence(pool.y, pool.outputs[metric.needs], pool.weight)
+    if influence is not None:
+        terms = np.where(pool.weight > 0, influence * pool.weight, 0)
+        return np.sqrt(np.square(terms).sum(-1))[:, 0]
+    counted = np.cumsum(pool.weight > 0, -1)
+    blocks = np.minimum(counted[..., -1], _JACKKNIFE_BLOCKS)
+    block = counted % np.maximum(blocks, 1)[..., None]
+    without = (pool.by_split(metric, pool.weight * (block != b)) for b in range(_JACKKNIFE_BLOCKS))
+    scores = np.concatenate(list(without), 1)
+    scores = np.where(np.arange(_JACKKNIFE_BLOCKS)[:, None] < blocks, scores, np.nan)
+    variance, defined = _variance(scores)
+    return np.sqrt(ratio(variance * (defined - 1) ** 2, defined))
+
+
+def _variance(scores: Floats) -> tuple[Floats, Floats]:
+    """(R, C): the sample variance of the defined scores (R, units, C), and their number."""
     defined = np.isfinite(scores)
     units = defined.sum(1)
     mean = ratio(np.where(defined, scores, 0).sum(1), units)
-    variance = ratio(np.where(defined, (scores - mean[:, None]) ** 2, 0).sum(1), units - 1)
+    return ratio(np.where(defined, (scores - mean[:, None]) ** 2, 0).sum(1), units - 1), units
+
+
+def _standard_errors(tested: Predictions, metric: Metric) -> Floats:
+    """(R, C): sd(fold scores) / sqrt(folds). Testing the same rows again adds no folds.
+
+    With fewer than two scores it is that of the pooled rows, and 0 if that is undefined too.
+    """
+    variance, units = _variance(tested.by_unit(metric))
     passes = np.maximum(tested.weight.sum((1, 3)) / tested.splits.n, 1)
-    return np.sqrt(ratio(variance * passes, units))
+    errors = np.sqrt(ratio(variance * passes, units))
+    if (units < 2).any():
+        errors = np.where(units < 2, np.nan_to_num(_pooled_errors(tested, metric)), errors)
+    return errors
 
 
 @dataclass(frozen=True)

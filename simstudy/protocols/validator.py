@@ -13,6 +13,7 @@ from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.distributions.truth import Truth
 from simstudy.learners.base import Models, Note
 from simstudy.learners.grid import Grid
+from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Metric, Output
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.rules import TuneRule
@@ -20,6 +21,15 @@ from simstudy.protocols.rules import TuneRule
 _MOST_SPLITS = 4096
 NOT_FINITE = "the model's output is NaN or infinite"
 _NO_TRAINING_ROWS = "a split leaves no rows to train on; lower the gap"
+_NO_TRAINING_WEIGHT = "a split leaves no row with a weight above 0 to train on; use more folds"
+_SELECTIVE_BAGS = (
+    "oob cannot score the rows of a class, or the heavier rows, since they are in every member's "
+    "resample, as happens with class or row weights; use kfold"
+)
+_ALWAYS_IN_BAG = (
+    "oob leaves out {} of the rows, which are in every member's resample; use more members"
+)
+_CHANCE = 1e-3
 
 
 def _predict(
@@ -65,16 +75,38 @@ class WholeFit:
         return Predictions.of(self.sample, self.splits, outputs, failed)
 
     @cached_property
-    def out_of_bag(self) -> Predictions:
-        """A row that some candidate never left out has weight 0, for all of them."""
+    def out_of_bag(self) -> tuple[Predictions, Bools]:
+        """Also, which models (R, 1, C) count as failed for scoring an unrepresentative part.
+
+        A row that some other candidate never left out has weight 0, for all of them.
+        """
         outputs = {name: self.models.out_of_bag(name) for name in _needs(self.metrics)}
         first = next(iter(outputs.values()))
-        known = np.isfinite(first.reshape(*first.shape[:4], -1).sum(-1))
-        failed = known.sum(-1) == 0
-        weight = (known | failed[..., None]).all(2).astype(float)
+        scored = np.isfinite(first.reshape(*first.shape[:4], -1).sum(-1))
+        selective = _unrepresentative(self.sample, scored)
+        failed = selective | ~scored.any(-1)
+        weight = (scored | failed[..., None]).all(2).astype(float)
         splits = Splits(self.sample.n, None, weight, np.zeros_like(self.splits.counts))
         outputs = {name: np.nan_to_num(output) for name, output in outputs.items()}
-        return Predictions.of(self.sample, splits, outputs, failed)
+        return Predictions.of(self.sample, splits, outputs, failed), selective
+
+
+def _unrepresentative(sample: Sample, scored: Bools) -> Bools:
+    """(R, S, C): whether the `scored` rows (R, S, C, n) miss a class, or the heavier rows, wholly
+    or beyond chance, by Fisher's exact test."""
+    found, total = np.zeros(scored.shape[:3], bool), scored.sum(-1)
+    if scored.all():
+        return found
+    from scipy.stats import hypergeom
+
+    strata = [sample.y == k for k in range(sample.classes)]
+    if sample.weights is not None:
+        strata.append(sample.weights > 1.001 * sample.weights.mean(-1, keepdims=True))
+    for member in (stratum[:, None, None] for stratum in strata):
+        size, kept = member.sum(-1), (scored & member).sum(-1)
+        beyond_chance = hypergeom.cdf(kept, sample.n, size, total) < _CHANCE
+        found |= (size > 0) & (total > 0) & ((kept == 0) | beyond_chance)
+    return found
 
 
 @dataclass
@@ -178,11 +210,13 @@ class Validator:
 
     def _trainable(self, splits: Splits) -> tuple[Splits, Bools]:
         """Learners never meet an empty training set: its split (R, S, 1) is marked as failed."""
-        if splits.train is None or not (empty := splits.train.max(-1, keepdims=True) == 0).any():
+        weighted = self.sample.weights is not None
+        train = training_counts(self.sample, splits) if weighted else splits.train
+        if train is None or not (empty := train.max(-1, keepdims=True) == 0).any():
             return splits, np.zeros((1, len(splits), 1), bool)
         failed = empty & splits.weight.any(-1, keepdims=True)
-        self.log.record([], failed, _NO_TRAINING_ROWS)
-        return replace(splits, train=splits.train + empty), failed
+        self.log.record([], failed, _NO_TRAINING_WEIGHT if weighted else _NO_TRAINING_ROWS)
+        return replace(splits, train=train + empty), failed
 
     def test(self, splits: Splits, fits: Floats | float | None = None) -> Predictions:
         """Fit on each split's training rows, and predict its test rows.
@@ -200,7 +234,8 @@ class Validator:
         metrics = list(self.metrics.values())
         if self.candidates > 1 or not metrics:
             metrics.append(self.tune_metric)
-        problem = Problem(sample.n, sample.features, sample.classes)
+        weighted = sample.weights is not None
+        problem = Problem(sample.n, sample.features, sample.classes, weighted=weighted)
         size = self.grid.size(problem, leaves_one_out=splits.leaves_one_out) * sample.replicates
         outputs, failures, truths = [], [], []
         for some in slices(total, min(8 * BUDGET // size, _MOST_SPLITS)):
@@ -238,7 +273,13 @@ class Validator:
     @cached_property
     def out_of_bag(self) -> Predictions:
         """Of the ensemble fitted to all rows, each row by the members that did not see it."""
-        return self._of_whole_fit(self.whole.out_of_bag)
+        predictions, selective = self.whole.out_of_bag
+        self.log.record([], selective[self.replicates], _SELECTIVE_BAGS)
+        left_out = (predictions.splits.weight[self.replicates, 0] == 0).mean(-1)
+        for r in np.flatnonzero(left_out):
+            share = f"{left_out[r]:.0%}" if left_out[r] >= 0.01 else "under 1%"
+            self.log.notes.append(Note(int(r), False, _ALWAYS_IN_BAG.format(share)))
+        return self._of_whole_fit(predictions)
 
 
 K = TypeVar("K")

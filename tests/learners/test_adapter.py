@@ -129,3 +129,21 @@ def test_scikit_learn_still_checks_what_it_is_given(estimator, message):
 def test_arguments_for_fit_reach_every_candidate():
     learner = Estimator(Ridge(), {"sample_weight": 1e-9}).updated({"alpha": 2.0})
     assert outputs(learner, X[:, 0], 0, "prediction") == pytest.approx(X[:, 0].mean(), abs=1e-6)
+
+
+@pytest.mark.parametrize("estimator", [Ridge(-1), make_pipeline(SelectKBest(k=-1), Ridge())])
+def test_an_invalid_parameter_is_refused_before_any_work(estimator):
+    with pytest.raises(InputError, match="parameter of"):
+        run("linear", estimator)
+
+
+def with_gaps(n, rng):
+    x = rng.normal(size=(n, 2))
+    return np.where(rng.random((n, 2)) < 0.1, np.nan, x), x[:, 0]
+
+
+@pytest.mark.parametrize("learner", ["ridge", "knn"])
+def test_missing_features_are_named_as_the_cause(learner):
+    with pytest.raises(RunError, match=r"missing values .* step=impute"):
+        run(with_gaps, learner, steps="scale")
+    assert run(with_gaps, learner, steps="impute")["estimate"].notnull().all()
