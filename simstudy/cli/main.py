@@ -75,7 +75,7 @@ options
   --cfg job            print the whole configuration, and stop
   --version
 
-In zsh, put quotes around anything with brackets."""
+In zsh and PowerShell, put double quotes around a word with brackets or commas."""
 
 
 class Terminated(KeyboardInterrupt):
@@ -89,6 +89,17 @@ class _Parser(argparse.ArgumentParser):
 
 def _terminate(signum: int, frame: FrameType | None) -> NoReturn:
     raise Terminated
+
+
+def _configure_output() -> None:
+    """Redirected output is UTF-8, as all our files are; Windows would use its code page.
+
+    A terminal keeps its encoding, as does PYTHONIOENCODING. A letter that it lacks is escaped.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            kept = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if kept else "utf-8", errors="backslashreplace")
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -134,8 +145,7 @@ def _dispatch(argv: list[str]) -> int:
 
 def main(argv: list[str] | None = None) -> int:
     """Exits with 0 on success, 1 if work failed, and 2 for bad input."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some of the user's letters
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _configure_output()
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
@@ -157,9 +167,12 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        if error.errno != errno.ENAMETOOLONG:
+        if error.errno == errno.ENAMETOOLONG:
+            print(f"Error: {error.filename} is too long for a path. Shorten it.", file=sys.stderr)
+        elif error.errno == errno.EINVAL and error.filename:  # on Windows, a name with ? or *
+            print(f"Error: {error.filename} is not a valid path. Change it.", file=sys.stderr)
+        else:
             raise
-        print(f"Error: {error.filename} is too long for a path. Shorten it.", file=sys.stderr)
         return 2
     finally:
         signal.signal(signal.SIGTERM, previous)

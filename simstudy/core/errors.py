@@ -1,7 +1,17 @@
 """The errors that reach users as a short message."""
 
+import os
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_WORD = r"""[^\s/\\'":,;<>|]+"""
+_FOLDERS = re.compile(
+    rf"""(?:(?<![\w/\\:.~)\]-])(?:[A-Za-z]:|~|file:)?[/\\]+  # where an absolute path begins
+    (?:{_WORD}(?:(?<!\.\w\w)(?<!\.\w\w\w)\ {_WORD}){{0,6}}[/\\]+)+)  # names may have blanks
+    """,
+    re.VERBOSE,
+)
 
 
 class InputError(ValueError):
@@ -21,7 +31,14 @@ def unknown(what: str, name: object, known: Iterable[object]) -> InputError:
     return InputError(f"Unknown {what} {name!r}. Choose from: {', '.join(names) or 'none'}.")
 
 
+def without_paths(text: str) -> str:
+    """With each absolute path cut to its last name, since folders tell of a user's machine."""
+    if len(home := os.path.expanduser("~")) > 1:  # noqa: PTH111
+        text = re.sub(rf"(?<![\w/]){re.escape(home)}(?![\w/\\-])", "~", text)
+    return _FOLDERS.sub("", text)
+
+
 def cause(error: BaseException) -> str:
-    """An exception or a warning in one line."""
-    lines = str(error).strip().splitlines()
-    return f"{type(error).__name__}: {lines[0][:300]}" if lines else type(error).__name__
+    """An exception or a warning in one line, fit to be stored with a result."""
+    lines, kind = str(error).strip().splitlines(), type(error).__name__
+    return f"{kind}: {without_paths(lines[0][:2000])[:300]}" if lines else kind

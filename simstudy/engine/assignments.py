@@ -15,7 +15,7 @@ from typing import NamedTuple
 from simstudy.core.failures import stoppable
 from simstudy.engine.backends import Backend, WorkerDied
 from simstudy.engine.schedule import Done, Pace, Task, perform
-from simstudy.store.files import atomic
+from simstudy.store.atomic import atomic
 from simstudy.store.folder import Folder
 
 _RESTARTS = 3

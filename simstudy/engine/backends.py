@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,19 +22,21 @@ class WorkerDied(RunError):
     pass
 
 
-def _serve(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """In each local worker: leave Ctrl-C to the parent, and do not outlive it, however it ends."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":  # Slurm's warning of a time-out is for the parent too
-        signal.signal(signal.SIGUSR2, signal.SIG_IGN)
+    import psutil
+
+    for name in {"SIGINT", "SIGUSR2"} & signal.Signals.__members__.keys():
+        signal.signal(signal.Signals[name], signal.SIG_IGN)  # SIGUSR2 is Slurm's time-out
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):  # os.getppid() never changes on Windows
+            process = psutil.Process(parent)
+            while process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
-    if os.name == "posix":  # elsewhere the parent's id neither changes nor need be ours
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _check_cluster(client: Any) -> None:
@@ -143,7 +145,7 @@ class Backend(Part):
         if self.backend == "local":
             calls = (delayed(perform)(task) for task in tasks)
             where = {"n_jobs": self.workers, "backend": "loky"}
-            where |= {"initializer": _serve, "initargs": (os.getpid(),)}
+            where |= {"initializer": _start_worker, "initargs": (os.getpid(),)}
         parallel = Parallel(return_as="generator_unordered", batch_size=1, **where)
         try:
             yield from parallel(calls)

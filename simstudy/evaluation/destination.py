@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,11 +13,10 @@ from simstudy.config.extension import same_question
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag, setting
 from simstudy.store.dataset import FORMAT_VERSION
-from simstudy.store.files import figure_files
-from simstudy.store.folder import RESULTS, Folder
+from simstudy.store.files import MANIFEST, RESULTS, figure_files
+from simstudy.store.folder import Folder
 from simstudy.store.netcdf import read_dataset
 from simstudy.store.provenance import provenance
-from simstudy.store.recognition import MANIFEST
 from simstudy.study.report.markup import csv_text
 
 if TYPE_CHECKING:
@@ -28,7 +26,6 @@ if TYPE_CHECKING:
 TABLES = ("predictions.csv", "new_predictions.csv")
 CLASS_FIGURES = ("roc", "precision_recall", "calibration", "decision_curve", "confusion")
 REGRESSION_FIGURES = ("predictions", "residuals")
-_FIGURES = re.compile("|".join([*CLASS_FIGURES, *REGRESSION_FIGURES, r"ranking_\d+"]))
 
 
 def _folder(value: Any) -> Path | None:
@@ -71,7 +68,7 @@ class Destination(Part):
             if path.exists() and any(one.exists() and path.samefile(one) for one in read):
                 raise InputError(f"{path} is an input, and would be replaced. Choose another out.")
         with folder.locked(names):
-            if present and not self.overwrite and not _holds(folder, attributes):
+            if present and not (self.overwrite or _answers_same_question(folder, attributes)):
                 raise InputError(
                     f"{self.out} holds another result ({present[0].name}). Choose another out, or "
                     "add overwrite=true to replace it."
@@ -82,31 +79,24 @@ class Destination(Part):
         """Replace all that the folder held, so that no file describes an earlier result."""
         assert self.out is not None
         folder = Folder(self.out)
-        figures = [path for path in self.out.glob("figures/*") if _FIGURES.fullmatch(path.stem)]
-        folder.remove([*TABLES, *(f"figures/{path.name}" for path in figures)])
+        figures = [name for name in folder.written() if name.startswith("figures/")]
+        folder.remove([*TABLES, *figures])
         folder.clear()
         folder.commit(dataset)
         for name, table in tables.items():
-            inert = table.map(_inert).rename(columns=_inert)
-            folder.write(name, inert.to_csv(index=False, lineterminator="\n"))
+            cells = table.map(_csv_cell).rename(columns=_csv_cell)
+            folder.write(name, cells.to_csv(index=False, lineterminator="\n"))
 
 
-def _holds(folder: Folder, attributes: Mapping[str, Any]) -> bool:
+def _answers_same_question(folder: Folder, attributes: Mapping[str, Any]) -> bool:
     stored = read_dataset(folder.results, lazy=True) if folder.results.exists() else None
     if stored is None or stored.attrs.get("kind") != attributes["kind"]:
         return False
     old, new = json.loads(stored.attrs["config"]), json.loads(attributes["config"])
-    if attributes["kind"] == "evaluation" and "apparent" not in stored:
-        # Since release 1.0.0 the defaults have gained a metric, and a metric has gained a setting.
-        new["metric"] = {
-            label: {key: value for key, value in spec.items() if key != "pooled"}
-            for label, spec in new["metric"].items()
-            if label in old["metric"] or "of" not in spec
-        }
     return same_question(old, new) and not folder.owns(MANIFEST)
 
 
-def _inert(cell: Any) -> Any:
+def _csv_cell(cell: Any) -> Any:
     return csv_text(cell) if isinstance(cell, str) else cell
 
 

@@ -1,49 +1,36 @@
 """The output folder: results, checkpoints, and the lock that keeps two runs apart."""
 
-import io
 import json
 import os
 import re
 import shutil
-import uuid
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simstudy.analysis.slabs import is_large
-from simstudy.core.errors import InputError, RunError, cause
+from simstudy.core.errors import InputError
+from simstudy.store.atomic import write_errors
+from simstudy.store.checkpoints import checkpoint_files, read_checkpoints, write_checkpoint
 from simstudy.store.dataset import Layout, assemble, disassemble
-from simstudy.store.files import Files, atomic, clash
-from simstudy.store.netcdf import check_unchanged, check_version, read_dataset, write_dataset
-from simstudy.store.recognition import CHECKPOINT, MANIFEST, REPORT_LIST
-from simstudy.store.records import Checkpoint, Columns, DiskRecords, Records
+from simstudy.store.files import MANIFEST as MANIFEST
+from simstudy.store.files import RESULTS as RESULTS
+from simstudy.store.files import SAMPLES, Files, in_the_way
+from simstudy.store.netcdf import check_version, read_dataset, write_dataset
+from simstudy.store.records import Checkpoint, DiskRecords, Records
 
 if TYPE_CHECKING:
     import xarray as xr
 
-RESULTS = "results.nc"
+REPORT_LIST = ".report.json"
 ANY_CHECKPOINT = f"checkpoints/0-{32 * '0'}.npz"
 """Stands for the checkpoints, whose names are random, among the files that a run may write."""
 _LEAST_BYTES = 25  # of a replicate: its status, estimate, truth and truth_se
 _REPORT_FILE = re.compile(r"(figures|tables)/[^/\\]+|[^/\\]+")
-
-
-def _reread(path: Path, key: str) -> Columns:
-    try:
-        with np.load(path, allow_pickle=False) as file:
-            names = [name for name in file.files if name.startswith(f"{key} ")]
-            return {name.removeprefix(f"{key} "): file[name] for name in names}
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise RunError(
-            f"The checkpoint {path} changed while it was in use ({cause(error)}). Run the same "
-            "command again."
-        ) from error
 
 
 @dataclass(frozen=True)
@@ -71,14 +58,6 @@ class Folder(Files):
     def manifest(self) -> Path:
         return self.path / MANIFEST
 
-    def check(self, names: Iterable[str]) -> None:
-        try:
-            super().check(names := list(names))
-        except InputError:
-            if RESULTS in names:
-                check_unchanged(self.results)  # the more exact complaint
-            raise
-
     def require_room(self, replicates: int) -> None:
         """Refuse a result that cannot fit on the disk, even with the fewest variables."""
         needed, path = replicates * _LEAST_BYTES, self.path.absolute()
@@ -96,7 +75,7 @@ class Folder(Files):
 
         path = self.path / ".lock"
         if os.path.lexists(path) and (path.is_symlink() or path.stat().st_size):
-            raise clash(path)  # locking would empty it
+            raise in_the_way(path)  # locking would empty it
         lock = FileLock(path, timeout=0)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -116,46 +95,11 @@ class Folder(Files):
         finally:
             lock.release()
 
-    def save(self, piece: Checkpoint) -> Checkpoint:
-        """Returns the piece with the means to read it again."""
-        arrays: dict[str, Any] = {
-            f"{key} {name}": values
-            for key, columns in piece.series.items()
-            for name, values in columns.items()
-        }
-        header = {"start": piece.start, "messages": list(piece.messages), "arrays": sorted(arrays)}
-        path = self.checkpoints / f"{piece.start}-{uuid.uuid4().hex}.npz"
-        archive = io.BytesIO()  # on a full disk, NumPy 2.0 would leave its zip file open
-        np.savez(archive, header=np.array(json.dumps(header)), **arrays)
-        # No fsync: the archive's checksums expose a checkpoint that a crash has cut short.
-        with atomic(path, durable=False) as temporary:
-            temporary.write_bytes(archive.getbuffer())
-        return replace(piece, reread=partial(_reread, path))
-
-    def _checkpoint_files(self) -> list[Path]:
-        paths = sorted(self.checkpoints.glob("*.npz"))
-        return [path for path in paths if CHECKPOINT.fullmatch(f"checkpoints/{path.name}")]
+    def save(self, checkpoint: Checkpoint) -> Checkpoint:
+        return write_checkpoint(self.checkpoints, checkpoint)
 
     def pieces(self) -> Iterator[Checkpoint]:
-        """The intact checkpoints. What a damaged one held is simply computed again."""
-        for path in self._checkpoint_files():
-            try:
-                with zipfile.ZipFile(path) as archive:
-                    if archive.testzip():
-                        continue
-                with np.load(path, allow_pickle=False) as file:
-                    arrays = dict(file)
-                header = json.loads(str(arrays.pop("header")))
-                series: dict[str, dict[str, Any]] = {}
-                for name, values in arrays.items():
-                    key, column = name.split(" ", 1)
-                    series.setdefault(key, {})[column] = values
-            except Exception:
-                continue
-            if sorted(arrays) == header["arrays"]:
-                yield Checkpoint(
-                    header["start"], series, header["messages"], partial(_reread, path)
-                )
+        return read_checkpoints(self.checkpoints)
 
     def _layout(self) -> Layout | None:
         if not self.manifest.exists():
@@ -217,24 +161,38 @@ class Folder(Files):
         self.drop_checkpoints()
 
     def drop_checkpoints(self) -> None:
-        if paths := self._checkpoint_files():
+        if paths := checkpoint_files(self.checkpoints):
             for path in paths:
-                path.unlink()
+                with write_errors(path):
+                    path.unlink()
             self.clear_temporaries()
             with suppress(OSError):  # it holds files of the user's
                 self.checkpoints.rmdir()
         self.remove([MANIFEST])
 
+    def report_folder(self) -> Path:
+        """Where to write a new report: here, unless no ledger vouches for the one that is here."""
+        reported = any((self.path / name).exists() for name in ("report.html", "claims.json"))
+        if self.written() or not reported:
+            return self.path
+        if self.owns(SAMPLES):  # some figures are drawn from it
+            with Files(self.path / "report").replacing(SAMPLES) as temporary:
+                shutil.copyfile(self.path / SAMPLES, temporary)
+        return self.path / "report"
+
     def report_files(self) -> list[str]:
         """The files that the last report wrote, in order."""
         if not self.owns(REPORT_LIST):
             return []
-        names = json.loads((self.path / REPORT_LIST).read_text(encoding="utf-8"))
+        names = json.loads((self.path / REPORT_LIST).read_bytes() or "[]")
         return [name for name in map(str, names) if _REPORT_FILE.fullmatch(name)]
 
     @contextmanager
     def reporting(self, names: list[str]) -> Iterator[list[str]]:
-        """Replace the last report by one that may write `names`, and lists here what it wrote."""
+        """Replace the last report by one that may write `names`.
+
+        The caller adds to the yielded list each file that it does write.
+        """
         self.reserve([*names, REPORT_LIST])
         earlier = self.report_files()
         written: list[str] = []
@@ -252,18 +210,37 @@ class Folder(Files):
         """Remove a run's results, and nothing else in the folder."""
         self.drop_checkpoints()
         self.drop_report()
-        self.remove(["samples.nc", "claims.json", RESULTS])
+        self.remove([SAMPLES, "claims.json", RESULTS])
 
 
 def open_result(
     path: str | os.PathLike[str], *, as_written: bool = True, lazy: bool = True
 ) -> "xr.Dataset":
     """As `load`, but the replicates of a large study stay on disk until they are indexed."""
-    if (path := Path(path)).is_file():
+    if (path := Path(os.path.expanduser(path))).is_file():  # noqa: PTH111
         return read_dataset(path, as_written=as_written, lazy=lazy)
     return Folder(path).dataset(as_written=as_written, lazy=lazy)
 
 
 def load(path: str | os.PathLike[str]) -> "xr.Dataset":
-    """The dataset in an output folder or a results file, in memory; partial if the run is."""
+    """Read a stored result into memory.
+
+    No code is run, and no file stays open.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The ``out`` folder of a study, an evaluation or an advice, or its ``results.nc``.
+
+    Returns
+    -------
+    xarray.Dataset
+        The result. For an unfinished study it has the replicates computed so far, and its
+        attribute ``partial`` is 1.
+
+    Raises
+    ------
+    InputError
+        If there is no result at `path`, or it is damaged, or a newer simstudy wrote it.
+    """
     return open_result(path, lazy=False)

@@ -1,45 +1,60 @@
 """Datasets as NetCDF files, written with checksums and checked for damage when read."""
 
 import io
-import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.analysis.results import summarise
 from simstudy.analysis.slabs import is_large, slab_shape, slabs
 from simstudy.core.arrays import Array
-from simstudy.core.errors import InputError, cause
+from simstudy.core.errors import InputError, RunError, cause
 from simstudy.store.dataset import FORMAT_VERSION
 from simstudy.store.files import Files
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_WITNESSES = (
-    *("n_replicates", "n_failed", "n_warned", "n_skipped", "n_fits", "mean_estimate", "mean_truth"),
-    *("bias", "bias_conditioned", "variance", "mse", "mse_corrected", "width", "mean_regret"),
-)
-"""Summaries that between them depend on nearly every stored replicate."""
 _LONGEST_CHUNK = 2**20
 
 
-class _Patient(io.FileIO):
-    """Keeps a failure to write from HDF5, which can crash the process when a disk fills."""
+class _DeferredErrorFile(io.FileIO):
+    """A file that hides a failed write from HDF5, and keeps it in `failure` for the caller.
 
-    failure: OSError | None = None
+    HDF5 can crash the process if a write fails, or if it reads back other bytes than it wrote.
+    So whatever is written after a failure is held in memory, and is read from there.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w+")
+        self.failure: OSError | None = None
+        self._unwritten: list[tuple[int, bytes]] = []
 
     def write(self, data: Any) -> int:
-        rest = memoryview(data)
+        start, rest = self.tell(), memoryview(data)
         try:
             while rest and not self.failure:
                 rest = rest[super().write(rest) :]
         except OSError as error:
             self.failure = error
+        if self.failure:
+            self._unwritten.append((start, bytes(data)))
+            self.seek(start + len(data))
         return len(data)
+
+    def readinto(self, buffer: Any) -> int:
+        start, view = self.tell(), memoryview(buffer).cast("B")
+        count = super().readinto(view) or 0
+        view[count:] = bytes(len(view) - count)  # h5py would leave stale memory there
+        for offset, data in self._unwritten:
+            low, high = max(start, offset), min(start + len(view), offset + len(data))
+            if low < high:
+                view[low - start : high - start] = data[low - offset : high - offset]
+        self.seek(start + len(view))
+        return len(view)
 
     def truncate(self, size: int | None = None) -> int:
         try:
@@ -63,7 +78,7 @@ def _encoding(variable: "xr.Variable") -> dict[str, Any]:
     return encoding
 
 
-def _append_in_slabs(file: _Patient, variables: dict[str, "xr.Variable"]) -> None:
+def _append_in_slabs(file: _DeferredErrorFile, variables: dict[str, "xr.Variable"]) -> None:
     import h5netcdf
     import h5py
 
@@ -94,14 +109,13 @@ def write_dataset(path: Path, dataset: "xr.Dataset") -> None:
     }
     rest = dataset.drop_vars(large)
     encoding = {name: _encoding(variable) for name, variable in rest.variables.items()}
-    with Files(path.parent).replacing(path.name) as temporary, _Patient(temporary, "w+") as file:
-        try:
-            rest.to_netcdf(file, engine="h5netcdf", encoding=encoding)
-            if large and not file.failure:
-                _append_in_slabs(file, large)
-        except Exception:
-            if not file.failure:
-                raise
+    with (
+        Files(path.parent).replacing(path.name) as temporary,
+        _DeferredErrorFile(temporary) as file,
+    ):
+        rest.to_netcdf(file, engine="h5netcdf", encoding=encoding)
+        if large and not file.failure:
+            _append_in_slabs(file, large)
         if file.failure:
             raise file.failure
 
@@ -116,69 +130,66 @@ def check_version(version: Any, path: Path) -> None:
         )
 
 
-def damaged(path: Path, sign: str) -> InputError:
+def _damaged(path: Path, symptom: str) -> InputError:
     return InputError(
-        f"Cannot read {path}: it is damaged ({sign}). Restore it, or delete it and run again."
+        f"Cannot read {path}: it is damaged ({symptom}). Restore it, or run its command again "
+        "with overwrite=true."
     )
-
-
-def check_unchanged(path: Path) -> None:
-    """HDF5's own checksums cover the numbers; the ledger's covers the text too."""
-    if path.is_file() and Files(path.parent).changed_in_place(path.name):
-        raise damaged(path, "its checksum has changed since simstudy wrote it")
-
-
-def _check_summaries(dataset: "xr.Dataset", path: Path) -> None:
-    """In a file without checksums, damage shows as summaries that its replicates do not give."""
-    fresh = summarise(dataset)
-    for name in _WITNESSES:
-        if name in dataset and name in fresh:
-            error = dataset[f"{name}_mcse"].values if f"{name}_mcse" in dataset else 0
-            rounding = 1e-6 * np.nan_to_num(error) + 1e-14
-            if not np.isclose(fresh[name], dataset[name], 1e-9, rounding, equal_nan=True).all():
-                raise damaged(path, f"its replicates do not give the stored {name}")
 
 
 @contextmanager
 def _reading(path: Path, part: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, RunError, MemoryError):
         raise
+    except PermissionError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Close any program that has it open, or get "
+            "the right to read it."
+        ) from error
     except Exception as error:
-        raise damaged(path, f"in {part}: {cause(error)}") from error
+        raise _damaged(path, f"in {part}: {cause(error)}") from error
 
 
-class _OpenFile:
-    """Stays open while any of its arrays lives, so they outlast the file's replacement."""
+def _file_state(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
-    def __init__(self, path: Path) -> None:
-        import h5py
 
-        self.path, stack = path, ExitStack()
-        weakref.finalize(self, stack.close)
-        source = stack.enter_context(path.open("rb"))
-        self.file = stack.enter_context(h5py.File(source, "r", rdcc_nbytes=0))
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import h5py
 
-    def large_variables(self) -> list[str]:
-        if "key" not in self.file or not is_large((status := self.file["status"]).size):
-            return []
-        return [name for name, stored in self.file.items() if stored.shape == status.shape]
+    with path.open("rb") as source, h5py.File(source, "r", rdcc_nbytes=0) as file:
+        yield file
 
-    def variable(self, name: str, dims: tuple[Any, ...]) -> "xr.Variable":
-        import xarray as xr
 
-        from simstudy.store.lazy import lazy_array
+def _lazy_variables(path: Path) -> dict[str, Any]:
+    """The replicates of a large study, as arrays that read the file when they are indexed.
 
-        stored = self.file[name]
-        source = stored.asstr() if stored.dtype.kind == "O" else stored
+    It is opened for each read, because Windows cannot replace a file that is open.
+    """
+    from simstudy.store.lazy import lazy_array
 
-        def fetch(index: tuple[Any, ...]) -> Array:
-            with _reading(self.path, name):
-                return np.asarray(source[index], stored.dtype)
+    path, state = path.absolute(), _file_state(path)
 
-        values = lazy_array(stored.shape, stored.dtype.str, fetch, lists=True)
-        return xr.Variable(dims, values, encoding={"fletcher32": stored.fletcher32})
+    def fetch(name: str, index: tuple[Any, ...]) -> Array:
+        if not path.exists() or _file_state(path) != state:
+            raise RunError(f"{path} was replaced while it was in use. Run the same command again.")
+        with _reading(path, name), _opened(path) as file:
+            stored = file[name]
+            source = stored.asstr() if stored.dtype.kind == "O" else stored
+            return np.asarray(source[index], stored.dtype)
+
+    with _opened(path) as file:
+        if "key" not in file or not is_large((status := file["status"]).size):
+            return {}
+        return {
+            name: lazy_array(stored.shape, stored.dtype.str, partial(fetch, name), lists=True)
+            for name, stored in file.items()
+            if stored.shape == status.shape
+        }
 
 
 def read_dataset(path: Path, *, as_written: bool = True, lazy: bool = False) -> "xr.Dataset":
@@ -189,20 +200,17 @@ def read_dataset(path: Path, *, as_written: bool = True, lazy: bool = False) -> 
     import xarray as xr
 
     with _reading(path, "its description"):
-        if as_written:
-            check_unchanged(path)
-        large = (file := _OpenFile(path)).large_variables() if lazy else []
-        with xr.open_dataset(path, engine="h5netcdf", drop_variables=large) as dataset:
+        # HDF5's own checksums cover the numbers; the ledger's covers the text too.
+        if as_written and Files(path.parent).is_damaged(path.name):
+            raise _damaged(path, "its checksum has changed since simstudy wrote it")
+        large = _lazy_variables(path) if lazy else {}
+        with xr.open_dataset(path, engine="h5netcdf", drop_variables=list(large)) as dataset:
             check_version(dataset.attrs.get("format_version"), path)
             for name, variable in dataset.variables.items():
                 with _reading(path, str(name)):
                     variable.load()
-        for name in large:
-            dataset[name] = file.variable(name, (*dataset["key"].dims, "replicate"))
-        if as_written and "key" in dataset:
-            for name in large:
-                for slab in slabs(dataset[name].shape):
-                    dataset.variables[name][slab].load()  # HDF5 checks what it reads
-            if not dataset["status"].encoding.get("fletcher32"):
-                _check_summaries(dataset, path)
+        for name, values in large.items():
+            dataset[name] = xr.Variable((*dataset["key"].dims, "replicate"), values)
+            for slab in slabs(values.shape) if as_written else ():
+                dataset.variables[name][slab].load()  # HDF5 checks what it reads
     return dataset

@@ -25,10 +25,9 @@ from simstudy.engine.progress import Progress
 from simstudy.learners.estimator import batched_twin
 from simstudy.store.dataset import Layout, assemble
 from simstudy.store.files import Files
-from simstudy.store.folder import ANY_CHECKPOINT, RESULTS, Folder, Stored
+from simstudy.store.folder import ANY_CHECKPOINT, MANIFEST, RESULTS, Folder, Stored
 from simstudy.store.netcdf import read_dataset
 from simstudy.store.provenance import changed_versions, provenance, requirements
-from simstudy.store.recognition import MANIFEST
 from simstudy.store.records import DiskRecords, Records
 from simstudy.study.archiving import Archive
 

@@ -13,8 +13,9 @@ from support import run
 from simstudy import InputError, Study, load, verify
 from simstudy.cli.main import main
 from simstudy.engine import schedule
-from simstudy.store.files import LEDGER, Files
-from simstudy.store.recognition import recognised
+from simstudy.store.files import Files
+from simstudy.store.folder import Folder
+from simstudy.store.ledger import LEDGER
 
 STUDY = ["replicates=20", "protocol=kfold", "figures=[{plot: errors}]", "n_jobs=1"]
 
@@ -95,7 +96,6 @@ def test_unrelated_files_outlive_every_command(out, table):
     assert not (out / "figures" / "errors.png").exists()
 
 
-@pytest.mark.parametrize("ledger", [True, False])
 @pytest.mark.parametrize(
     "name",
     [
@@ -104,9 +104,7 @@ def test_unrelated_files_outlive_every_command(out, table):
         *("methods.tex", "methods.md", "references.bib"),
     ],
 )
-def test_an_edited_file_is_the_users(name, ledger, out, no_work):
-    if not ledger:
-        (out / LEDGER).unlink()
+def test_an_edited_file_is_the_users(name, out, no_work):
     assert Files(out).owns(name)
     with (out / name).open("a") as file:
         file.write("# a note of mine\n")
@@ -128,10 +126,7 @@ def test_a_link_is_the_users(out, tmp_path):
     assert main(["report", str(out)]) == 2
 
 
-@pytest.mark.parametrize("ledger", [True, False])
-def test_the_folders_own_study_can_be_run_and_edited(ledger, out):
-    if not ledger:
-        (out / LEDGER).unlink()
+def test_the_folders_own_study_can_be_run_and_edited(out):
     words = [f"experiment={out / 'study.yaml'}", f"out={out}", "report=false", "n_jobs=1"]
     assert main([*words, "replicates=25"]) == 0
     edited = (out / "study.yaml").read_text().replace("replicates: 25", "replicates: 30  # more")
@@ -147,6 +142,8 @@ def test_a_kill_at_any_rename_leaves_every_file_ours(tmp_path, monkeypatch):
     run(out=out, replicates=5, protocols="kfold")
 
     def watched(self, target):
+        if self == target:  # only asks whether the file is open
+            return
         states.append(shutil.copytree(out, tmp_path / str(len(states))))
         rename(self, target)
         states.append(shutil.copytree(out, tmp_path / str(len(states))))
@@ -174,13 +171,59 @@ def test_a_file_that_appears_during_the_work_is_kept(tmp_path):
     assert (tmp_path / "a").read_text() == "mine"
 
 
-def test_another_programs_picture_is_not_recognised(out):
-    from matplotlib.figure import Figure
+def test_without_a_ledger_only_the_results_are_known_as_ours(out, capsys):
+    (out / LEDGER).unlink()
+    before = contents(out)
+    assert main([*STUDY, "overwrite=true", f"out={out}"]) == 2
+    assert "claims.json" in capsys.readouterr().err
+    assert contents(out) == before
+    assert Folder(out).report_folder() == out / "report"
+    for name in before.keys() - {"results.nc"}:
+        (out / name).unlink()
+    assert main([*STUDY, "replicates=25", "report=false", f"out={out}"]) == 0
+    assert load(out).n_replicates.item() == 25
+    assert Folder(out).report_folder() == out
 
-    for name in ("figures/errors.png", "figures/errors.pdf", "figures/errors.svg"):
-        assert recognised(out, name)
-        Figure().savefig(out / name)
-        assert not recognised(out, name)
+
+def flip_a_byte(content):
+    return content[:99] + bytes([content[99] ^ 1]) + content[100:]
+
+
+def test_the_ledger_names_changed_and_missing_files(out):
+    assert Files(out).changes() == {}
+    assert main([*STUDY, "replicates=25", "report=false", f"out={out}"]) == 0  # removes the report
+    assert Files(out).changes() == {}
+    (out / "claims.json").unlink()
+    (out / "results.nc").write_bytes(flip_a_byte((out / "results.nc").read_bytes()))
+    assert Files(out).changes() == {"claims.json": "missing", "results.nc": "changed"}
+
+
+def test_a_ledger_cannot_name_files_outside_its_folder(tmp_path):
+    files = Files(tmp_path)
+    for name in ("../a", "figures/../../a", "/a", "C:a", "figures/..\\..\\a", "figures/a..b"):
+        files.ledger.append(name)
+    assert files.written() == ["figures/a..b"]
+
+
+@pytest.mark.parametrize("evaluating", [False, True])
+@pytest.mark.parametrize("damage", [flip_a_byte, lambda b: b[: len(b) // 2], lambda b: b""])
+def test_overwrite_replaces_a_damaged_result(damage, evaluating, table, tmp_path, capsys):
+    words = ["evaluate", *table, "learner=ridge"] if evaluating else STUDY
+    words, path = [*words, "report=false", f"out={tmp_path}"], tmp_path / "results.nc"
+    assert main(words) == 0
+    whole = load(path)
+    path.write_bytes(damage(path.read_bytes()))
+    assert main(words) == 2
+    assert "it is damaged" in capsys.readouterr().err
+    assert main([*words, "overwrite=true"]) == 0
+    xr.testing.assert_equal(load(path), whole)
+
+
+def test_a_result_that_the_user_saved_anew_is_not_taken_for_damaged(out):
+    load(out).assign(mine=1).to_netcdf(out / "results.nc", engine="h5netcdf")
+    before = contents(out)
+    assert main([*STUDY, "overwrite=true", f"out={out}"]) == 2
+    assert contents(out) == before
 
 
 def zero(path, name):
@@ -192,15 +235,13 @@ def zero(path, name):
         file.write(bytes(32))
 
 
-@pytest.mark.parametrize("kept", ["ledger", "checksums", "neither"])
+@pytest.mark.parametrize("kept", ["ledger", "checksums"])
 @pytest.mark.parametrize("name", ["estimate", "truth", "fits", "bias"])
 def test_damage_is_named(name, kept, tmp_path):
-    result = run(out=tmp_path, replicates=30)
+    run(out=tmp_path, replicates=30)
     if kept != "ledger":
-        (tmp_path / LEDGER).unlink()
-    if kept == "neither":
-        result.drop_encoding().to_netcdf(tmp_path / "results.nc", engine="h5netcdf")
-        xr.testing.assert_equal(load(tmp_path), result)
+        for other in set(tmp_path.iterdir()) - {tmp_path / "results.nc"}:
+            other.unlink()
     zero(tmp_path / "results.nc", name)
     for attempt in (load, lambda out: run(out=out, replicates=40)):
         with pytest.raises(InputError, match=r"results\.nc: it is damaged"):

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import run
 
-from simstudy import InputError, Study, load, verify
+from simstudy import InputError, RunError, Study, load, verify
 from simstudy.analysis import slabs
 from simstudy.cli.main import main
 from simstudy.engine import plan
 from simstudy.engine.backends import Backend
-from simstudy.store.files import LEDGER
 from simstudy.store.folder import Folder, open_result
+from simstudy.store.ledger import LEDGER
 from simstudy.study.report.notes import notes
 from simstudy.study.report.view import View, select
 from simstudy.study.running import Options
@@ -76,11 +76,14 @@ def test_running_extending_and_verifying_on_disk(tmp_path, little_memory):
     little_memory()
     from_terminal(out := tmp_path / "large", replicates=12, **MIXED)
     result = from_terminal(out, replicates=30, recompute=["kfold"], **MIXED)
-    for found in (result, load(out), run(out=out, replicates=30, **MIXED)):
+    for found in (result.compute(), load(out)):
         xr.testing.assert_equal(found, expected)
     xr.testing.assert_identical(load(out).status, load(tmp_path / "small").status)
     xr.testing.assert_equal(select(result, {"n": [30, 20]}), select(expected, {"n": [30, 20]}))
     assert notes(View(result)) == remarks
+    xr.testing.assert_equal(run(out=out, replicates=30, **MIXED), expected)
+    with pytest.raises(RunError, match="replaced while it was in use"):
+        result.estimate.load()
     assert verify(out, trust=True, n_jobs=1).outcome == "identical"
 
 

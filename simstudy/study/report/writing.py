@@ -15,8 +15,7 @@ from simstudy.plotting.page import render
 from simstudy.plotting.prose import code
 from simstudy.plotting.style import styled
 from simstudy.store.files import figure_files
-from simstudy.store.folder import Folder
-from simstudy.store.recognition import REPORT_LIST, sealed
+from simstudy.store.folder import REPORT_LIST, Folder
 from simstudy.study.figures.gallery import (
     Picture,
     default_specs,
@@ -186,13 +185,11 @@ def write_report(
         if csv:
             with (
                 files.replacing("replicates.csv", durable=False) as temporary,
-                temporary.open("w", encoding="utf-8") as file,
+                temporary.open("w", encoding="utf-8", newline="") as file,
             ):
                 write_replicates(dataset, file)
             written.append("replicates.csv")
         for name, text in texts.items():
-            is_paper = name in PAPER_FILES or name.endswith(".tex")
-            content = sealed(name, text) if is_paper else text
-            files.write(name, content, durable=False)  # all of it can be made again
+            files.write(name, text, durable=False)  # all of it can be made again
         written += [*texts, *figure_files(*(f"figures/{p.name}" for p in pictures if p.markup))]
     return folder / "report.html"

@@ -1,0 +1,41 @@
+"""A write that fails at any point of results.nc is an error, and never a crash of HDF5.
+
+HDF5 reads back some of what it wrote. Given other bytes it raises, or now and then crashes.
+"""
+
+import subprocess
+import sys
+
+import pytest
+
+SCRIPT = """
+import resource, sys
+from pathlib import Path
+from simstudy import RunError, Study, load
+from simstudy.analysis import slabs
+from simstudy.store.netcdf import write_dataset
+
+study = Study(protocols="kfold", tune={"intercept": [True, False]}, replicates=300)
+result = study.run("out", n_jobs=1, report=False, progress=False)
+path = Path("out/results.nc")
+before = path.read_bytes()
+for slabs.IN_MEMORY_VALUES in (10**6, 100):  # at once, and a slab at a time
+    for share in (0.05, 0.15, 0.4, 0.7, 0.95):
+        limit = int(share * len(before))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+        try:
+            write_dataset(path, result)
+        except RunError as error:
+            print(error)
+assert path.read_bytes() == before and not list(path.parent.glob("*.tmp"))
+assert load(path).equals(result)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_a_file_size_limit_in_a_process_that_has_run_a_study(tmp_path):
+    ended = subprocess.run(
+        [sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (ended.returncode, ended.stderr) == (0, "")
+    assert ended.stdout.count("Cannot write") == 10
