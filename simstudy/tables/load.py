@@ -145,6 +145,7 @@ def _understand(
         places=places,
         unused=tuple(c for c in offered if c.name not in used),
         weights=weights,
+        dropped=tuple(target.rows[~keep].tolist()),
     )
     return table.in_time_order().digested()
 

@@ -45,7 +45,8 @@ class Roles:
         time = [*filter(None, [column("time")]), *sheet.find_all(reading.time_columns, "time")]
         coordinates = sheet.find_all(reading.coordinates, "coordinates")
         if "coordinates" in given:
-            coordinates = list(from_matrix(given["coordinates"], reading).columns)
+            axes = from_matrix(given["coordinates"], reading)
+            coordinates = list(axes.columns)
             shape = (len(coordinates[0].rows), len(coordinates))
             if shape[0] != len(rows) or shape[1] > 3:
                 raise InputError(
@@ -53,7 +54,9 @@ class Roles:
                     f"shape is {shape}."
                 )
             coordinates = [
-                replace(axis, name=f"coordinate {place}", rows=rows)
+                replace(
+                    axis, name=f"coordinate {place if axes.by_position else axis.name}", rows=rows
+                )
                 for place, axis in enumerate(coordinates, 1)
             ]
         if reading.date_format and not time:

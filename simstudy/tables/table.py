@@ -24,7 +24,7 @@ class Table:
     `frame` holds the features before encoding, and `rows` their row numbers in the source.
     With `times` (n,), the rows are in time order. `places` are (n, dimensions).
     The `unused` columns have no role, and stay as they were in the source. `views` are a
-    `Sample`'s.
+    `Sample`'s. `dropped` has the row numbers in the source of the rows that have no target.
     """
 
     x: Floats
@@ -42,6 +42,7 @@ class Table:
     places: Floats | None = None
     unused: tuple[Column, ...] = field(default=(), repr=False)
     weights: Floats | None = None
+    dropped: tuple[int, ...] = field(default=(), repr=False)
     views: Callable[[Ints], Iterable[Any]] | None = field(default=None, repr=False)
 
     def coded(self) -> Floats:

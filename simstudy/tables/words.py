@@ -30,15 +30,16 @@ def words_of(name: str) -> list[str]:
 def typed(value: object) -> str:
     """A value as it is written in an option."""
     text = str(value)
-    return (
-        text if re.fullmatch(r"[\w.:-]+", text, re.ASCII) else "'" + text.replace("'", "\\'") + "'"
-    )
+    if re.fullmatch(r"[\w.:-]+", text, re.ASCII):
+        return text
+    quote = '"' if re.search("[!$`]", text) else "'"  # a shell needs single quotes around these
+    return quote + text.replace(quote, "\\" + quote) + quote
 
 
 def suggested(key: str, *values: object) -> str:
     """An option that takes a list, as it can be pasted into a shell."""
     word = f"{key}=[{','.join(map(typed, values))}]"
-    return command_line([word]) if "'" in word else word
+    return command_line([word]) if re.search("['\"]", word) else word
 
 
 def counted(number: int, noun: str) -> str:
