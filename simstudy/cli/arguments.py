@@ -1,7 +1,6 @@
 """A command line's words, in Hydra's override grammar."""
 
 import re
-import shlex
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,8 @@ from typing import Any
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.files import exists, user_path
 from simstudy.core.errors import InputError, unknown
+from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
+from simstudy.core.shell import command_line
 
 _TEXT_KEYS = re.compile(
     r"\+*((?:distribution\.)?(?:out|data|target|groups|time|date_format|positive|sheet|separator|decimal|thousands)|predict|question|title|topic|names\.[^=]+|backend\.address|experiment)=(.*)",
@@ -61,7 +62,7 @@ class Arguments:
     def overrides(self, *, positional: bool = False) -> Overrides:
         if self.positional and not positional:
             word = self.positional[0]
-            example = f", such as {shlex.quote(f'data={word}')}" if exists(word) else ""
+            example = f", such as {command_line([f'data={word}'])}" if exists(word) else ""
             raise InputError(f"Write {word!r} as KEY=VALUE, without spaces{example}.")
         found = Overrides()
         for word in self.words:
@@ -157,21 +158,26 @@ class Arguments:
         return key, plain(list(override.sweep_iterator())), True
 
     def how_to_resume(self, out: Path | None) -> str:
-        again = f"{self.command('out', 'overwrite', 'recompute')} {shlex.quote(f'out={out}')}"
+        again = f"{self.command('out', 'overwrite', 'recompute')} {command_line([f'out={out}'])}"
         return f"What was finished is kept. To resume, run:\n  {again}"
 
     def command(self, *without: str) -> str:
-        """The command as typed, without some keys."""
+        """The command as typed, without some keys, and with its secrets hidden."""
         kept = (
-            word
+            _without_secret(word)
             for word in self.argv
             if word.lstrip("+").split("=")[0].split(".")[0].split("/")[0] not in without
         )
-        return shlex.join(["simstudy", *kept])
+        return command_line(["simstudy", *kept])
 
 
 def _key(word: str) -> str:
     return word.lstrip("+~").partition("=")[0]
+
+
+def _without_secret(word: str) -> str:
+    hidden = without_secrets(word)
+    return f"{_key(word)}={HIDDEN}" if hidden != word and is_secret(_key(word)) else hidden
 
 
 def output_folder(given: Any) -> Path:

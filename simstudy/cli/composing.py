@@ -19,11 +19,12 @@ from simstudy.config.catalogue import (
     built_in_option,
     is_spec,
 )
-from simstudy.config.describe import flatten, is_secret
+from simstudy.config.describe import flatten
 from simstudy.config.experiments import default_study, experiment
 from simstudy.config.following import settled
 from simstudy.config.interpolation import marked
 from simstudy.core.errors import InputError
+from simstudy.core.redaction import HIDDEN, is_secret
 
 _GROUPS = (*PART_GROUPS, "backend")
 
@@ -174,5 +175,5 @@ def composed(arguments: Arguments) -> Composed:
         changes |= _swept(catalogue, key, levels)
     setup_globals()  # Hydra's resolvers, such as ${now:...}
     config, changes, secrets = settled(marked(base), marked(changes))
-    secrets |= {str(v): "(hidden)" for key, v in found.values.items() if is_secret(key) and v}
+    secrets |= {str(v): HIDDEN for k, v in found.values.items() if is_secret(k) and isinstance(v, str) and v}
     return Composed(config, changes, secrets, found.hydra)

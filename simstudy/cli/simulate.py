@@ -1,39 +1,24 @@
 """Running a study or a sweep."""
 
-import shlex
 import sys
-from dataclasses import dataclass, fields
-from typing import Any
 
 from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import Composed, composed
 from simstudy.cli.launching import launcher
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.describe import hide
 from simstudy.config.experiments import as_yaml
 from simstudy.config.factors import as_claims, as_list
 from simstudy.config.overrides import STUDY_KEYS, unknown_key
 from simstudy.core.errors import unknown
-from simstudy.core.settings import Part, flag
+from simstudy.core.shell import command_line
 from simstudy.engine.backends import Backend
 from simstudy.study import running
 from simstudy.study.forecasting import forecast
 from simstudy.study.study import Study
 
-RUN_KEYS = (
-    *("out", "n_jobs", "backend", "recompute", "overwrite"),
-    *("report", "slides", "fail_fast", "progress"),
-)
+_SWITCHES = ("overwrite", "report", "slides", "fail_fast", "progress", "copy_code")
+RUN_KEYS = ("out", "n_jobs", "backend", "recompute", *_SWITCHES)
 """Keys that say how to run, and change no number."""
-
-
-@dataclass(frozen=True)
-class _Switches(Part):
-    overwrite: bool = flag(False)
-    report: bool = flag(True)
-    slides: bool = flag(False)
-    fail_fast: bool = flag(False)
-    progress: bool = flag(True)
 
 
 def _backend(found: Composed) -> Backend:
@@ -52,7 +37,7 @@ def _backend(found: Composed) -> Backend:
 
 def run_options(arguments: Arguments, found: Composed) -> running.Options:
     """Takes the keys that say how to run out of `found`."""
-    switches: dict[str, Any] = {f.name: found.pop(f.name, f.default) for f in fields(_Switches)}
+    switches = {key: found.pop(key, getattr(running.Options, key)) for key in _SWITCHES}
     out, backend = output_folder(found.pop("out")), _backend(found)
     return running.Options(
         out,
@@ -60,7 +45,7 @@ def run_options(arguments: Arguments, found: Composed) -> running.Options:
         recompute=as_list(found.pop("recompute") or []),
         launcher=launcher(arguments, found.hydra, out, backend),
         command=arguments.command(*RUN_KEYS, "hydra"),
-        **_Switches(**switches).settings(),
+        **switches,
     )
 
 
@@ -85,7 +70,7 @@ def run(arguments: Arguments) -> int:
     options = run_options(arguments, found)
     study = study_of(found)
     if arguments.print_config:
-        print(as_yaml(hide(study.describe(), study.secrets)), end="")
+        print(as_yaml(study.describe()), end="")
         return 0
     if arguments.dry_run:
         print(forecast(study, options.backend.workers))
@@ -103,7 +88,7 @@ def run(arguments: Arguments) -> int:
     assert options.out is not None
     if failure := running.first_failure(dataset):
         where = (f"{key}={level}" for key, level in failure.place.items())
-        again = shlex.join(["simstudy", "replay", str(options.out), *where, "trust=true"])
+        again = command_line(["simstudy", "replay", str(options.out), *where, "trust=true"])
         print(f"\nFor the first failure's traceback:\n  {again}")
     print(f"\nWrote {options.out / ('report.html' if options.report else 'results.nc')}")
     return int((dataset["cell_status"] == "failed").any())

@@ -1,6 +1,5 @@
 """`simstudy suite`: every named study, and an index of their verdicts."""
 
-import shlex
 import sys
 import time
 from collections.abc import Mapping
@@ -15,6 +14,7 @@ from simstudy.cli.composing import Composed, composed
 from simstudy.cli.simulate import RUN_KEYS, run_options, study_of
 from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError, RunError, cause
+from simstudy.core.shell import command_line
 from simstudy.engine.plan import Plan
 from simstudy.plotting.wording import one_line
 from simstudy.store.files import Files
@@ -40,7 +40,7 @@ def _checked(arguments: Arguments, name: str, shared: Mapping[str, Any]) -> tupl
         check_specs(study.figures, study.published, extras=bool(plan.with_extras))
     except InputError as error:
         raise InputError(f"In the study {name}: {error}") from None
-    return study, shlex.join(["simstudy", *words])
+    return study, command_line(["simstudy", *words])
 
 
 def _studies(arguments: Arguments, given: Mapping[str, Any]) -> dict[str, tuple[Study, str]]:

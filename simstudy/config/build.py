@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.config.catalogue import KEYED_GROUPS, Catalogue, built_in_option
-from simstudy.config.defaults import is_obsolete
+from simstudy.config.catalogue import KEYED_GROUPS, OTHER_STEPS, Catalogue, built_in_option
 from simstudy.config.describe import describe
 from simstudy.config.description import Description
 from simstudy.core.errors import InputError, cause, unknown
@@ -39,26 +38,14 @@ _WRAPPERS: dict[str, Callable[[Any], Any]] = {
 """How a stored configuration holds the values that JSON lacks."""
 
 
-def _at_revision(made: Any, description: Description) -> Any:
-    if description.revision is None:
-        return made
-    if not isinstance(made, Part):
-        raise InputError(f"{description.target} has no revisions. Leave out _revision_.")
-    return made.at_revision(description.revision)
-
-
 def _make(description: Description) -> Any:
     path, target = description.target, locate(description.target)
     positional = instantiate(list(description.arguments))
-    keywords = {
-        name: instantiate(value)
-        for name, value in description.settings.items()
-        if not is_obsolete(str(path), target, name, value)
-    }
+    keywords = {name: instantiate(value) for name, value in description.settings.items()}
     if description.partial:
         return partial(target, *positional, **keywords) if positional or keywords else target
     try:
-        return _at_revision(target(*positional, **keywords), description)
+        return target(*positional, **keywords)
     except InputError:
         raise
     except CODE_ERRORS as error:
@@ -99,9 +86,8 @@ def _wrap(group: str, value: Any) -> Any:
         if callable(value) and group in ("distribution", "metric"):
             return (Sampler if group == "distribution" else Loss)(value)
     example = next(iter(Catalogue().options(group)))
-    raise InputError(
-        f"{repr(value)[:80]} is not a {group}. Give one, or a name such as {example!r}."
-    )
+    remedy = OTHER_STEPS if group == "step" else f"Give one, or a name such as {example!r}."
+    raise InputError(f"{repr(value)[:80]} is not a {group}. {remedy}")
 
 
 def _named(group: str, name: str) -> Any:
@@ -136,7 +122,7 @@ def _own_part(group: str, cls: type[Part], description: Description) -> Any:
     later = {key: value for key, value in given.items() if key not in is_part}
     try:
         part = _wrap(group, cls(*instantiate(list(description.arguments)), **own))
-        return _at_revision(with_settings(group, part, later), description)
+        return with_settings(group, part, later)
     except TypeError as error:
         raise InputError(f"Cannot make {cls.__name__} ({cause(error)}).") from error
 

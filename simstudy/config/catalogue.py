@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +17,10 @@ PART_GROUPS = ("distribution", "learner", "step", "protocol", "metric")
 KEYED_GROUPS = ("step", "protocol", "metric")
 """Groups from which several options can be chosen, so that each file is keyed by its labels."""
 GROUPS = (*PART_GROUPS, "backend", "experiment")
+OTHER_STEPS = (
+    "Steps are built in. Put any other transformer, or a sampler such as SMOTE, in a scikit-learn "
+    "or imbalanced-learn pipeline, and give that as the learner."
+)
 MOST_CELLS = 20_000
 CHOSEN_FILE = "the-chosen-file"
 """The name of a catalogue's `experiment`, whose own may be no name to Hydra."""
@@ -147,9 +152,19 @@ class Catalogue:
         for folder in self.folders:
             if exists(misnamed := folder / group / f"{name}.yml"):
                 raise InputError(f"Hydra reads only .yaml files. Rename {misnamed}.")
+        raise self._unknown(group, name)
+
+    def _unknown(self, group: str, name: str) -> InputError:
+        if group not in PART_GROUPS:
+            return unknown(group, name, self.options(group))
+        # Only a slip of the keys gets a suggestion: smote is no misspelling of impute.
+        close = get_close_matches(name.lower(), self.options(group), n=1, cutoff=0.75)
+        hint = f"Did you mean {close[0]!r}?" if close else f"simstudy list {group} names them."
+        for other in (other for other in PART_GROUPS if name in self.options(other)):
+            hint = f"It is a {other}: write {other}={name}."
         example = "sklearn.ensemble.RandomForestClassifier" if group == "learner" else "module.name"
-        other = f" Any other takes a dotted path, such as {example}." * (group in PART_GROUPS)
-        raise InputError(f"{unknown(group, name, self.options(group))}{other}")
+        own = OTHER_STEPS if group == "step" else f"Any other takes a dotted path, as {example}."
+        return InputError(f"Unknown {group} {name!r}. {hint} {own}")
 
     def summary(self, group: str, name: str) -> str:
         """The comment with which the file begins."""

@@ -1,34 +1,27 @@
-"""From parts back to plain data, and the fingerprints that tell one study from another."""
+"""From parts back to plain data, and the fingerprints that tell one series from another."""
 
 import inspect
+import json
 import math
 import os
-import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from functools import partial
-from typing import Any, Self
+from dataclasses import dataclass, field, fields, replace
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
-from simstudy.config import digests
-from simstudy.config.defaults import is_default, was_default
-from simstudy.config.description import Description, Plain, descriptions_in, map_leaves
+from simstudy.config.description import Description, Plain, map_leaves
+from simstudy.config.sources import code_digest, digest, is_users, package_of, state_digest
+from simstudy.core.redaction import HIDDEN, is_secret, without_paths, without_secrets
 from simstudy.core.settings import Part
 
-_SECRET_KEY = re.compile(r"(^|[_.])(password|passwd|secret|token|api_?key|credentials?)$", re.I)
-_URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
-HIDDEN = "(hidden)"
+_LIBRARIES = {"simstudy", "numpy", "scipy", "sklearn", "pandas", *sys.stdlib_module_names}
 
 
 def path_of(named: Any) -> str:
-    """The shortest dotted path, which is the public one and outlives a move between modules.
-
-    The class of a part's earlier revision gives that of the public class, as `described_as`.
-    """
-    if public := getattr(named, "__dict__", {}).get("described_as"):
-        return public
+    """The shortest dotted path, which is the public one and outlives a move between modules."""
     steps = (getattr(named, "__module__", None) or "numpy").split(".")
     name = getattr(named, "__qualname__", named.__name__)
     for depth in range(1, len(steps)):
@@ -37,33 +30,46 @@ def path_of(named: Any) -> str:
     return f"{'.'.join(steps)}.{name}"
 
 
+def _has_own_path(named: Any) -> bool:
+    """Unlike a lambda, a closure or a bound method, which may share theirs with others."""
+    package, *steps = path_of(named).split(".")
+    found = reduce(lambda owner, step: getattr(owner, step, None), steps, sys.modules.get(package))
+    return bool(found == named)
+
+
+def _is_fitted(estimator: Any) -> bool:
+    """By scikit-learn's convention."""
+    return any(name[-1] == "_" and name[0] != "_" for name in getattr(estimator, "__dict__", ()))
+
+
 def _keeps_fit_when_cloned(estimator: Any) -> bool:
     """As a FrozenEstimator does."""
     clone = getattr(type(estimator), "__sklearn_clone__", None)
     if clone is None or clone.__module__ == "sklearn.base":
         return False
     copy = clone(estimator)
-    return copy is estimator or digests.is_fitted(copy)
+    return copy is estimator or _is_fitted(copy)
+
+
+def _defaults(function: Any) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+def _same(one: Any, other: Any) -> bool:
+    """To an estimator, 1 and 1.0 may be one feature and all of them."""
+    other = other.item() if isinstance(other, np.generic) else other
+    return type(one) is type(other) and repr(one) == repr(other)
 
 
 @dataclass(frozen=True)
 class Describer:
-    """Describes objects in the terms of a stored configuration, if there is one to continue.
+    """Turns objects into the plain data of a stored configuration."""
 
-    Release 1.0.0 described estimators and code otherwise, and its keys follow from that.
-    """
-
-    stored: tuple[Description, ...] = ()
-    terse: bool = False  # for keys: without defaults, so that a new setting changes none
+    secrets: dict[str, str] = field(default_factory=dict)  # gains each value that is hidden
+    terse: bool = False  # for keys: without defaults and versions, so that an upgrade changes none
     tuples: bool = False  # whether tuples differ from lists, as they may to foreign code
     cloned: bool = True  # whether an estimator here loses its fit before it is used
-
-    @classmethod
-    def continuing(cls, config: Plain) -> Self:
-        return cls(tuple(descriptions_in(config)))
-
-    def fingerprint(self, *values: Any) -> str:
-        return digests.digest(replace(self, terse=True).describe(values))
 
     def describe(self, value: Any) -> Any:
         """Plain data from which `build` makes the value again, given the code that it names."""
@@ -86,7 +92,7 @@ class Describer:
             bound = self._foreign(value.keywords | positional, cloned=False)
             return self._foreign(value.func) | bound
         if inspect.isclass(value) or inspect.isroutine(value) or isinstance(value, np.ufunc):
-            return self._routine(value)
+            return replace(self._reference(value), partial=True).plain()
         if isinstance(value, Part):
             return self._part(value).plain()
         return self._object(value)
@@ -98,119 +104,91 @@ class Describer:
         if not all(isinstance(key, str) for key in value):
             return {"_items_": self._foreign([list(item) for item in value.items()])}
         return {
-            key: HIDDEN if isinstance(item, str) and is_secret(key) else self.describe(item)
+            key: self.describe(self._hidden(item) if is_secret(key) else item)
             for key, item in value.items()
         }
 
-    def _stored(self, target: str) -> list[Description]:
-        return [description for description in self.stored if description.target == target]
-
-    def _remarks(self, target: str, remark: str) -> set[str]:
-        return {old.remarks[remark] for old in self._stored(target) if remark in old.remarks}
-
-    def _digest(self, target: str, remark: str, thing: Any) -> str:
-        """The digest of today, unless that of the first release proves it to be the stored one."""
-        known, current = self._remarks(target, remark), digests.code_digest(thing)
-        if known and current not in known:
-            former = digests.first_release_digest(thing)
-            return former if former in known else current
-        return current
+    def _hidden(self, value: Any) -> Any:
+        """Text and long numbers, at any depth. `low_pass=0.5` and `second_pass=2` are no secrets."""
+        if isinstance(value, list | tuple):
+            return list(map(self._hidden, value))
+        if isinstance(value, dict):
+            return {key: self._hidden(item) for key, item in value.items()}
+        if (isinstance(value, str | bytes) and value) or (type(value) is int and value > 999):
+            self.secrets.setdefault(str(value), HIDDEN)
+            return HIDDEN
+        return value
 
     def _reference(self, named: Any) -> Description:
         """A class or function: the user's by its code, and an installed one by its version."""
-        target = path_of(named)
-        if digests.is_library(named):
-            remarks = {}
-        elif (pin := digests.pin_of(named)) is None:
-            remarks = {"_code_": self._digest(target, "_code_", named)}
-        elif known := self._remarks(target, "_code_"):
-            # Release 1.0.0 digested installed code, with its paths; see `extension.check_pins`.
-            remarks = {"_code_": min(known)}
-        else:
-            remarks = {"_version_": pin.version}
-        return Description(target, remarks=remarks)
-
-    def _routine(self, value: Any) -> dict[str, Plain]:
-        plain = replace(self._reference(value), partial=True).plain()
-        if digests.is_fitted(owner := getattr(value, "__self__", None)):
-            plain["_state_"] = digests.state_digest(owner)
-        return plain
+        remarks, package = {}, package_of(named)
+        if is_users(named):
+            remarks["_code_"] = code_digest(getattr(named, "__func__", named))
+            if inspect.isfunction(named) and not self.terse:
+                simple = bool | int | float | str | None
+                own = {k: v for k, v in _defaults(named).items() if isinstance(v, simple)}
+                remarks |= {"_defaults_": json.dumps(self.describe(own))} if own else {}
+        elif package != "simstudy" and not self.terse:
+            version = getattr(sys.modules.get(package), "__version__", None)
+            remarks |= {"_version_": str(version)} if version else {}
+        if package != "simstudy" and not _has_own_path(named):
+            remarks["_state_"] = state_digest(getattr(named, "__self__", None))
+        return Description(path_of(named), remarks=remarks)
 
     def _part(self, part: Part) -> Description:
         own, strict = replace(self, tuples=False, cloned=True), replace(self, tuples=True)
         settings = {}
-        for field in fields(part):
-            value = getattr(part, field.name)
-            if not (self.terse and strict.describe(value) == strict.describe(field.default)):
-                settings[field.name] = own.describe(value)
+        for spec in fields(part):
+            value = getattr(part, spec.name)
+            if not (self.terse and strict.describe(value) == strict.describe(spec.default)):
+                settings[spec.name] = value
         reference = self._reference(type(part))
         remarks = {**reference.remarks}
         if contents := part.contents():
             remarks["_contents_"] = contents
-        return replace(reference, settings=settings, revision=part.revision, remarks=remarks)
+        return replace(reference, settings=own.describe(settings), remarks=remarks)
 
     def _object(self, value: Any) -> dict[str, Plain]:
         cls = type(value)
         if hasattr(value, "get_params"):
-            if _keeps_fit_when_cloned(value) or (not self.cloned and digests.is_fitted(value)):
-                state = digests.state_digest(value)
+            if _keeps_fit_when_cloned(value) or (not self.cloned and _is_fitted(value)):
+                state = state_digest(value)
                 return {"_target_": path_of(cls), "_opaque_": cls.__name__, "_state_": state}
             return self._estimator(value).plain()
-        rebuildable = not digests.is_library(cls) or hasattr(value, "split")
-        if not rebuildable or not hasattr(value, "__dict__"):
-            import joblib
-
-            return {"_opaque_": cls.__name__, "_state_": joblib.hash(value)}
-        reference, rest = self._reference(cls), vars(value) | getattr(value, "cvargs", {})
+        is_known = package_of(cls) in _LIBRARIES
+        if (is_known and not hasattr(value, "split")) or not hasattr(value, "__dict__"):
+            return {"_opaque_": cls.__name__, "_state_": state_digest(value)}
+        rest = vars(value) | getattr(value, "cvargs", {})
         given = {name: rest.pop(name) for name in inspect.signature(cls).parameters if name in rest}
-        plain = replace(reference, settings=self._foreign(given, cloned=False)).plain()
-        if rest and not digests.is_library(cls):
-            plain["_state_"] = self._digest(reference.target, "_state_", rest)
-        return plain
+        plain = replace(self._reference(cls), settings=self._foreign(given, cloned=False)).plain()
+        return plain | ({"_state_": state_digest(rest)} if rest and not is_known else {})
 
     def _estimator(self, estimator: Any) -> Description:
         """An installed one goes without its defaults, which change from version to version."""
         cls, settings = type(estimator), estimator.get_params(deep=False)
-        reference = self._reference(cls)
-        if "_code_" in reference.remarks:
-            return replace(reference, settings=self._foreign(settings))
-        given = {name: v for name, v in settings.items() if not is_default(cls, name, v)}
-        complete = [old for old in self._stored(reference.target) if _is_complete(old)]
-        if complete:
-            stored = _defaults_as_stored(complete, self._foreign(settings), cls)
-            return replace(reference, settings=stored | self._foreign(given))
-        # An upgrade of scikit-learn changes no key; the result records both versions.
-        if digests.is_library(cls) and not self.terse:
-            version = getattr(sys.modules[digests.package_of(cls)], "__version__", "")
-            reference = replace(reference, remarks={"_version_": version})
-        return replace(reference, settings=self._foreign(given))
+        defaults = {} if is_users(cls) else _defaults(cls)
+        given = {k: v for k, v in settings.items() if not (k in defaults and _same(defaults[k], v))}
+        return replace(self._reference(cls), settings=self._foreign(given))
 
 
-def _is_complete(stored: Description) -> bool:
-    """Whether it lists an estimator's defaults too, as release 1.0.0 did."""
-    return not (stored.partial or stored.remarks)
+def describe(value: Any) -> Any:
+    """Plain data from which `build` makes the value again, given the code that it names."""
+    return Describer().describe(value)
 
 
-def _defaults_as_stored(
-    stored: list[Description], current: Mapping[str, Plain], cls: type
-) -> dict[str, Plain]:
-    """The `current` settings, with the names and the defaults of the version that stored them."""
-    found: dict[str, Plain] = {}
-    for name in stored[0].settings:
-        values = [old.settings.get(name) for old in stored]
-        former = [value for value in values if was_default(stored[0].target, name, value)]
-        if former and not any(is_default(cls, name, value) for value in values):
-            found[name] = former[0]
-        elif name in current:
-            found[name] = current[name]
-    return found
+def fingerprint(*values: Any) -> str:
+    """A digest of these values' settings, code and data."""
+    return digest(Describer(terse=True).describe(values))
 
 
-describe, fingerprint = Describer().describe, Describer().fingerprint
+def is_ambiguous(value: Any) -> bool:
+    """Whether another value may have the same fingerprint: it holds a secret, a closure or a fit."""
+    text = json.dumps(describe(value))
+    return '"_state_"' in text or HIDDEN in text
 
 
-def hide(plain: Any, secrets: Mapping[str, str]) -> Any:
-    """With logins cut from addresses, and each of `secrets` replaced by what stands for it."""
+def hide(plain: Any, secrets: Mapping[str, str], *, paths: bool = True) -> Any:
+    """Without passwords and absolute `paths`, and with a stand-in for each of `secrets`."""
 
     def hidden(text: Any) -> Any:
         if not isinstance(text, str):
@@ -218,13 +196,9 @@ def hide(plain: Any, secrets: Mapping[str, str]) -> Any:
         for secret, stand_in in secrets.items():
             if secret == text or len(secret) >= 8:  # a short one would match inside other words
                 text = text.replace(secret, stand_in)
-        return _URL_LOGIN.sub(f"{HIDDEN}@", text)
+        return without_secrets(without_paths(text) if paths else text)
 
     return map_leaves(hidden, plain)
-
-
-def is_secret(key: str) -> bool:
-    return bool(_SECRET_KEY.search(key))
 
 
 def flatten(plain: Any, prefix: str = "") -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """An object as a configuration describes it: the dotted path of its class, and its settings."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
@@ -9,9 +10,12 @@ from simstudy.core.errors import InputError
 Plain: TypeAlias = "bool | int | float | str | Sequence[Plain] | Mapping[str, Plain] | None"
 """What JSON and YAML can hold."""
 
-REMARKS = ("_code_", "_state_", "_contents_", "_version_")
-"""What a stored configuration notes about an object, without its being an argument."""
-_RESERVED = ("_target_", "_args_", "_partial_", "_revision_", *REMARKS)
+_CALL = ("_target_", "_args_", "_partial_")
+
+
+def is_remark(key: Any) -> bool:
+    """Whether it is a note about an object, such as `_code_`, and no argument."""
+    return bool(re.fullmatch(r"_[a-z]+_", str(key))) and key not in _CALL
 
 
 @dataclass(frozen=True)
@@ -22,29 +26,23 @@ class Description:
     settings: Mapping[str, Any] = field(default_factory=dict)
     arguments: Sequence[Any] = ()  # the positional ones
     partial: bool | None = None  # whether the target is passed on uncalled; None if not said
-    revision: int | None = None  # of a part; None if not said
     remarks: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, spec: Mapping[str, Any]) -> Self:
-        arguments, revision = spec.get("_args_", ()), spec.get("_revision_")
-        if not isinstance(arguments, list | tuple):
+        if not isinstance(arguments := spec.get("_args_", ()), list | tuple):
             raise InputError(f"_args_ must be a list, not {arguments!r}.")
-        if revision is not None and (type(revision) is not int or revision < 1):
-            raise InputError(f"_revision_ must be a whole number of at least 1, not {revision!r}.")
-        settings = {key: value for key, value in spec.items() if key not in _RESERVED}
-        remarks = {key: str(spec[key]) for key in REMARKS if key in spec}
-        return cls(spec["_target_"], settings, arguments, spec.get("_partial_"), revision, remarks)
+        remarks = {key: str(value) for key, value in spec.items() if is_remark(key)}
+        settings = {key: value for key, value in spec.items() if key not in (*_CALL, *remarks)}
+        return cls(spec["_target_"], settings, arguments, spec.get("_partial_"), remarks)
 
     def plain(self) -> dict[str, Plain]:
-        """The inverse of `parse`, except that revision 1 goes without saying."""
+        """The inverse of `parse`."""
         found: dict[str, Plain] = {"_target_": self.target, **self.settings, **self.remarks}
         if self.arguments:
             found["_args_"] = list(self.arguments)
         if self.partial:
             found["_partial_"] = True
-        if self.revision not in (None, 1):
-            found["_revision_"] = self.revision
         return found
 
 

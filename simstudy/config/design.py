@@ -1,7 +1,6 @@
 """A study's settings."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +10,12 @@ from simstudy.config import factors as grid
 from simstudy.config.build import as_part
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
 from simstudy.config.cells import as_rival, as_tune, parts, tuning_metrics, usual_learner
-from simstudy.config.describe import Describer
+from simstudy.config.describe import Describer, hide
 from simstudy.config.expansion import checked_cells
 from simstudy.config.factors import ALIASES, Level
 from simstudy.config.following import in_each_cell
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.config.overrides import CELL_KEYS, Config, overridden
-from simstudy.config.revisions import is_stored, with_revisions
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part, count, flag, number, option, setting
 from simstudy.engine.plan import CheckedCell
@@ -134,26 +132,13 @@ class Design(Part):
         defaults = {"distribution": cls.distribution, "protocol": cls.protocols}
         if not {"protocol", "protocols"}.isdisjoint(config):
             del defaults["protocol"]
-        stored = is_stored(config)
-        given = with_revisions(config) if stored else dict(config)
         try:
-            merged, more_secrets = in_each_cell(overridden(defaults | given, changes or {}))
+            merged, more_secrets = in_each_cell(overridden(defaults | dict(config), changes or {}))
             design = cls(**{_FIELDS.get(key, key): value for key, value in merged.items()})
         except RecursionError:
             raise InputError("The parts' files use each other. Break the circle.") from None
         design.secrets.update({**(secrets or {}), **more_secrets})
-        return design.continuing(config) if stored else design
-
-    def continuing(self, stored: Mapping[str, Any]) -> Self:
-        """A copy that describes its parts, and so keys its series, as `stored` did."""
-        design = copy(self)
-        vars(design).pop("_cells", None)
-        vars(design)["describer"] = Describer.continuing(stored)
         return design
-
-    @cached_property
-    def describer(self) -> Describer:
-        return Describer()
 
     @cached_property
     def secrets(self) -> dict[str, str]:
@@ -179,7 +164,7 @@ class Design(Part):
 
     @cached_property
     def _cells(self) -> list[CheckedCell]:
-        return list(checked_cells(self.config(), self.describer))
+        return list(checked_cells(self.config()))
 
     def _stated_tune_metric(self) -> Any:
         """`tune_metric`, or the label of the default that chooses; a list if cells differ."""
@@ -199,7 +184,7 @@ class Design(Part):
         return {name: coordinate([lv.label for lv in own]) for name, own in self.factors.items()}
 
     def describe(self) -> Config:
-        """The whole configuration as plain data."""
+        """The whole configuration as plain data, without its secrets."""
         factors = {name: grid.plain_levels(name, levels) for name, levels in self.factors.items()}
         stated = {"factors": factors, "tune_metric": self._stated_tune_metric()}
-        return self.describer.describe(self.config() | stated)
+        return hide(Describer(self.secrets).describe(self.config() | stated), self.secrets, paths=False)

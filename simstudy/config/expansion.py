@@ -7,7 +7,7 @@ from typing import Any
 from simstudy.config import factors as grid
 from simstudy.config.build import as_part
 from simstudy.config.cells import as_rival, build_setup
-from simstudy.config.describe import Describer
+from simstudy.config.describe import describe, fingerprint, hide, is_ambiguous
 from simstudy.config.factors import Level
 from simstudy.config.overrides import Config, has_setting, set_key, settings_of
 from simstudy.core.errors import InputError, unknown
@@ -58,12 +58,11 @@ def _branches(candidates: Grid) -> list[Any]:
     return [(branch.learner, list(branch.axes.items())) for branch in candidates.branches]
 
 
-def _series_keys(cell: Cell, n: int, describer: Describer) -> Keys:
+def _series_keys(cell: Cell, n: int, levels: Mapping[str, Level]) -> Keys:
     """For each protocol and metric, a digest of all that shapes its replicates.
 
-    What a later release added enters only where it is used, so that earlier keys stand.
+    Cells share the series whose keys are equal, so what no digest tells apart goes by its label.
     """
-    fingerprint = describer.fingerprint
     selects = cell.tune_metric if cell.tuned else None
     # The average risk is a matter of the summaries alone: the replicates are the same.
     against = cell.against.replace("average", "returned")
@@ -73,19 +72,18 @@ def _series_keys(cell: Cell, n: int, describer: Describer) -> Keys:
         shaping.append({"tune_rule": cell.tune_rule.tune_rule})
     if cell.versus:
         shaping.append({"versus": _branches(cell.versus)})
+    shaping += sorted([name, as_text(lv.label)] for name, lv in levels.items() if is_ambiguous(lv))
     shared = fingerprint(*shaping)
-    metrics = {name: fingerprint(metric) for name, metric in cell.metrics.items()}
-    keys: dict[str, dict[str, str]] = {}
-    for label, protocol in cell.protocols.items():
-        own, keys[label] = fingerprint(protocol), {}
-        for name, metric in cell.metrics.items():
-            corrected = filter(None, [protocol.key_suffix(cell.problem, metric)])
-            keys[label][name] = fingerprint(shared, label, own, metrics[name], *corrected)
-    return keys
+    protocols = {label: fingerprint(protocol) for label, protocol in cell.protocols.items()}
+    metrics = {k: fingerprint(m) + k * is_ambiguous(m) for k, m in cell.metrics.items()}
+    return {
+        label: {name: fingerprint(shared, label, own, metric) for name, metric in metrics.items()}
+        for label, own in protocols.items()
+    }
 
 
 def _checked(
-    config: Config, index: tuple[int, ...], label: str, describer: Describer
+    config: Config, index: tuple[int, ...], label: str, levels: Mapping[str, Level]
 ) -> CheckedCell:
     counts = Counts(**{field.name: config[field.name] for field in fields(Counts)})
     source = as_part("distribution", config["distribution"])
@@ -101,15 +99,12 @@ def _checked(
         conditioned=config["conditioned"],
     )
     cell.check()
-    keys, candidates = (
-        _series_keys(cell, counts.n, describer),
-        describer.describe(cell.grid.settings),
-    )
-    source_key = describer.fingerprint(source)
-    return CheckedCell(cell, keys, counts.replicates, index, label, source_key, candidates)
+    keys, candidates = _series_keys(cell, counts.n, levels), describe(cell.grid.settings)
+    source_key = label if is_ambiguous(source) else fingerprint(source)
+    return CheckedCell(cell, keys, counts.replicates, index, label, source_key, hide(candidates, {}))
 
 
-def checked_cells(study: Config, describer: Describer) -> Iterator[CheckedCell]:
+def checked_cells(study: Config) -> Iterator[CheckedCell]:
     """Each cell that `exclude` leaves. A swept setting that every cell lacks is an error."""
     lacking: dict[str, InputError | None] = {}
     chooses = False
@@ -121,7 +116,7 @@ def checked_cells(study: Config, describer: Describer) -> Iterator[CheckedCell]:
                 chooses = True
             else:  # the study's own is for its cells that tune
                 config["tune_metric"] = grid.settings_of(levels).get("tune_metric")
-            yield _checked(config, index, label, describer)
+            yield _checked(config, index, label, levels)
         except InputError as error:
             error.args = (f"In the cell {label}: {error}",) if label else error.args
             raise

@@ -13,6 +13,7 @@ from simstudy.config.catalogue import KEYED_GROUPS, MOST_CELLS, PART_GROUPS, is_
 from simstudy.config.interpolation import Interpolation, without_interpolations
 from simstudy.config.rivals import rival_label
 from simstudy.core.errors import InputError, unknown
+from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.store.dataset import as_text, coordinate
 
 CASES = "_cases_"
@@ -62,13 +63,16 @@ def _level(name: str, value: Any) -> Level:
     if isinstance(value, Mapping) and "label" in value:
         return _bundle(name, value["label"], {k: v for k, v in value.items() if k != "label"})
     if not is_spec(value):
-        return _bundle(name, ", ".join(f"{k}={as_text(v)}" for k, v in value.items()), value)
+        label = ", ".join(without_secrets(f"{k}={as_text(v)}") for k, v in value.items())
+        return _bundle(name, label, value)
     if name in PART_GROUPS and not isinstance(value, list | Interpolation | None):
         return Level(label_of(name, without_interpolations(value)), {name: value})
     if name == "versus" and not isinstance(value, Interpolation | None):
         return Level(rival_label(without_interpolations(value)), {name: value})
     if name in ("n", "replicates", "seed") and isinstance(value, float) and value.is_integer():
         value = int(value)
+    if isinstance(value, str) and not isinstance(value, Interpolation):
+        return Level(HIDDEN if is_secret(name) else without_secrets(value), {name: value})
     plain = isinstance(value, str | int | float | list | tuple | None)
     return Level(value if plain else getattr(value, "label", type(value).__name__), {name: value})
 

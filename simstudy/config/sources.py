@@ -1,39 +1,31 @@
-"""The files of the user's that a study was made from: its YAML files, and the modules of its code.
+"""The source files of a user's code, and the digests by which a result identifies that code.
 
 Nothing is imported here. Imports are read from the text, so that those inside functions count.
 """
 
 import ast
+import hashlib
+import inspect
+import json
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
-
-from simstudy.config.describe import hide, is_secret
-from simstudy.config.description import Plain, descriptions_in
+from types import CodeType
+from typing import Any
 
 _INSTALLED = {"site-packages", "dist-packages"}
-_KEY = r"""(?<![\w.-])([\w.-]+)["']?\]?[ \t]*"""
-_ASSIGNED = {
-    ".py": re.compile(
-        _KEY + r"""(?::[ \t]*\w+[ \t]*=|[:=,])\s*\(?\s*[rbu]?(?:["']{3}|["'])[^"'\s]"""
-    ),
-    ".yaml": re.compile(_KEY + r""":[ \t]+(?!["']?\$\{|null\b|["']{2}|#)\S"""),
-}
-"""A name that is given literal text."""
-_ALSO_SECRET = re.compile(r"(secret|access|private)_?key$|^(secrets?|credentials?)$", re.I)
 
 
-class Sources(NamedTuple):
-    files: dict[str, Path]  # by the name under which an import, or --config-dir, finds each
-    withheld: list[Path]  # these seem to hold a secret
+def digest(plain: Any) -> str:
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _is_own(file: Path) -> bool:
-    ours = Path(__file__).parents[1], Path(sysconfig.get_path("stdlib"))
-    return _INSTALLED.isdisjoint(file.parts) and not any(map(file.is_relative_to, ours))
+def package_of(named: Any) -> str:
+    """The top-level module of a function or class. A NumPy ufunc may name none."""
+    return (getattr(named, "__module__", None) or "numpy").partition(".")[0]
 
 
 def _roots(package: str) -> list[Path]:
@@ -42,17 +34,33 @@ def _roots(package: str) -> list[Path]:
     if package in ("simstudy", "__main__"):
         return []
     places = module.get("__path__") or filter(None, [module.get("__file__")])
-    return [Path(place).absolute().parent for place in places if _is_own(Path(place).absolute())]
+    return [
+        path.parent
+        for path in (Path(place).absolute() for place in places)
+        if _INSTALLED.isdisjoint(path.parts)
+        and not path.is_relative_to(sysconfig.get_path("stdlib"))
+    ]
+
+
+def is_users(named: Any) -> bool:
+    """Whether a function or class is neither Python's, nor ours, nor an installed package's."""
+    package = package_of(named)
+    if package == "simstudy" or package in sys.stdlib_module_names:
+        return False
+    return package == "__main__" or package not in sys.modules or bool(_roots(package))
+
+
+def _syntax(file: Path) -> ast.Module:
+    try:
+        return ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):  # then nothing has imported it
+        return ast.Module([], [])
 
 
 def _imported(file: Path, name: str) -> Iterator[str]:
     """Every dotted path in its import statements; some are of modules."""
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):  # then nothing has imported it
-        return
     package = name.split("/")[:-1]
-    for node in ast.walk(tree):
+    for node in ast.walk(_syntax(file)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -61,8 +69,11 @@ def _imported(file: Path, name: str) -> Iterator[str]:
             yield from (".".join([*base, alias.name]) for alias in node.names)
 
 
-def _modules(paths: Iterable[str]) -> dict[str, Path]:
-    """The user's modules along these dotted paths, and those that they import in turn."""
+def modules(paths: Iterable[str]) -> dict[str, Path]:
+    """The user's modules along these dotted paths, and those that they import in turn.
+
+    Each is listed under the relative path by which an import finds it.
+    """
     found: dict[str, Path] = {}
     waiting: list[tuple[str, list[Path]]] = [(path, []) for path in paths]
     while waiting:
@@ -78,16 +89,29 @@ def _modules(paths: Iterable[str]) -> dict[str, Path]:
     return found
 
 
-def _holds_secret(file: Path, secrets: Mapping[str, str]) -> bool:
-    text = file.read_text(encoding="utf-8", errors="replace")
-    names = [file.stem, *_ASSIGNED[".py" if file.suffix == ".py" else ".yaml"].findall(text)]
-    named = any(is_secret(name) or _ALSO_SECRET.search(name) for name in names)
-    return named or hide(text, secrets) != text
+def _compiled(code: CodeType) -> list[Any]:
+    constants = [_compiled(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
+    return [code.co_code.hex(), code.co_names, constants]
 
 
-def sources(config: Plain, yaml_files: Mapping[str, Path], secrets: Mapping[str, str]) -> Sources:
-    """`config` is as it is stored, and `yaml_files` are those that it was read from."""
-    found = {**yaml_files, **_modules(str(each.target) for each in descriptions_in(config))}
-    found = {name: file for name, file in sorted(found.items()) if file.is_file()}
-    withheld = [file for file in found.values() if _holds_secret(file, secrets)]
-    return Sources({name: file for name, file in found.items() if file not in withheld}, withheld)
+@lru_cache(maxsize=256)
+def code_digest(named: Any) -> str:
+    """Of the source files behind a user's function or class, without their comments and layout.
+
+    A notebook or a script holds much else, such as the number of replicates, so there the digest
+    is of the function's own compiled code, or of the methods of the class.
+    """
+    if files := modules([named.__module__]):
+        return digest({name: ast.unparse(_syntax(file)) for name, file in files.items()})
+    members = vars(named).values() if inspect.isclass(named) else [named]
+    return digest([_compiled(one.__code__) for one in members if inspect.isfunction(one)])
+
+
+def state_digest(thing: Any) -> str:
+    """Of all that an object holds, such as a fitted model; empty if it cannot be pickled."""
+    import joblib
+
+    try:
+        return str(joblib.hash(thing))[:16]
+    except Exception:  # pickling runs the object's own code
+        return ""

@@ -106,7 +106,6 @@ class Part:
     """A distribution, learner, step, protocol or metric."""
 
     name: ClassVar[str] = ""
-    revision: ClassVar[int] = 1  # raised when new code gives other numbers for the same settings
 
     _voided_by: ClassVar[Mapping[str, tuple[str, Any]]] = {}
     """By method, the trait that vouches for it, and that trait's safe value.
@@ -155,14 +154,6 @@ class Part:
     def contents(self) -> str | None:
         """A digest of whatever shapes the results without being a setting, such as a file."""
         return None
-
-    def at_revision(self, revision: int) -> "Part":
-        """The same settings in an earlier implementation, which stored results may need."""
-        if revision != self.revision:
-            raise InputError(
-                f"This simstudy has no revision {revision} of {self.label}. Install a newer one."
-            )
-        return self
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some settings changed."""

@@ -1,4 +1,4 @@
-"""The folder `code` of a result: copies of the user's own study file and modules."""
+"""The folder `code` of a result: copies of the user's own study files and modules."""
 
 import os
 import shutil
@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from simstudy.config.description import descriptions_in
 from simstudy.config.design import Design
-from simstudy.config.sources import sources
+from simstudy.config.sources import modules
 from simstudy.core.imports import modules_as_last_resort
 from simstudy.store.files import Files
 
@@ -16,18 +17,20 @@ _CODE = "code"
 
 
 class Archive:
+    """The files that a study was made from, by the names of their copies in `out`."""
+
     def __init__(self, design: Design, out: Path) -> None:
         self.files = Files(out)
-        found, self.withheld = sources(design.describe(), design.yaml_files, design.secrets)
+        targets = (str(each.target) for each in descriptions_in(design.describe()))
         self.originals = {
             f"{_CODE}/{name}": file
-            for name, file in found.items()
-            if file.resolve() != (out / "study.yaml").resolve()
+            for name, file in sorted((design.yaml_files | modules(targets)).items())
+            if file.is_file() and file.resolve() != (out / "study.yaml").resolve()
         }
 
     @property
-    def names(self) -> list[str]:
-        """Those to write: a study may be run again, even from the very copies."""
+    def outdated(self) -> list[str]:
+        """The copies that are missing or differ. A study may be run from the very copies."""
         return [
             name
             for name, file in self.originals.items()
@@ -35,20 +38,18 @@ class Archive:
             or copy.read_bytes() != file.read_bytes()
         ]
 
-    def write(self, *, fresh: bool) -> None:
-        """With `fresh`, the copies that an earlier study left are removed."""
-        if fresh:
-            earlier = {name for name in self.files.written() if name.startswith(f"{_CODE}/")}
-            self.files.remove(name for name in earlier - self.originals.keys() if ".." not in name)
-        for name in self.names:
+    def clear(self) -> None:
+        """Remove the copies that an earlier study left, unless they are this study's too."""
+        earlier = {name for name in self.files.written() if name.startswith(f"{_CODE}/")}
+        current = self.originals.keys() - self.outdated
+        self.files.remove(name for name in earlier - current if ".." not in name)
+
+    def write(self) -> None:
+        for name in self.outdated:
             with self.files.replacing(name) as temporary:
                 shutil.copyfile(self.originals[name], temporary)
-        for file in self.withheld:
-            print(
-                f"Note: {file.name} seems to hold a secret, so it is not copied to the results. "
-                "Read the secret from the environment instead.",
-                file=sys.stderr,
-            )
+        listed = ", ".join(self.originals) or "none"
+        print(f"Files copied, with any password that they hold: {listed}", file=sys.stderr)
 
 
 @contextmanager

@@ -1,9 +1,9 @@
-"""Recomputing a stored result."""
+"""Checking a stored result: its files against their checksums, and its numbers by recomputing."""
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,31 +11,39 @@ import numpy as np
 from simstudy.config.design import Design
 from simstudy.config.experiments import revealed
 from simstudy.config.extension import differences
-from simstudy.core.arrays import Array
+from simstudy.config.files import user_path
 from simstudy.core.errors import InputError
 from simstudy.core.imports import trusting
 from simstudy.core.settings import Part, count, flag
-from simstudy.engine.backends import Backend
 from simstudy.engine.plan import Plan
-from simstudy.engine.progress import Progress
-from simstudy.engine.runner import Runner
-from simstudy.engine.schedule import Job
 from simstudy.store.dataset import assemble, disassemble
-from simstudy.store.folder import open_result
+from simstudy.store.files import Files
+from simstudy.store.folder import RESULTS, open_result
 from simstudy.store.provenance import changed_versions
-from simstudy.store.records import Checkpoint, DiskRecords, Records, blank
 from simstudy.study.archiving import archived_modules
+from simstudy.study.recomputing import DIFFERENT, IDENTICAL, agreement, recompute
+from simstudy.study.running import STUDY_FILE, is_users_study
 
 if TYPE_CHECKING:
     import xarray as xr
 
 OUTCOMES = ("identical", "equal to rounding", "different")
-_TOLERANCE = 1e-8
+_MOST_LISTED = 8
 
 
 @dataclass(frozen=True)
 class Verification:
-    """`outcome` is "identical", "equal to rounding" or "different"."""
+    """What `verify` found.
+
+    Attributes
+    ----------
+    outcome : {"identical", "equal to rounding", "different"}
+        The worst agreement of any number. A changed or missing file makes it "different".
+    replicates : int
+        How many were recomputed.
+    details : tuple of str
+        The files and variables that differ, and the versions that have changed.
+    """
 
     outcome: str
     replicates: int
@@ -50,63 +58,6 @@ class Verification:
 class _Request(Part):
     replicates: int | None = count(None)
     trust: bool = flag(False)
-
-
-def _agreement(stored: Array, fresh: Array, peers: Array) -> int:
-    """An index into OUTCOMES. The usual size of `peers` says what rounding is near zero."""
-    if np.array_equal(stored, fresh, equal_nan=stored.dtype.kind == "f"):
-        return 0
-    if stored.dtype.kind != "f":
-        return 2
-    scale = np.median(np.abs(peers[np.isfinite(peers)])) if np.isfinite(peers).any() else 0
-    return (
-        1
-        if np.allclose(fresh, stored, _TOLERANCE, _TOLERANCE * scale + 1e-14, equal_nan=True)
-        else 2
-    )
-
-
-@dataclass
-class _Recomputer(Runner):
-    """Compares each piece with what is `stored` as it comes in, and then forgets its numbers.
-
-    It gives no cell up: replicates that failed are compared like any others.
-    """
-
-    records: DiskRecords
-    stored: Records = field(kw_only=True)
-    worst: dict[str, int] = field(default_factory=dict)  # for each column of each protocol
-
-    def _keep(self, job: Job, piece: Checkpoint) -> None:
-        protocols = {key: protocol for protocol, own in job.keys.items() for key in own.values()}
-        for key, fresh in piece.series.items():
-            self.records.mark(key, piece.start, fresh["status"])
-            size, stop = len(fresh["status"]), piece.start + len(fresh["status"])
-            ran = self.stored.done(key, stop)[piece.start :]
-            stored = self.stored.first(key, max(stop, self.stored.length(key)))
-            for name in (stored.keys() | fresh.keys()) - {"failure", "warning"}:
-                series = stored[name] if name in stored else blank(name, stop)
-                old, new = series[piece.start : stop], fresh.get(name, blank(name, size))
-                grade = _agreement(old[ran], new[ran], series)
-                where = f"{name} of {protocols[key]}"
-                self.worst[where] = max(self.worst.get(where, 0), grade)
-
-    def _check(self, number: int) -> None:
-        pass
-
-    def _fail(self, number: int, reason: str) -> None:
-        self.errors[number] = reason
-        self.pace.dropped.add(number)
-
-
-def _jobs(plan: Plan[Design], stored: Records, most: int | None) -> Iterator[Job]:
-    """Under `precision` a cell's protocols differ in length: each length is a job."""
-    for job in plan.jobs:
-        by_length: dict[int, dict[str, Mapping[str, str]]] = {}
-        for protocol, own in job.keys.items():
-            if length := min(max(map(stored.length, own.values())), most or job.replicates):
-                by_length.setdefault(length, {})[protocol] = own
-        yield from (replace(job, keys=keys, replicates=size) for size, keys in by_length.items())
 
 
 def stored_config(dataset: "xr.Dataset", trust: bool) -> dict[str, Any]:
@@ -124,48 +75,73 @@ def verify(
     trust: bool = False,
     n_jobs: int | None = None,
 ) -> Verification:
-    """Recompute a stored result, or the first `replicates` of each cell, and compare.
+    """Check that a study's files are as it wrote them, and that its numbers can be recomputed.
 
-    Code that the result names outside this package is imported only with `trust`: from where
-    Python finds it, or else from the copies in the result's folder.
+    Parameters
+    ----------
+    out : str or path-like
+        The study's folder, or its ``results.nc``.
+    replicates : int, optional
+        Recompute only so many replicates of each series, from the first. By default, all.
+    trust : bool, default False
+        Import the code outside this package that the result names: from where Python finds it,
+        or else from the copies in the folder. Without it, such a result is refused.
+    n_jobs : int, optional
+        Worker processes. By default, one for each core.
+
+    Returns
+    -------
+    Verification
+        The outcome, and what differs.
     """
-    request, dataset = _Request(replicates, trust), open_result(out, as_written=False)
-    with archived_modules(out):
-        return _verified(dataset, request, n_jobs)
+    request, path = _Request(replicates, trust), user_path(os.fspath(out))
+    files = Files(path.parent if path.is_file() else path)
+    changes = {k: v for k, v in files.changes().items() if not path.is_file() or k == path.name}
+    try:
+        dataset = open_result(path, as_written=False)
+        if STUDY_FILE in changes and is_users_study(path, json.loads(dataset.attrs["config"])):
+            del changes[STUDY_FILE]  # the user edited it, and then ran it
+        with archived_modules(path):
+            numbers = _recomputed(dataset, request, n_jobs)
+    except Exception:
+        if RESULTS not in changes:  # a damaged file can fail in any way
+            raise
+        numbers = Verification(OUTCOMES[DIFFERENT], 0, ())
+    details = [
+        f"{name} {'is missing' if change == 'missing' else 'has changed since it was written'}"
+        for name, change in sorted(changes.items(), key=lambda item: ("/" in item[0], item[0]))
+    ]
+    if not files.written():
+        details.append(f"no file was checked, since {files.ledger.path.name} is missing")
+    outcome = OUTCOMES[DIFFERENT] if changes else numbers.outcome
+    return Verification(outcome, numbers.replicates, (*details, *numbers.details))
 
 
-def _verified(dataset: "xr.Dataset", request: _Request, n_jobs: int | None) -> Verification:
+def _recomputed(dataset: "xr.Dataset", request: _Request, n_jobs: int | None) -> Verification:
     with trusting(request.trust):
         plan = Plan(Design.from_config(stored_config(dataset, request.trust)))
         layout = plan.layout()
     if [len(levels) for levels in layout.levels.values()] != list(dataset["key"].shape):
-        return Verification(OUTCOMES[2], 0, ("the configuration does not describe this dataset",))
-    # Series are matched by their place: a key changes with the user's code, or with Python.
-    keys, new_keys = dataset["key"].values, np.full(dataset["key"].shape, "", object)
+        details = ["the configuration does not describe this dataset"]
+        return Verification(OUTCOMES[DIFFERENT], 0, tuple(details))
+    # Series are matched by their place: a key changes with the user's code, or with an upgrade.
+    keys = np.full(dataset["key"].shape, "", object)
     for slot in layout.slots:
-        new_keys[slot.index] = slot.key
-    stored = disassemble(dataset, new_keys)
-    jobs = dict(enumerate(_jobs(plan, stored, request.replicates)))
-    runner = _Recomputer(
-        jobs, DiskRecords(), None, Backend(n_jobs=n_jobs), progress=Progress(True), stored=stored
-    )
-    runner.run()
-    worst = runner.worst
-    worst |= {f"the cell {jobs[number].label}, which now fails": 2 for number in runner.errors}
+        keys[slot.index] = slot.key
+    stored = disassemble(dataset, keys)
+    check = recompute(plan.jobs, stored, lambda *_: request.replicates, n_jobs)
+    grades = {(f"{column} of {label}", grade) for (_, label, column), grade in check.worst.items()}
+    grades |= {(f"the cell {check.jobs[i].label}, which now fails", DIFFERENT) for i in check.errors}
     # The summaries must follow from the stored replicates too.
     for name, variable in assemble(layout, stored, lazy=True).data_vars.items():
         if name in dataset and "replicate" not in variable.dims and variable.dtype.kind in "fi":
-            worst[str(name)] = _agreement(
-                dataset[name].values, variable.values, dataset[name].values
-            )
-    outcome = max(worst.values())
-    details = [
-        f"{where}: {OUTCOMES[grade]}"
-        for where, grade in sorted(worst.items())
-        if 0 < grade == outcome
-    ]
-    details = details[:8] + [f"and {len(details) - 8} more"] * (len(details) > 8)
-    if outcome and any(slot.key != keys[slot.index] for slot in layout.slots):
-        details.append(differences(json.loads(dataset.attrs["config"]), plan.design.describe()))
+            values = dataset[name].values
+            grades.add((str(name), agreement(values, variable.values, values)))
+    worst = max(grade for _, grade in grades)
+    details = sorted(f"{what}: {OUTCOMES[worst]}" for what, g in grades if g == worst != IDENTICAL)
+    if (more := len(details) - _MOST_LISTED) > 0:
+        details[_MOST_LISTED:] = [f"and {more} more"]
+    if worst != IDENTICAL:
+        details += differences(json.loads(dataset.attrs["config"]), plan.design.describe()).values()
     details += changed_versions(json.loads(dataset.attrs["provenance"]))
-    return Verification(OUTCOMES[outcome], runner.computed, tuple(details))
+    return Verification(OUTCOMES[worst], check.computed, tuple(details))
