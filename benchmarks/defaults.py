@@ -67,7 +67,7 @@ def harms(case, frame, headline, careful):
     def changes_the_splits(finding):
         if finding["kind"] == "identifier":
             return frame.duplicated(finding["columns"]).any()
-        return finding["kind"] != "leak"
+        return finding["kind"] in ("time", "order", "copies")
 
     own, wanted = (result.dataset["protocol"].values[0] for result in (headline, careful))
     if own != wanted or any(map(changes_the_splits, applied_findings(headline))):

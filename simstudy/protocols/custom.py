@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.core.arrays import Array, Ints
+from simstudy.core.arrays import Array, Bools, Ints
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS, tolerated
 from simstudy.core.functions import FunctionPart
@@ -27,7 +27,10 @@ from simstudy.protocols.base import Estimate, Outcome, Protocol, Resampling, Wor
 from simstudy.protocols.ordered import Forward
 from simstudy.protocols.validator import Validator
 
+Pair = tuple[Ints, Ints]
+
 _MOST_SPLITS = 100_000
+_LISTED = "listed_splits"  # the label of the pairs that scikit-learn's `check_cv` has wrapped
 _EXTRA_NAME = re.compile(r"\w{1,60}", re.ASCII)
 
 
@@ -39,21 +42,51 @@ def _noting_failure(validator: Validator) -> AbstractContextManager[None]:
     return tolerated(lambda reason: validator.log.notes.append(Note(0, True, reason)))
 
 
+def _users_order(sample: Sample) -> Ints:
+    """The rows of one replicate, in the order that they have in the user's table, if any."""
+    if sample.views is None or sample.rows is None:
+        return np.arange(sample.n)
+    return np.argsort(sample.rows[0])
+
+
+def _users_positions(sample: Sample) -> tuple[Ints, Bools]:
+    """The row of the sample at each position of the user's table, and whether it has a target.
+
+    A row without one is not in the sample. The next row stands in for it, to keep the positions.
+    """
+    order = _users_order(sample)
+    if not sample.dropped or sample.views is None or sample.rows is None:
+        return order, np.ones(sample.n, bool)
+    kept = sample.rows[0, order]
+    numbers = np.union1d(kept, sample.dropped)
+    return order[np.minimum(np.searchsorted(kept, numbers), sample.n - 1)], np.isin(numbers, kept)
+
+
+def _located(pairs: Iterable[Any], rows: Ints, present: Bools | None = None) -> list[Pair]:
+    """Pairs of positions or masks as pairs of `rows`, less the positions that are not `present`."""
+    positions, found = np.arange(len(rows)), []
+    for train, test in pairs:
+        sides = positions[train], positions[test]
+        if any(side.ndim != 1 for side in sides):
+            raise ValueError("each side of a split must be one list of row numbers")
+        train, test = (rows[s if present is None else s[present[s]]] for s in sides)
+        if len(test) or not len(sides[1]):  # else it tests only rows that have no target
+            found.append((train, test))
+    return found
+
+
 @dataclass(frozen=True)
 class _OwnSplits(Resampling):
     looped = True
     takes_weights = property(lambda self: True)
     keeps_groups = property(lambda self: True)  # the user's splits are the user's to judge
 
-    def pairs(self, sample: Sample, rng: np.random.Generator) -> Iterable[tuple[Any, Any]]:
+    def pairs(self, sample: Sample, rng: np.random.Generator) -> list[Pair]:
         """The training rows and the test rows of each split of one replicate."""
         raise NotImplementedError
 
-    def _rows(self, sample: Sample, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
-        rows = np.arange(sample.n)
-        pairs = [(rows[train], rows[test]) for train, test in self.pairs(sample, rng)]
-        if any(side.ndim != 1 for pair in pairs for side in pair):
-            raise ValueError("each side of a split must be one list of row numbers")
+    def _rows(self, sample: Sample, rng: np.random.Generator) -> list[Pair]:
+        pairs = self.pairs(sample, rng)
         if not pairs or not all(len(train) and len(test) for train, test in pairs):
             raise ValueError("it gave no splits, or a split with an empty side")
         return pairs
@@ -65,21 +98,22 @@ class _OwnSplits(Resampling):
         )
         return Splits.from_vectors(test, train)
 
-    def _trial(self, problem: Problem) -> list[tuple[Ints, Ints]]:
+    def _trial(self, sample: Sample) -> list[Pair]:
         try:
-            return self._rows(Sample.example_of(problem), np.random.default_rng(0))
+            return self._rows(sample, np.random.default_rng(0))
         except CODE_ERRORS as error:
-            raise InputError(
-                f"{self.label} cannot split {problem.n} rows: {cause(error)}"
-            ) from error
+            rows = sample.n + len(sample.dropped)
+            raise InputError(f"{self.label} cannot split {rows} rows: {cause(error)}") from error
 
     def workload(self, problem: Problem) -> Workload:
-        sizes = [len(train) for train, _ in self._trial(problem)]
+        sizes = [len(train) for train, _ in self._trial(Sample.example_of(problem))]
         return Workload(len(sizes), len(sizes) * problem.n, min(sizes))
 
     def _gap(self, problem: Problem) -> int:
-        """The fewest rows between a split's last training row and its first test row."""
-        return min(int(test.min() - train.max()) for train, test in self._trial(problem)) - 1
+        """The fewest times, or rows, between a split's last training row and first test row."""
+        sample = Sample.example_of(problem)
+        times, pairs = sample.time_ranks[0], self._trial(sample)
+        return min(int(times[test].min() - times[train].max()) for train, test in pairs) - 1
 
     def keeps_order(self, problem: Problem) -> bool:
         return self._gap(problem) >= 0
@@ -101,15 +135,33 @@ class SplitFunction(FunctionPart, _OwnSplits):
 
     aggregate: str = option("auto", "pooled", "folds")
 
-    def pairs(self, sample: Sample, rng: np.random.Generator) -> Iterable[tuple[Any, Any]]:
-        return self.function(sample.n, rng)
+    def pairs(self, sample: Sample, rng: np.random.Generator) -> list[Pair]:
+        rows, present = _users_positions(sample)
+        return _located(self.function(len(rows), rng), rows, present)
 
 
-def _forms_of_x(sample: Sample) -> Iterator[Any]:
-    """A table as `cross_validate` would show it to a splitter, and last as encoded numbers."""
-    if sample.views and sample.rows is not None:
-        yield from sample.views(sample.rows[0])
-    yield sample.x[0]
+def _shown(sample: Sample, rows: Ints) -> Any:
+    """These rows of X, as the user knows it. A DataFrame also takes an array's `X[:, 1]`."""
+    if sample.views is None or sample.rows is None:
+        return sample.x[0, rows]
+    import pandas as pd
+
+    class Frame(pd.DataFrame):
+        def __getitem__(self, key: Any) -> Any:
+            if isinstance(key, tuple) and self.columns.nlevels == 1:
+                return np.asarray(self.iloc[key])
+            return super().__getitem__(key)
+
+    x = next(iter(sample.views(sample.rows[0, rows])))
+    return Frame(x) if isinstance(x, pd.DataFrame) else x
+
+
+def _by_whole_times(splitter: Any, times: Ints) -> list[Pair]:
+    """The splitter divides the distinct times, and each time brings all its rows."""
+    return [
+        (np.flatnonzero(np.isin(times, train)), np.flatnonzero(np.isin(times, test)))
+        for train, test in splitter.split(np.unique(times)[:, None])
+    ]
 
 
 def _splitter(value: Any) -> Any:
@@ -122,14 +174,18 @@ def _splitter(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Splitter(_OwnSplits):
-    """Any scikit-learn splitter; the run seeds one that shuffles without a `random_state`."""
+    """Any scikit-learn splitter; the run seeds one that shuffles without a `random_state`.
+
+    It splits the rows in the order of the user's table, but `TimeSeriesSplit` splits their times.
+    """
 
     splitter: Any = setting(None, _splitter)
     aggregate: str = option("auto", "pooled", "folds")
 
     @property
     def label(self) -> str:
-        return type(self.splitter).__name__
+        name = type(self.splitter).__name__
+        return _LISTED if name == "_CVIterableWrapper" else name
 
     @property
     def _from_scikit_learn(self) -> bool:
@@ -142,9 +198,14 @@ class Splitter(_OwnSplits):
         return bool(self.splitter.get_metadata_routing().consumes("split", ["groups"]))
 
     @property
+    def _chosen_by_user(self) -> bool:
+        """Whether it may hold positions: the user's class, `PredefinedSplit`, or listed pairs."""
+        predefined = hasattr(self.splitter, "test_fold") or self.label == _LISTED
+        return predefined or not self._from_scikit_learn
+
+    @property
     def keeps_groups(self) -> bool:
-        predefined = hasattr(self.splitter, "test_fold")
-        return self.splits_by_group or predefined or not self._from_scikit_learn
+        return self.splits_by_group or self._chosen_by_user
 
     def _parameters(self) -> dict[str, Any]:
         known = vars(self.splitter) | getattr(self.splitter, "cvargs", {})
@@ -161,23 +222,28 @@ class Splitter(_OwnSplits):
         except ValueError as error:
             raise InputError(f"{self.label}: {error}") from error
 
-    def pairs(self, sample: Sample, rng: np.random.Generator) -> Iterable[tuple[Any, Any]]:
+    def pairs(self, sample: Sample, rng: np.random.Generator) -> list[Pair]:
+        from sklearn.model_selection import TimeSeriesSplit
+
         splitter, settings = self.splitter, self._parameters()
         if settings.get("random_state", 0) is None and settings.get("shuffle", True):
             splitter = type(splitter)(**settings | {"random_state": int(rng.integers(2**31))})
+        if isinstance(splitter, TimeSeriesSplit) and sample.times is not None:
+            return _by_whole_times(splitter, sample.time_ranks[0])
+        rows, present = (
+            _users_positions(sample) if self._chosen_by_user else (_users_order(sample), None)
+        )
+        if (marked := len(getattr(splitter, "test_fold", rows))) != len(rows):
+            raise ValueError(f"its test_fold has {marked} entries. Give one for every row")
+        x = sample.x[0, rows] if self._from_scikit_learn else _shown(sample, rows)
+        y = _target(sample)[rows]
         counted = self._from_scikit_learn and not self.splits_by_group
-        if counted and splitter.get_n_splits(sample.x[0], _target(sample)) > _MOST_SPLITS:
+        if counted and splitter.get_n_splits(x, y) > _MOST_SPLITS:
             raise ValueError(f"it makes more than {_MOST_SPLITS:,} splits, which is the limit")
         # scikit-learn warns when a splitter is given groups that it ignores.
         wants_groups = self.splits_by_group or not self._from_scikit_learn
-        groups = [sample.groups[0]] if wants_groups and sample.groups is not None else []
-        errors = []
-        for x in [sample.x[0]] if self._from_scikit_learn else _forms_of_x(sample):
-            try:
-                return list(splitter.split(x, _target(sample), *groups))
-            except Exception as error:
-                errors.append(error)
-        raise errors[0]
+        groups = [sample.groups[0, rows]] if wants_groups and sample.groups is not None else []
+        return _located(splitter.split(x, y, *groups), rows, present)
 
 
 @dataclass(frozen=True)
@@ -237,8 +303,9 @@ class EstimateFunction(FunctionPart, Protocol):
         estimate = Estimate(np.full(1, np.nan))
         with _noting_failure(validator):
             extra = {"score": score} if self._takes_score else {}
+            rows = _users_order(sample)
             result = self.function(
-                sample.x[0].copy(), _target(sample), fit, *stream.generators(), **extra
+                sample.x[0, rows], _target(sample)[rows], fit, *stream.generators(), **extra
             )
             estimate = self._read(list(result) if isinstance(result, tuple | list) else [result])
         validator.log.fits += fits / len(validator.metrics)
