@@ -1,11 +1,11 @@
-"""The user's own columns, from encoded rows or from new ones."""
+"""Rows with the user's own column names and types: from the table, from encoded rows, or new."""
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -93,6 +93,20 @@ def cast_to(cells: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
     return cells
 
 
+class Schema(NamedTuple):
+    """The form of some data, without its rows: a frame's class and types, or else a row's shape."""
+
+    frame_class: Any
+    types: Mapping[Any, Any]
+    row_shape: tuple[int, ...] | None = None
+
+    @classmethod
+    def of(cls, data: Any) -> Self:
+        if not is_frame(data):
+            return cls(None, {}, _row_shape(data))
+        return cls(type(data), dict(as_pandas(take(data, np.arange(1))).dtypes))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OwnInputs(Inputs):
     """Shows an estimator the rows of `data`, cut as `cross_validate` would cut them.
@@ -105,6 +119,8 @@ class OwnInputs(Inputs):
     data: Any = None
     cleaned: Ints | None = None  # if `data` is the table as read: where it has each source row
     numbered: Ints | None = None  # if x holds only a number for each row: the row of each number
+    schema: Schema | None = None  # of `data`, if that is as the user gave it
+    unread: bool = False  # the encoder knows nothing of the columns
     kernel: bool = False
     series_name: Any = None  # to pass the target as a pandas Series
 
@@ -132,27 +148,33 @@ class OwnInputs(Inputs):
 
         return pd.Series(y, shown.index, name=self.series_name)
 
+    @property
+    def needs_training_places(self) -> bool:
+        return self.kernel
+
+    def without_rows(self) -> Self:
+        return replace(self, by_row={}, data=None, cleaned=None, numbered=None)
+
     def new_rows(self, new: Any, trained_on: Ints | None) -> Any:
         """Rows from a frame, an array or a file, in the form that the estimator was fitted to."""
         if self.kernel:
             return self._for_model(new, trained_on)
-        if self.data is None or self.cleaned is not None:
+        if (schema := self.schema) is None:
             return self._restored(as_pandas(new))
-        if is_frame(self.data):
-            frame = self._new_frame(as_pandas(new))
-            return frame if hasattr(self.data, "iloc") else type(self.data)(frame)
+        if kind := schema.frame_class:
+            frame = self._new_frame(as_pandas(new), schema.types)
+            return frame if hasattr(kind, "iloc") else getattr(kind, "from_pandas", kind)(frame)
         in_memory = not (is_frame(new) or isinstance(new, str | PathLike))
-        alike = in_memory and hasattr(new, "__len__") and _row_shape(new) == _row_shape(self.data)
-        return new if alike or self.numbered is not None else self._restored(as_pandas(new))
+        alike = in_memory and hasattr(new, "__len__") and _row_shape(new) == schema.row_shape
+        return new if alike or self.unread else self._restored(as_pandas(new))
 
     def _restored(self, new: Any) -> Any:
         return self.columns.restore(self.encoder.clean(new))
 
-    def _new_frame(self, new: Any) -> "pd.DataFrame":
+    def _new_frame(self, new: Any, types: Mapping[Any, Any]) -> "pd.DataFrame":
         """A column of the kind that was fitted passes as it is; any other is read."""
         import pandas as pd
 
-        types: Mapping[Any, Any] = dict(as_pandas(take(self.data, np.arange(1))).dtypes)
         if isinstance(new, np.ndarray) and new.shape[1:] == (len(types),):
             new = pd.DataFrame(new, columns=list(types)).infer_objects()
         given = dict(new.reset_index(drop=True).items()) if is_frame(new) else {}
@@ -163,7 +185,7 @@ class OwnInputs(Inputs):
         }
         if len(found) < len(types):
             sheet = self.encoder.sheet(new)
-            read = {} if self.numbered is not None else dict(self._restored(sheet).items())
+            read = {} if self.unread else dict(self._restored(sheet).items())
             found = read | found
             for name in (name for name in types if name not in found):
                 if not (matches := sheet.matches(str(name))):

@@ -1,4 +1,4 @@
-"""The user's data as it was passed, before it is read as a table."""
+"""The data as the user passed it, before it is read as a table."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Given:
 
     @property
     def needs_cleaning(self) -> bool:
-        """Whether it must be read before anything can use it as the keys ask."""
+        """Whether it is a file, or the keys change its cells, so that it must be read first."""
         picks = not is_frame(self.data) and self._has("features", "ignore")
         names = (self.keys.get(key) for key in ("groups", "weights", "time"))
         holds_others = not is_frame(self.data) and any(isinstance(name, str) for name in names)
@@ -45,6 +45,7 @@ class Given:
 
     @property
     def can_pass_unread(self) -> bool:
+        """Whether an estimator could be given it without its being read as a table."""
         if self.needs_cleaning or self._has("features"):
             return False
         if not is_frame(self.data):
@@ -54,7 +55,7 @@ class Given:
         return self.y is None or not self._places([target])
 
     def is_no_table(self, estimators: Iterable[Estimator]) -> bool:
-        """As a kernel matrix, a sparse one, images, or a list of texts or of records."""
+        """Whether it is a kernel matrix, a sparse one, images, or a list of texts or records."""
         if any(takes_kernel(one.estimator) for one in estimators) or hasattr(self.data, "toarray"):
             return True
         if is_frame(self.data) or not count_rows(self.data):

@@ -1,7 +1,8 @@
-"""One rule for estimators: each sees what `cross_validate` would show it, if it can take that.
+"""The form in which each learner gets the user's data.
 
-Forms of the data are offered from the user's own down to encoded, imputed numbers. A trial fit to
-a few rows tells which is the first that an estimator takes.
+An estimator gets what `cross_validate` would give it. One that cannot take that gets encoded
+numbers, with means for missing ones unless its tags allow NaN. No tag says whether an estimator
+takes a frame, its texts or its labels, so that is found by fitting it to a few rows.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,13 +16,11 @@ import numpy as np
 from simstudy.core.arrays import Array, Ints
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Sample
-from simstudy.evaluation.by_name import Columns, OwnInputs, as_pandas, is_frame
+from simstudy.evaluation.by_name import Columns, OwnInputs, Schema, as_pandas, is_frame
 from simstudy.evaluation.given import Given
 from simstudy.learners import Estimator, Learner
-from simstudy.learners.adapter import Adapter
-from simstudy.learners.conventions import components, takes_kernel
+from simstudy.learners.conventions import components, is_xgboost, takes_kernel, takes_missing
 from simstudy.learners.trained import Inputs, count_rows, take
-from simstudy.learners.weighted import with_weights
 from simstudy.tables import Table
 from simstudy.tables.words import listed
 
@@ -61,7 +60,7 @@ def _lists_columns(learner: Estimator) -> bool:
     )
 
 
-def _variants(learner: Adapter, grid: Mapping[str, Any]) -> list[Adapter]:
+def _variants(learner: Estimator, grid: Mapping[str, Any]) -> list[Estimator]:
     """The first candidate, and those that differ from it in one setting that is no number."""
     axes = {key: values for key, values in grid.items() if key != "learner" and len(values)}
     axes = {key: values for key, values in axes.items() if not key.startswith("step.")}
@@ -79,10 +78,11 @@ class _Form(NamedTuple):
 
 @dataclass(eq=False)
 class Offer:
-    """Offers a table to one learner after another, and keeps what came of that.
+    """Sets up learners for a table, and records what each was given.
 
     `simulated` rows are like the table's, without being its own. An `unread` table only numbers
-    the rows of the data.
+    the rows of the data. `imputed_for` lists the learners that need missing values filled,
+    `unimputed` says that some learner does not, and `refused` that an estimator took no form.
     """
 
     table: Table
@@ -113,82 +113,93 @@ class Offer:
         positions[self.table.rows] = np.arange(len(self.table.rows))
         return positions
 
-    def _as_given(self, *, kernel: bool) -> Iterator[_Form]:
-        """X with all its columns. Beside `target=`, the table's choice of features comes first."""
-        table, given = self.table, self.given
-        own = replace(self._own, kernel=kernel)
+    def _showing(self, data: Any, *, kernel: bool) -> OwnInputs:
+        numbered = None
         if self.unread:
-            numbered = np.zeros(count_rows(given.data), np.int64)
-            numbered[table.x[:, 0].astype(int)] = table.rows
-            own = replace(own, numbered=numbered)
-        if not is_frame(given.data):
-            data = given.data.tocsr() if hasattr(given.data, "tocsr") else given.data
-            yield _Form(replace(own, data=data), beyond_table=self.unread)
-            return
-        chosen = [feature.name for feature in table.encoder.features]
-        whole = given.open_columns(table.encoder.reading)
-        forms = [] if self.unread else [_Form(replace(own, data=given.with_columns(chosen)))]
-        if self.unread or (whole != chosen and not table.encoder.reading.features):
-            others = listed(name for name in whole if name not in chosen)
-            remark = f"gets every column as it is, with {others}; ignore= withholds one"
-            form = _Form(replace(own, data=given.with_columns(whole)), remark, beyond_table=True)
-            forms.insert(
-                1 if given.y is None else 0, form._replace(remark="") if self.unread else form
-            )
-        yield from forms
+            numbered = np.zeros(count_rows(data), np.int64)
+            numbered[self.table.x[:, 0].astype(int)] = self.table.rows
+        own = replace(self._own, data=data, schema=Schema.of(data), kernel=kernel)
+        return replace(own, numbered=numbered, unread=self.unread)
+
+    @cached_property
+    def _every_column(self) -> Any:
+        """The data as it was given, less the columns that a key withholds or gives a role."""
+        given = self.given
+        if is_frame(given.data):
+            return given.with_columns(given.open_columns(self.table.encoder.reading))
+        return given.data.tocsr() if hasattr(given.data, "tocsr") else given.data
+
+    def _as_given(self, *, kernel: bool) -> list[_Form]:
+        """Beside y, every column. Beside `target=`, the table's features, and then every column."""
+        given, encoder = self.given, self.table.encoder
+        whole = _Form(self._showing(self._every_column, kernel=kernel), beyond_table=self.unread)
+        if self.unread or not is_frame(given.data):
+            return [whole]
+        chosen = [feature.name for feature in encoder.features]
+        features = _Form(self._showing(given.with_columns(chosen), kernel=kernel))
+        others = [name for name in given.open_columns(encoder.reading) if name not in chosen]
+        if encoder.reading.features or not others:
+            return [features]
+        remark = f"gets every column as it is, with {listed(others)}; ignore= withholds one"
+        whole = whole._replace(remark=remark, beyond_table=True)
+        return [features, whole] if given.y is None else [whole]
 
     @cached_property
     def _as_read(self) -> Any:
         return self._own.columns.restore(self.table.frame.copy())
 
     def _views(self, rows: Ints) -> Iterator[Any]:
-        """These rows as they were given, and as they were read."""
-        for form in () if self.given.needs_cleaning else self._as_given(kernel=False):
-            assert isinstance(form.inputs, OwnInputs)
-            yield take(form.inputs.data, rows)
-        if not self.unread:
+        """These rows, for the user's splitter."""
+        if self.given.needs_cleaning:
             yield take(self._as_read, self._positions[rows])
+        else:
+            yield take(self._every_column, rows)
 
-    def _encoded(self, after_steps: bool) -> Iterator[_Form]:
-        has_levels = any(feature.levels for feature in self.table.encoder.features)
-        remark = "gets each category as columns of 0 and 1" if has_levels else ""
-        if not (self._has_gaps and after_steps):
-            yield _Form(Inputs(), remark)
-        if self._has_gaps:
-            yield _Form(Inputs(), remark, imputed=True)
-
-    def _forms(self, learner: Estimator, after_steps: bool) -> Iterator[_Form]:
-        features = self.table.encoder.features
-        shifted = len(features) != self.table.x.shape[1] and _lists_columns(learner)
+    def _forms(self, learner: Estimator, variants: list[Estimator], steps: bool) -> list[_Form]:
+        """The forms of the features that an estimator may get, the user's own first."""
+        table, data = self.table, self.given.data
+        features = table.encoder.features
+        shifted = len(features) != table.x.shape[1] and _lists_columns(learner)
         needs_own = _prepares_columns(learner) or shifted
-        if after_steps and needs_own:
+        if steps and needs_own:
             raise InputError(
                 "step= works on encoded numbers, and your estimator takes the columns as they "
                 "are. Put the step inside the pipeline."
             )
+        has_levels = any(feature.levels for feature in features)
+        takes_gaps = not steps and all(takes_missing(one.estimator) for one in variants)
+        remark = "gets each category as columns of 0 and 1" if has_levels else ""
+        encoded = _Form(Inputs(), remark, imputed=self._has_gaps and not takes_gaps)
         # Most estimators would take the codes in a column that categorical= names for amounts.
-        named = set(self.table.encoder.reading.categorical) - {self.table.target}
-        if not after_steps and (needs_own or not named):
-            if self.simulated:
-                yield _Form(self._own)
-            else:
-                if not self.given.needs_cleaning:
-                    yield from self._as_given(kernel=takes_kernel(learner.estimator))
-                if not self.unread:
-                    yield _Form(replace(self._own, data=self._as_read, cleaned=self._positions))
-        if not (needs_own or self.unread):
-            yield from self._encoded(after_steps)
+        named = set(table.encoder.reading.categorical) - {table.target}
+        if steps or (named and not needs_own):
+            return [encoded]
+        if self.simulated:
+            own = [_Form(self._own)]
+        else:
+            kernel = takes_kernel(learner.estimator)
+            own = [] if self.given.needs_cleaning else self._as_given(kernel=kernel)
+            if not self.unread:
+                own.append(_Form(replace(self._own, data=self._as_read, cleaned=self._positions)))
+        numbers = type(data) is np.ndarray and data.dtype.kind in "iuf"
+        if numbers and data.shape == table.x.shape and not self._has_gaps:
+            return own[:1]  # every form is the same numbers
+        return own if needs_own or self.unread else [*own, encoded]
 
-    def _labelled(self, form: _Form) -> Iterator[_Form]:
-        """With the user's own labels, and then with codes."""
+    def _with_classes(self, forms: list[_Form], variants: list[Estimator]) -> list[_Form]:
+        """With the user's labels, and then with codes, which are all that XGBoost takes."""
         labels = labels_of(self.table)
         if not len(labels):
-            yield form
-            return
-        yield form._replace(inputs=replace(form.inputs, labels=labels))
-        if labels.tolist() != list(range(len(labels))):
-            codes = f"gets the classes as 0, 1, ..., in the order {listed(labels.tolist())}"
-            yield form._replace(remark=", and ".join(filter(None, [form.remark, codes])))
+            return forms
+        labelled = [form._replace(inputs=replace(form.inputs, labels=labels)) for form in forms]
+        if labels.tolist() == list(range(len(labels))):
+            return labelled
+        codes = f"gets the classes as 0, 1, ..., in the order {listed(labels.tolist())}"
+        coded = [f._replace(remark=", and ".join(filter(None, [f.remark, codes]))) for f in forms]
+        needs_codes = set(labels) != set(range(len(labels)))
+        if needs_codes and any(is_xgboost(one.estimator) for one in variants):
+            return coded
+        return labelled + coded
 
     @cached_property
     def _fit_params(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -205,19 +216,12 @@ class Offer:
                 fixed[name] = value
         return fixed, by_row
 
-    def _takers(self, variants: list[Adapter], imputed: bool) -> int:
-        """How many of them can be fitted."""
+    def _takes(self, variants: list[Estimator], form: _Form) -> bool:
         sample = replace(self.sample, weights=None)
-        if imputed:
+        if form.imputed:
             sample = replace(sample, x=np.nan_to_num(sample.x, nan=np.nanmean(sample.x, 1)))
-        return sum(variant.trial(sample) is not None for variant in variants)
-
-    def _is_plain(self) -> bool:
-        """Whether every form is the same numbers."""
-        data, labels = self.given.data, self.table.labels
-        numbers = type(data) is np.ndarray and data.dtype.kind in "iuf"
-        whole = numbers and data.shape == self.table.x.shape and not self.unread
-        return whole and not self._has_gaps and set(labels) == set(range(len(labels)))
+        inputs = replace(form.inputs, by_row=self._fit_params[1])
+        return all(OnTable(one.estimator, one.fit_params, inputs).trial(sample) for one in variants)
 
     def _to_estimator(
         self, learner: Estimator, grid: Mapping[str, Any], after_steps: bool
@@ -227,25 +231,19 @@ class Offer:
         weighs = any(name.endswith("sample_weight") for name in (*learner.fit_arguments, *by_row))
         if weighs and self.table.weights is not None:
             raise InputError("weights= already reach fit. Leave sample_weight out of fit_params.")
-        tried: list[tuple[int, Learner, _Form]] = []
-        for form in (f for one in self._forms(learner, after_steps) for f in self._labelled(one)):
-            inputs = replace(form.inputs, by_row=by_row)
-            shown = OnTable(learner.estimator, learner.fit_params, inputs)
-            variants = _variants(shown, grid)
-            for variant in variants:
-                variant.check(self.sample.problem)
-            takers = len(variants) if self._is_plain() else self._takers(variants, form.imputed)
-            if takers == len(variants):
-                return shown, form
-            tried.append((takers, shown, form))
-        takers, best, form = max(tried, key=lambda one: one[0])
-        if takers:
-            return best, form
-        # The fits will fail. Encoded rows best show why, since they rule out the types as a cause.
-        self.refused = True
-        labelled = [one for one in tried if one[2].inputs.labels is not None] or tried
-        _, best, form = labelled[0 if isinstance(labelled[-1][2].inputs, OwnInputs) else -1]
-        return best, form._replace(remark="")
+        variants = _variants(learner, grid)
+        for variant in variants:
+            variant.check(self.sample.problem)
+        of_features = self._forms(learner, variants, after_steps)
+        forms = self._with_classes(of_features, variants)
+        no_choice = len(forms) == 1 and not self.unread
+        form = next((form for form in forms if no_choice or self._takes(variants, form)), None)
+        if form is None:
+            # The fits will fail. Encoded rows best show why, as they rule out the columns' types.
+            self.refused, last = True, forms[len(of_features) - 1]
+            form = forms[0] if isinstance(last.inputs, OwnInputs) else last
+        inputs = replace(form.inputs, by_row=by_row)
+        return OnTable(learner.estimator, learner.fit_params, inputs), form
 
     def to(self, learner: Learner, grid: Mapping[str, Any], *, after_steps: bool) -> Learner:
         """The learner, set up for the first form that the candidates of its `grid` can take."""
@@ -259,16 +257,11 @@ class Offer:
                 "them out, or give an estimator as the learner."
             )
         else:
-            imputed = self._has_gaps and (after_steps or not self._takes_gaps(learner))
-            if self.table.weights is not None:
-                learner = with_weights(learner, self.sample.classes)
+            imputed = self._has_gaps
         if imputed:
             self.imputed_for.append(learner)
         self.unimputed |= not imputed
         return learner
-
-    def _takes_gaps(self, learner: Learner) -> bool:
-        return isinstance(learner, Adapter) and bool(self._takers([learner], imputed=False))
 
     def described_table(self) -> Table:
         """With a summary and a digest that cover what the estimators get."""

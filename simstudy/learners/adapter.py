@@ -104,6 +104,10 @@ class LoopedModels(Models):
     def trained(self) -> Trained | None:
         return self.model(self.replicates[0], 0)
 
+    def for_prediction(self) -> Models:
+        trained = self.trained()
+        return OneModel(trained.without_rows()) if trained else self
+
     def linear_predictor(self, x: Floats) -> Floats | None:
         trained = self.trained()
         return trained.linear_predictor(x) if trained else None
@@ -120,6 +124,34 @@ class LoopedModels(Models):
             for note in self.remarks
             if note.replicate in self.replicates
         ]
+
+
+@dataclass(frozen=True)
+class OneModel(Models):
+    """(1, 1, 1) models that hold a fitted estimator, and nothing of its sample."""
+
+    model: Trained
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 1, 1, 1
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        points = Rows(x[0], np.arange(x.shape[1]) if rows is None else rows[0, 0])
+        shown = self.model.inputs.features(points, self.model.trained_on)
+        return self.model.outputs(shown, output)[output][None, None, None]
+
+    def trained(self) -> Trained:
+        return self.model
+
+    def linear_predictor(self, x: Floats) -> Floats | None:
+        return self.model.linear_predictor(x)
+
+    def pick(self, choice: Ints) -> Self:
+        return self
+
+    def take(self, replicates: slice) -> Self:
+        return self
 
 
 def rows_of(sample: Sample, r: int, rows: Ints) -> Rows:

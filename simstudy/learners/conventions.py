@@ -79,14 +79,32 @@ def is_xgboost(estimator: Any) -> bool:
     return any(kind.__module__.startswith("xgboost.") for kind in kinds)
 
 
-def takes_kernel(estimator: Any) -> bool:
-    """Whether its columns are the training rows, as in a kernel or distance matrix."""
+def _input_tag(estimator: Any, name: str) -> bool:
     from sklearn.utils import get_tags
 
     try:
-        return bool(get_tags(estimator).input_tags.pairwise)
+        return bool(getattr(get_tags(estimator).input_tags, name))
     except AttributeError:  # it has no tags
         return False
+
+
+def takes_kernel(estimator: Any) -> bool:
+    """Whether its columns are the training rows, as in a kernel or distance matrix."""
+    return _input_tag(estimator, "pairwise")
+
+
+def takes_missing(estimator: Any) -> bool:
+    """By the tag `allow_nan`: a search's estimator's, or a pipeline's up to its first imputer."""
+    if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
+        return takes_missing(estimator.estimator)
+    if not hasattr(estimator, "steps"):
+        return _input_tag(estimator, "allow_nan")
+    for step in (step for _, step in estimator.steps if hasattr(step, "fit")):
+        if not takes_missing(step):
+            return False
+        if type(step).__name__.endswith("Imputer"):
+            break
+    return True
 
 
 def is_continuous(owner: Any, name: str) -> bool:

@@ -1,8 +1,8 @@
 """What one estimator is shown, and how its answers become coded outputs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -43,6 +43,14 @@ class Inputs:
     def target(self, y: Array, shown: Any) -> Any:
         return y
 
+    @property
+    def needs_training_places(self) -> bool:
+        return False
+
+    def without_rows(self) -> Self:
+        """With only what it takes to show an estimator new rows."""
+        return replace(self, by_row={})
+
     def arguments(self, rows: Rows) -> dict[str, Any]:
         if self.by_row and rows.places is None:
             raise ValueError("fit_params with an entry for each row need the table's own rows")
@@ -81,7 +89,7 @@ def ordered_scores(shares: Floats) -> Floats:
 
 
 def call(model: Any, method: str, x: Any, *y: Any, **arguments: Any) -> Any:
-    """scikit-learn's trees would take longer to check a small input than to fit it."""
+    """With `check_input=False` for scikit-learn's trees, whose checks slow a small fit."""
     is_tree = type(model).__module__.startswith("sklearn.tree.")
     if is_tree and _needs_no_check(x):
         x, arguments = np.ascontiguousarray(x, np.float32), arguments | {"check_input": False}
@@ -106,6 +114,10 @@ class Trained:
     codes: Ints
     inputs: Inputs
     trained_on: Ints | None  # the places of its training rows, if they are a table's
+
+    def without_rows(self) -> Self:
+        places = self.trained_on if self.inputs.needs_training_places else None
+        return replace(self, inputs=self.inputs.without_rows(), trained_on=places)
 
     def _coded(self, labels: Any) -> Ints:
         matches = self.labels[:, None] == np.ravel(labels)
