@@ -175,5 +175,7 @@ def composed(arguments: Arguments) -> Composed:
         changes |= _swept(catalogue, key, levels)
     setup_globals()  # Hydra's resolvers, such as ${now:...}
     config, changes, secrets = settled(marked(base), marked(changes))
-    secrets |= {str(v): HIDDEN for k, v in found.values.items() if is_secret(k) and isinstance(v, str) and v}
+    secrets |= {
+        str(v): HIDDEN for k, v in found.values.items() if is_secret(k) and isinstance(v, str) and v
+    }
     return Composed(config, changes, secrets, found.hydra)

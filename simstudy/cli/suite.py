@@ -83,7 +83,7 @@ def suite(arguments: Arguments) -> int:
     studies = _studies(arguments, given)
     out, entries = Path(options.out or ""), []
     for name, (study, _) in studies.items():
-        Files(out / name).check(running.planned_files(Plan(study), out / name, options.report))
+        Files(out / name).check(running.planned_files(Plan(study), out / name, options))
     Files(out).reserve(index_files(studies if options.report else ()))
     try:
         for number, (name, (study, command)) in enumerate(studies.items(), 1):

@@ -184,6 +184,10 @@ def label_of(group: str, value: Any) -> str:
     return value if isinstance(value, str) and "." not in value else as_part(group, value).label
 
 
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2
+
+
 def labelled(group: str, value: Any) -> dict[str, Any]:
     """One part, a list of them or a mapping from labels, as a mapping from labels."""
     if value is None:
@@ -192,6 +196,10 @@ def labelled(group: str, value: Any) -> dict[str, Any]:
         if len(set(map(str, value))) < len(value):
             raise InputError(f"A label of a {group} stands twice among {list(value)}. Rename one.")
         return {str(label): _or_label(str(label), spec) for label, spec in value.items()}
+    if group == "protocol" and isinstance(value, list) and value and all(map(_is_pair, value)):
+        from sklearn.model_selection import check_cv
+
+        value = check_cv(value)  # training and test rows, as scikit-learn's `cv` takes them
     several = isinstance(value, Sequence) and not isinstance(value, str)
     parts: dict[str, Any] = {}
     for each in value if several else [value]:

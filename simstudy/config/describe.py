@@ -4,17 +4,21 @@ import inspect
 import json
 import math
 import os
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial, reduce
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from simstudy.config.description import Description, Plain, map_leaves
 from simstudy.config.sources import code_digest, digest, is_users, package_of, state_digest
-from simstudy.core.redaction import HIDDEN, is_secret, without_paths, without_secrets
+from simstudy.core.errors import without_paths
+from simstudy.core.imports import is_built_in
+from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.core.settings import Part
 
 _LIBRARIES = {"simstudy", "numpy", "scipy", "sklearn", "pandas", *sys.stdlib_module_names}
@@ -115,8 +119,7 @@ class Describer:
         if isinstance(value, dict):
             return {key: self._hidden(item) for key, item in value.items()}
         if (isinstance(value, str | bytes) and value) or (type(value) is int and value > 999):
-            self.secrets.setdefault(str(value), HIDDEN)
-            return HIDDEN
+            return self.secrets.setdefault(str(value), HIDDEN)
         return value
 
     def _reference(self, named: Any) -> Description:
@@ -190,13 +193,19 @@ def is_ambiguous(value: Any) -> bool:
 def hide(plain: Any, secrets: Mapping[str, str], *, paths: bool = True) -> Any:
     """Without passwords and absolute `paths`, and with a stand-in for each of `secrets`."""
 
+    here = re.escape(str(Path.cwd()))
+
     def hidden(text: Any) -> Any:
-        if not isinstance(text, str):
+        if not isinstance(text, str) or is_built_in(text):
             return text
         for secret, stand_in in secrets.items():
-            if secret == text or len(secret) >= 8:  # a short one would match inside other words
+            if len(secret) >= 8 or (secret == text and stand_in != HIDDEN):
                 text = text.replace(secret, stand_in)
-        return without_secrets(without_paths(text) if paths else text)
+            elif len(secret) >= 4:  # as a whole word: a short one would match inside others
+                text = stand_in.join(re.split(rf"(?<![\w.]){re.escape(secret)}(?!\.?\w)", text))
+        if paths:  # one below the current folder stays usable
+            text = without_paths(re.sub(rf"(?<![\w/]){here}[/\\](?=\w)", "", text))
+        return without_secrets(text)
 
     return map_leaves(hidden, plain)
 

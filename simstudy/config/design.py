@@ -187,4 +187,6 @@ class Design(Part):
         """The whole configuration as plain data, without its secrets."""
         factors = {name: grid.plain_levels(name, levels) for name, levels in self.factors.items()}
         stated = {"factors": factors, "tune_metric": self._stated_tune_metric()}
-        return hide(Describer(self.secrets).describe(self.config() | stated), self.secrets, paths=False)
+        return hide(
+            Describer(self.secrets).describe(self.config() | stated), self.secrets, paths=False
+        )

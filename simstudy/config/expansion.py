@@ -101,7 +101,9 @@ def _checked(
     cell.check()
     keys, candidates = _series_keys(cell, counts.n, levels), describe(cell.grid.settings)
     source_key = label if is_ambiguous(source) else fingerprint(source)
-    return CheckedCell(cell, keys, counts.replicates, index, label, source_key, hide(candidates, {}))
+    return CheckedCell(
+        cell, keys, counts.replicates, index, label, source_key, hide(candidates, {})
+    )
 
 
 def checked_cells(study: Config) -> Iterator[CheckedCell]:

@@ -1,8 +1,6 @@
-"""Taking passwords and this machine's paths out of text that is stored or shown."""
+"""Taking passwords and other secrets out of text that is stored or shown."""
 
-import os
 import re
-from pathlib import Path
 
 HIDDEN = "(hidden)"
 
@@ -24,15 +22,6 @@ _LOGIN = re.compile(
     re.X,
 )
 
-_FOLDERS = re.compile(
-    r"""(?: (?<![\w.:/~)\]}*<]) / | (?<=://) /+ | (?<!\w) [A-Za-z]:[\\/]+ | (?<!\w) \\{2,4} )
-    (?: (?: [^\s\\/'".,;:]+ [ ] ){0,4} [^\s\\/'"]+ [\\/]+ )+""",
-    re.X,
-)
-"""The folders of an absolute path, on any system. A folder's name may have a few words."""
-_HOME = re.compile(r"""(?:/home/|/Users/|\w:\\+Users\\+)[^\\/'"]+(?=['"]|$)""")
-"""A path whose last name is a user's."""
-
 
 def is_secret(key: str) -> bool:
     """Whether a setting's name ends in a word such as `password`, `pwd` or `secret_key`."""
@@ -42,14 +31,3 @@ def is_secret(key: str) -> bool:
 def without_secrets(text: str) -> str:
     """With `(hidden)` for each login in an address, and each value of a secret's name."""
     return _SECRET_VALUE.sub(rf"\1{HIDDEN}", _LOGIN.sub(f"{HIDDEN}@", text))
-
-
-def without_paths(text: str) -> str:
-    """With each absolute path cut to the part below the current folder, or else to its last name."""
-    here = str(Path.cwd()).rstrip(os.sep) + os.sep
-
-    def shortened(folders: re.Match[str]) -> str:
-        below = here != os.sep and folders[0].startswith(here)
-        return folders[0].removeprefix(here) if below else ""
-
-    return _FOLDERS.sub(shortened, _HOME.sub("~", text))

@@ -123,7 +123,7 @@ def extension(
         own = {protocol for _, protocol, _ in wrong}
         if wrong:
             cell, protocol, column = wrong[0]
-            found = f"today's code gives another {column} of {protocol}" + f" at {cell}" * bool(cell)
+            found = f"recomputing gives another {column} of {protocol}" + f" at {cell}" * bool(cell)
         else:
             found = f"its stored replicates now fail ({next(iter(check.errors.values()))})"
         causes = [*changes.values(), *upgrades] or [

@@ -16,8 +16,8 @@ from simstudy.analysis.slabs import is_large
 from simstudy.config.describe import hide
 from simstudy.config.design import Design
 from simstudy.config.experiments import as_yaml
-from simstudy.config.extension import check_pins, covering, differences
 from simstudy.core.errors import InputError, RunError, unknown
+from simstudy.core.settings import Part, flag
 from simstudy.engine.backends import Backend
 from simstudy.engine.launching import Launcher, runner_for
 from simstudy.engine.plan import Plan
@@ -30,26 +30,28 @@ from simstudy.store.netcdf import read_dataset
 from simstudy.store.provenance import changed_versions, provenance, requirements
 from simstudy.store.records import DiskRecords, Records
 from simstudy.study.archiving import Archive
+from simstudy.study.extending import extension
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_STUDY = "study.yaml"
+STUDY_FILE = "study.yaml"
 _told: set[str] = set()
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(Part):
     """How to run. None of it changes a number."""
 
     out: Path | None = None
     backend: Backend = field(default_factory=Backend)
-    overwrite: bool = False
     recompute: Sequence[str] = ()
-    report: bool = True
-    slides: bool = False
-    fail_fast: bool = False
-    progress: bool = True
+    overwrite: bool = flag(False)
+    report: bool = flag(True)
+    slides: bool = flag(False)
+    fail_fast: bool = flag(False)
+    progress: bool = flag(True)
+    copy_code: bool = flag(False)
     launcher: Launcher | None = None
     command: str = ""
 
@@ -108,44 +110,10 @@ def _stamped(
             _say(f"Note: the stored replicates came from other versions ({changes}).")
         now |= {"earlier": others} if others else {}
     command = options.command or "simstudy experiment=study.yaml"
-    attributes = layout.attributes | {"provenance": now, "command": command}
-    return replace(layout, attributes=hide(attributes, design.secrets))
-
-
-def _continued(plan: Plan[Design], stored: Stored, options: Options) -> Plan[Design]:
-    """The plan that keeps all that is stored. Refuses if that belongs to another study."""
-    if not stored.records.keys():
-        return plan
-    if not stored.attributes:  # the keys alone still tell whether these are this study's
-        if stored.records.keys() <= plan.replicates.keys():
-            return plan
-        raise InputError(
-            f"{options.out} holds checkpoints of another study. Choose another out, or add "
-            "overwrite=true."
-        )
-    assert options.out is not None
-    check_pins(stored.attributes["config"], options.out)
-    metrics = list(dict.fromkeys(metric for _, metric in stored.labels.values()))
-    lengths = {key: stored.records.length(key) for key in sorted(stored.records.keys())}
-    design = covering(plan.design, stored.attributes["config"], metrics, max(lengths.values()))
-    same = json.dumps(design.describe()) == json.dumps(plan.design.describe())
-    whole = plan if same else Plan(design)
-    if stored.records.keys() - whole.replicates.keys():
-        wanted = hide(whole.design.describe(), whole.design.secrets)
-        changed = differences(stored.attributes["config"], wanted)
-        remedy = "Choose another out, or add overwrite=true to replace it."
-        outdated = stored.records.keys() - whole.replicates.keys()
-        labels = sorted({stored.labels[key][0] for key in outdated if key in stored.labels})
-        if labels and all("protocol." in change for change in changed.split("; ")):
-            remedy = f"Add recompute=[{','.join(labels)}] to replace those numbers alone, or "
-            remedy += "overwrite=true to replace all."
-        raise InputError(f"{options.out} holds another study: {changed}. {remedy}")
-    if any(length > whole.replicates[key] for key, length in lengths.items()):
-        raise InputError(
-            f"{options.out} holds more replicates than these factors ask for. Ask for at least as "
-            "many, choose another out, or add overwrite=true."
-        )
-    return whole
+    # The configuration keeps the paths of data files, without which it could not be run again.
+    attributes = hide(layout.attributes, design.secrets, paths=False)
+    origin = {"provenance": now, "command": hide(command, design.secrets)}
+    return replace(layout, attributes=attributes | origin)
 
 
 def _simulate(
@@ -193,26 +161,25 @@ def write_claims(dataset: "xr.Dataset", out: Path) -> None:
     Files(out).write("claims.json", json.dumps(judge(dataset), indent=2) + "\n")
 
 
-def _is_users_study(out: Path, design: Design) -> bool:
+def is_users_study(out: Path, config: dict[str, Any]) -> bool:
     """Whether the user has edited the folder's study.yaml into this study. It then stays."""
     from omegaconf import OmegaConf
 
-    if not (out / _STUDY).is_file() or Files(out).owns(_STUDY):
+    if not (out / STUDY_FILE).is_file() or Files(out).owns(STUDY_FILE):
         return False
-    wanted = as_yaml(hide(design.describe(), design.secrets))
     with suppress(Exception):  # a user's file can hold anything
-        plain = OmegaConf.to_container(OmegaConf.load(out / _STUDY))
-        return plain == OmegaConf.to_container(OmegaConf.create(wanted))
+        plain = OmegaConf.to_container(OmegaConf.load(out / STUDY_FILE))
+        return plain == OmegaConf.to_container(OmegaConf.create(as_yaml(config)))
     return False
 
 
-def planned_files(plan: Plan[Design], out: Path, report: bool) -> list[str]:
+def planned_files(plan: Plan[Design], out: Path, options: Options) -> list[str]:
     """Every file that a run may write in `out`."""
     names = [RESULTS, MANIFEST, "claims.json", "requirements.txt", ANY_CHECKPOINT]
-    names += Archive(plan.design, out).names
-    if not _is_users_study(out, plan.design):
-        names.append(_STUDY)
-    if report:
+    names += Archive(plan.design, out).outdated if options.copy_code else []
+    if not is_users_study(out, plan.design.describe()):
+        names.append(STUDY_FILE)
+    if options.report:
         from simstudy.study.report.writing import possible_files
         from simstudy.study.samples.stored import SAMPLE_FILE, SAMPLE_PLOTS
 
@@ -226,21 +193,30 @@ def _run_in(folder: Folder, asked: Plan[Design], layout: Layout, options: Option
     stored = Stored({}, DiskRecords(), {}) if options.overwrite else folder.read()
     stale = [key for key, (protocol, _) in stored.labels.items() if protocol in options.recompute]
     stored.records.drop(stale)
-    if (plan := _continued(asked, stored, options)) is not asked:
-        layout = _layout(plan, options)
-    earlier = stored.attributes.get("provenance") if stored.records.keys() else None
+    plan, records, earlier = asked, stored.records, None
+    if records.keys():
+        # A cluster's login node is no place for many workers.
+        is_local = options.backend.backend == "local" and not options.launcher
+        n_jobs = options.backend.n_jobs if is_local else 1
+        plan, records = extension(asked, folder, stored, n_jobs, progress=options.progress)
+        layout = layout if plan is asked else _layout(plan, options)
+        earlier = stored.attributes.get("provenance")
+    else:
+        Archive(asked.design, folder.path).clear()
     layout = _stamped(layout, plan.design, options, earlier)
-    if stale or not stored.records.keys():
-        _store_partial(folder, layout, stored.records)
-        if stored.records.keys():  # the checkpoints that they were read from have gone
-            stored = folder.read()
+    if stale or records is not stored.records or not records.keys():
+        _store_partial(folder, layout, records)
+        if records.keys():  # the checkpoints that they were read from have gone
+            records = folder.read().records
+    del stored
     folder.begin(layout)
-    if not _is_users_study(folder.path, asked.design):
-        folder.write(_STUDY, as_yaml(layout.attributes["config"]))
+    if not is_users_study(folder.path, asked.design.describe()):
+        folder.write(STUDY_FILE, as_yaml(layout.attributes["config"]))
     folder.write("requirements.txt", requirements())
-    Archive(asked.design, folder.path).write(fresh=not stored.records.keys())
-    dataset = _simulate(plan, layout, stored.records, folder, options)
-    del stored  # frees the records, unless the dataset reads from them
+    if options.copy_code:
+        Archive(asked.design, folder.path).write()
+    dataset = _simulate(plan, layout, records, folder, options)
+    del records  # frees the records, unless the dataset reads from them
     folder.commit(dataset)
     if options.lazy and is_large(dataset["status"].size):  # it read from the checkpoints
         dataset = read_dataset(folder.results, as_written=False, lazy=True)
@@ -285,6 +261,8 @@ def _warnings(dataset: "xr.Dataset") -> Iterator[str]:
 
 
 def run(design: Design, options: Options) -> "xr.Dataset":
+    if options.copy_code and options.out is None:
+        raise InputError("copy_code does nothing without out. Give a folder, or leave it out.")
     plan = Plan(design)
     layout = _layout(plan, options)
     for label in options.recompute:
@@ -297,7 +275,7 @@ def run(design: Design, options: Options) -> "xr.Dataset":
     if options.out is None:
         dataset = _simulate(plan, _stamped(layout, design, options), Records(), None, options)
     else:
-        folder, names = Folder(options.out), planned_files(plan, options.out, options.report)
+        folder, names = Folder(options.out), planned_files(plan, options.out, options)
         with folder.locked(names):
             dataset = _run_in(folder, plan, layout, options)
     if not options.command:  # the terminal prints a summary instead

@@ -89,6 +89,7 @@ class Study(Design):
         progress: bool = True,
         backend: str = "local",
         address: str | None = None,
+        copy_code: bool = False,
     ) -> "xr.Dataset":
         """Simulate, and return the dataset. With `out`, also store it there, with its report.
 
@@ -97,8 +98,8 @@ class Study(Design):
         """
         folder = None if out is None else Path(out).expanduser()
         where = Backend(backend, n_jobs, address)
-        switches = report, slides, fail_fast, progress
-        return run(self, Options(folder, where, overwrite, as_list(recompute), *switches))
+        switches = overwrite, report, slides, fail_fast, progress, copy_code
+        return run(self, Options(folder, where, as_list(recompute), *switches))
 
     def sample(self, replicate: int = 0, cell: Mapping[str, Any] | None = None) -> Rows:
         """The rows of one replicate, in the `cell` with these levels of the factors."""

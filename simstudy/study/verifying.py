@@ -3,7 +3,6 @@
 import json
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -131,7 +130,9 @@ def _recomputed(dataset: "xr.Dataset", request: _Request, n_jobs: int | None) ->
     stored = disassemble(dataset, keys)
     check = recompute(plan.jobs, stored, lambda *_: request.replicates, n_jobs)
     grades = {(f"{column} of {label}", grade) for (_, label, column), grade in check.worst.items()}
-    grades |= {(f"the cell {check.jobs[i].label}, which now fails", DIFFERENT) for i in check.errors}
+    grades |= {
+        (f"the cell {check.jobs[i].label}, which now fails", DIFFERENT) for i in check.errors
+    }
     # The summaries must follow from the stored replicates too.
     for name, variable in assemble(layout, stored, lazy=True).data_vars.items():
         if name in dataset and "replicate" not in variable.dims and variable.dtype.kind in "fi":
