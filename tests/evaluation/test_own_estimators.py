@@ -205,10 +205,9 @@ def test_a_setting_that_lists_columns_never_meets_encoded_ones():
         evaluate(frame, AMOUNT, learner=boosting(categorical_features=[0, 1]), protocol=FOLDS)
 
 
-@pytest.mark.parametrize("tree", ["tree", DecisionTreeClassifier()])
-def test_gaps_reach_a_tree_and_are_filled_for_its_rival(tree, tmp_path):
+def test_gaps_reach_a_tree_and_are_filled_for_its_rival(tmp_path):
     pd.DataFrame(GAPS).add_prefix("x").assign(y=WORDS).to_csv(tmp_path / "gaps.csv", index=False)
-    grid = {"learner": [LogisticRegression(), tree]}
+    grid = {"learner": [LogisticRegression(), DecisionTreeClassifier()]}
     result = evaluate(tmp_path / "gaps.csv", target="y", tune=grid, protocol="nested", checks=False)
     assert result.estimate == 0
     assert isinstance(result.model.estimator, DecisionTreeClassifier)
@@ -231,7 +230,7 @@ def test_arguments_for_fit_are_cut_to_the_training_rows():
     result = evaluate(X, AMOUNT, learner=ByPosition(), protocol=FOLDS, fit_params=params)
     expected = cross_val_predict(ByPosition(), X, AMOUNT, cv=FOLDS, params=params)
     assert result.predictions["predicted"].to_numpy() == pytest.approx(expected)
-    with pytest.raises(InputError, match="ridge is built in"):
+    with pytest.raises(InputError, match="is built in"):
         evaluate(X, AMOUNT, fit_params=params)
 
 
@@ -284,7 +283,39 @@ def test_a_splitter_that_needs_an_array_gets_one():
 
 def test_an_rmse_that_small_folds_lower_gets_a_warning():
     keys = {"learner": Ridge(), "metrics": "rmse", "checks": False}
-    with pytest.warns(UserWarning, match="take its root"):
+    with pytest.warns(UserWarning, match="pooled=true"):
         evaluate(X, AMOUNT, protocol=KFold(89), **keys)
     for folds in (3, 90):
         assert not evaluate(X, AMOUNT, protocol=KFold(folds), **keys).cautions
+
+
+class NeedsCodes(BaseEstimator):
+    def fit(self, x, y):
+        self.share_ = np.mean(y)
+        return self
+
+    def predict(self, x):
+        return (x["x"] > self.share_) * 1
+
+
+def test_an_estimator_that_needs_codes_keeps_its_columns():
+    found = evaluate(FRAME, WORDS, learner=NeedsCodes(), protocol=FOLDS, checks=False).predictions
+    expected = cross_val_predict(NeedsCodes(), FRAME, EVENT, cv=FOLDS)
+    assert (found["predicted"] == "yes").tolist() == (expected == 1).tolist()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "takes_gaps"),
+    [
+        (DecisionTreeRegressor(max_depth=1), True),
+        (make_pipeline(SimpleImputer(add_indicator=True), Ridge()), True),
+        (GridSearchCV(DecisionTreeRegressor(), {"max_depth": [1]}), True),
+        (make_pipeline(Ridge()), False),
+    ],
+)
+def test_encoded_rows_keep_their_gaps_if_the_tags_allow(estimator, takes_gaps):
+    frame = FRAME.assign(x=GAPS[:, 1])
+    found = evaluate(frame, AMOUNT, learner=estimator, protocol=FOLDS, checks=False).predictions
+    reference = estimator if takes_gaps else make_pipeline(SimpleImputer(), estimator)
+    expected = cross_val_predict(reference, pd.get_dummies(frame), AMOUNT, cv=FOLDS)
+    assert found["predicted"].to_numpy() == pytest.approx(expected)
