@@ -12,7 +12,7 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints
 from simstudy.core.errors import InputError, unknown
-from simstudy.tables.words import loose, tidy
+from simstudy.tables.words import folded, loose, tidy
 
 _MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n"])
 _PLAIN = re.compile(r"[0-9eE+\-., ]*")
@@ -104,7 +104,7 @@ class Column:
     def levels(self, *, caseless: bool = False) -> tuple[str, ...]:
         """The distinct texts in order: whole numbers by value, then words by the alphabet.
 
-        If `caseless`, the commonest spelling stands for those that differ from it in letter case.
+        If `caseless`, the commonest spelling stands for those that are equal once `folded`.
         """
 
         def order(text: str) -> tuple[float, str, str]:
@@ -114,7 +114,7 @@ class Column:
         if caseless:
             sizes = Counter(self.texts)
             rarest_first = sorted(levels, key=lambda text: (sizes[text], text))
-            levels = list({text.casefold(): text for text in rarest_first}.values())
+            levels = list({folded(text): text for text in rarest_first}.values())
         return tuple(sorted(levels, key=order))
 
     def codes(self, levels: Sequence[str]) -> Ints:

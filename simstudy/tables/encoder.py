@@ -16,7 +16,7 @@ from simstudy.tables.files import read_file
 from simstudy.tables.memory import from_matrix
 from simstudy.tables.numbers import decimal_mark, numbers
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import counted, listed, suggested
+from simstudy.tables.words import counted, folded, listed, suggested
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,8 +41,9 @@ class Feature:
             return numbers(column, decimal)
         texts = column.texts
         if self.caseless:
-            spelling = {level.casefold(): level for level in self.levels}
-            texts = [spelling.get(text.casefold(), text) for text in texts]
+            spelling = {folded(level): level for level in self.levels if level}
+            usual = {text: spelling.get(folded(text), text) for text in column.distinct}
+            texts = [usual.get(text, "") for text in texts]
         return np.array([text or np.nan for text in texts], dtype=object)
 
     def encode(self, cleaned: Array) -> Array:

@@ -13,7 +13,7 @@ from simstudy.tables.encoder import Feature
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import holds_numbers
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import counted, listed, suggested
+from simstudy.tables.words import counted, folded, listed, suggested
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class Selection:
         if not as_typed:
             limits.check_levels(column.name, len(levels), len(column.rows))
         if merged := sorted(set(column.distinct) - set(levels)):
-            usual = next(level for level in levels if level.casefold() == merged[0].casefold())
+            usual = next(level for level in levels if folded(level) == folded(merged[0]))
             self.remarks.append(
                 f"In {column.name}, spellings such as {merged[0]!r} and {usual!r} are one level; "
                 f"{suggested('categorical', column.name)} keeps them apart."

@@ -21,7 +21,7 @@ Rows = dict[int, Row]
 TOP = 100
 """The header is looked for in this many rows."""
 
-_PROSE = re.compile(r"^[#*]|: | .+ ")
+_PROSE = re.compile(r"^[#*`]|: | .+ ")
 _TOTALS = {"total", "totals", "sum", "grand total"}
 
 

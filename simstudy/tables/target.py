@@ -11,7 +11,7 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.tables.column import Column, text_of, written
 from simstudy.tables.kinds import mostly_distinct
 from simstudy.tables.reading import Label, Reading
-from simstudy.tables.words import listed, loose, suggested, words_of
+from simstudy.tables.words import folded, listed, loose, suggested, words_of
 
 _POSITIVE = re.compile(
     r"^[1ty+]$|\b(true|yes|positive|pos|present|case|event|dead|died|death|malignant|abnormal)\b"
@@ -84,7 +84,7 @@ def understand_target(
 def _refuse_two_spellings(column: Column) -> None:
     usual: dict[str, str] = {}
     for text, _ in Counter(column.texts).most_common():
-        if (first := usual.setdefault(text.casefold(), text)) != text:
+        if (first := usual.setdefault(folded(text), text)) != text:
             raise InputError(
                 f"{column.quote_text(text)}, and {first!r} elsewhere. Spell "
                 f"them alike, or give {suggested('categorical', column.name)} if they differ."

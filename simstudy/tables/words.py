@@ -16,6 +16,11 @@ def tidy(text: str) -> str:
     return " ".join(text.split())
 
 
+def folded(text: str) -> str:
+    """A level without its letter case, character width and closing full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def loose(name: str) -> str:
     """A name without its letter case, accents, spaces and underscores."""
     letters = unicodedata.normalize("NFKD", tidy(name).casefold())

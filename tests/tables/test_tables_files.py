@@ -53,6 +53,8 @@ SAVINGS = {
     "currency": CLEAN.replace("\n1", "\n$1").replace("\n0", "\n$0"),
     "percent": CLEAN.replace("1.5,Z", "150%,Z").replace("00,", "0000%,").replace("0.125", "12.5%"),
     "totals and remarks": CLEAN + "Total,,3.75\n\nSource: the trial\n",
+    "a Markdown fence": f"```csv\n{CLEAN}```\n",
+    "a full stop after a level": CLEAN.replace("\n,Bern", "\n,Bern."),
     "repeated header": CLEAN.replace("\n,", "\ndose,city,y\n,"),
 }
 
@@ -123,6 +125,8 @@ def test_a_doubt_names_the_option_that_settles_it(read, content, message, option
         ("x;y\n1,5;2\n1.5;3\n", "t.csv", "mixes decimal points and decimal commas"),
         ("x,y\n5%,2\n7,3\n", "t.csv", "one unit"),
         ("x,y\n1,2\n3,2\n", "t.csv", "nothing to predict"),
+        ("x,y\n1,no\n3,yes\n9,no.\n", "t.csv", "Spell them alike"),
+        ("x,y\n1,no\n3,yes\n9,\uff4e\uff4f\n", "t.csv", "Spell them alike"),
         (CLEAN, "t.xlsx", "as a workbook"),
         (CLEAN, "t.parquet", "as Parquet"),
         (CLEAN, "t.xls", "Save it as"),
