@@ -31,9 +31,9 @@ from simstudy.evaluation.destination import (
     Destination,
     stamp,
 )
+from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.evaluation import Evaluation, as_dataset
 from simstudy.evaluation.findings import Checking, Finding, examine, with_roles, without_columns
-from simstudy.evaluation.given import Given
 from simstudy.evaluation.intake import (
     Recipe,
     completed_setup,
@@ -46,9 +46,9 @@ from simstudy.evaluation.intake import (
 )
 from simstudy.evaluation.limits import with_default_intervals
 from simstudy.evaluation.model import Model
-from simstudy.evaluation.offering import labels_of
 from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
 from simstudy.evaluation.tails import about_tails
+from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator
 from simstudy.learners.base import Note
 from simstudy.learners.fitted import Fitted

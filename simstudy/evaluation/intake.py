@@ -16,9 +16,9 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part
 from simstudy.engine.cell import Setup
-from simstudy.evaluation.by_name import as_pandas, is_frame
-from simstudy.evaluation.given import Given
-from simstudy.evaluation.offering import Offer
+from simstudy.evaluation.estimator_inputs import Offer
+from simstudy.evaluation.user_columns import as_pandas, is_frame
+from simstudy.evaluation.user_data import Given
 from simstudy.learners import Constant, Estimator, Impute, Learner, Scale
 from simstudy.learners.auto_linear import AutoLinear, penalised_learner
 from simstudy.learners.grid import Grid

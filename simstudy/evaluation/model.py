@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats
 from simstudy.core.errors import InputError, cause
-from simstudy.evaluation.by_name import OwnInputs, as_pandas
+from simstudy.evaluation.user_columns import OwnInputs, as_pandas
 from simstudy.learners.fitted import Fitted
 from simstudy.learners.trained import Trained
 from simstudy.metrics.base import Output

@@ -16,8 +16,8 @@ import numpy as np
 from simstudy.core.arrays import Array, Ints
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Sample
-from simstudy.evaluation.by_name import Columns, OwnInputs, Schema, as_pandas, is_frame
-from simstudy.evaluation.given import Given
+from simstudy.evaluation.user_columns import Columns, OwnInputs, Schema, as_pandas, is_frame
+from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator, Learner
 from simstudy.learners.conventions import components, is_xgboost, takes_kernel, takes_missing
 from simstudy.learners.trained import Inputs, count_rows, take

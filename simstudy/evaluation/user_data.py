@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.errors import InputError
-from simstudy.evaluation.by_name import as_pandas, is_frame
+from simstudy.evaluation.user_columns import as_pandas, is_frame
 from simstudy.learners import Estimator
 from simstudy.learners.conventions import takes_kernel
 from simstudy.learners.trained import count_rows, take
