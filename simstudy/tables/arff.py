@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from simstudy.core.errors import InputError
 from simstudy.tables.column import Sheet
-from simstudy.tables.layout import columns_of
+from simstudy.tables.layout import Rows, columns_of
 from simstudy.tables.reading import Reading
 
 
@@ -27,7 +27,8 @@ def _split(line: str, separators: str) -> list[str]:
 
 def read_arff(file: str, text: str, reading: Reading) -> Sheet:
     """An attribute that lists its values is a category, even if they are numbers."""
-    header, nominal, rows = [], [], {}
+    header, nominal = [], []
+    rows: Rows = {}
     for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
         try:
             if line.startswith("{"):

@@ -73,7 +73,7 @@ def _parse(texts: Sequence[str], form: str) -> Floats:
     if re.search("%[UWV]", form) and not re.search("%[aAuwdj]", form):  # a week needs a day
         texts, form = [f"{text} {int('%U' not in form)}" for text in texts], f"{form} %w"
     known = [None if text in ("now", "today") else text for text in texts]  # these fit any format
-    moments = pd.to_datetime(pd.Index(known, object), format=form, errors="coerce", utc=True)
+    moments = pd.to_datetime(pd.Index(known, dtype=object), format=form, errors="coerce", utc=True)
     micro = moments.tz_localize(None).to_numpy().astype("datetime64[us]")
     return np.asarray((micro - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
 

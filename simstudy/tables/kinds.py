@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.tables.column import Column
-from simstudy.tables.words import words_of
+from simstudy.tables.words import folded, words_of
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(st|nd|rd|th|\.)?"
@@ -156,7 +156,7 @@ def _mostly(pattern: re.Pattern[str], column: Column) -> bool:
 
 
 def doubt_about_levels(column: Column) -> str | None:
-    distinct, rows = len(column.distinct), int(column.present.sum())
+    distinct, rows = len(set(map(folded, column.distinct))), int(column.present.sum())
     if mostly_distinct(distinct, rows):
         return f"like an identifier, with {distinct:,} distinct values in {rows:,} rows"
     return None
