@@ -1,17 +1,18 @@
 """The model that an evaluation returns."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats
 from simstudy.core.errors import InputError, cause
+from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.user_columns import OwnInputs, as_pandas
 from simstudy.learners.fitted import Fitted
 from simstudy.learners.trained import Trained
 from simstudy.metrics.base import Output
-from simstudy.tables import Encoder
+from simstudy.tables import Encoder, Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +30,11 @@ class Model:
     fitted: Fitted = field(repr=False)
     encoder: Encoder = field(repr=False)
     classes_: Array
+
+    @classmethod
+    def of(cls, fitted: Fitted, table: Table) -> Self:
+        """From the fit to all of a table's rows."""
+        return cls(fitted, table.encoder, labels_of(table))
 
     @property
     def estimator(self) -> Any:

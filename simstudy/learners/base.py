@@ -158,6 +158,10 @@ class Learner(Part):
         """Whether `fit` uses `sample.weights`."""
         return self.weighted
 
+    def chosen_settings(self, sample: Sample) -> dict[str, float]:
+        """The settings that the learner picks for itself on all rows of one replicate."""
+        return {}
+
     def prototype(self, classes: int) -> Any:
         """An unfitted estimator in scikit-learn's manner that is the same method, or None."""
         return None

@@ -15,6 +15,7 @@ from simstudy.learners import cart
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.nodes import Rules
 from simstudy.learners.shares import from_shares
+from simstudy.learners.weights import training_counts, training_weights
 from simstudy.metrics.base import Output
 
 _EPSILON = np.finfo(float).eps
@@ -63,6 +64,7 @@ class Boosting(Learner):
 
     name = "boosting"
     path = ("n_estimators",)
+    weighted = True
     leaks = False
     flexibility: ClassVar = {
         "n_estimators": 1,
@@ -91,12 +93,12 @@ class Boosting(Learner):
         sizes, depth = path["n_estimators"].astype(np.int64), cart.depth_limits([self.max_depth])[0]
         features = cart.features_tried(self.max_features, sample.features)
         rules = Rules(0, features, self.min_samples_leaf, False, 0)
-        rows = splits.counts.sum(-1, dtype=np.int64)
+        rows = training_counts(sample, splits).sum(-1, dtype=np.int64)
         bags = np.zeros_like(rows)
         if self.subsample < 1:
             bags = np.maximum((self.subsample * rows).astype(np.int64), 1)
         growth = cart.Growth.of(sample, splits, rules, sizes.max(1), bags)
-        starts, steps = _starts_and_steps(sample, growth.counts)
+        starts, steps = _starts_and_steps(sample, training_weights(sample, splits))
         width = starts.shape[2]
         trees, scratch = growth.room(int(depth), width), np.empty((2, width, sample.n))
         boost(*growth, depth, trees, sample.classes, starts, self.learning_rate * steps, scratch)

@@ -12,14 +12,14 @@ from simstudy.core.arrays import Array, Bools, Floats, Ints, choose, gather
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits, scramble
 from simstudy.core.settings import setting
-from simstudy.learners.base import Learner, Models, Note
+from simstudy.learners.base import NOT_FINITE, Learner, Models, Note
 from simstudy.learners.nodes import NODE, UNLIMITED, Block, Rules, Trees, Workspace
 from simstudy.learners.shares import from_shares
+from simstudy.learners.weights import relative_weights, training_counts
 from simstudy.metrics.base import Output
 
 L = TypeVar("L", bound=Learner)
 
-_NOT_FINITE = "a tree's training rows hold NaN or infinity; for missing features, add step=impute"
 _FEATURE_RULES = {"sqrt": math.sqrt, "log2": math.log2}
 
 _SAME_METHOD: dict[str, tuple[Any, ...]] = {
@@ -118,6 +118,7 @@ class Growth(NamedTuple):
     order: Ints  # (R, p, n): one sorting for all splits and trees
     y: Floats
     counts: Array
+    sampling: Floats  # (R, n): the sampling weights, or (R, 0) if those above 0 are equal
     seeds: Array
     sizes: Ints
     bags: Ints
@@ -128,7 +129,12 @@ class Growth(NamedTuple):
 
         A fit that must fail gets a size of 0.
         """
-        counts = splits.counts.astype(np.uint32)
+        present = training_counts(sample, splits)
+        counts = present.astype(np.uint32)
+        sampling = np.empty((sample.replicates, 0))
+        if sample.weights is not None:
+            relative = relative_weights(sample.weights)
+            sampling = sampling if np.isin(relative, (0, 1)).all() else relative
         rows = counts.sum(-1, dtype=np.int64)
         usable = rows > 0
         if not np.isfinite(sample.x.sum() + sample.y.sum()):
@@ -137,13 +143,14 @@ class Growth(NamedTuple):
         members = np.arange(sizes.max(), dtype=np.uint64)
         most_rows = int(max(rows.max(), bags.max())) + rules.strata
         return cls(
-            Workspace.of(sample.n, sample.features, most_rows, rules),
+            Workspace.of(sample.n, sample.features, most_rows, rules, sampling.size > 0),
             rules,
             np.asarray(sample.x, float),
             np.argsort(np.ascontiguousarray(sample.x.transpose(0, 2, 1))),
             np.asarray(sample.y, float),
             counts,
-            scramble(splits.seeds(sample)[..., None] + members),
+            sampling,
+            scramble(replace(splits, train=present).seeds(sample)[..., None] + members),
             sizes[:, None] * usable,
             bags,
         )
@@ -224,6 +231,25 @@ class Ensembles(Models):
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         return self.output(self.sums(x, rows) / self.members.count[..., None, None], output)
 
+    def cut_back(self, which: Ints, depths: Ints, costs: Floats) -> Trees:
+        """Copies of the trees `which`, cut off at `depths` and pruned at these costs of a leaf."""
+        from simstudy.learners.kernels.pruning import prune
+
+        sizes = np.diff(self.trees.roots)[which]
+        trees = Trees.room_for(len(which), int(sizes.sum()), self.trees.values.shape[1])
+        scratch = np.empty(sizes.max() + 1), np.empty(sizes.max() + 1, np.int64)
+        prune(self.trees, which, depths, costs, trees, *scratch)
+        return trees
+
+    def for_prediction(self) -> "Ensembles":
+        """Without other candidates' nodes, or the unused room, which holds stale memory."""
+        first, count, depth = (a.item() for a in self.members)
+        which = np.arange(first, first + count)
+        nodes, values, roots = self.cut_back(which, np.full(count, depth), np.zeros(count))
+        trees = Trees(nodes[: roots[-1]].copy(), values[: roots[-1]].copy(), roots)
+        members = self.members._replace(first=np.zeros_like(self.members.first))
+        return replace(self, trees=trees, members=members)
+
     def pick(self, choice: Ints) -> Self:
         return replace(self, members=Members(*(choose(a, choice) for a in self.members)))
 
@@ -232,4 +258,4 @@ class Ensembles(Models):
 
     def notes(self) -> list[Note]:
         failed = (self.members.count == 0).any((1, 2))
-        return [Note(int(r), True, _NOT_FINITE) for r in np.flatnonzero(failed)]
+        return [Note(int(r), True, NOT_FINITE) for r in np.flatnonzero(failed)]

@@ -13,6 +13,7 @@ from simstudy.core.settings import count, flag
 from simstudy.learners import cart
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.nodes import Rules
+from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Output
 
 
@@ -26,6 +27,9 @@ class ForestModels(cart.Ensembles):
     def out_of_bag(self, output: Output) -> Floats:
         sums = self.sums(self.x, None, in_bag=self.in_bag)
         return self.output(ratio(sums[..., :-1], sums[..., -1:]), output)
+
+    def for_prediction(self) -> cart.Ensembles:
+        return cart.Ensembles(self.trees, self.members, self.classes).for_prediction()
 
     def take(self, replicates: slice) -> Self:
         return replace(super().take(replicates), x=self.x[replicates])
@@ -42,6 +46,7 @@ class Forest(Learner):
 
     name = "forest"
     path = ("n_estimators", "max_depth")
+    weighted = True
     leaks = False
     flexibility: ClassVar = {
         "n_estimators": 1,
@@ -82,7 +87,7 @@ class Forest(Learner):
             replace=self.bootstrap,
             strata=sample.classes if self.stratify else 0,
         )
-        bags = self._bag_sizes(splits.counts.sum(-1, dtype=np.int64))
+        bags = self._bag_sizes(training_counts(sample, splits).sum(-1, dtype=np.int64))
         growth = cart.Growth.of(sample, splits, rules, sizes.max(1), bags)
         trees, in_bag = (
             growth.room(int(depths.max())),

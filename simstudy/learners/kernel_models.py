@@ -1,7 +1,9 @@
 """Models that are weighted sums of kernels, centred on the training rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import combinations
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +14,16 @@ from simstudy.metrics.base import Output
 
 WIDE = 150
 """With so many rows and features, BLAS predicts faster than a compiled loop."""
+
+
+def elect(scores: Iterable[Floats], classes: int) -> Floats:
+    """The class with most votes, or the lowest if tied. Each pair a < b votes for b if its score
+    is positive, and a NaN score makes the result NaN."""
+    votes: list[Any] = [0.0] * classes
+    for (a, b), score in zip(combinations(range(classes), 2), scores, strict=True):
+        votes[a] += (score <= 0) + 0 * score
+        votes[b] += score > 0
+    return np.argmax(votes, 0) + 0 * sum(votes)
 
 
 @dataclass(frozen=True)
@@ -53,15 +65,13 @@ class KernelModels(Models):
         return weighted_sums(self.kind, self.sample.x, weights, self.gamma, order, x, rows)
 
     def _vote(self, x: Floats, rows: Ints) -> Floats:
-        """The class with most votes, and the lowest of them if tied."""
         classes, y = self.sample.classes, self.sample.y[:, None, None, None]
         sums = [self._sums(self.weights * (y == k), x, rows) for k in range(classes)]
-        votes = np.zeros(sums[0].shape)
-        for a, b in zip(*np.triu_indices(classes, 1), strict=True):
-            score = sums[a][..., b, :] + sums[b][..., a, :] + self.intercepts[..., a, b, None]
-            votes[..., a, :] += (score <= 0) + 0 * score
-            votes[..., b, :] += score > 0
-        return votes.argmax(3) + 0 * votes.sum(3)
+        scores = (
+            sums[a][..., b, :] + sums[b][..., a, :] + self.intercepts[..., a, b, None]
+            for a, b in combinations(range(classes), 2)
+        )
+        return elect(scores, classes)
 
     def for_prediction(self) -> Models:
         """With the support vectors alone, and their classes only where pairs of classes vote."""

@@ -9,11 +9,15 @@ import numpy as np
 from simstudy.core.arrays import Bools, Floats
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
-from simstudy.learners.base import Learner, Models, PathValues, notes_where
-from simstudy.learners.linear import LinearModels, class_sizes, log_priors
-from simstudy.metrics.scores import EPSILON
+from simstudy.learners.base import Learner, Models, PathValues, failure_notes, notes_where
+from simstudy.learners.linear import LinearModels, class_sizes, log_priors, with_absent_classes
+from simstudy.learners.weights import training_weights
 
-_UNCONVERGED = "lasso: no optimum was reached, as when classes are separable; raise the penalty"
+_SEPARABLE = "lasso: no optimum was reached, as when classes are separable; raise the penalty"
+_UNCONVERGED = (
+    "lasso: the solver did not reach the optimum, as when a feature has extreme values; "
+    "correct them, add step=scale, or raise the penalty"
+)
 
 
 def _has_one_hessian(n: int, features: int, candidates: int) -> bool:
@@ -32,22 +36,24 @@ class Lasso(Learner):
     name = "lasso"
     path = ("penalty", "l1_ratio")
     flexibility: ClassVar = {"penalty": -1, "l1_ratio": -1}
-    exact_truth = True
+    exact_truth = weighted = True
     memorises = leaks = False
 
     penalty: float = number(0.1, 0)
     l1_ratio: float = number(1.0, 0, 1)
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
-        solution, converged = _solve(sample, splits, path)
+        solution, separable = _solve(sample, splits, path)
         if sample.classes:
             sizes = class_sizes(sample, splits)
             if sample.classes > 2:
-                solution = _with_absent_classes(solution, sizes == 0)
+                solution = with_absent_classes(solution, sizes[:, :, None] == 0)
             one_class = np.count_nonzero(sizes, axis=-1) == 1
-            solution[one_class], converged[one_class] = 0.0, True
+            solution[one_class], separable[one_class] = 0.0, False
             solution[one_class, :, :, -1] = log_priors(sizes[one_class])[:, None]
-        remarks = notes_where(~converged, False, _UNCONVERGED)
+        failed = np.isnan(solution[..., -1]).any(-1)
+        remarks = failure_notes(failed, sample, splits.counts, _UNCONVERGED)
+        remarks += notes_where(separable, False, _SEPARABLE)
         return LinearModels(solution[..., :-1].copy(), solution[..., -1], sample.classes, remarks)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
@@ -59,7 +65,8 @@ class Lasso(Learner):
         from simstudy.learners.kernels.elastic_net import traces
 
         (solution, _), (_, l2) = _solve(sample, splits, path), _penalties(path)
-        trace = traces(sample.x, sample.y, splits.counts, sample.classes, l2, solution)
+        weights = training_weights(sample, splits)
+        trace = traces(sample.x, sample.y, weights, sample.classes, l2, solution)
         return np.where(l2[:, None] == 0, np.rint(trace), trace)
 
     def size(self, problem: Problem) -> int:
@@ -87,18 +94,11 @@ def _penalties(path: PathValues) -> tuple[Floats, Floats]:
 
 
 def _solve(sample: Sample, splits: Splits, path: PathValues) -> tuple[Floats, Bools]:
-    """Coefficients (R, S, C, L, p + 1), intercept last, and which fits converged."""
+    """Coefficients (R, S, C, L, p + 1), intercept last, and the fits of separable classes."""
     from simstudy.learners.kernels.elastic_net import by_one_hessian, by_working_sets
 
     order = np.lexsort((-path["penalty"], path["l1_ratio"]))
     shared = not sample.classes and _has_one_hessian(sample.n, sample.features, order.shape[1])
     solver = by_one_hessian if shared else by_working_sets
-    return solver(sample.x, sample.y, splits.counts, sample.classes, *_penalties(path), order)
-
-
-def _with_absent_classes(solution: Floats, absent: Bools) -> Floats:
-    """A class that is absent (R, S, K) scores far below the others' mean, wherever it is asked."""
-    absent = absent[:, :, None, :, None]
-    unlikely = solution.sum(3, keepdims=True) / (~absent).sum(3, keepdims=True)
-    unlikely[..., -1] += np.log(EPSILON)
-    return np.where(absent, unlikely, solution)
+    weights = training_weights(sample, splits)
+    return solver(sample.x, sample.y, weights, sample.classes, *_penalties(path), order)

@@ -9,7 +9,8 @@ import numpy as np
 from simstudy.core.arrays import Array, Bools, Floats, dot, gather
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.linear import LinearModels, log_priors
+from simstudy.learners.linear import LinearModels, log_priors, with_absent_classes
+from simstudy.learners.weights import training_weights
 
 _SINGULAR = 1e-6
 """Below this relative pivot the pooled covariance is treated through its singular values."""
@@ -30,21 +31,36 @@ def _discriminants(solved: Floats, midpoints: Floats, sizes: Floats) -> tuple[Fl
     present = sizes > 0
     usable = present.all(-1, keepdims=True) if sizes.shape[-1] == 2 else present
     slopes = solved * (sizes.sum(-1, keepdims=True) * usable)[..., None]
-    return slopes, log_priors(sizes) - dot(slopes, midpoints)
+    intercepts = log_priors(sizes) - dot(slopes, midpoints)
+    if sizes.shape[-1] == 2 or present.all():
+        return slopes, intercepts
+    lines = np.concatenate([slopes, intercepts[..., None]], -1)
+    lines = with_absent_classes(lines, ~present)
+    return lines[..., :-1], lines[..., -1]
 
 
-def _fit_one(x: Floats, y: Floats, counts: Array, classes: int) -> tuple[Floats, Floats]:
+def _fit_one(x: Floats, y: Floats, weights: Array, classes: int) -> tuple[Floats, Floats]:
     """One fit of any rank, by the pseudo-inverse of the within-class correlations."""
-    x, labels = np.repeat(x, counts, 0), np.repeat(y, counts).astype(int)
-    sizes = np.bincount(labels, minlength=classes).astype(float)
-    means = (labels == np.arange(classes)[:, None]) @ x / np.maximum(sizes, 1)[:, None]
-    centred = x - means[labels]
-    sd = np.where(centred.std(0) > 0, centred.std(0), 1.0)
+    rows = np.flatnonzero(weights)
+    x, labels, weights = x[rows], y[rows].astype(int), weights[rows].astype(float)
+    sizes = np.bincount(labels, weights, classes).astype(float)
+    members = (labels == np.arange(classes)[:, None]) * weights
+    # Measured from one row, a constant feature has deviations of exactly zero.
+    offsets = members @ (x - x[0]) / np.where(sizes > 0, sizes, 1)[:, None]
+    centred = (x - x[0] - offsets[labels]) * np.sqrt(weights)[:, None]
+    means, sd = x[0] + offsets, np.sqrt(np.square(centred).sum(0) / sizes.sum())
+    sd[sd == 0] = 1.0
     _, singular, directions = np.linalg.svd(centred / sd, full_matrices=False)
-    kept = singular > _RANK_TOLERANCE * np.sqrt(len(x))
+    kept = singular > _RANK_TOLERANCE * np.sqrt(sizes.sum())
     whiten = directions[kept] / sd / singular[kept, None]
     contrasts, midpoints = _contrasts(means, sizes)
     return _discriminants(contrasts @ whiten.T @ whiten, midpoints, sizes)
+
+
+def _all_vary(sizes: Floats, means: Floats, scatter: Floats) -> Bools:
+    """(R, S): whether each feature's scatter is more than the rounding error of its means."""
+    rounding = sizes.sum(-1, keepdims=True) * np.square(1e-13 * means).max(-2)
+    return (np.diagonal(scatter, 0, -2, -1) > rounding).all(-1)
 
 
 def _fit_all(sample: Sample, counts: Array) -> tuple[Floats, Floats, Bools]:
@@ -57,7 +73,8 @@ def _fit_all(sample: Sample, counts: Array) -> tuple[Floats, Floats, Bools]:
         scatter.reshape(-1, *scatter.shape[2:]), contrasts.reshape(-1, *contrasts.shape[2:])
     )
     slopes, intercepts = _discriminants(solved.reshape(contrasts.shape), midpoints, sizes)
-    return slopes, intercepts, pivots.reshape(counts.shape[:2]) > _SINGULAR
+    safe = pivots.reshape(counts.shape[:2]) > _SINGULAR
+    return slopes, intercepts, safe & _all_vary(sizes, means, scatter)
 
 
 def _leave_one_out(sample: Sample, splits: Splits) -> tuple[Floats, Floats, Bools]:
@@ -68,6 +85,7 @@ def _leave_one_out(sample: Sample, splits: Splits) -> tuple[Floats, Floats, Bool
     assert splits.test is not None
     counts = Splits.whole(sample).counts
     sizes, means, scatter = class_scatter(sample.x, sample.y, counts, sample.classes)
+    varied = _all_vary(sizes, means, scatter)
     identity = np.broadcast_to(np.eye(sample.features), scatter[:, 0].shape)
     inverse, pivots = solve_symmetric(scatter[:, 0], identity)
     own = (gather(sample.y, splits.test) == np.arange(sample.classes)).astype(float)
@@ -82,7 +100,7 @@ def _leave_one_out(sample: Sample, splits: Splits) -> tuple[Floats, Floats, Bool
     solved = (contrasts.reshape(len(means), -1, sample.features) @ inverse).reshape(contrasts.shape)
     solved += along[..., None] * pulled[:, :, None]
     safe = (remaining > 1e-4) & (pivots[:, None] * remaining > _SINGULAR)
-    return *_discriminants(solved, midpoints, sizes), safe
+    return *_discriminants(solved, midpoints, sizes), safe & varied
 
 
 @dataclass(frozen=True)
@@ -91,7 +109,7 @@ class LDA(Learner):
 
     name = "lda"
     task = "classification"
-    exact_truth = True
+    exact_truth = weighted = True
     memorises = leaks = False
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
@@ -99,14 +117,15 @@ class LDA(Learner):
             shape = (sample.replicates, len(splits), 1 if sample.classes == 2 else sample.classes)
             slopes, intercepts = np.empty((*shape, sample.features)), np.empty(shape)
             safe = np.zeros(shape[:2], bool)
-        elif splits.leaves_one_out:
+        elif splits.leaves_one_out and sample.weights is None:
             slopes, intercepts, safe = _leave_one_out(sample, splits)
         else:
-            slopes, intercepts, safe = _fit_all(sample, splits.counts)
+            slopes, intercepts, safe = _fit_all(sample, training_weights(sample, splits))
         for r, s in np.argwhere(~safe):
-            counts = splits.take(slice(r, r + 1)).select(slice(s, s + 1)).counts[0, 0]
+            split = splits.take(slice(r, r + 1)).select(slice(s, s + 1))
+            weights = training_weights(sample.take(slice(r, r + 1)), split)[0, 0]
             slopes[r, s], intercepts[r, s] = _fit_one(
-                sample.x[r], sample.y[r], counts, sample.classes
+                sample.x[r], sample.y[r], weights, sample.classes
             )
         return LinearModels(slopes[:, :, None], intercepts[:, :, None], sample.classes)
 

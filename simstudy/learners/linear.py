@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit, softmax
 
-from simstudy.core.arrays import Floats, Ints, choose, dot, gather, weighted_mean
+from simstudy.core.arrays import Bools, Floats, Ints, choose, dot, gather, weighted_mean
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number, setting
@@ -32,7 +32,8 @@ class LinearModels(Models):
     def shape(self) -> tuple[int, ...]:
         return self.intercepts.shape[:3]
 
-    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+    def scores(self, x: Floats, rows: Ints | None) -> Floats:
+        """(R, S, C, L, t), at the rows that `predict` takes."""
         replicates, splits, candidates, lines, p = self.slopes.shape
         if rows is None:
             scores = self.slopes.reshape(replicates, -1, p) @ x.swapaxes(1, 2)
@@ -42,7 +43,11 @@ class LinearModels(Models):
             scores = self.slopes.reshape(replicates, splits, -1, p) @ gather(x, rows).swapaxes(2, 3)
         scores = scores.reshape(replicates, splits, candidates, lines, -1)
         scores += self.intercepts[..., None]
-        if lines > 1:
+        return scores
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        scores = self.scores(x, rows)
+        if scores.shape[3] > 1:
             if output == "probability":
                 return np.moveaxis(softmax(scores, axis=3), 3, -1)
             return scores.argmax(3) + 0 * scores[:, :, :, 0]
@@ -99,6 +104,15 @@ def log_priors(sizes: Floats) -> Floats:
     """The intercepts (..., L) of a model without slopes; an absent class is all but impossible."""
     logs = np.log(np.maximum(sizes / sizes.sum(-1, keepdims=True), EPSILON))
     return logs[..., 1:] - logs[..., :1] if sizes.shape[-1] == 2 else logs
+
+
+def with_absent_classes(lines: Floats, absent: Bools) -> Floats:
+    """Coefficients (..., K, p + 1), intercept last, in which a class that is `absent` (..., K)
+    scores far below the mean of the others, wherever it is asked."""
+    absent = absent[..., None]
+    unlikely = np.where(absent, 0, lines).sum(-2, keepdims=True) / (~absent).sum(-2, keepdims=True)
+    unlikely[..., -1] += np.log(EPSILON)
+    return np.where(absent, unlikely, lines)
 
 
 @dataclass(frozen=True)

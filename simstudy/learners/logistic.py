@@ -84,7 +84,8 @@ class Logistic(Learner):
         if name != "LogisticRegression" or parameters["class_weight"] or parameters["l1_ratio"]:
             return None
         squared = parameters.get("penalty", "l2") not in ("l1", "elasticnet", None)
-        if not (squared and parameters["fit_intercept"]):
+        # liblinear penalises the intercept too.
+        if not (squared and parameters["fit_intercept"]) or parameters["solver"] == "liblinear":
             return None
         # From scikit-learn 1.10 on, there is no `penalty`, and C gives way to alpha = 1 / C.
         by_alpha = isinstance(parameters.get("C", ""), str)

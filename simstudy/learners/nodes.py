@@ -7,11 +7,11 @@ import numpy as np
 from simstudy.core.arrays import BUDGET, Array, Bools, Floats, Ints
 
 NODE = np.dtype(
-    [("threshold", "f8"), ("feature", "u4"), ("left", "u4"), ("level", "u4"), ("weight", "u4")]
+    [("threshold", "f8"), ("feature", "u4"), ("left", "u4"), ("level", "u4"), ("weight", "f4")]
 )
 """A row goes to node `left` of the same tree, or to the next if its feature exceeds the threshold.
 
-A leaf is its own `left`, with an infinite threshold. `weight` counts the training rows.
+A leaf is its own `left`, with an infinite threshold. `weight` is that of its training rows.
 """
 UNLIMITED = 2**31
 """A depth that no tree reaches."""
@@ -54,6 +54,7 @@ class Workspace(NamedTuple):
     keys: Ints  # (p or 0,): the best split of each feature that counting found
     target: Floats  # (n,)
     weight: Ints  # (n,): how often each row is in the tree's bag
+    sampling: Floats  # (n,): each row's sampling weight; empty if all are equal
     copies: Ints  # (n,): the same, not counting what drawing with replacement repeats
     training: Array  # the training rows with their repeats, stratum by stratum
     strata: Ints  # where each stratum starts in `training`, and where the last ends
@@ -61,24 +62,27 @@ class Workspace(NamedTuple):
     node: Array  # (n,): the node that each row has reached
     members: Array  # (n,): the bag's rows, node by node
     spans: Ints  # (nodes, 2): where each node starts and stops in `members`
+    totals: Ints  # (nodes,): the sum of `weight` in each node
     ranges: Floats  # (nodes,): each node's greatest target minus its least
     lists: Array  # (3, p, n + 1): sorted `members` of even levels, of odd levels and of the root
     sorting: Array  # (2, n + 1): one node's sorted rows, for the best feature and the current
     marks: Array  # a bit for each rank
     packed: Ints  # (n,): each row's deviation from its node's mean, and its weight
     tallies: Ints  # (2, K): by class, the weight in a node and that left of a threshold
+    sums: Floats  # (V,): with sampling weights, the deviations left of a threshold
     features: Array  # (p,): shuffled
     inverse: Floats  # 1 / weight
     state: Array  # (1,): of the random numbers
 
     @classmethod
-    def of(cls, n: int, p: int, most_rows: int, rules: Rules) -> Self:
+    def of(cls, n: int, p: int, most_rows: int, rules: Rules, weighted: bool) -> Self:
         """For bags and training sets of up to `most_rows`."""
         from simstudy.learners.kernels.lanes import LANES
 
         # Keeping every feature sorted repays only if a good share of them is tried at each node.
         kept_sorted = p if 2.5 * rules.features >= p else 0
-        counted = -(-p // LANES) * LANES if rules.classes == 2 and rules.leaf == 1 else 0
+        counts = rules.classes == 2 and rules.leaf == 1 and not weighted
+        counted = -(-p // LANES) * LANES if counts else 0
         return cls(
             x=np.empty((p, n)),
             order=np.empty((p, n), np.uint32),
@@ -88,6 +92,7 @@ class Workspace(NamedTuple):
             keys=np.empty(counted, np.int64),
             target=np.empty(n),
             weight=np.empty(n, np.int64),
+            sampling=np.empty(n if weighted else 0),
             copies=np.empty(n, np.int64),
             training=np.empty(most_rows, np.uint32),
             strata=np.zeros(max(rules.strata, 1) + 1, np.int64),
@@ -95,12 +100,14 @@ class Workspace(NamedTuple):
             node=np.empty(n, np.uint32),
             members=np.empty(n + 1, np.uint32),
             spans=np.empty((2 * n, 2), np.int64),
+            totals=np.empty(2 * n, np.int64),
             ranges=np.empty(2 * n),
             lists=np.empty((3, kept_sorted, n + 1), np.uint32),
             sorting=np.empty((2, n + 1), np.uint32),
             marks=np.zeros(-(-n // 64), np.uint64),
             packed=np.empty(n, np.int64),
             tallies=np.empty((2, rules.classes), np.int64),
+            sums=np.empty(max(rules.classes, 1)),
             features=np.empty(p, np.uint32),
             inverse=1 / np.arange(most_rows + 1).clip(1),
             state=np.empty(1, np.uint64),

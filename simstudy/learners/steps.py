@@ -263,6 +263,9 @@ class Pipeline(Learner):
         found = self.learner.degrees_of_freedom(*self._prepared(sample, splits, path)[2])
         return found.reshape(sample.replicates, len(splits), -1)
 
+    def chosen_settings(self, sample: Sample) -> dict[str, float]:
+        return self.learner.chosen_settings(self._prepared(sample, Splits.whole(sample), {})[2][0])
+
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         transforms, widths, prepared = self._prepared(sample, splits, path)
         inner, replicates = self.learner.fit(*prepared), sample.replicates

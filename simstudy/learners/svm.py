@@ -1,24 +1,30 @@
 """Support vector machines."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from simstudy.core.arrays import BUDGET, Array, Floats, slices
+from simstudy.core.arrays import BUDGET, Array, Floats, Ints, dot, slices
 from simstudy.core.sample import Problem, Sample, Splits
-from simstudy.core.settings import Part, number, option
-from simstudy.learners.adapter import Adapter
-from simstudy.learners.base import Learner, Models, PathValues, notes_where
-from simstudy.learners.kernel_models import KernelModels
+from simstudy.core.settings import number, option
+from simstudy.learners.base import Learner, Models, Note, PathValues, failure_notes
+from simstudy.learners.kernel_models import KernelModels, elect
 from simstudy.learners.linear import LinearModels
+from simstudy.learners.weights import training_counts, training_weights
 from simstudy.metrics.base import Output
 
 WHOLE_MATRIX_ROWS = 1024
 """Up to so many rows, one matrix serves all of a replicate's fits."""
-_UNCONVERGED = "svm: the solver did not converge; scale the features, or lower C"
+_FAR = 1e4
+"""A linear kernel measures a feature from its median if that is larger: products lose digits."""
+_LIBSVM_ITERATIONS = 2_000_000
+_UNCONVERGED = (
+    "svm: the solver did not converge, as when features differ greatly in scale; "
+    "add step=scale, or lower C"
+)
 
 
 def _scaled_gamma(x: Floats, counts: Array) -> Floats:
@@ -31,6 +37,33 @@ def _scaled_gamma(x: Floats, counts: Array) -> Floats:
 
 
 @dataclass(frozen=True)
+class PairwiseModels(Models):
+    """A linear score for each pair of classes, which votes for the higher one if it is positive."""
+
+    pairs: LinearModels
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pairs.shape
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        size, elected = x.shape[1] if rows is None else rows.shape[2], []
+        for some in slices(size, 8 * BUDGET // self.pairs.intercepts.size):
+            asked = (x[:, some], None) if rows is None else (x, rows[..., some])
+            elected.append(elect(np.moveaxis(self.pairs.scores(*asked), 3, 0), self.pairs.classes))
+        return np.concatenate(elected, -1)
+
+    def pick(self, choice: Ints) -> Self:
+        return type(self)(self.pairs.pick(choice))
+
+    def take(self, replicates: slice) -> Self:
+        return type(self)(self.pairs.take(replicates))
+
+    def notes(self) -> list[Note]:
+        return self.pairs.notes()
+
+
+@dataclass(frozen=True)
 class SVM(Learner):
     """The models of scikit-learn's SVC or SVR; `gamma` is "scale" unless given.
 
@@ -38,9 +71,9 @@ class SVM(Learner):
     """
 
     name = "svm"
-    revision = 2
     path = ("C", "gamma")
     flexibility: ClassVar = {"C": 1, "gamma": 1}
+    weighted = True
     leaks = False
     exact_truth = property(lambda self: self.kernel == "linear")
 
@@ -51,37 +84,48 @@ class SVM(Learner):
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         from simstudy.learners.kernels.gram import KINDS
 
-        kind, costs = KINDS.index(self.kernel), path["C"].astype(float)
-        gamma = self._gamma(sample, splits, path)
+        costs, weights = path["C"].astype(float), training_weights(sample, splits)
+        if self.kernel == "linear":
+            slopes, intercepts = _hyperplanes(sample, weights, costs)
+            remarks = failure_notes(np.isnan(intercepts).any(-1), sample, weights, _UNCONVERGED)
+            models = LinearModels(slopes, intercepts, sample.classes, remarks)
+            return PairwiseModels(models) if sample.classes > 2 else models
+        kind, gamma = KINDS.index(self.kernel), self._gamma(sample, splits, path)
         lines = sample.classes if sample.classes > 2 else 1
-        weights = np.zeros((*gamma.shape, lines, sample.n))
+        duals = np.zeros((*gamma.shape, lines, sample.n))
         intercepts = np.zeros((*gamma.shape, lines, lines))
-        converged = np.ones(gamma.shape, bool)
-        for some in slices(sample.replicates, BUDGET // 4 // sample.n**2):
-            problem = kind, sample.take(some), splits.counts[some], costs[some], gamma[some]
-            converged[some] = _solve(*problem, weights[some], intercepts[some])
-        remarks = notes_where(~converged, False, _UNCONVERGED)
-        if self.kernel == "linear" and lines == 1:
-            slopes = weights @ sample.x[:, None, None]
-            return LinearModels(slopes, intercepts[..., 0], sample.classes, remarks)
-        return KernelModels(sample, kind, gamma, weights, intercepts, remarks)
+        for some in _replicate_slices(sample):
+            solved = _solve(kind, sample.take(some), weights[some], costs[some], gamma[some])
+            if lines == 1:
+                duals[some, ..., 0, :], intercepts[some, ..., 0, 0] = next(solved)
+            for (a, b), (w, intercept) in zip(combinations(range(lines), 2), solved, strict=True):
+                duals[some, ..., a, :] += np.maximum(w, 0)
+                duals[some, ..., b, :] += np.minimum(w, 0)
+                intercepts[some, ..., a, b] = intercept
+        remarks = failure_notes(np.isnan(intercepts).any((3, 4)), sample, weights, _UNCONVERGED)
+        return KernelModels(sample, kind, gamma, duals, intercepts, remarks)
 
     def _gamma(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
-        """(R, S, C)."""
+        """(R, S, C). As in scikit-learn, "scale" does not weigh the training rows."""
         gamma = np.repeat(path["gamma"].astype(float)[:, None], len(splits), 1)  # None is NaN
-        if self.kernel == "linear":
-            return np.ones_like(gamma)
         if np.isnan(gamma).any():
-            scaled = _scaled_gamma(sample.x, splits.counts)
+            scaled = _scaled_gamma(sample.x, training_counts(sample, splits))
             return np.where(np.isnan(gamma), scaled[..., None], gamma)
         return gamma
+
+    def prototype(self, classes: int) -> Any:
+        """With a limit on the iterations, which libsvm would never end where it loses precision."""
+        from sklearn.svm import SVC, SVR
+
+        settings = self.settings() | {"gamma": self.gamma or "scale"}
+        return (SVC if classes else SVR)(**settings, max_iter=_LIBSVM_ITERATIONS)
 
     def gives(self, output: Output) -> bool:
         return output != "probability"
 
     def size(self, problem: Problem) -> int:
         lines = problem.classes if problem.classes > 2 else 1
-        return (lines + 2) * problem.n + lines**2 + problem.features
+        return (lines + 2) * problem.n + lines**2 + _pairs(problem.classes) * problem.features
 
     def workspace(self, problem: Problem) -> int:
         return super().workspace(problem) + 4 * min(problem.n, WHOLE_MATRIX_ROWS) ** 2
@@ -102,66 +146,67 @@ class SVM(Learner):
             return None
         return cls(parameters["C"], kernel, None if gamma == "scale" else gamma)
 
-    def at_revision(self, revision: int) -> Part:
-        if revision == 1:
-            return _LoopedSVM(self.C, self.kernel, self.gamma)
-        return super().at_revision(revision)
+
+def _problems(sample: Sample, weights: Array) -> list[tuple[Floats, Array]]:
+    """The targets (R, n) and row weights (R, S, n) of a regression, or of each pair of classes."""
+    if not sample.classes:
+        return [(sample.y, weights)]
+    # The lower class is +1, as in libsvm: for the sigmoid kernel, that decides which minimum.
+    pairs = combinations(range(sample.classes), 2)
+    signs = [(sample.y == a).astype(float) - (sample.y == b) for a, b in pairs]
+    return [(sign, weights * (sign != 0)[:, None]) for sign in signs]
 
 
 def _solve(
-    kind: int,
-    sample: Sample,
-    counts: Array,
-    costs: Floats,
-    gamma: Floats,
-    weights: Floats,
-    intercepts: Floats,
-) -> Array:
-    """Fill the `weights` and `intercepts` of `KernelModels`; which fits (R, S, C) converged."""
+    kind: int, sample: Sample, weights: Array, costs: Floats, gamma: Floats
+) -> Iterator[tuple[Floats, Floats]]:
+    """For each of the `_problems`, dual coefficients (R, S, C, n) and intercepts (R, S, C).
+
+    A pair's score is positive for its higher class. The intercept of a failed fit is NaN.
+    """
     from simstudy.learners.kernels.gram import all_bases
     from simstudy.learners.kernels.svm import machines
     from simstudy.learners.kernels.working_sets import large_machines
 
-    small = sample.n <= WHOLE_MATRIX_ROWS
+    small, regression = sample.n <= WHOLE_MATRIX_ROWS, not sample.classes
     solver = machines if small else large_machines
     shared = all_bases(kind, sample.x, sample.x) if small else sample.x
-    y, candidates = sample.y, (costs, gamma, np.lexsort(np.broadcast_arrays(costs[:, None], gamma)))
-    if not sample.classes:
-        fitted = solver(kind, shared, y, counts, True, *candidates)
-        weights[..., 0, :], intercepts[..., 0, 0], converged = fitted
-        return converged
-    converged = np.ones(gamma.shape, bool)
-    for a, b in combinations(range(sample.classes), 2):
-        # The lower class is +1, as in libsvm: for the sigmoid kernel, that decides which minimum.
-        signs = (y == a).astype(float) - (y == b)
-        pair = counts * (signs != 0)[:, None]
-        w, intercept, done = solver(kind, shared, signs, pair, False, *candidates)
-        converged &= done
-        if sample.classes == 2:
-            weights[..., 0, :], intercepts[..., 0, 0] = -w, -intercept
-        else:
-            weights[..., a, :] -= np.minimum(w, 0)
-            weights[..., b, :] -= np.maximum(w, 0)
-            intercepts[..., a, b] = -intercept
-    return converged
+    order = np.lexsort(np.broadcast_arrays(costs[:, None], gamma))
+    for targets, own in _problems(sample, weights):
+        duals, intercepts = solver(kind, shared, targets, own, regression, costs, gamma, order)
+        yield (duals, intercepts) if regression else (-duals, -intercepts)
 
 
-@dataclass(frozen=True)
-class _LoopedSVM(Adapter):
-    """Revision 1: scikit-learn's own SVC or SVR."""
+def _replicate_slices(sample: Sample) -> Iterator[slice]:
+    return slices(sample.replicates, BUDGET // 4 // sample.n**2)
 
-    name = "svm"
-    described_as: ClassVar[str] = "simstudy.learners.SVM"
-    flexibility: ClassVar = SVM.flexibility
 
-    C: float = number(1.0, 0, strict=True)
-    kernel: str = option("rbf", "linear", "poly", "sigmoid")
-    gamma: float | None = number(None, 0, strict=True)
+def _pairs(classes: int) -> int:
+    return max(classes * (classes - 1) // 2, 1)
 
-    def prototype(self, classes: int) -> Any:
-        from sklearn.svm import SVC, SVR
 
-        return (SVC if classes else SVR)(C=self.C, kernel=self.kernel, gamma=self.gamma or "scale")
+def _hyperplanes(sample: Sample, weights: Array, costs: Floats) -> tuple[Floats, Floats]:
+    """The linear kernel's slopes (R, S, C, pairs, p) and intercepts (R, S, C, pairs)."""
+    from simstudy.learners.kernels.gram import LINEAR
 
-    def gives(self, output: Output) -> bool:
-        return output != "probability"
+    shape = (*weights.shape[:2], costs.shape[1], _pairs(sample.classes))
+    slopes, intercepts = np.empty((*shape, sample.features)), np.empty(shape)
+
+    def solve(part: Sample, fits: tuple[slice, slice]) -> None:
+        gamma = np.ones(intercepts[fits].shape[:3])
+        solved = _solve(LINEAR, part, weights[fits], costs[fits[0]], gamma)
+        for pair, (duals, intercept) in enumerate(solved):
+            slopes[fits][..., pair, None, :] = duals[..., None, :] @ part.x[:, None, None]
+            intercepts[fits][..., pair] = intercept
+
+    if not np.abs(sample.x).max() > _FAR:
+        for some in _replicate_slices(sample):
+            solve(sample.take(some), np.s_[some, :])
+        return slopes, intercepts
+    for r, s in np.ndindex(shape[:2]):
+        part, fit = sample.take(slice(r, r + 1)), np.s_[r : r + 1, s : s + 1]
+        origin = np.median(sample.x[r, weights[r, s] > 0], 0)
+        origin[np.abs(origin) <= _FAR] = 0.0
+        solve(replace(part, x=part.x - origin), fit)
+        intercepts[fit] -= dot(slopes[fit], origin)
+    return slopes, intercepts

@@ -8,11 +8,10 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.core.sample import Problem, Sample, Splits
-from simstudy.core.settings import Part, count, number
+from simstudy.core.settings import count, number
 from simstudy.learners import cart
-from simstudy.learners.adapter import Adapter
 from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.nodes import Rules, Trees
+from simstudy.learners.nodes import Rules
 
 
 @dataclass(frozen=True)
@@ -21,15 +20,10 @@ class TreeModels(cart.Ensembles):
 
     def pruned(self, alphas: Floats) -> Self:
         """Each model as a tree of its own, pruned with its `ccp_alpha` (R, S, C)."""
-        from simstudy.learners.kernels.pruning import prune
-
         first, _, depth = self.members
-        sizes = self.trees.roots[first + 1] - self.trees.roots[first]
-        trees = Trees.room_for(first.size, int(sizes.sum()), self.trees.values.shape[1])
         # The Gini impurity of two classes is twice the variance of their codes.
         costs = alphas.ravel() / (2 if self.classes == 2 else 1)
-        scratch = np.empty(sizes.max() + 1), np.empty(sizes.max() + 1, np.int64)
-        prune(self.trees, first.ravel(), depth.ravel(), costs, trees, *scratch)
+        trees = self.cut_back(first.ravel(), depth.ravel(), costs)
         own = self.members._replace(first=np.arange(first.size).reshape(first.shape))
         return replace(self, trees=trees, members=own)
 
@@ -39,8 +33,8 @@ class Tree(Learner):
     """A decision tree for either task, grown and pruned as scikit-learn's is."""
 
     name = "tree"
-    revision = 2
     path = ("max_depth", "ccp_alpha")
+    weighted = True
     leaks = False
     flexibility: ClassVar = {"max_depth": 1, "min_samples_leaf": -1, "ccp_alpha": -1}
 
@@ -69,28 +63,13 @@ class Tree(Learner):
     def workspace(self, problem: Problem) -> int:
         return cart.growing_space(problem) + 3 * self.size(problem)
 
+    def prototype(self, classes: int) -> Any:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+        kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
+        return kind(**self.settings(), random_state=0)
+
     @classmethod
     def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
         same = name in ("DecisionTreeClassifier", "DecisionTreeRegressor")
         return cart.twin(cls, parameters) if same else None
-
-    def at_revision(self, revision: int) -> Part:
-        return _LoopedTree(**self.settings()) if revision == 1 else super().at_revision(revision)
-
-
-@dataclass(frozen=True)
-class _LoopedTree(Adapter):
-    """Revision 1 of `Tree`: scikit-learn's own, fitted one at a time."""
-
-    name = "tree"
-    described_as: ClassVar[str] = "simstudy.learners.Tree"
-    flexibility: ClassVar = Tree.flexibility
-
-    max_depth: int | None = count(None)
-    min_samples_leaf: int = count(1)
-    ccp_alpha: float = number(0.0, 0)
-
-    def prototype(self, classes: int) -> Any:
-        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-        return (DecisionTreeClassifier if classes else DecisionTreeRegressor)(**self.settings())

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import discriminant_analysis, linear_model, neighbors, svm, tree
+from sklearn import discriminant_analysis, linear_model, neighbors, tree
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.impute import SimpleImputer
@@ -98,8 +98,6 @@ def assert_agrees(learner, twin, sample, plan, steps=None, tolerance=1e-7):
         (Constant(), DummyClassifier(), 2, 3),
         (Tree(max_depth=2), tree.DecisionTreeClassifier(max_depth=2), 1, 2),
         (Tree(max_depth=2), tree.DecisionTreeRegressor(max_depth=2), 1, 0),
-        (SVM(C=2).at_revision(1), svm.SVC(C=2), 3, 2),
-        (SVM(kernel="linear").at_revision(1), svm.SVR(kernel="linear"), 3, 0),
     ],
     ids=lambda value: getattr(value, "label", None),
 )

@@ -1,5 +1,3 @@
-from dataclasses import fields
-
 import numpy as np
 import pytest
 from checks import PLANS, assert_agrees, assert_fits_stand_alone, data
@@ -157,24 +155,14 @@ def test_an_overflow_gives_no_number(atol):
         assert np.isnan(models.predict(sample.x, None, "prediction")).all()
 
 
-def test_a_fit_that_does_not_converge_is_noted_and_kept(monkeypatch):
+def test_a_fit_that_does_not_converge_fails(monkeypatch):
     monkeypatch.setattr(svm, "WHOLE_MATRIX_ROWS", 10)
     monkeypatch.setattr(working_sets, "WORKING_SET", 6)
     monkeypatch.setattr(working_sets, "_MOST_ROUNDS", 2)
     sample = data(40, 2, 2)
     models = fit(SVM(), sample)
-    assert [(note.failed, "converge" in note.text) for note in models.notes()] == [(False, True)]
-    assert np.isfinite(models.predict(sample.x, None, "score")).all()
-
-
-def test_revision_1_is_scikit_learn_itself():
-    learner, sample = SVM(2, "poly", 0.5), data(30, 3, 2)
-    released = learner.at_revision(1)
-    assert (released.label, released.revision, released.looped) == ("svm", 1, True)
-    assert [(f.name, f.default) for f in fields(released)] == [
-        (f.name, f.default) for f in fields(learner)
-    ]
-    assert_agrees(released, libsvm(learner, 2, tol=1e-3), sample, None, "score", 0)
+    assert [(note.failed, "converge" in note.text) for note in models.notes()] == [(True, True)]
+    assert np.isnan(models.predict(sample.x, None, "score")).all()
 
 
 @pytest.mark.parametrize(

@@ -235,7 +235,7 @@ def test_a_fit_depends_on_its_own_training_rows_alone(learner, seed, classes, n)
     expected = outputs(fit(learner, sample, splits), sample.x, classes)[1, 2]
     own, split = sample.take(slice(1, 2)), splits.take(slice(1, 2)).select(slice(2, 3))
     held_out = split.counts[:, 0] == 0
-    x = np.where(held_out[..., None], np.nan if seed % 2 else own.x[:, ::-1], own.x)
+    x = np.where(held_out[..., None], np.inf if seed % 2 else own.x[:, ::-1], own.x)
     other = replace(own, x=x, y=np.where(held_out, own.y[:, ::-1], own.y))
     np.testing.assert_array_equal(
         outputs(fit(learner, other, split), own.x, classes)[0, 0], expected
@@ -282,11 +282,10 @@ def test_bags_have_the_stated_sizes():
 
 
 @pytest.mark.parametrize("learner", RANDOM)
-@pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("classes", [0, 2, 3])
-def test_a_missing_feature_fails_just_the_fits_and_rows_that_meet_it(learner, bad, classes):
+def test_an_infinite_feature_fails_just_the_fits_and_rows_that_meet_it(learner, classes):
     sample = batch(2, 12, 3, classes)
-    sample.x[1, 0, 2] = bad
+    sample.x[1, 0, 2] = np.inf
     models = fit(learner, sample, Splits.holding_out(12, np.tile([[0, 1], [2, 3]], (2, 1, 1))))
     failed = np.isnan(models.predict(sample.x, None, "prediction"))[:, :, 0]
     assert not failed[0].any()
@@ -338,12 +337,6 @@ def test_twins_account_for_every_parameter(learner):
         assert found(min_samples_split=5) is None
         assert found(min_samples_leaf=0.1) is None
     assert learner.twin_of("ExtraTreesClassifier", {}) is None
-
-
-def test_revision_1_is_scikit_learns_tree():
-    old = Tree(2, 3, 0.1).at_revision(1)
-    assert (old.label, old.revision, old.settings()) == ("tree", 1, Tree(2, 3, 0.1).settings())
-    assert old.prototype(2).get_params() == DecisionTreeClassifier(**old.settings()).get_params()
 
 
 @pytest.mark.parametrize(

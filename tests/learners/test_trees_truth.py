@@ -76,7 +76,6 @@ def test_the_exact_truth_is_that_of_a_large_test_sample(distribution, metric, st
         (Linear(correlation=0.5), Tree(), Squared()),
         (Linear(), Tree(), Absolute()),
         (TwoGaussians(), Forest(2), ZeroOne()),
-        (TwoGaussians(), Tree().at_revision(1), ZeroOne()),
     ],
 )
 def test_other_cases_take_a_test_sample(distribution, learner, metric):

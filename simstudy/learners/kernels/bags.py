@@ -11,11 +11,13 @@ OUT_OF_BAG = 2**32 - 1
 
 
 @inlined
-def load_replicate(work: Workspace, x: Floats, order: Ints) -> None:
-    """Take in x (n, p) and the `order` (p, n) of each feature, for all splits and trees.
+def load_replicate(work: Workspace, x: Floats, order: Ints, sampling: Floats) -> None:
+    """Take in x (n, p), each feature's `order` (p, n) and any sampling weights, for all fits.
 
     Equal values are put in the order of their rows, so held-out rows do not affect the others'.
     """
+    for row in range(len(sampling)):
+        work.sampling[row] = sampling[row]
     run_of, free = work.sorting[0], work.sorting[1]
     for f in range(len(order)):
         values, rows, tied, previous = work.x[f], work.order[f], False, np.nan
@@ -55,6 +57,12 @@ def load_split(work: Workspace, rules: Rules, y: Floats, counts: Array) -> None:
     for row in range(len(y)):
         work.target[row] = y[row]
         work.weight[row] = work.copies[row] = counts[row]
+
+
+@inlined
+def mass_of(work: Workspace, row: int) -> float:
+    """How often the row is in the bag, times its sampling weight."""
+    return work.weight[row] * (work.sampling[row] if len(work.sampling) else 1.0)
 
 
 @inlined

@@ -21,6 +21,9 @@ from simstudy.learners.kernels.penalised_loss import (
 
 _MOST_STEPS = 200
 _MOST_SWEEPS = 100
+_ACCEPTED = 1000.0
+"""A fit fails if it ends so many tolerances from the conditions for a minimum."""
+OPTIMAL, SEPARABLE, FAILED = range(3)
 
 
 @internal(allocates=True)
@@ -111,20 +114,34 @@ def _by_coordinates(data: Training, w: Floats, l1: float, l2: float) -> bool:
     return False
 
 
+@internal(allocates=False)
+def _is_minimum(data: Training, w: Floats, pull: Floats, l1: float, l2: float) -> bool:
+    """Whether w meets the conditions, given minus the gradient of its loss."""
+    met = True
+    for k in range(len(w)):
+        for j in range(w.shape[1]):
+            penalised = 1.0 if j < w.shape[1] - 1 else 0.0
+            excess = violation(w[k, j], pull[k, j], l1 * penalised, l2 * penalised)
+            met &= data.tolerance[j] == 0 or excess <= _ACCEPTED * data.tolerance[j]
+    return met
+
+
 @internal(allocates=True)
-def _descend(data: Training, w: Floats, l1: float, l2: float) -> bool:
-    """Minimise from w, in place; whether the search converged."""
+def _descend(data: Training, w: Floats, l1: float, l2: float) -> int:
+    """Minimise from w, in place, and say how that ended."""
     fitted, pull, width = np.empty(data.targets.shape), np.empty(w.shape), w.shape[1]
     if not data.logistic and len(data.share) > 2 * width and _by_coordinates(data, w, l1, l2):
-        return True
+        return OPTIMAL
     value = objective(data, w, l1, l2, fitted)
     for _ in range(_MOST_STEPS):
-        if not value < np.inf or (data.logistic and l1 + l2 == 0 and value < 1e-7):
-            return False  # an overflow, or separated classes, for which there is no minimum
+        if not value < np.inf:
+            return FAILED
+        if data.logistic and l1 + l2 == 0 and value < 1e-7:  # there is no minimum
+            return SEPARABLE
         fill_pulls(data, fitted, pull)
         chosen = _working_set(data, w, pull, l1, l2)
         if len(chosen) == 0:
-            return True
+            return OPTIMAL
         problem = _quadratic(data, w, pull, fitted, chosen)
         before, length, reached = problem.w.copy(), 1.0, value
         minimise(problem, l1, l2, new_factor(len(chosen)), EMPTY)
@@ -137,7 +154,8 @@ def _descend(data: Training, w: Floats, l1: float, l2: float) -> bool:
                 break
             length /= 2
         value = reached
-    return False
+    fill_pulls(data, fitted, pull)
+    return OPTIMAL if _is_minimum(data, w, pull, l1, l2) else FAILED
 
 
 @internal(allocates=False)
@@ -156,21 +174,36 @@ def _store(data: Training, w: Floats, result: Floats) -> None:
 def by_working_sets(
     x: Floats, y: Floats, counts: Array, classes: int, l1: Floats, l2: Floats, order: Ints
 ) -> tuple[Floats, Bools]:
-    """Coefficients (R, S, C, 1 or K, p + 1), zero for an absent class, and which fits converged.
+    """Coefficients (R, S, C, 1 or K, p + 1), zero for an absent class, and NaN if a fit failed.
 
+    Also returns the fits that stopped on their way to infinity, since their classes are separable.
     `order` (R, C) is that in which to fit the candidates, with their penalties l1 and l2 (R, C).
     """
     shape, lines = (len(counts), counts.shape[1], order.shape[1]), classes if classes > 2 else 1
-    result, converged = np.zeros((*shape, lines, x.shape[2] + 1)), np.zeros(shape, np.bool_)
+    result, separable = np.zeros((*shape, lines, x.shape[2] + 1)), np.zeros(shape, np.bool_)
     space = np.empty(x.shape[1] * (x.shape[2] + 1))
     for r in range(len(counts)):
         for s in range(counts.shape[1]):
             data = training_set(x[r], y[r], counts[r, s], classes, space)
             w = np.zeros((len(data.lines), len(data.design)))
             for c in order[r]:
-                converged[r, s, c] = _descend(data, w, l1[r, c], l2[r, c])
+                status = _descend(data, w, l1[r, c], l2[r, c])
+                separable[r, s, c] = status == SEPARABLE
                 _store(data, w, result[r, s, c])
-    return result, converged
+                if status == FAILED:
+                    result[r, s, c].fill(np.nan)
+                    w.fill(0.0)
+    return result, separable
+
+
+@internal(allocates=False)
+def _pull_at(hessian: Floats, w: Floats, at_zero: Floats, pull: Floats) -> None:
+    """Minus a quadratic's gradient in the slopes, afresh: the search's updates gather rounding."""
+    for j in range(len(hessian)):
+        pull[j] = at_zero[j]
+    for a in range(len(hessian)):
+        for j in range(len(hessian) if w[a] != 0 else 0):
+            pull[j] -= w[a] * hessian[a, j]
 
 
 @kernel
@@ -179,9 +212,9 @@ def by_one_hessian(
 ) -> tuple[Floats, Bools]:
     """The same for a numeric target and few features, where one quadratic serves the whole path."""
     shape, width = (len(counts), counts.shape[1], order.shape[1]), x.shape[2] + 1
-    result, converged = np.zeros((*shape, 1, width)), np.zeros(shape, np.bool_)
+    result, separable = np.zeros((*shape, 1, width)), np.zeros(shape, np.bool_)
     factor, features, pull = new_factor(width), np.arange(width - 1), np.empty((1, width))
-    space = np.empty(x.shape[1] * (x.shape[2] + 1))
+    space, left = np.empty(x.shape[1] * (x.shape[2] + 1)), np.zeros((1, width))
     for r in range(len(counts)):
         for s in range(counts.shape[1]):
             data = training_set(x[r], y[r], counts[r, s], classes, space)
@@ -190,11 +223,14 @@ def by_one_hessian(
             problem, size, last = _quadratic(data, w, pull, fitted, features), EMPTY, np.nan
             for c in order[r]:
                 size, last = size if l2[r, c] == last else EMPTY, l2[r, c]
-                size, converged[r, s, c] = minimise(problem, l1[r, c], last, factor, size)
+                size, _ = minimise(problem, l1[r, c], last, factor, size)
                 for j in features:
                     w[0, j] = problem.w[j]
                 _store(data, w, result[r, s, c])
-    return result, converged
+                _pull_at(problem.hessian, w[0], pull[0], left[0])
+                if not _is_minimum(data, w, left, l1[r, c], last):
+                    result[r, s, c].fill(np.nan)
+    return result, separable
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints
 from simstudy.learners.kernels import kernel
-from simstudy.learners.kernels.bags import OUT_OF_BAG, draw_bag, load_replicate, load_split
+from simstudy.learners.kernels.bags import OUT_OF_BAG, draw_bag, load_replicate, load_split, mass_of
 from simstudy.learners.kernels.bits import inlined
 from simstudy.learners.kernels.growing import grow
 from simstudy.learners.nodes import Rules, Trees, Workspace
@@ -22,6 +22,7 @@ def grow_forests(
     order: Ints,
     y: Floats,
     counts: Array,
+    sampling: Floats,
     seeds: Array,
     sizes: Ints,
     bags: Ints,
@@ -32,7 +33,7 @@ def grow_forests(
     """`in_bag` (trees, n or 0) gets the rows that each tree was grown on."""
     tree = 0
     for r in range(len(y)):
-        load_replicate(work, x[r], order[r])
+        load_replicate(work, x[r], order[r], sampling[r])
         for s in range(counts.shape[1]):
             load_split(work, rules, y[r], counts[r, s])
             for member in range(seeds.shape[2]):
@@ -82,11 +83,12 @@ def _step_leaves(
         members = work.members[work.spans[index, 0] : work.spans[index, 1]]
         step = rate * values[index, 0]
         if newton:
-            curvature = 0.0
+            curvature = total = 0.0
             for i in range(len(members)):
-                miss = abs(work.target[members[i]])
-                curvature += work.weight[members[i]] * miss * (1 - miss)
-            curvature /= nodes[index]["weight"]
+                miss, mass = abs(work.target[members[i]]), mass_of(work, members[i])
+                curvature += mass * miss * (1 - miss)
+                total += mass
+            curvature /= total
             step = step / curvature if curvature >= 1e-150 else 0.0
         values[index, 0] = step
         for i in range(len(members)):
@@ -112,6 +114,7 @@ def boost(
     order: Ints,
     y: Floats,
     counts: Array,
+    sampling: Floats,
     seeds: Array,
     sizes: Ints,
     bags: Ints,
@@ -128,7 +131,7 @@ def boost(
     """
     tree, scores, residuals = 0, scratch[0], scratch[1]
     for r in range(len(y)):
-        load_replicate(work, x[r], order[r])
+        load_replicate(work, x[r], order[r], sampling[r])
         for s in range(counts.shape[1]):
             load_split(work, rules, y[r], counts[r, s])
             new_bag: np.bool_ = np.bool_(True)

@@ -19,8 +19,10 @@ from simstudy.learners.kernels.thresholds import (
     pack_deviations,
     scan_classes,
     scan_squares,
+    scan_weighted,
     sort_rows,
     tally_classes,
+    weighted_means,
 )
 from simstudy.learners.nodes import Rules, Workspace
 
@@ -63,7 +65,9 @@ def _add_leaf(
             values[index, k] = work.tallies[0, k] / total
     leaf = nodes[index]
     leaf["threshold"], leaf["feature"], leaf["left"] = np.inf, 0, index
-    leaf["level"], leaf["weight"] = level, total
+    leaf["level"], leaf["weight"], work.totals[index] = level, total, total
+    if len(work.sampling):  # the least weight is one that single precision holds
+        leaf["weight"] = max(weighted_means(work, members, values[index]), 1e-30)
     work.ranges[index] = extent if total >= 2 * rules.leaf else 0.0
 
 
@@ -100,17 +104,19 @@ def _lists_at(level: int) -> int:
 
 @inlined
 def _split_by_sorting(
-    work: Workspace, rules: Rules, index: int, level: int, total: int, mean: float
+    work: Workspace, rules: Rules, index: int, level: int, total: int, means: Floats
 ) -> Split:
     start, stop = work.spans[index, 0], work.spans[index, 1]
     members, weight_mask = work.members[start:stop], total
     for shift in (1, 2, 4, 8, 16):
         weight_mask |= weight_mask >> shift
-    place_mask = weight_mask | _PLACES
-    if rules.classes > 2:
+    place_mask, extent = weight_mask | _PLACES, work.ranges[index]
+    if len(work.sampling):
+        perfect = np.inf
+    elif rules.classes > 2:
         perfect = tally_classes(work, members, total)
     else:
-        perfect = pack_deviations(work, members, mean, work.ranges[index], total, weight_mask)
+        perfect = pack_deviations(work, members, means[0], extent, total, weight_mask)
     unbeatable = bits_of(perfect * (1 - 1e-9))
     best, chosen, going_left, best_rows, spare, varied = NO_SPLIT, 0, 0, members, 0, False
     for tried in range(len(work.features)):
@@ -128,7 +134,9 @@ def _split_by_sorting(
         varied = True
         first, last = allowed_places(work, rows, rules.leaf)
         reach = rows[: last + 1]
-        if rules.classes > 2:
+        if len(work.sampling):
+            key = scan_weighted(work, rows, x, (first, last), means, extent, place_mask)
+        elif rules.classes > 2:
             key = scan_classes(work, reach, x, tied, first, total, place_mask)
         else:
             key = scan_squares(work, reach, x, tied, first, total, weight_mask, place_mask)
@@ -141,8 +149,8 @@ def _split_by_sorting(
 
 
 @inlined
-def _will_scan(work: Workspace, rules: Rules, nodes: Array, values: Floats, index: int) -> bool:
-    total = signed(nodes[index]["weight"])
+def _will_scan(work: Workspace, rules: Rules, values: Floats, index: int) -> bool:
+    total = work.totals[index]
     mixed = work.ranges[index] > _LEAST_RANGE
     return mixed and not repays_counting(work, rules.features, total, values[index, 0])
 
@@ -169,7 +177,7 @@ def grow(
         plant(work)
     _add_leaf(work, rules, nodes, values, root, root)
     # Boosting keeps the root's lists for the next tree, even if this one needs none.
-    if new_bag and (not rules.classes or _will_scan(work, rules, nodes, values, root)):
+    if new_bag and (not rules.classes or _will_scan(work, rules, values, root)):
         for f in range(work.lists.shape[1]):
             select_rows(work.order[f], work.node, root, work.lists[_ROOT_LISTS, f])
     for index in range(len(nodes)):
@@ -178,10 +186,10 @@ def grow(
         if not work.ranges[index] > _LEAST_RANGE:
             continue
         node, mean = nodes[index], values[index, 0]
-        level, total = signed(node["level"]), signed(node["weight"])
-        scanned = _will_scan(work, rules, nodes, values, index)
+        level, total = signed(node["level"]), work.totals[index]
+        scanned = _will_scan(work, rules, values, index)
         if scanned:
-            split = _split_by_sorting(work, rules, index, level, total, mean)
+            split = _split_by_sorting(work, rules, index, level, total, values[index])
         else:
             split = _split_by_counting(work, rules, index, total, mean)
         feature, going_left, last_left, first_right = split
@@ -195,7 +203,7 @@ def grow(
         work.spans[size + 1, 0], work.spans[size + 1, 1] = middle, work.spans[index, 1]
         for child in range(size, size + 2):
             _add_leaf(work, rules, nodes, values, child, level + 1)
-            if scanned and level + 1 < depth and _will_scan(work, rules, nodes, values, child):
+            if scanned and level + 1 < depth and _will_scan(work, rules, values, child):
                 _inherit_lists(work, index, level, child)
         size += 2
     return size

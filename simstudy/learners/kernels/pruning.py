@@ -20,7 +20,7 @@ def _weigh_branches(nodes: Array, values: Floats, depth: int, alpha: float, wort
         for v in range(values.shape[1]):
             difference = values[left, v] - values[left + 1, v]
             distance += difference * difference
-        share = nodes[left]["weight"] / node["weight"]
+        share = np.float64(nodes[left]["weight"]) / node["weight"]
         fall = distance * share * nodes[left + 1]["weight"] / nodes[0]["weight"]
         worth[index] = max(fall - alpha + worth[left] + worth[left + 1], 0.0) if alpha else 1.0
 

@@ -27,7 +27,7 @@ def class_scatter(
                     means[r, s, k, j] += count * x[r, i, j]
             for k in range(classes):
                 for j in range(p):
-                    means[r, s, k, j] /= max(sizes[r, s, k], 1.0)
+                    means[r, s, k, j] /= sizes[r, s, k] if sizes[r, s, k] else 1.0
             for i in range(n):
                 k, root = int(y[r, i]), np.sqrt(float(counts[r, s, i]))
                 for j in range(p):

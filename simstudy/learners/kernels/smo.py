@@ -60,6 +60,18 @@ def _offsets(weight: float, low: float, high: float, epsilon: float) -> tuple[fl
     return rise, fall
 
 
+@internal(allocates=False)
+def violation(dual: Dual, size: int, epsilon: float, intercept: float) -> float:
+    """How far the first `size` weights and an intercept are from the conditions for a minimum."""
+    w, residual, low, high = dual
+    worst = 0.0
+    for i in range(size):
+        rise, fall = _offsets(w[i], low[i], high[i], epsilon)
+        own = residual[i] - intercept
+        worst = max(worst, own + rise, -(own + fall)) if np.isfinite(own) else np.inf
+    return worst
+
+
 @internal(allocates=True)
 def _newton(matrix: Floats, dual: Dual, epsilon: float, free: Ints) -> float:
     """Minimise over the free weights, fixing each that meets a limit; about how many ns it took.

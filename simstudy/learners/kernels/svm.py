@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from simstudy.core.arrays import Array, Bools, Floats, Ints
+from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.kernels import internal, kernel
 from simstudy.learners.kernels.gram import NEGLIGIBLE, SIGMOID, fill_kernels, rows_with, submatrix
 from simstudy.learners.kernels.lanes import in_groups
-from simstudy.learners.kernels.smo import TOLERANCE, Dual, minimise
+from simstudy.learners.kernels.smo import TOLERANCE, Dual, minimise, violation
 
 EPSILON = 0.1
 """In regression, smaller errors cost nothing."""
+ROUNDING = 1e-6
+"""Beyond the tolerance, a finished fit may be off by this share of the range of its targets."""
 WARM_RATIO = 20.0
 """A fit starts from that of a smaller C unless its own is more than so many times as large."""
+_ATTEMPTS = 3
 
 
 @internal(allocates=False)
@@ -33,6 +36,30 @@ def _start(matrix: Floats, dual: Dual, target: Floats, ratio: float) -> None:
                 residuals[group] -= w[i] * rows[i, group]
 
 
+@internal(allocates=True)
+def _solve(
+    matrix: Floats,
+    dual: Dual,
+    target: Floats,
+    epsilon: float,
+    tolerance: float,
+    accepted: float,
+    convex: bool,
+) -> float:
+    """Minimise in place; the intercept, or NaN unless the `violation` is one that is `accepted`.
+
+    It is judged on residuals computed afresh, since those that the search updates gather rounding.
+    """
+    for _ in range(_ATTEMPTS):
+        intercept, gap = minimise(matrix, dual, epsilon, tolerance, convex)
+        _start(matrix, dual, target, 1.0)
+        if violation(dual, len(matrix), epsilon, intercept) <= accepted:
+            return intercept
+        if not gap <= tolerance:
+            break
+    return np.nan
+
+
 @kernel
 def machines(
     kind: int,
@@ -43,15 +70,15 @@ def machines(
     costs: Floats,
     gamma: Floats,
     order: Ints,
-) -> tuple[Floats, Floats, Bools]:
-    """Weights (R, S, C, n), intercepts (R, S, C), and which fits converged.
+) -> tuple[Floats, Floats]:
+    """Weights (R, S, C, n), and intercepts (R, S, C) that are NaN if a fit failed.
 
     `targets` (R, n) are numbers, or -1 and 1. `order` (R, S, C) sorts the candidates by their
     gamma (R, S, C) and then by their `costs` (R, C).
     """
     replicates, splits, candidates = order.shape
     weights = np.zeros((replicates, splits, candidates, counts.shape[2]))
-    intercepts, converged = np.zeros(order.shape), np.zeros(order.shape, np.bool_)
+    intercepts = np.zeros(order.shape)
     epsilon, convex = EPSILON if regression else 0.0, kind != SIGMOID
     for r in range(replicates):
         for s in range(splits):
@@ -67,7 +94,7 @@ def machines(
             current = previous = np.nan
             for c in order[r, s]:
                 if not least < most:  # one class, or none of a pair
-                    intercepts[r, s, c], converged[r, s, c] = most if len(rows) else 0.0, True
+                    intercepts[r, s, c] = most if len(rows) else 0.0
                     continue
                 if gamma[r, s, c] != current:
                     current, previous = gamma[r, s, c], np.nan
@@ -80,23 +107,23 @@ def machines(
                     dual.high[m] = bound if regression or target[m] > 0 else 0.0
                     if abs(dual.weights[m]) > bound * (1 - 1e-14):
                         dual.weights[m] = np.copysign(bound, dual.weights[m])
-                intercept, gap = minimise(matrix, dual, epsilon, tolerance, convex)
+                accepted = tolerance + ROUNDING * (most - least)
+                intercept = _solve(matrix, dual, target, epsilon, tolerance, accepted, convex)
                 for m in range(len(rows)):
                     weights[r, s, c, rows[m]] = dual.weights[m]
-                    intercept += 0 * dual.residual[m]  # NaN after an overflow
-                intercepts[r, s, c], converged[r, s, c] = intercept, gap <= tolerance
-                if not gap <= tolerance:
+                intercepts[r, s, c] = intercept
+                if np.isnan(intercept):
                     previous = np.nan
                     vectors[:2] = 0.0
-    return weights, intercepts, converged
+    return weights, intercepts
 
 
 @kernel
 def improve(
     kind: int, gamma: float, bases: Floats, vectors: Floats, epsilon: float, tolerance: float
-) -> Floats:
-    """Better weights for a working set, from the `vectors` of its `Dual`. Overwrites its input."""
+) -> tuple[Floats, float]:
+    """Better weights for a working set, and their gap. Overwrites the `vectors` of its `Dual`."""
     fill_kernels(kind, gamma, NEGLIGIBLE, bases, bases)
     dual = Dual(vectors[0], vectors[1], vectors[2], vectors[3])
-    minimise(bases, dual, epsilon, tolerance, kind != SIGMOID)
-    return dual.weights
+    _, gap = minimise(bases, dual, epsilon, tolerance, kind != SIGMOID)
+    return dual.weights, gap

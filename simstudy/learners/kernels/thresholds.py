@@ -8,12 +8,13 @@ and the lowest threshold wins a tie.
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats
-from simstudy.learners.kernels.bags import select_rows
+from simstudy.learners.kernels.bags import mass_of, select_rows
 from simstudy.learners.kernels.bits import bits_of, inlined, trailing_zeros
 from simstudy.learners.nodes import Workspace
 
 NO_SPLIT = -1
 _FULL_SCALE = 4e18  # within a 64-bit integer
+_LEAST_GAIN = 1e-17  # of a weighted split, over the squared range: less is rounding error
 _GINI_SCALE = 0.7  # keeps tied whole numbers away from the edges at which keys are rounded
 
 
@@ -119,6 +120,57 @@ def scan_classes(
         key = (bits_of(_GINI_SCALE * purity) | place_mask) - (i - first)
         if i >= first and not (tied and x[rows[i]] == x[rows[i + 1]]):
             best = max(best, key)
+    return best
+
+
+@inlined
+def _response(work: Workspace, row: int, v: int, width: int) -> float:
+    """What a node's value v is the mean of: the target, or whether it is class v."""
+    return work.target[row] if width == 1 else 1.0 * (work.target[row] == v)
+
+
+@inlined
+def weighted_means(work: Workspace, members: Array, means: Floats) -> float:
+    """Fill in a node's values under sampling weights, and return its total weight."""
+    total = 0.0
+    for i in range(len(members)):
+        total += mass_of(work, members[i])
+    for v in range(len(means)):
+        summed = 0.0
+        for i in range(len(members)):
+            summed += mass_of(work, members[i]) * _response(work, members[i], v, len(means))
+        means[v] = summed / total
+    return total
+
+
+@inlined
+def scan_weighted(
+    work: Workspace,
+    rows: Array,
+    x: Floats,
+    places: tuple[int, int],
+    means: Floats,
+    extent: float,
+    place_mask: int,
+) -> int:
+    """The fall in squared error or Gini impurity under sampling weights, which are not whole.
+
+    `places` are the first and last of the node's sorted `rows` that may be next to a threshold.
+    """
+    (first, last), best, left, total = places, NO_SPLIT, 0.0, 0.0
+    for v in range(len(means)):
+        work.sums[v] = 0.0
+    for i in range(len(rows)):
+        total += mass_of(work, rows[i])
+    for i in range(last):
+        share, squares = mass_of(work, rows[i]) / total, 0.0
+        left += share
+        for v in range(len(means)):
+            work.sums[v] += share * (_response(work, rows[i], v, len(means)) - means[v]) / extent
+            squares += work.sums[v] ** 2
+        if i >= first and x[rows[i]] != x[rows[i + 1]]:
+            gain = max(squares / (left * max(1 - left, 1e-14)), _LEAST_GAIN)
+            best = max(best, (bits_of(_GINI_SCALE * gain) | place_mask) - (i - first))
     return best
 
 

@@ -6,10 +6,10 @@ and then brings every row's residual up to date.
 
 import numpy as np
 
-from simstudy.core.arrays import Array, Bools, Floats, Ints
+from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.kernels.gram import LINEAR, SIGMOID, all_bases, weighted_sums
 from simstudy.learners.kernels.smo import TOLERANCE
-from simstudy.learners.kernels.svm import EPSILON, WARM_RATIO, improve
+from simstudy.learners.kernels.svm import EPSILON, ROUNDING, WARM_RATIO, improve
 
 WORKING_SET = 256
 """The least size of a working set. It grows with the number of free weights, up to fourfold."""
@@ -35,17 +35,23 @@ def _working_set(up: Floats, down: Floats, kept: Ints, size: int) -> Ints:
     return np.unique(np.concatenate([kept, raised, lowered]))
 
 
+def _gains(vectors: Floats, epsilon: float) -> tuple[Floats, Floats]:
+    """The gain from raising each weight of a `Dual`, and the loss from lowering it."""
+    w, residual, low, high = vectors
+    up = np.where(w < high, residual + np.where(w < 0, epsilon, -epsilon), -np.inf)
+    return up, np.where(w > low, residual + np.where(w > 0, -epsilon, epsilon), np.inf)
+
+
 def _minimise(
     kind: int, gamma: float, x: Floats, target: Floats, vectors: Floats, epsilon: float
-) -> tuple[float, bool]:
-    """As `smo.minimise`, on the `vectors` of a `Dual`: the intercept, and whether it converged."""
+) -> float:
+    """As `smo.minimise`, on the `vectors` of a `Dual`: the intercept, or NaN if it failed."""
     w, residual, low, high = vectors
     residual[:] = target - _fitted(kind, gamma, x, w)
     tolerance = TOLERANCE + 1e-14 * np.abs(target).max()
     rows, joined = np.arange(0), np.zeros(len(x))
     for turn in range(_MOST_ROUNDS):
-        up = np.where(w < high, residual + np.where(w < 0, epsilon, -epsilon), -np.inf)
-        down = np.where(w > low, residual + np.where(w > 0, -epsilon, epsilon), np.inf)
+        up, down = _gains(vectors, epsilon)
         top, bottom = up.max(), down.min()
         if not top - bottom > tolerance:
             break
@@ -60,11 +66,15 @@ def _minimise(
         own[:, : len(rows)] = vectors[:, rows]
         goal = max(tolerance / 2, (top - bottom) / 10)
         before = w.copy()
-        w[rows] = improve(kind, gamma, bases, own, epsilon, goal)[: len(rows)]
-        if (w == before).all():
+        improved, gap = improve(kind, gamma, bases, own, epsilon, goal)
+        w[rows] = improved[: len(rows)]
+        if (w == before).all() or not gap <= goal:
             break
         residual -= _fitted(kind, gamma, x, w - before)
-    return (top + bottom) / 2 + 0 * residual.sum(), top - bottom <= tolerance
+    residual[:] = target - _fitted(kind, gamma, x, w)  # afresh, since the updates gather rounding
+    (up, down), intercept = _gains(vectors, epsilon), (top + bottom) / 2
+    violation = np.maximum(up - intercept, intercept - down).max()
+    return intercept if violation <= tolerance + ROUNDING * np.ptp(target) else np.nan
 
 
 def _by_libsvm(
@@ -76,9 +86,10 @@ def _by_libsvm(
     """
     from sklearn.svm import SVC, SVR
 
-    rows, sign = np.repeat(np.arange(len(x)), counts), 1 if regression else -1
+    whole, sign = counts.dtype.kind != "f", 1 if regression else -1
+    rows = np.repeat(np.arange(len(x)), counts if whole else 1)
     model = (SVR if regression else SVC)(C=cost, kernel="sigmoid", gamma=gamma)
-    model.fit(x[rows], sign * target[rows])
+    model.fit(x[rows], sign * target[rows], None if whole else counts)
     weights = np.bincount(rows[model.support_], model.dual_coef_[0], len(x))
     return sign * weights.astype(float), sign * model.intercept_[0]
 
@@ -92,10 +103,10 @@ def large_machines(
     costs: Floats,
     gamma: Floats,
     order: Ints,
-) -> tuple[Floats, Floats, Bools]:
+) -> tuple[Floats, Floats]:
     """As `svm.machines`, from the features x (R, n, p)."""
     weights = np.zeros((*order.shape, counts.shape[2]))
-    intercepts, converged = np.zeros(order.shape), np.ones(order.shape, bool)
+    intercepts = np.zeros(order.shape)
     epsilon = EPSILON if regression else 0.0
     for r, s in np.ndindex(counts.shape[:2]):
         rows = np.flatnonzero(counts[r, s])
@@ -123,7 +134,7 @@ def large_machines(
                 w[:] = np.where(bounded, np.copysign(bound, w), w * ratio)
             low[:] = np.where(regression | (target < 0), -bound, 0.0)
             high[:] = np.where(regression | (target > 0), bound, 0.0)
-            intercept, done = _minimise(kind, gamma[r, s, c], own, target, vectors, epsilon)
-            weights[r, s, c, rows], intercepts[r, s, c], converged[r, s, c] = w, intercept, done
-            last = c if converged[r, s, c] else None
-    return weights, intercepts, converged
+            intercept = _minimise(kind, gamma[r, s, c], own, target, vectors, epsilon)
+            weights[r, s, c, rows], intercepts[r, s, c] = w, intercept
+            last = None if np.isnan(intercept) else c
+    return weights, intercepts
