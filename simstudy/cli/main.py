@@ -65,6 +65,7 @@ keys
   overwrite=true, recompute=PROTOCOL       replace all that it holds, or one protocol
   n_jobs, backend=dask                     workers (default: all cores), or a cluster
   report=false, slides=true                write the data only; large type in figures
+  copy_code=true                           copy your study file and modules into the folder
   fail_fast=true                           stop at a failing cell
 
 options

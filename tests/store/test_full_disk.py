@@ -3,6 +3,8 @@
 HDF5 reads back some of what it wrote. Given other bytes it raises, or now and then crashes.
 """
 
+import errno
+import os
 import subprocess
 import sys
 
@@ -34,8 +36,9 @@ assert load(path).equals(result)
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
 def test_a_file_size_limit_in_a_process_that_has_run_a_study(tmp_path):
+    env = os.environ | {"MALLOC_PERTURB_": "165"}  # glibc then fills fresh memory with junk
     ended = subprocess.run(
-        [sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-c", SCRIPT], cwd=tmp_path, env=env, capture_output=True, text=True
     )
     assert (ended.returncode, ended.stderr) == (0, "")
-    assert ended.stdout.count("Cannot write") == 10
+    assert ended.stdout.count(f"Cannot write out/results.nc: {os.strerror(errno.EFBIG)}.") == 10
