@@ -3,6 +3,7 @@
 It mends three faults of mean ± z SE. The models share their training rows, which adds variance.
 The standard error grows with the loss, so the limits are not symmetric. And a sample that happens
 to lack large losses looks both good and certain, so each limit allows for one more such row.
+A limit that nothing in the sample bounds is left open, at the end of the metric's range.
 """
 
 from collections.abc import Sequence
@@ -12,13 +13,26 @@ from scipy.special import betaincinv, ndtri, stdtrit
 
 from simstudy.core.arrays import Floats, ratio
 from simstudy.metrics.base import Metric
+from simstudy.metrics.calibration import CalibrationSlope
+from simstudy.metrics.regression import RMSE, Squared
 from simstudy.protocols.base import Interval
-from simstudy.protocols.influence import Spread, spread
+from simstudy.protocols.influence import (
+    Spread,
+    intraclass_correlation,
+    prediction_errors,
+    spread,
+    tested_groups,
+)
+from simstudy.protocols.long_tails import allowing_for_long_tails
 from simstudy.protocols.predictions import Predictions
 
 _CHANCE_AUC = 0.5
 _OVERLAP = 0.6
 _OVERLAP_OF_DECISIONS = 0.25  # a loss of 0 or 1 jumps at the least change of a model
+_UNSEEN_GROUP = 5  # in mean losses, for groups whose rows share all of their error
+_MANY_GROUPS = 30  # by which that allowance has faded out
+_SLOPE_SHIFT = 0.5  # in standard errors
+_MOST_RATIO = 50  # of a limit to the estimate, beyond which it is left open
 
 
 def _overlap_factor(tested: Predictions, metric: Metric, found: Spread) -> Floats:
@@ -41,29 +55,104 @@ def _beta_limit(share: Floats, error: Floats, tail: float) -> Floats:
 
 def _limit(
     centre: Floats,
-    error: Floats,
     found: Spread,
     metric: Metric,
     ends: tuple[float, float],
     tail: float,
+    worsening: Floats | float,
 ) -> Floats:
     """The lower limit for a `tail` below a half, and else the upper one."""
-    (low, high), z = ends, ndtri(tail)
+    (low, high), z, error = ends, ndtri(tail), found.error
     side, largest = (1, found.rise) if tail > 0.5 else (-1, found.fall)
     unseen = metric.unseen_loss / (found.trials + 1)
+    if (side > 0) == metric.higher_is_better:
+        worsening = 0.0
     if np.isfinite(high - low):
         share = np.clip(ratio(centre - low, high - low), 0, 1)
-        step = unseen * (1 - share if side > 0 else share)
+        room = 1 - share if side > 0 else share
+        step = np.maximum(unseen, np.minimum(worsening * (1 - room), 0.5)) * room
         moved = share + side * step
         return low + (high - low) * _beta_limit(moved, np.hypot(error / (high - low), step), tail)
     if np.isinf(low) and np.isinf(high):
         return centre + side * largest / 2 + z * np.hypot(error, unseen)
     end, away = (low, 1) if np.isfinite(low) else (high, -1)
     distance = np.abs(centre - end)
-    step = np.maximum(unseen, largest) if side == away else -np.minimum(largest, distance) / 2
+    step = -np.minimum(largest, distance) / 2
+    if side == away:
+        step = np.maximum(np.maximum(unseen, largest), worsening * distance)
     distance = distance + step
-    relative = np.hypot(error, step) / np.maximum(distance, np.finfo(float).tiny)
-    return end + away * distance * np.exp(away * z * relative)
+    exponent = away * z * np.hypot(error, step) / np.maximum(distance, np.finfo(float).tiny)
+    factor = np.exp(np.where(exponent > np.log(_MOST_RATIO), np.inf, exponent))
+    return end + away * distance * factor
+
+
+def value_range(tested: Predictions, metric: Metric) -> tuple[float, float]:
+    """The least and the greatest value of the metric or, if `tested.paired`, of a difference."""
+    least, most = metric.limits(tested.sample.classes)
+    return (least - most, most - least) if tested.paired else (least, most)
+
+
+def within_range(interval: Interval, tested: Predictions, metric: Metric) -> Interval:
+    low, high = np.clip(interval, *value_range(tested, metric))
+    return low, high
+
+
+def limits(
+    tested: Predictions,
+    metric: Metric,
+    value: Floats,
+    confidence: float,
+    centres: Sequence[Floats],
+    found: Spread,
+    worsening: Floats | float = 0.0,
+) -> Interval:
+    """Around all of the `centres`, and stretched to hold the estimate `value` if need be.
+
+    `found.error` counts as known, so it must already allow for its degrees of freedom. The
+    limit on the bad side allows for one more unit that raises the loss by the share `worsening`.
+    """
+    tail = (1 - confidence) / 2
+    ends = (-np.inf, np.inf) if tested.paired else value_range(tested, metric)
+    low = _limit(np.min(centres, 0), found, metric, ends, tail, worsening)
+    high = _limit(np.max(centres, 0), found, metric, ends, 1 - tail, worsening)
+    if isinstance(metric, CalibrationSlope) and not tested.paired:
+        # The differences between the models flatten a pooled slope. And predictions that show no
+        # signal may be shrunk almost to a constant, whose true slope can be of any size.
+        low, high = low + _SLOPE_SHIFT * found.error, high + _SLOPE_SHIFT * found.error
+        high = np.where(np.max(centres, 0) < found.error, np.inf, high)
+    low, high = within_range((np.minimum(low, value), np.maximum(high, value)), tested, metric)
+    known = np.isfinite(high - low) | (np.isfinite(found.error) & ~np.isnan(high - low))
+    return np.where(known, low, np.nan), np.where(known, high, np.nan)
+
+
+def student_factor(df: Floats | float, confidence: float) -> Floats:
+    """Student's quantile over the normal one."""
+    return stdtrit(df, (1 + confidence) / 2) / ndtri((1 + confidence) / 2)
+
+
+def degree(metric: Metric) -> float:
+    """How a loss grows with the squared error: as its root, if it has the target's own units."""
+    squares = isinstance(metric, Squared) and not isinstance(metric, RMSE)
+    return 0.5 if metric.task == "regression" and not squares else 1.0
+
+
+def _unseen_group(tested: Predictions, metric: Metric, groups: Floats) -> Floats | float:
+    """By what share one more bad group would raise a numeric target's loss."""
+    if tested.sample.groups is None or tested.sample.classes:
+        return 0.0
+    pool = tested.flat()
+    errors, weight = prediction_errors(pool, metric), pool.weight[:, 0, 0]
+    alike = intraclass_correlation(errors, weight, tested_groups(tested))
+    few = np.clip((_MANY_GROUPS - groups) / (_MANY_GROUPS - 5), 0, 1)
+    return degree(metric) * (1 + _UNSEEN_GROUP * alike) * few / (groups + 1)
+
+
+def usual_centre(tested: Predictions, metric: Metric, value: Floats) -> Floats:
+    """The pooled score, since a mean of small folds' R² or precision is biased.
+
+    A mean of AUCs is not, while pooling them is.
+    """
+    return value if metric.pairwise else tested.score(metric, "pooled")[:, 0]
 
 
 def calibrated(
@@ -73,26 +162,22 @@ def calibrated(
     confidence: float,
     centres: Sequence[Floats] = (),
 ) -> Interval:
-    """Around all of the `centres`, and stretched to hold the estimate `value` if need be.
+    """For independent rows or groups. It covers the `centres`: by default, the usual one."""
 
-    The default centre is the pooled score, since a mean of small folds' R² or precision is biased.
-    A mean of AUCs is not, while pooling them is.
-    """
-    if not centres:
-        centres = [value if metric.pairwise else tested.score(metric, "pooled")[:, 0]]
-    if metric.pairwise and not tested.paired and len(tested.splits) > 1:
+    def interval(own: Predictions) -> Interval:
+        given = centres if own is tested else ()
+        around = list(given or [usual_centre(own, metric, value)])
+        found = spread(own, metric)
+        error = found.error * np.sqrt(_overlap_factor(own, metric, found))
+        # A share of independent decisions has a variance that follows from its mean.
+        if own.sample.groups is not None or not metric.decides:
+            error = error * student_factor(found.df, confidence)
+        worsening = _unseen_group(own, metric, found.df + 1)
         # Without signal, each fold's model learns the opposite of its test rows' luck.
-        centres = [*centres, np.maximum(np.max(centres, 0), _CHANCE_AUC)]
-    found, tail = spread(tested, metric), (1 - confidence) / 2
-    error = found.error * np.sqrt(_overlap_factor(tested, metric, found))
-    # A share of independent decisions has a variance that follows from its mean.
-    if tested.sample.groups is not None or not metric.decides:
-        error = error * stdtrit(found.df, tail) / ndtri(tail)
-    least, most = ends = metric.limits(tested.sample.classes)
-    if tested.paired:
-        least, most, ends = least - most, most - least, (-np.inf, np.inf)
-    low = _limit(np.min(centres, 0), error, found, metric, ends, tail)
-    high = _limit(np.max(centres, 0), error, found, metric, ends, 1 - tail)
-    low, high = np.clip([np.minimum(low, value), np.maximum(high, value)], least, most)
-    known = np.isfinite(high - low)
-    return np.where(known, low, np.nan), np.where(known, high, np.nan)
+        if metric.pairwise and not own.paired and len(own.splits) > 1:
+            around.append(np.maximum(np.max(around, 0), _CHANCE_AUC))
+        return limits(
+            own, metric, value, confidence, around, found._replace(error=error), worsening
+        )
+
+    return allowing_for_long_tails(interval, tested, metric)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core.arrays import Array, Floats, Ints, dense_ranks, dot, ratio
+from simstudy.core.arrays import Array, Floats, Ints, dense_ranks, dot, ratio, weighted_mean
 from simstudy.metrics.base import Metric
 from simstudy.protocols.predictions import Predictions
 
@@ -26,7 +26,7 @@ class Spread(NamedTuple):
     tested_share: Floats  # of the rows
 
 
-def _sums(values: Array, bins: Ints, size: int) -> Floats:
+def sums_by(values: Array, bins: Ints, size: int) -> Floats:
     """(R, size): the sum of the values (R, m) in each of their bins (R, m)."""
     offsets = size * np.arange(len(bins))[:, None]
     values = np.broadcast_to(values, bins.shape)
@@ -39,14 +39,14 @@ def _effective_number(weight: Floats) -> Floats:
     return ratio(weight.sum(-1) ** 2, dot(weight, weight))
 
 
-def _rows(tested: Predictions) -> Ints:
+def tested_rows(tested: Predictions) -> Ints:
     """(R, S t): the row of each prediction."""
     replicates, splits, _, t = tested.y.shape
     rows = np.arange(t) if tested.splits.test is None else tested.splits.test
     return np.broadcast_to(rows, (replicates, splits, t)).reshape(replicates, -1)
 
 
-def _influence(pool: Predictions, metric: Metric) -> Floats | None:
+def influence_of(pool: Predictions, metric: Metric) -> Floats | None:
     """(R, S t): each prediction's share of the score's error, if the metric has a formula."""
     own = metric.influence(pool.y, pool.outputs[metric.needs], pool.weight)
     if own is None:
@@ -70,7 +70,7 @@ def _jackknife(pool: Predictions, metric: Metric, units: Ints) -> tuple[Floats, 
             for b in range(_JACKKNIFE_BLOCKS)
         ]
     )
-    used = np.isfinite(without) & (_sums(weight, block, _JACKKNIFE_BLOCKS) > 0)
+    used = np.isfinite(without) & (sums_by(weight, block, _JACKKNIFE_BLOCKS) > 0)
     blocks = used.sum(1, keepdims=True)
     mean = ratio(np.where(used, without, 0).sum(1, keepdims=True), blocks)
     return np.where(used, (mean - without) * ratio(blocks - 1, blocks), 0), blocks[:, 0] * 1.0
@@ -82,8 +82,8 @@ def _instability(tested: Predictions, influence: Floats, rows: Ints) -> Floats:
     Models that each lack t of n rows differ by t / (n - t) of the variance between samples.
     """
     n, counted = tested.splits.n, np.broadcast_to(tested.weight > 0, tested.y.shape)
-    times = _sums(counted.reshape(rows.shape), rows, n)
-    means = _sums(influence, rows, n) / np.maximum(times, 1)
+    times = sums_by(counted.reshape(rows.shape), rows, n)
+    means = sums_by(influence, rows, n) / np.maximum(times, 1)
     deviation = (influence - np.take_along_axis(means, rows, 1)) * counted.reshape(rows.shape)
     within = ratio(dot(deviation, deviation), np.maximum(times - 1, 0).sum(1))
     between = dot(means, means) / np.count_nonzero(times, axis=1)
@@ -91,22 +91,52 @@ def _instability(tested: Predictions, influence: Floats, rows: Ints) -> Floats:
     return ratio(within, between) * (n - t) / t
 
 
+def prediction_errors(pool: Predictions, metric: Metric) -> Floats:
+    """(R, S t), in units of the largest: y less the prediction, probability or decision.
+
+    More than two classes have no such sign, so their errors are taken about their mean.
+    """
+    y, output, weight = (a[:, 0, 0] for a in (pool.y, pool.outputs[metric.needs], pool.weight))
+    if pool.sample.classes > 2:
+        right = output == y if output.ndim == y.ndim else output.argmax(-1) == y
+        errors = weighted_mean(right * 1.0, weight)[:, None] - right
+    else:
+        errors = y - (output > 0 if metric.needs == "score" else output)
+    errors = np.where(weight > 0, errors, 0)
+    return np.nan_to_num(ratio(errors, np.abs(errors).max(1, keepdims=True)))
+
+
+def intraclass_correlation(errors: Floats, weight: Floats, units: Ints) -> Floats:
+    """(R,), about 0 and at least 0: of the errors (R, m) of two rows of one unit."""
+    size, terms = int(units.max()) + 1, (errors * weight, (errors * weight) ** 2, weight, weight**2)
+    total, squares, mass, mass_squares = (sums_by(term, units, size) for term in terms)
+    products = np.nan_to_num(ratio(total**2 - squares, mass)).sum(1)
+    pairs = np.nan_to_num(ratio(mass**2 - mass_squares, mass)).sum(1)
+    return np.clip(np.nan_to_num(ratio(products, pairs * weighted_mean(errors**2, weight))), 0, 1)
+
+
+def tested_groups(tested: Predictions) -> Ints:
+    """(R, S t): the group of each prediction or, without groups, its row."""
+    rows, groups = tested_rows(tested), tested.sample.groups
+    return rows if groups is None else np.take_along_axis(groups, rows, 1)
+
+
 def spread(tested: Predictions, metric: Metric) -> Spread:
     """Weights count as sampling weights, and all predictions of one unit as one observation."""
     sample, n = tested.sample, tested.splits.n
-    pool, rows = tested.flat(), _rows(tested)
-    units = rows if sample.groups is None else np.take_along_axis(sample.groups, rows, 1)
+    pool, rows = tested.flat(), tested_rows(tested)
+    units = tested_groups(tested)
     trials = metric.trials(pool.y, pool.outputs[metric.needs], pool.weight)[:, 0, 0]
-    number = _effective_number(_sums(trials, units, n))
+    number = _effective_number(sums_by(trials, units, n))
     unknown = np.full(len(rows), np.nan)
 
-    influence = _influence(pool, metric)
+    influence = influence_of(pool, metric)
     if influence is None:
         by_unit, blocks = _jackknife(pool, metric, units)
         number = np.minimum(number, blocks)
         rise = fall = np.zeros(len(rows))
     else:
-        by_unit = _sums(influence, units, n)
+        by_unit = sums_by(influence, units, n)
         rise, fall = by_unit.max(1), -by_unit.min(1)
     # Squares are taken in units of the largest influence, so that they cannot underflow.
     scale = np.maximum(np.abs(by_unit).max(1, keepdims=True), np.finfo(float).tiny)
@@ -118,9 +148,9 @@ def spread(tested: Predictions, metric: Metric) -> Spread:
     return Spread(
         error,
         df,
-        _effective_number(_sums(trials, rows, n)),
+        _effective_number(sums_by(trials, rows, n)),
         rise,
         fall,
         unknown if influence is None else _instability(tested, influence / scale, rows),
-        np.count_nonzero(_sums(pool.weight[:, 0, 0], rows, n), axis=1) / n,
+        np.count_nonzero(sums_by(pool.weight[:, 0, 0], rows, n), axis=1) / n,
     )

@@ -9,7 +9,7 @@ from scipy.special import expit, logit, ndtri
 from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Interval
-from simstudy.protocols.calibrated import calibrated
+from simstudy.protocols.calibrated import calibrated, within_range
 from simstudy.protocols.predictions import Predictions, effective_weights
 from simstudy.protocols.standard_errors import (
     StandardError,
@@ -138,14 +138,11 @@ def on_own_scale(
     """
     low, high = error.interval(value, confidence)
     if tested.paired:
-        return (np.maximum(low, -1), np.minimum(high, 1)) if metric.bounded else (low, high)
-    if metric.bounded:
-        low, high = np.maximum(low, 0), np.minimum(high, 1)
-        if metric.binomial:  # equal losses have no spread, and yet say little
-            floor, ceiling = wilson(value, tested.effective().weight.sum((1, 2, 3)), confidence)
-            return np.fmin(low, floor), np.fmax(high, ceiling)
-        return low, high
-    if not metric.nonnegative:
-        return low, high
-    factor = np.exp(np.where(value > 0, ratio(high - value, value), 0))
-    return value / factor, value * factor
+        return within_range((low, high), tested, metric)
+    if metric.binomial:  # equal losses have no spread, and yet say little
+        floor, ceiling = wilson(value, tested.effective().weight.sum((1, 2, 3)), confidence)
+        low, high = np.fmin(low, floor), np.fmax(high, ceiling)
+    elif metric.nonnegative and not metric.bounded:
+        factor = np.exp(np.where(value > 0, ratio(high - value, value), 0))
+        low, high = value / factor, value * factor
+    return within_range((low, high), tested, metric)

@@ -15,11 +15,9 @@ from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
 from simstudy.protocols import intervals
 from simstudy.protocols.base import Estimate, Interval, Resampling, Workload
+from simstudy.protocols.dependent import in_time
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.significance import IN_TIME, WithInference
-from simstudy.protocols.standard_errors import (
-    serial_error,
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +76,7 @@ class _InTime(WithInference):
     def bounds(self, tested: Predictions, metric: Metric, estimate: Estimate) -> Interval | None:
         if self.interval != "serial":
             return intervals.named(self.interval, tested, metric, estimate.value, self.confidence)
-        error = serial_error(tested, metric, self.aggregate)
-        return intervals.on_own_scale(error, estimate.value, tested, metric, self.confidence)
+        return in_time(tested, metric, estimate.value, self.confidence, self.aggregate)
 
 
 @dataclass(frozen=True)

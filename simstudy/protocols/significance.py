@@ -14,6 +14,7 @@ from simstudy.core.imports import locate
 from simstudy.core.settings import setting
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Estimate, Protocol, Resampling
+from simstudy.protocols.dependent import long_run_error, near_correlation
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.standard_errors import (
     StandardError,
@@ -63,10 +64,13 @@ def guarded_error(tested: Predictions, metric: Metric) -> StandardError:
     """The corrected error, guarded where benchmarks/comparisons.py finds it too small.
 
     Repeats test the same rows again, so they add no degrees of freedom. An AUC below one half is
-    off by at least its shortfall. Shares that always agree may yet differ in the next row.
+    off by at least its shortfall. Shares that always agree may yet differ in the next row. And
+    the smoother a map is, the more of its luck all of its folds share.
     """
     corrected, n = corrected_error(tested, metric), tested.splits.n
     variance = corrected.value**2
+    if tested.sample.places is not None:
+        variance = variance * (1 + 2 * near_correlation(tested))
     if metric.pairwise:
         for side in tested.sides():
             variance = variance + np.minimum(_difference(side, metric) - 0.5, 0) ** 2
@@ -85,7 +89,7 @@ def corrected_in_time_error(tested: Predictions, metric: Metric) -> StandardErro
 
     So its variance grows by the factor that Nadeau and Bengio apply to independent splits.
     """
-    serial, sizes = _in_time_error(tested, metric), np.count_nonzero(tested.weight, axis=-1)
+    serial, sizes = long_run_error(tested, metric), np.count_nonzero(tested.weight, axis=-1)
     rows = sizes.sum((1, 2))
     error = serial.value * np.sqrt(1 + rows / (tested.splits.n - sizes.mean((1, 2))))
     if metric.binomial or metric.pairwise:  # shares that always agree may differ in the next row

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from simstudy.core.arrays import Floats, dense_ranks, dot, gather, ratio, weighted_mean
+from simstudy.core.arrays import Floats, Ints, dense_ranks, dot, gather, ratio, weighted_mean
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Interval
 from simstudy.protocols.predictions import Predictions
@@ -71,24 +71,34 @@ def five_by_two_error(tested: Predictions, metric: Metric) -> StandardError:
     return StandardError(np.sqrt(((pairs[..., 0] - pairs[..., 1]) ** 2 / 2).mean(1)), 5.0)
 
 
+def time_steps(tested: Predictions) -> Ints:
+    """(R or 1, S t): the rank of each prediction's time among the tested times."""
+    sample, splits = tested.sample, tested.splits
+    assert splits.test is not None
+    alike = slice(0, 1 if sample.times is None else None)  # then one replicate stands for all
+    step = gather(sample.time_ranks[alike], splits.test[alike])
+    return dense_ranks(step.reshape(len(step), -1))
+
+
+def usual_cosines(steps: Ints) -> Floats:
+    """How many cosines Lazarus, Lewis, Stock and Watson (2018) advise for so many times."""
+    return np.clip(np.floor(0.4 * steps ** (2 / 3)), 1, _MOST_COSINES)
+
+
 def serial_error(tested: Predictions, metric: Metric, aggregate: str) -> StandardError:
     """Allows for losses that depend on each other over time, and within one time.
 
     A mean loss gets the equal-weighted cosine estimate of the long-run variance (Lazarus, Lewis,
     Stock and Watson 2018). Another measure gets a jackknife over blocks of time.
     """
-    sample, splits = tested.sample, tested.splits
-    assert splits.test is not None
-    alike = slice(0, 1 if sample.times is None else None)  # then one replicate stands for all
-    step = gather(sample.time_ranks[alike], splits.test[alike])
-    step = dense_ranks(step.reshape(len(step), -1))
+    sample, step = tested.sample, time_steps(tested)
     steps = step.max(-1, keepdims=True) + 1
     place = (step + 0.5) / steps
     if metric.per_row:
         losses = tested.losses(metric).reshape(sample.replicates, 1, -1)
         share = tested.weight.reshape(len(tested.weight), -1, 1)
         share = share / share.sum(1, keepdims=True)
-        df = np.clip(np.floor(0.4 * steps ** (2 / 3)), 1, _MOST_COSINES)
+        df = usual_cosines(steps)
         waves = np.arange(1, df.max() + 1)
         cosines = np.cos(np.pi * place[..., None] * waves) * (waves <= df)[:, None]
         contrasts = share * (cosines - (share * cosines).sum(1, keepdims=True))

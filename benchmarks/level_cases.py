@@ -1,0 +1,181 @@
+"""The settings of `levels.py`: populations on which an interval or a test may lose its level.
+
+Each case is the arguments of a `Study`. Those of `CONFIRMING` played no part in setting constants.
+"""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from dependent_comparisons import series
+from real_tables import TABLES, RealTable
+
+from simstudy import protocols as p
+from simstudy.distributions import (
+    Autoregressive,
+    Clustered,
+    FromTable,
+    Linear,
+    LogisticLabels,
+    Sampler,
+    SpatialField,
+)
+from simstudy.learners import KNN, Constant, Forest, Logistic, Ridge
+
+SLOPE = {"calibration_slope": {"use": "calibration_slope", "pooled": True}}
+NUMBERS, CLASSES = ["squared", "rmse", "r2", "absolute"], ["brier", "auc", "zero_one"]
+MORE_TABLES = {
+    "earnings": RealTable("AER::CPSSW8", "earnings", "gender age region education", "skewed"),
+    "births": RealTable("wooldridge::bwght2", "bwght", "mage meduc npvis cigs male", "smooth"),
+    "scores": RealTable("mlmRev::Chem97", "gcsescore", "score gender age", "smooth"),
+    "wages": RealTable("AER::CPS1988", "wage", "education experience smsa parttime", "long tail"),
+    "wealth": RealTable("wooldridge::k401ksubs", "nettfa", "inc marr age fsize", "long tail"),
+    "houses": RealTable(
+        "modeldata::ames", "Sale_Price", "Lot_Area Gr_Liv_Area Year_Built Misc_Val", "wild values"
+    ),
+}
+
+
+def table(name):
+    return lambda: (TABLES | MORE_TABLES)[name].distribution
+
+
+def lognormal_target(sigma):
+    def draw(n, rng):
+        x = rng.standard_normal((n, 3))
+        return x, np.exp(sigma * (0.5 * x[:, 0] + 0.87 * rng.standard_normal(n)))
+
+    return Sampler(draw)
+
+
+def wild_values(share, size):
+    """A share of one feature's values are recording errors, which the target ignores."""
+
+    def draw(n, rng):
+        x = rng.standard_normal((n, 3))
+        y = x.sum(1) + rng.standard_normal(n)
+        x[:, 0] += size * (rng.random(n) < share) * rng.lognormal(0, 0.5, n)
+        return x, y
+
+    return Sampler(draw)
+
+
+def lognormal_feature(sigma):
+    """The target is linear in the feature's logarithm."""
+
+    def draw(n, rng):
+        x = rng.standard_normal((n, 3))
+        y = x.sum(1) + rng.standard_normal(n)
+        return np.column_stack([np.exp(sigma * x[:, 0]), x[:, 1:]]), y
+
+    return Sampler(draw)
+
+
+@cache
+def panel(memory, shock):
+    """Twenty firms in each of 3,000 years, with a yearly shock. The truth is over 500 years."""
+    rng = np.random.default_rng(0)
+    years = np.repeat(np.arange(3000), 20)
+    paths = np.hstack([series(memory).function(3000, rng)[0] for _ in range(6)])
+    x = rng.standard_normal((len(years), 2))
+    y = x.sum(1) + shock * paths[years, 20] + paths[:, :20].ravel()
+    frame = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "year": years, "y": y})
+    return FromTable(data=frame, target="y", time="year", horizon=500)
+
+
+def case(distribution, n, learner=None, protocol=None, metrics=NUMBERS, replicates=1500):
+    classes = metrics is CLASSES or metrics is SLOPE
+    return {
+        "distribution": distribution,
+        "learner": learner or (Logistic() if classes else Ridge()),
+        "protocols": protocol or p.KFold(repeats=2, stratified=classes, interval="calibrated"),
+        "metrics": metrics,
+        "n": n,
+        "replicates": replicates,
+    }
+
+
+def groups(number, similarity=0.5, n=200, classes=False, learner=None):
+    population = Clustered(LogisticLabels() if classes else Linear(), number, similarity)
+    folds = p.KFold(min(number, 5), grouped=True, interval="calibrated")
+    return case(population, n, learner, folds, CLASSES if classes else NUMBERS, 2000)
+
+
+def in_time(distribution, n, learner=None, metrics=NUMBERS):
+    return case(distribution, n, learner, p.Forward(), metrics, 2000)
+
+
+def years(number, memory=0.5, shock=0.5):
+    return in_time(lambda: panel(memory, shock), 20 * number)
+
+
+def slope(distribution, n, learner=None, protocol=None, replicates=800):
+    return case(distribution, n, learner, protocol, SLOPE, replicates)
+
+
+def null(distribution, learner, protocol, own, other, n=200):
+    """One learner on two mirrored sets of features, so that every rejection is false."""
+    return case(distribution, n, learner, protocol, ["squared"], 2000) | {
+        "steps": {"columns": {"keep": own}},
+        "versus": {"use": learner, "step": {"columns": {"keep": other}}},
+        "truth_samples": 100,
+    }
+
+
+def on_map(width, learner, n=200, **more):
+    folds = p.SpatialKFold(test="guarded_t")
+    return null(SpatialField(range=width, **more), learner, folds, [2], [3], n)
+
+
+FOREST = Forest(n_estimators=25)
+NESTED = {"tune": {"penalty": [0.1, 3, 100]}, "tune_metric": "brier"}
+TUNING = {
+    "ordinary": {
+        f"{name}, {n}": case(table(name), n)
+        for name in ("log_wages", "grades", "computers", "deliveries")
+        for n in (100, 300)
+    },
+    "tails": {
+        **{f"doctor_visits, {n}": case(table("doctor_visits"), n) for n in (100, 500)},
+        **{f"physician_visits, {n}": case(table("physician_visits"), n) for n in (100, 200)},
+        "diamonds, 200": case(table("diamonds"), 200),
+        **{f"lognormal 1, {n}": case(lognormal_target(1), n) for n in (50, 200)},
+        "lognormal 0.5, 100": case(lognormal_target(0.5), 100),
+        **{f"t(3) noise, {n}": case(Linear(noise_df=3), n) for n in (100, 500)},
+        "t(5) noise, 100": case(Linear(noise_df=5), 100),
+        "2% wild values, 200": case(wild_values(0.02, 30), 200),
+        "0.5% wild values, 200": case(wild_values(0.005, 30), 200),
+        **{f"lognormal feature, {n}": case(lognormal_feature(1.5), n) for n in (100, 300)},
+    },
+    "groups": {
+        **{f"{number} groups": groups(number) for number in (3, 5, 10, 20, 40)},
+        "5 groups, similarity 0.8": groups(5, 0.8),
+        "5 groups, similarity 0.2": groups(5, 0.2),
+        **{f"{number} groups, classes": groups(number, classes=True) for number in (5, 10)},
+    },
+    "time": {
+        "the right order, 200": in_time(Autoregressive(order=3), 200),
+        "a season, 200": in_time(Autoregressive(season=2), 200),
+        **{
+            f"errors correlate by {r}, {n}": in_time(Autoregressive((r,)), n, Constant())
+            for r, n in ((0.5, 200), (0.8, 200), (0.95, 60), (0.95, 200), (0.95, 1000))
+        },
+        **{f"a panel of {number} years": years(number) for number in (6, 12, 20)},
+        "a persistent panel of 12 years": years(12, 0.9, 1),
+    },
+    "slope": {
+        "credit, 150": slope(table("credit"), 150),
+        "churn, 300": slope(table("churn"), 300),
+        "weak signal, 100": slope(LogisticLabels(signal=0.5), 100),
+        "strong signal, 100": slope(LogisticLabels(dim=10, signal=2.5), 100),
+        "credit, nested, 150": slope(
+            table("credit"), 150, None, p.Nested(stratified=True, interval="calibrated"), 300
+        )
+        | NESTED,
+    },
+    "maps": {
+        **{f"range {width}, 1-NN": on_map(width, KNN(1)) for width in (0.05, 0.1, 0.2, 0.4)},
+        "range 0.2, ridge": on_map(0.2, Ridge()),
+        "range 0.8, 1-NN": on_map(0.8, KNN(1)),
+    },
+}
