@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -120,6 +121,8 @@ def launcher(
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
     if submitit := _SUBMITIT.get(settings.pop("_target_")):
+        if sys.platform == "win32":
+            raise InputError("submitit does not run on Windows. Leave out hydra/launcher.")
         return _WithEnvironment(submitit(settings, backend.n_jobs), variables)
     if backend.n_jobs and "n_jobs" in settings:
         overrides.append(f"hydra.launcher.n_jobs={backend.n_jobs}")

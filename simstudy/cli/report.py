@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.analysis.results import summarise
 from simstudy.cli.arguments import Arguments
+from simstudy.config.describe import hide
 from simstudy.config.factors import as_list
 from simstudy.config.names import as_names
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.terminal import show
 from simstudy.store.files import Files
-from simstudy.store.folder import open_result
+from simstudy.store.folder import Folder, open_result
 from simstudy.study.report.terminal import print_summary
 from simstudy.study.running import write_claims
 
@@ -37,9 +38,9 @@ def _report_study(dataset: "xr.Dataset", folder: Path, options: dict[str, Any]) 
     if (against := options.pop("against", None)) is not None:
         dataset = summarise(dataset, against)
     if (claims := options.pop("claims", None)) is not None:
-        settings = json.loads(dataset.attrs["analysis"]) | {
-            "claims": list(map(str, as_list(claims)))
-        }
+        settings = json.loads(dataset.attrs["analysis"])
+        settings.pop("default_claims", None)
+        settings["claims"] = list(map(str, as_list(claims)))
         dataset = dataset.assign_attrs(analysis=json.dumps(settings))
     Files(folder).reserve(["claims.json"])
     write_report(dataset, folder, **options)
@@ -56,6 +57,7 @@ def report(arguments: Arguments) -> int:
     kind = dataset.attrs.get("kind")
     if kind in ("evaluation", "advice") and options:
         raise InputError(f"The report of an {kind} takes no settings. Leave out {min(options)}.")
+    folder = Folder(folder).report_folder()
     if kind == "evaluation":
         from simstudy.evaluation.report import evaluation_blocks, write_evaluation
 
@@ -68,7 +70,7 @@ def report(arguments: Arguments) -> int:
         show(advice_blocks(dataset))
     else:
         if options:  # the run's command alone would not give this page
-            dataset.attrs["command"] += f"\n{arguments.command()}"
+            dataset.attrs["command"] += f"\n{hide(arguments.command(), {})}"
         _report_study(dataset, folder, dict(options))
     print(f"\nWrote {folder / 'report.html'}")
     return 0

@@ -113,7 +113,7 @@ class Describer:
         }
 
     def _hidden(self, value: Any) -> Any:
-        """Text and long numbers, at any depth. `low_pass=0.5` and `second_pass=2` are no secrets."""
+        """Text and long numbers, at any depth; `low_pass=0.5` is no secret."""
         if isinstance(value, list | tuple):
             return list(map(self._hidden, value))
         if isinstance(value, dict):
@@ -185,7 +185,7 @@ def fingerprint(*values: Any) -> str:
 
 
 def is_ambiguous(value: Any) -> bool:
-    """Whether another value may have the same fingerprint: it holds a secret, a closure or a fit."""
+    """Whether another value may share its fingerprint: it holds a secret, a closure or a fit."""
     text = json.dumps(describe(value))
     return '"_state_"' in text or HIDDEN in text
 

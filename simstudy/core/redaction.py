@@ -10,7 +10,8 @@ _SECRET_NAME = r"""(?: password | passwd | pwd | passphrase | secret | credentia
 _SECRET_KEY = re.compile(f"{_SECRET_NAME}$", re.I | re.X)
 _SECRET_VALUE = re.compile(
     rf"""( {_SECRET_NAME} (?: [ ]?=[ ]? | ["']:[ ]? | :(?=\S) ) )
-    (?! ["']? (?: \$\{{ | \(hidden\) ) | (?:\d{{1,3}}(?:\.\d+)?|true|false|null|none) (?![^\s,;)'"]) )
+    (?! ["']? (?: \$\{{ | \(hidden\) )
+      | (?:\d{{1,3}}(?:\.\d+)?|true|false|null|none) (?![^\s,;)'"]) )
     (?: "[^"]*" | '[^']*' | \{{[^}}]*\}} | [^;=]+(?=;) | [^\s;&]*[^\s;&'"] )""",
     re.I | re.X,
 )

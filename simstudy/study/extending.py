@@ -6,6 +6,7 @@ computed again: today's code must give the stored numbers.
 """
 
 import json
+import sys
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,8 @@ def extension(
     """
     records, config = stored.records, stored.attributes.get("config")
     plan = _whole_plan(asked, stored) if config else asked  # without a manifest, keys alone tell
-    wanted, labels = plan.design.describe(), {key: stored.labels.get(key) for key in records.keys()}
-    kept = {label[0] for label in labels.values() if label}
+    wanted, labels = plan.design.describe(), stored.labels
+    kept = {labels[key][0] for key in records.keys() & labels.keys()}
     changes = {
         key: text
         for key, text in (differences(config, wanted) if config else {}).items()
@@ -96,13 +97,13 @@ def extension(
         comparable = config and (upgrades or all(key.endswith(DIGESTS) for key in changes))
         today = _keys_by_place(plan, folder, config) if config and comparable else {}
         if outdated - today.keys():
-            own = {label[0] for key in outdated if (label := labels[key])}
+            own = {labels[key][0] for key in outdated & labels.keys()}
             reasons = list(changes.values()) or ["its checkpoints are of other settings"]
             raise _refusal(folder, reasons, own if own < kept else set())
         records = _renamed(records, {key: today[key] for key in outdated})
         if any(not key.endswith(".interval") for key in changes):  # that shows in any replicate
             suspect = {today[key] for key in outdated}
-    if any(records.length(key) > plan.replicates[key] for key in records.keys()):
+    if any(records.length(key) > most for key, most in plan.replicates.items()):
         raise InputError(
             f"{folder.path} holds more replicates than these factors ask for. Ask for at least as "
             "many, choose another out, or add overwrite=true."
@@ -117,6 +118,8 @@ def extension(
         """A change of code or data may show in any replicate. A chunk costs no more than one."""
         return None if key in suspect else max(job.cell.chunk_size(protocol), _FEWEST_CHECKED)
 
+    if suspect and progress:
+        print(f"Note: {'; '.join(changes.values())}. Recomputing, to compare.", file=sys.stderr)
     check = recompute(jobs, records, most, n_jobs, progress=progress, exhaustive=False)
     if check.errors:
         wrong = [where for where, grade in check.worst.items() if grade == DIFFERENT]
@@ -127,7 +130,7 @@ def extension(
         else:
             found = f"its stored replicates now fail ({next(iter(check.errors.values()))})"
         causes = [*changes.values(), *upgrades] or [
-            "your code, or something that it reads, has changed, or it draws unseeded random numbers"
+            "your code, or what it reads, has changed, or it draws unseeded random numbers"
         ]
         reasons = hide([found, *causes], plan.design.secrets)
         raise _refusal(folder, reasons, own if own < kept else set())

@@ -73,7 +73,7 @@ def recompute(
     progress: bool = True,
     exhaustive: bool = True,
 ) -> Recomputation:
-    """Recompute the first `most(job, protocol, key)` stored replicates of each series; None is all."""
+    """Of each series, the first `most(job, protocol, key)` stored replicates; None is all."""
     wanted = [
         replace(job, replicates=length)
         for job in jobs

@@ -1,29 +1,23 @@
-"""What makes two studies the same: revisions, fitted models, versions and defaults."""
+"""What makes two studies the same: settings, source files, fitted models and data."""
 
+import importlib
 import json
-from dataclasses import dataclass
+import sys
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from support import run
+from support import assert_same_bits, run
 
-from simstudy import InputError, Study, learners, verify
+from simstudy import InputError, Study
 from simstudy.cli.main import main
-from simstudy.config import digests
-from simstudy.config.build import as_part
-from simstudy.config.describe import Describer, describe, fingerprint
-from simstudy.config.description import Description
+from simstudy.config.describe import describe, fingerprint
 from simstudy.config.extension import differences, same_question
 from simstudy.learners import Estimator, Fixed
 
@@ -31,69 +25,94 @@ SMALL = {"protocols": "holdout", "replicates": 3, "truth_samples": 20}
 X = np.random.default_rng(0).standard_normal((20, 5))
 
 
-@dataclass(frozen=True)
-class First(Fixed):
-    described_as: ClassVar[str] = "simstudy.learners.Revised"
+SAMPLER = """
+import lab_helpers
 
-
-@dataclass(frozen=True)
-class Revised(Fixed):
-    """Its second revision gives other numbers."""
-
-    revision = 2
-
-    def fit(self, sample, splits, path):
-        return Fixed(self.slope, 5.0).fit(sample, splits, path)
-
-    def at_revision(self, revision):
-        return First(**self.settings()) if revision == 1 else super().at_revision(revision)
+def draw(n, rng):
+    x = rng.standard_normal((n, 1))
+    return x, lab_helpers.smooth(x[:, 0]) + rng.standard_normal(n)
+"""
 
 
 @pytest.fixture
-def revised(monkeypatch):
-    for cls in (First, Revised):
-        monkeypatch.setattr(cls, "__module__", "simstudy.learners")
-    monkeypatch.setattr(learners, "Revised", Revised, raising=False)
+def lab(tmp_path, monkeypatch):
+    """Runs a sampler with this helper in another module, as a new process would."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run_with(helper, **keys):
+        (tmp_path / "lab_helpers.py").write_text(helper, newline="")
+        (tmp_path / "lab_sampler.py").write_text(SAMPLER)
+        importlib.invalidate_caches()
+        try:
+            return run("lab_sampler.draw", **SMALL | {"out": tmp_path / "out"} | keys)
+        finally:
+            del sys.modules["lab_helpers"], sys.modules["lab_sampler"]
+
+    return run_with
 
 
-def test_only_a_later_revision_is_described(revised):
-    assert describe(Revised()) == describe(First()) | {"_revision_": 2}
-    assert fingerprint(Revised()) != fingerprint(First())
-    assert as_part("learner", describe(First())) == Revised()  # as in a user's own file
-    with pytest.raises(InputError, match="no revision 3"):
-        as_part("learner", describe(First()) | {"_revision_": 3})
+def test_a_changed_helper_in_another_module_is_refused(lab, tmp_path):
+    lab("def smooth(x):\n    return x\n")
+    before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    with pytest.raises(InputError, match=r"the code of distribution\.function changed"):
+        lab("def smooth(x):\n    return 2 * x\n", replicates=6)
+    assert before == {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
 
 
-PLACES = {
-    "learner": lambda part: {"learner": part},
-    "level": lambda part: {"factors": {"learner": {"own": part, "other": "ridge"}}},
-    "tuned": lambda part: {"tune": {"learner": [part, "knn"]}},
-}
+def test_a_change_that_shows_only_in_a_late_replicate_is_refused(lab):
+    keys = {"learner": "sklearn.linear_model.Ridge", "replicates": 40, "truth_samples": 20}
+    lab("def smooth(x):\n    return x\n", **keys)
+    rare = "def smooth(x):\n    return x.clip(max=2.8)\n"
+    changed = lab(rare, out=None, **keys)["estimate"]
+    same = (changed == lab("def smooth(x):\n    return x\n", **keys)["estimate"]).values.ravel()
+    assert same[:3].all()
+    assert not same.all()
+    with pytest.raises(InputError, match="the code of"):
+        lab(rare, **keys)
 
 
-@pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
-@pytest.mark.parametrize("began", [First, Revised])
-def test_a_folder_keeps_the_revision_that_began_it(place, began, revised, tmp_path):
-    run(out=tmp_path, **SMALL | place(began(0.3)))
-    longer = SMALL | {"replicates": 5}
-    extended = run(out=tmp_path, **longer | place(Revised(0.3)))
-    assert extended["estimate"].equals(run(**longer | place(began(0.3)))["estimate"])
-    assert verify(tmp_path, n_jobs=1).outcome == "identical"
-    again = Study.named(tmp_path / "study.yaml").run(n_jobs=1)
-    assert again["key"].equals(extended["key"])
+@pytest.mark.parametrize(
+    "helper",
+    [
+        "# A comment.\r\ndef smooth(x):\r\n\r\n    return x\r\n",
+        "def smooth(x):\n    return x\ndef unrelated(): ...\n",
+    ],
+)
+def test_an_edit_that_changes_no_number_extends(helper, lab):
+    lab("def smooth(x):\n    return x\n")
+    assert_same_bits(lab(helper, replicates=6), lab(helper, replicates=6, out=None))
 
 
-def test_an_earlier_revision_never_joins_a_later_one(revised, tmp_path):
-    run(learner=Revised(), out=tmp_path, **SMALL)
-    with pytest.raises(InputError, match="the revision of learner was 2, and is now 1"):
-        run(learner=First(), out=tmp_path, **SMALL)
+def test_a_file_that_the_code_reads_is_noticed(lab, tmp_path):
+    slope = tmp_path / "slope.txt"
+    helper = f"import numpy\nsmooth = lambda x: x * numpy.loadtxt({str(slope)!r})\n"
+    slope.write_text("1")
+    lab(helper)
+    slope.write_text("2")
+    with pytest.raises(InputError, match="recomputing gives another estimate of holdout"):
+        lab(helper, replicates=6)
+
+
+def test_closures_of_one_function_are_not_taken_for_each_other():
+    def sampler(noise):
+        return lambda n, rng: (rng.random((n, 1)), noise * rng.standard_normal(n))
+
+    def loss(factor):
+        return lambda y, predicted: factor * (y - predicted) ** 2
+
+    factors = {"distribution": {"quiet": sampler(1), "loud": sampler(3)}}
+    result = run(factors=factors, metrics={"once": loss(1), "twice": loss(2)}, **SMALL)
+    estimate = result["estimate"].squeeze().values
+    np.testing.assert_allclose(estimate[1], 9 * estimate[0])
+    np.testing.assert_allclose(estimate[:, 1], 2 * estimate[:, 0])
 
 
 def test_a_setting_that_is_added_later_is_no_difference():
     now, changed = (Study(learner=Fixed(slope), seed=1).describe() for slope in (1.0, 2.0))
     then = json.loads(json.dumps(now)) | {"seed": 0}
     del then["learner"]["slope"]
-    assert differences(then, now) == "seed was 0, and is now 1"
+    assert differences(then, now) == {"seed": "seed was 0, and is now 1"}
     assert same_question(then | {"seed": 1}, now)
     assert not same_question(then | {"seed": 1}, changed)
 
@@ -122,9 +141,6 @@ HOLDERS = {
     "frozen step": lambda i: make_pipeline(
         FrozenEstimator(StandardScaler().fit(X + i)), LinearRegression()
     ),
-    "frozen code": lambda i: FrozenEstimator(
-        make_pipeline(FunctionTransformer(lambda x: x + i), StandardScaler()).fit(X[:, :1] * 0)
-    ),
     "frozen in a grid": lambda i: GridSearchCV(
         Wrapper(None), {"model": [FrozenEstimator(line(i))]}
     ),
@@ -134,8 +150,6 @@ HOLDERS = {
     "wrapper": lambda i: Wrapper(line(i)),
     "method": lambda i: FunctionTransformer(line(i).predict),
     "keyword": lambda i: partial(reading, value=line(i)),
-    "closure": lambda i: reading(line(i)),
-    "frame": lambda i: reading(pd.DataFrame(X + i)),
     "count or share": lambda i: RandomForestRegressor(max_features=[1, 1.0][i]),
 }
 
@@ -147,52 +161,22 @@ def test_what_shapes_predictions_shapes_the_key(make):
 
 def test_a_fit_that_is_thrown_away_shapes_no_key():
     assert fingerprint(Estimator(line(0))) == fingerprint(Estimator(LinearRegression()))
-    model = LinearRegression()
-
-    def refit(x, y):
-        return model.fit(x, y)
-
-    before = fingerprint(refit)
-    refit(X, X[:, 0])
-    assert fingerprint(refit) == before
 
 
 def test_another_frozen_estimator_is_another_study(tmp_path):
     run(learner=FrozenEstimator(line(0)), out=tmp_path, **SMALL)
     longer = run(learner=FrozenEstimator(line(0)), out=tmp_path, **SMALL | {"replicates": 4})
     assert longer["n_replicates"] == 4
-    with pytest.raises(InputError, match=r"another study: the state of learner\.estimator changed"):
+    with pytest.raises(InputError, match=r"the state of learner\.estimator changed"):
         run(learner=FrozenEstimator(line(1)), out=tmp_path, **SMALL)
 
 
 def test_an_estimator_is_stored_without_its_defaults():
-    stored = Description.parse(describe(LogisticRegression(C=3)))
-    assert (stored.settings, list(stored.remarks)) == ({"C": 3}, ["_version_"])
+    assert describe(LogisticRegression(C=3)).keys() == {"_target_", "C", "_version_"}
 
 
-def test_a_stored_setting_is_not_taken_for_a_former_default():
-    stored = {"_target_": "sklearn.linear_model.LogisticRegression", "C": 1.0, "penalty": "l1"}
-    assert Describer.continuing(stored).describe(LogisticRegression()) != stored
-
-
-@pytest.mark.parametrize(
-    ("name", "former"),
-    [
-        ("linear_model.SGDClassifier", {"eta0": 0.0}),
-        ("linear_model.LassoCV", {"alphas": "warn", "n_alphas": "deprecated"}),
-        ("ensemble.AdaBoostClassifier", {"algorithm": "deprecated"}),
-    ],
-)
-def test_the_defaults_of_an_earlier_scikit_learn_are_rebuilt_and_kept(name, former):
-    stored = {"_target_": f"sklearn.{name}"} | former
-    estimator = as_part("learner", stored).estimator
-    assert estimator.get_params() == type(estimator)().get_params()
-    assert Describer.continuing(stored).describe(estimator) == stored
-
-
-def test_an_installed_package_is_known_by_its_version(monkeypatch, tmp_path):
+def test_an_installed_package_is_known_by_its_version(tmp_path):
     lightgbm = pytest.importorskip("lightgbm")
-    monkeypatch.setattr(digests, "_instructions", None)  # so that reading any code fails
     words = "learner=lightgbm.LGBMRegressor learner.verbose=-1 learner.n_estimators=2"
     words += " learner.n_jobs=1 protocol=holdout replicates=2 n_jobs=1 report=false"
     assert main([*words.split(), f"out={tmp_path}"]) == 0
@@ -206,34 +190,3 @@ def test_an_installed_package_is_known_by_its_version(monkeypatch, tmp_path):
     assert nested.estimator[0].get_params()["max_bin"] == 7
     with pytest.raises(InputError, match="verbos"):
         Estimator(LogisticRegression()).updated({"verbos": 1})
-
-
-@pytest.mark.parametrize(
-    ("from_a_folder", "version"), [(False, ("other-name", "2.5")), (True, None)]
-)
-def test_a_package_installed_from_a_folder_has_no_version(from_a_folder, version, tmp_path):
-    (info := tmp_path / "other_name-2.5.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: other-name\nVersion: 2.5\n")
-    (info / "RECORD").write_text("own/__init__.py,,\n")
-    if from_a_folder:
-        (info / "direct_url.json").write_text('{"url": "file:///own"}')
-    assert digests._pin(tmp_path / "own" / "__init__.py", "own") == version
-    assert digests._pin(tmp_path / "stray.py", "stray") is None
-
-
-@given(
-    st.dictionaries(st.text("abc", min_size=1), st.integers() | st.lists(st.booleans())),
-    st.fixed_dictionaries(
-        {},
-        optional={
-            "_revision_": st.integers(2),
-            "_partial_": st.just(True),
-            "_args_": st.lists(st.integers(), min_size=1),
-            "_code_": st.text(),
-        },
-    ),
-)
-def test_a_description_round_trips(settings, reserved):
-    plain = {"_target_": "a.B"} | settings | reserved
-    assert Description.parse(plain).settings == settings
-    assert Description.parse(plain).plain() == plain

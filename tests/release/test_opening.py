@@ -28,7 +28,11 @@ def test_a_result_loads_whole(name, folder):
 
 @pytest.mark.parametrize(("release", "name"), RESULTS)
 def test_a_result_is_reported(name, folder):
-    (folder / "report.html").unlink(missing_ok=True)
+    before = {path: path.read_bytes() for path in folder.glob("*.nc")}
     assert main(["report", name]) == 0
-    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert before == {path: path.read_bytes() for path in before}
+    page = max(folder.rglob("report.html"), key=lambda path: path.stat().st_mtime).read_text(
+        "utf-8"
+    )
+    assert max(path.stat().st_mtime for path in folder.rglob("report.html")) > 0  # 0 in the archive
     assert all(protocol in page for protocol in simstudy.load(folder)["protocol"].values)

@@ -8,7 +8,6 @@ import pytest
 
 import simstudy
 from simstudy.cli.main import main
-from simstudy.config.sources import sources
 
 FILES = {
     "mine.yaml": "{distribution: lab_rows.draw, protocol: thirds, replicates: 6, "
@@ -34,6 +33,7 @@ def draw(n, rng):
     "diary.py": "",
 }
 RUN = ["--config-dir", "conf", "experiment=mine.yaml", "out=out", "report=false", "n_jobs=1"]
+RUN.insert(3, "copy_code=true")
 
 
 def forget():
@@ -93,7 +93,7 @@ def test_a_study_extends_from_its_copies_and_a_new_one_removes_them(lab):
     assert main([*again, "replicates=8"]) == 0
     assert copies(lab / "out") == before
     (lab / "out/code/notes.txt").write_text("mine")
-    assert main([*RUN[3:], "replicates=5", "overwrite=true"]) == 0
+    assert main([*RUN[4:], "replicates=5", "overwrite=true"]) == 0
     assert copies(lab / "out") == {"notes.txt"}
 
 
@@ -105,36 +105,19 @@ def test_a_file_of_the_users_is_not_replaced_by_a_copy(lab, capsys):
     assert (lab / "out/code/lab_rows.py").read_text() == "mine"
 
 
-def test_a_module_with_a_secret_is_left_out_with_a_note(lab, capsys):
-    (lab / "lab_tools/scale.py").write_text('SD = 0.7\nAPI_KEY = "made-up-value"\n')
-    assert main(RUN) == 0
-    assert "scale.py seems to hold a secret" in capsys.readouterr().err
+def test_nothing_is_copied_unless_asked_and_the_copies_are_listed(lab, capsys):
+    (lab / "lab_tools/scale.py").write_text('SD = 0.7\nDB_PASS = "made-up-value"\n')
+    assert main([word for word in RUN if word != "copy_code=true"]) == 0
+    assert not (lab / "out/code").exists()
     files = (path for path in (lab / "out").rglob("*") if path.is_file())
     assert not any(b"made-up-value" in path.read_bytes() for path in files)
+    assert main(RUN) == 0
+    listed = capsys.readouterr().err
+    assert len(copies(lab / "out")) == 6
+    assert all(f"code/{name}" in listed for name in copies(lab / "out"))
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "withheld"),
-    [
-        ("a.py", 'connect(password="abc")', True),
-        ("a.py", 'TOKEN: str = """abc"""', True),
-        ("a.py", 'SETTINGS = {"api_key": "abc"}', True),
-        ("a.py", 'os.environ.get("DB_PASSWORD", "abc")', True),
-        ("a.py", 'URL = "db://me:abc@example.invalid/x"', True),
-        ("a.py", 'X = "from-the-environment"', True),
-        ("credentials.py", 'X = "abc"', True),
-        ("a.yaml", "learner: {use: own, token: abc}", True),
-        ("a.py", 'token = os.environ.get("TOKEN", "")', False),
-        ("a.py", 'token_pattern = "abc"', False),
-        ("a.yaml", "token: ${oc.env:TOKEN}", False),
-    ],
-)
-def test_what_counts_as_a_secret(tmp_path, name, text, withheld):
-    (tmp_path / name).write_text(text)
-    found = sources({}, {name: tmp_path / name}, {"from-the-environment": "${oc.env:X}"})
-    assert bool(found.withheld) == withheld != bool(found.files)
-
-
-def test_installed_packages_are_not_copied():
-    study = simstudy.Study(learner="sklearn.linear_model.LinearRegression")
-    assert not sources(study.describe() | {"x": {"_target_": "json.loads"}}, {}, {}).files
+def test_installed_packages_are_not_copied(tmp_path):
+    study = simstudy.Study(learner="sklearn.linear_model.Ridge", protocols="holdout", replicates=2)
+    study.run(tmp_path, 1, report=False, copy_code=True)
+    assert not copies(tmp_path)

@@ -13,14 +13,21 @@ from simstudy import InputError, RunError, Study, load
 from simstudy.engine import schedule
 from simstudy.protocols import KFold
 from simstudy.store.folder import Folder
+from simstudy.study import extending
 
 BASE = {"protocols": ["holdout", "kfold"], "replicates": 60, "factors": {"n": [20, 30]}}
 
 
 @pytest.fixture
 def computed(monkeypatch):
-    """The (n, protocol, metric, replicate) of everything that is computed."""
-    seen, original = [], schedule.compute
+    """The (n, protocol, metric, replicate) of all that is computed to be stored."""
+    seen, original, check = [], schedule.compute, extending.recompute
+
+    def recompute(*arguments, **keywords):
+        before = list(seen)
+        found = check(*arguments, **keywords)
+        seen[:] = before
+        return found
 
     def compute(cell, keys, replicates):
         seen.extend(
@@ -29,6 +36,7 @@ def computed(monkeypatch):
         return original(cell, keys, replicates)
 
     monkeypatch.setattr(schedule, "compute", compute)
+    monkeypatch.setattr(extending, "recompute", recompute)
     return seen
 
 
@@ -120,7 +128,7 @@ def defined(source):
     [
         ("y - output", "output - 2 * y"),
         ("POWER = 2", "POWER = 4"),
-        ("abs(", "np.negative("),
+        ("abs(", "np.sin("),
         ("[1.0]", "[3.0]"),
     ],
 )
@@ -132,7 +140,7 @@ def test_changed_code_is_refused_and_comments_are_not(edit, tmp_path):
     settings = {"protocols": "holdout", "replicates": 3, "truth_samples": 20, "out": tmp_path}
     run(metrics=defined(source), **settings)
     run(metrics=defined("# a remark\n\n" + source), **settings)
-    with pytest.raises(InputError, match=r"the code of metric\.own\.function changed"):
+    with pytest.raises(InputError, match="recomputing gives another estimate of holdout"):
         run(metrics=defined(source.replace(*edit)), **settings)
 
 
