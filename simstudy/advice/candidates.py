@@ -92,7 +92,7 @@ def _placed(table: Table, problem: Problem, *, tuned: bool) -> dict[str, Protoco
         }
     else:
         usual = suitable_protocol(table, tuned=False)
-        finer = usual.updated({"k": 10, "blocks": usual.settings()["blocks"] * 3 // 2})
+        finer = usual.updated({"k": 10})
         assert isinstance(finer, Resampling)
         found["spatial_10_fold"] = finer
     return {label: Tuned(outer=one) if tuned else one for label, one in found.items()}

@@ -145,8 +145,8 @@ class Setup:
         for candidate in self.candidates:
             if not candidate.takes_weights(self.problem.classes):
                 raise InputError(
-                    f"The learner {candidate.label} cannot take weights. Use ridge, logistic, "
-                    "tree or svm, or an estimator whose fit has sample_weight."
+                    f"The learner {candidate.label} cannot take weights. Use another built-in "
+                    "learner, or an estimator whose fit has sample_weight."
                 )
         for label, protocol in self.protocols.items():
             chooses = not self.tuned or protocol.chooser(self.problem).takes_weights

@@ -18,6 +18,7 @@ from simstudy.core.failures import CODE_ERRORS
 from simstudy.learners.fitted import Fitted
 from simstudy.learners.trained import Trained
 from simstudy.tables import Table
+from simstudy.tables.column import written
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -146,7 +147,7 @@ def _equation(fitted: Fitted, table: Table) -> Equation | None:
 def with_coefficients(dataset: "xr.Dataset", fitted: Fitted, table: Table) -> "xr.Dataset":
     """With the variable `coefficient` (term, equation), if the model is linear."""
     found = _equation(fitted, table)
-    equations = list(map(str, table.labels)) if fitted.classes > 2 else ["coefficient"]
+    equations = list(map(written, table.labels)) if fitted.classes > 2 else ["coefficient"]
     if found is None or found.values.shape[1] != len(equations):  # a class was not trained on
         return dataset
     attributes = {"predicts": found.predicts, "note": found.note}

@@ -19,6 +19,7 @@ from simstudy.tables.words import words_of
 _SIGNIFICANT = 3.3  # standard errors: one chance in 2,000
 _EDGE = 25  # a column without a telling name is sought in so many first and last features
 _MOST_REGRESSORS, _MOST_FITTED_ROWS = 200, 5000
+_LABEL_WORDS = ("id", "no", "nr", "number", "code", "name")
 _CLUSTER_WORDS = {
     *("school", "classroom", "teacher", "hospital", "clinic", "centre", "center", "site", "ward"),
     *("practice", "physician", "doctor", "surgeon", "village", "community", "litter", "herd"),
@@ -178,9 +179,11 @@ class Dependence:
             )
             alike = max(errors, target)
             if alike > 0.05 or evidence == "name":
-                sure = alike > 0.05 if evidence == "name" else evidence == "panel" and errors > 0.15
+                sure = evidence == "panel" and errors > 0.15
+                if evidence == "name":  # a few accidental repeats are no visits
+                    sure = alike > 0.05 or _levels(column.values) < 0.6 * len(column.known)
                 sign = Sign(column.name, column.values, sure)
-                found.append((evidence == "name" and sure, sure, alike, sign))
+                found.append((evidence == "name" and alike > 0.05, sure, alike, sign))
         return max(found, key=lambda one: one[:3])[3] if found else None
 
     def _evidence_of_subjects(self, column: _Candidate) -> str:
@@ -189,8 +192,12 @@ class Dependence:
         levels = _levels(known)
         if not 4 <= levels <= 0.95 * len(known) or len(known) < self.counted.sum() / 2:
             return ""
+        words = [word for word in words_of(column.name) if word not in _LABEL_WORDS]
+        is_cluster = len(words) == 1 and words[0].removesuffix("id") in _CLUSTER_WORDS
         if kinds.is_named_as_unit(column.name, levels):
-            return "name"
+            # With few values, a name such as `region_id` is that of a category.
+            is_subject = not words or is_cluster or kinds.is_named_as_unit(words[0], levels)
+            return "name" if levels >= (5 if is_subject else 20) else ""
         if (known % 1).any() or kinds.is_named_as_measure(column.name):
             return ""
         is_code = column.is_text or not column.is_feature or self._is_nominal(column)
@@ -198,8 +205,6 @@ class Dependence:
             return "panel"
         if levels < 10:
             return ""
-        words = [word for word in words_of(column.name) if word not in ("no", "nr", "code", "name")]
-        is_cluster = len(words) == 1 and words[0].removesuffix("id") in _CLUSTER_WORDS
         is_label = column.is_text and not column.is_feature
         return "layout" if (is_cluster and is_code) or is_label or self._shares(column) else ""
 
@@ -277,16 +282,31 @@ class Dependence:
             for one in self._candidates
         )
         errors, target = (self._correlation(one, order) for one in (self._residuals, self._target))
-        if errors < (0.25 if by_time else 0.6) and (target < 0.85 or errors < 0.25):
+        cells = np.column_stack([self.table.y, self._features[:, :_MOST_REGRESSORS]])[self.counted]
+        if max(errors, target) < 0.25:
             return None
-        steps = np.diff(np.column_stack([self.table.y, self._features])[self.counted], axis=0)
-        turns = np.minimum((steps > 0).sum(0), (steps < 0).sum(0))
-        by_target = turns[0] < 0.02 * len(steps) and not by_time
-        by_feature = (turns == 0) & (np.count_nonzero(steps, axis=0) > 0.1 * len(steps))
-        # Several columns that only rise are a trend, where one alone is the key of a sort.
-        if by_target or (by_feature.sum() == 1 and not by_time and target < 0.85):
-            return None
-        return Sign("", order, conclusive=False)
+        wandering = np.array([_wanders(column) for column in cells.T])
+        steps = np.diff(cells[:, 0])
+        is_sorted = min((steps > 0).sum(), (steps < 0).sum()) < 0.02 * len(steps)
+        if by_time:
+            found = errors > 0.25
+        elif is_sorted:  # by the target, unless that is a trend which the other columns share
+            found = errors > 0.6 and wandering[1:].mean() > 0.6 and not self.table.labels
+        else:
+            found = wandering[1:].any() if errors > 0.6 else wandering[0] and wandering.mean() > 0.6
+        return Sign("", order, conclusive=False) if found else None
+
+
+def _wanders(values: Floats) -> bool:
+    """Whether a column moves as a series does: in small steps that add up, either way.
+
+    In a table that is sorted by a column or by classes, the other columns jump about a level.
+    """
+    known = ranks(values[~np.isnan(values)])
+    if len(known) < 20 or np.mean(np.diff(known) == 0) > 0.4 or (np.diff(known) >= 0).all():
+        return False
+    near, far = (np.square(known[lag:] - known[:-lag]).mean() / 2 for lag in (1, 5))
+    return bool(near < 0.5 * known.var() and far > 1.3 * near)
 
 
 def _is_regular(values: Floats) -> bool:

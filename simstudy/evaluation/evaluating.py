@@ -31,7 +31,6 @@ from simstudy.evaluation.destination import (
     Destination,
     stamp,
 )
-from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.evaluation import Evaluation, as_dataset
 from simstudy.evaluation.findings import Checking, Finding, examine, with_roles, without_columns
 from simstudy.evaluation.intake import (
@@ -202,11 +201,8 @@ class Evaluator:
                 "on these splits. Use larger, stratified folds, or another tune_metric."
             )
         between = {k: float(v[0]) for k, v in outcome.settings.items() if np.isfinite(v[0])}
-        own = (
-            fitted.learner.chosen_settings(run.batch.whole.sample)
-            if run.protocol.refit and hasattr(fitted.learner, "chosen_settings") and False
-            else {}
-        )
+        fitted = replace(fitted, learner=fitted.learner.updated(between))
+        own = fitted.learner.chosen_settings(run.batch.whole.sample) if run.protocol.refit else {}
         return fitted, grid.settings[choice] | between | own
 
     def _attributes(self, command: str, secrets: Mapping[str, str], new: Any) -> dict[str, Any]:
@@ -256,7 +252,7 @@ class Evaluator:
             dataset = with_findings(dataset, self.findings, self.setup, self._repeat)
             if self.comparison:
                 dataset = self._compared(self.comparison, dataset, runs)
-            model = Model(fitted, table.encoder, labels_of(table))
+            model = Model.of(fitted, table)
             result = Evaluation(model, chosen, with_coefficients(dataset, fitted, table))
             if self.destination.out:
                 self._write(result, new)

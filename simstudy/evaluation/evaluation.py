@@ -20,6 +20,7 @@ from simstudy.protocols.base import Outcome
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.validator import Validator, WholeFit
 from simstudy.tables import Table
+from simstudy.tables.column import written
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,7 +103,7 @@ class Evaluation:
                 columns[name] = labels[columns[name].astype(int)]
         columns |= {name: data[name].values for name in ("weight", "score") if name in data}
         if "probability" in data:
-            names = (f"probability_{label}" for label in labels)
+            names = (f"probability_{written(label)}" for label in labels)
             columns |= zip(names, data["probability"].values.T, strict=True)
         return pd.DataFrame(columns)
 
@@ -311,7 +312,7 @@ def as_dataset(
             higher_is_better=("metric", [m.higher_is_better for m in setup.metrics.values()]),
         )
         .assign_coords(protocol=list(setup.protocols), metric=list(setup.metrics))
-        .assign_coords({"label": list(map(str, table.labels))} if table.labels else {})
+        .assign_coords({"label": list(map(written, table.labels))} if table.labels else {})
         .assign_attrs(attributes, table=table.describe(), target=table.target)
         .assign_attrs(cautions=json.dumps(cautions))
     )

@@ -20,7 +20,7 @@ from simstudy.evaluation.dependence import Dependence, Sign
 from simstudy.evaluation.leaks import leaking_features
 from simstudy.evaluation.trials import forest_loss, roles_matter
 from simstudy.tables import Table
-from simstudy.tables.words import listed, loose, typed
+from simstudy.tables.words import listed, loose, suggested
 
 _FEWEST_ROWS = 20
 _MANY_COPIES = 0.05  # of the rows
@@ -138,7 +138,8 @@ class _Examiner:
                 (name,),
                 f"Rows with the same {name} are alike",
                 f"each {name} is kept on one side of every split",
-                f"If you will predict for a new {name}, give groups={typed(name)} and no protocol.",
+                f"If you will predict for a new {name}, give {suggested('groups', name)} and no "
+                "protocol.",
                 not self.own_protocol,
                 self._dropping(name, "it names the groups"),
                 _by_source_row(self.table, groups),
@@ -176,7 +177,8 @@ class _Examiner:
             if name
             else "Neighbouring rows are alike, as in a table that is in order of time",
             mended,
-            f"If you will predict the future, give time={typed(name or 'COLUMN')} and no protocol.",
+            f"If you will predict the future, give {suggested('time', name or 'COLUMN')} and no "
+            "protocol.",
             applied,
             self._dropping(name, "it gives the times"),
             times=_by_source_row(self.table, times),

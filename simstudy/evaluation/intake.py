@@ -83,7 +83,7 @@ def sample_of(table: Table) -> Sample:
     rows, times, places, weights = (None if a is None else a[None] for a in arrays)
     x, y, classes = table.x[None], table.y[None], len(table.labels)
     beside: Any = {"times": times, "places": places, "weights": weights, "views": table.views}
-    return Sample(x, y, classes, groups, rows=rows, dropped=getattr(table, "dropped", ()), **beside)
+    return Sample(x, y, classes, groups, rows=rows, dropped=table.dropped, **beside)
 
 
 def settled(defaults: Config, keys: Mapping[str, Any]) -> Config:

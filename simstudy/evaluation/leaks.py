@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import ndtri
 
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.evaluation.dependence import coded_target, ranks, standardised
 from simstudy.tables import Table, kinds
-from simstudy.tables.words import words_of
+from simstudy.tables.words import loose, words_of
 
 _FEWEST_ROWS = 20
 _SCREENED_CELLS = 1_000_000
 _MOST_SUMMED = 200
 _FOLLOW_UP = re.compile(
-    r"\w{0,4}time\d?|t\d?|stop|tte|fu|follow|followup|surv|survival|os|dfs|pfs|rfs"
-    r"|days?|weeks?|months?|years|dur|duration|lenfol"
+    r"\w{0,4}time\d?|t\d?|stop|tt\w{1,2}|fu|follow|followup|surv|survival|os|dfs|pfs|rfs"
+    r"|days?|weeks?|months?|years|dur|durat|duration|lenfol"
 )
-_OTHER_TIME = {"age", "of", "per", "since", "last", "start", "entry", "wait", "full", "part"}
+_FILLER = {"to", "in", "up", "until", "obs", "observed", "overall", "free", "total"}
+_EARLIER = re.compile("pre|prior|past|last|lag|base|hist|fam|risk|score")
 _EVENT = re.compile(
     r"\w{0,3}stat(us)?\d?|event|death|dead|died|cens(or|ored)?|delta|recur(rence)?|relapsed?"
     r"|fail(ed|ure)?|arrest"
@@ -26,8 +28,10 @@ _EVENT = re.compile(
 
 def _is_follow_up(name: str, values: Floats) -> bool:
     known, words = values[~np.isnan(values)], words_of(name)
-    named = any(map(_FOLLOW_UP.fullmatch, words)) and _OTHER_TIME.isdisjoint(words)
-    return named and len(np.unique(known)) >= 15 and bool(known.min() >= 0)
+    others = [word for word in words if not _FOLLOW_UP.fullmatch(word)]
+    named = others != words and all(w in _FILLER or _EVENT.fullmatch(w) for w in others)
+    # Some follow-up ends early, unlike a laboratory time or an age.
+    return named and len(np.unique(known)) >= 15 and bool(0 <= known.min() < np.median(known) / 3)
 
 
 def _is_event(name: str, values: Floats) -> bool:
@@ -84,14 +88,34 @@ def _restating(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, s
             order = np.lexsort([table.times, *([] if table.groups is None else [table.groups])])
             changes = np.diff(cells[order, place]), np.diff(table.y[order])
             left[place] = max(left[place], _off_trend(*changes) / 10)
-    by_gaps, has_gaps = np.ones(len(names)), gaps.any(0)
-    by_gaps[has_gaps] = _unexplained(table, gaps[:, has_gaps], rows)
-    yield from ((name, "tells the target by where it is missing") for name in names[by_gaps < 0.6])
-    found = left < 0.02
-    if len(names) > 2 and len(rows) >= 50:  # an honest predictor seldom stands so far ahead
-        best, second = np.argsort(left)[:2]
-        found[best] |= left[best] < min(0.3 if table.labels else 0.04, left[second] / 2)
-    yield from ((name, "restates the target") for name in names[found])
+    found = dict.fromkeys(names[left < 0.02], "restates the target")
+    if (has_gaps := gaps.any(0)).any():
+        telling = names[has_gaps][_unexplained(table, gaps[:, has_gaps], rows) < 0.6]
+        found |= dict.fromkeys(telling, "tells the target by where it is missing")
+    for place in np.flatnonzero(left < 0.3) if table.labels else ():
+        zero = cells[rows, place] == 0
+        is_amount = len(np.unique(cells[rows, place])) >= 15 and not features[place].levels
+        if is_amount and _unexplained(table, zero[:, None], rows)[0] < 0.2:
+            found[names[place]] = "tells the target by where it is 0"
+    for name in names[left < 0.6] if table.labels and len(table.target) > 2 else ():
+        if loose(table.target) in loose(name) and not _EARLIER.search(name.casefold()):
+            found[name] = "is named after the target, and nearly tells it"
+    others = [place for place in np.argsort(left) if names[place] not in found]
+    if len(others) > 2 and len(rows) >= 50:  # an honest predictor seldom stands so far ahead
+        best, second = left[others[:2]]
+        ahead = best < min(0.3 if table.labels else 0.04, second / 2)
+        if ahead and _have_signal(table, cells[np.ix_(rows, others[1:])], rows):
+            found[names[others[0]]] = "restates the target"
+    yield from found.items()
+
+
+def _have_signal(table: Table, cells: Floats, rows: Ints) -> bool:
+    """Whether any of the columns correlates with the target, by Bonferroni's test at 5%."""
+    x = np.nan_to_num(cells - np.nansum(cells, 0) / np.maximum(np.isfinite(cells).sum(0), 1))
+    y = coded_target(table)[rows]
+    sizes = np.outer(np.linalg.norm(x, axis=0), y.std(0))
+    z = np.abs(x.T @ (y - y.mean(0))) / np.where(sizes > 0, sizes, np.inf)
+    return bool(z.max() > -ndtri(0.025 / z.size))
 
 
 def _bands(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]:
