@@ -69,7 +69,7 @@ def test_a_split_that_tests_only_rows_without_a_target_is_left_out():
 
 
 def test_folds_for_another_number_of_rows_are_refused():
-    with pytest.raises(InputError, match="77 rows.*70 entries"):
+    with pytest.raises(InputError, match=r"77 rows.*70 entries"):
         simstudy.evaluate(PANEL, protocol=PredefinedSplit(FIRM[:70] % 2), **KEYS)
 
 
