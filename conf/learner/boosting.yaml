@@ -10,7 +10,3 @@ _target_: simstudy.learners.Boosting
 #: n_estimators: $B$
 #: subsample: $f$
 #: learning_rate: $\nu$
-#: @friedman2001: Friedman, J. H. | 2001 | Greedy function approximation: a gradient boosting
-#:   machine | The Annals of Statistics | 29 | 1189-1232
-#: @friedman2002: Friedman, J. H. | 2002 | Stochastic gradient boosting | Computational Statistics &
-#:   Data Analysis | 38 | 367-378

@@ -16,4 +16,3 @@ _target_: simstudy.learners.Forest
 #: bootstrap=false: Each tree draws its rows without replacement.
 #: max_samples: The number or share of rows that it draws is %.
 #: stratify: It draws from each class in proportion.
-#: @breiman2001: Breiman, L. | 2001 | Random forests | Machine Learning | 45 | 5-32

@@ -5,5 +5,3 @@ _target_: simstudy.learners.KNN
 #: text: The prediction is the mean or the vote of the $k$ training rows that are nearest in
 #:   Euclidean distance [@cover1967]. Ties go to the earlier row and to the lower class.
 #: k: $k$
-#: @cover1967: Cover, T. M. and Hart, P. E. | 1967 | Nearest neighbor pattern classification | IEEE
-#:   Transactions on Information Theory | 13 | 21-27

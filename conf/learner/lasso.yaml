@@ -8,7 +8,3 @@ _target_: simstudy.learners.Lasso
 #:   $\lambda (\alpha \|w\|_1 + (1 - \alpha) \|w\|_2^2 / 2)$, where the loss is half the squared
 #:   error or, for classes, the log loss [@tibshirani1996; @zou2005].
 #: l1_ratio: $\alpha$
-#: @tibshirani1996: Tibshirani, R. | 1996 | Regression shrinkage and selection via the lasso |
-#:   Journal of the Royal Statistical Society, Series B | 58 | 267-288
-#: @zou2005: Zou, H. and Hastie, T. | 2005 | Regularization and variable selection via the elastic
-#:   net | Journal of the Royal Statistical Society, Series B | 67 | 301-320

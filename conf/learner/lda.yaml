@@ -4,5 +4,3 @@ _target_: simstudy.learners.LDA
 #: name: linear discriminant analysis
 #: text: The classes are taken to be Gaussian with one covariance matrix [@fisher1936; @hastie2009].
 #:   Priors, means and covariance are estimated by maximum likelihood.
-#: @fisher1936: Fisher, R. A. | 1936 | The use of multiple measurements in taxonomic problems |
-#:   Annals of Eugenics | 7 | 179-188

@@ -8,5 +8,3 @@ _target_: simstudy.learners.Ridge
 #:   unique.
 #: intercept=true:
 #: intercept=false: The intercept $a$ is fixed at 0.
-#: @hoerl1970: Hoerl, A. E. and Kennard, R. W. | 1970 | Ridge regression: biased estimation for
-#:   nonorthogonal problems | Technometrics | 12 | 55-67

@@ -13,7 +13,3 @@ _target_: simstudy.learners.SVM
 #: kernel=linear: The kernel is $x^\top z$.
 #: kernel=poly: The kernel is $(\gamma x^\top z)^3$.
 #: kernel=sigmoid: The kernel is $\tanh(\gamma x^\top z)$.
-#: @cortes1995: Cortes, C. and Vapnik, V. | 1995 | Support-vector networks | Machine Learning | 20 |
-#:   273-297
-#: @smola2004: Smola, A. J. and Schölkopf, B. | 2004 | A tutorial on support vector regression |
-#:   Statistics and Computing | 14 | 199-222

@@ -7,5 +7,3 @@ auc:
 #:   one half [@hanley1982]. With two classes, a normal or Wilson's interval is replaced by
 #:   DeLong's [@delong1988], on the logit scale. With more, the area is the mean over the classes,
 #:   each against the rest.
-#: @hanley1982: Hanley, J. A. and McNeil, B. J. | 1982 | The meaning and use of the area under a
-#:   receiver operating characteristic (ROC) curve | Radiology | 143 | 29-36

@@ -11,5 +11,3 @@ calibration_slope:
 #:   extreme of the others.
 #: clip: Probabilities are kept at least % from 0 and 1.
 #: pooled: One slope is taken from the rows of all splits.
-#: @cox1958: Cox, D. R. | 1958 | Two further applications of a model for binary regression |
-#:   Biometrika | 45 | 562-565

@@ -7,5 +7,3 @@ net_benefit:
 #:   false positives among the $n$ rows when a probability of at least $t$ is called positive
 #:   [@vickers2006].
 #: threshold: $t$
-#: @vickers2006: Vickers, A. J. and Elkin, E. B. | 2006 | Decision curve analysis: a novel method
-#:   for evaluating prediction models | Medical Decision Making | 26 | 565-574

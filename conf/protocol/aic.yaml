@@ -5,5 +5,3 @@ aic:
 #: name: Akaike's criterion
 #: text: The criterion is $-2 \log L + 2 d$, for a fit with the likelihood $L$ and $d$ degrees of
 #:   freedom [@akaike1974].
-#: @akaike1974: Akaike, H. | 1974 | A new look at the statistical model identification | IEEE
-#:   Transactions on Automatic Control | 19 | 716-723

@@ -7,6 +7,3 @@ bates:
 #:   over the other $k - 1$. That gives the mean squared error of cross-validation, and a normal
 #:   interval around a bias-corrected estimate [@bates2024].
 #: repeats: $R$
-#: @bates2024: Bates, S. and Hastie, T. and Tibshirani, R. | 2024 | Cross-validation: what does it
-#:   estimate and how well does it do it? | Journal of the American Statistical Association | 119 |
-#:   1434-1445

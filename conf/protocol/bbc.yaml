@@ -7,6 +7,3 @@ bbc:
 #:   resample picks a winner, which its omitted rows score; the estimate is the mean of those scores
 #:   [@tsamardinos2018]. The winner of the $k$ folds is returned.
 #: interval=percentile: The interval is made of the percentiles of those scores.
-#: @tsamardinos2018: Tsamardinos, I. and Greasidou, E. and Borboudakis, G. | 2018 | Bootstrapping
-#:   the out-of-sample predictions for efficient and accurate cross-validation | Machine Learning |
-#:   107 | 1895-1922

@@ -9,5 +9,3 @@ blocked_kfold:
 #: name: blocked cross-validation
 #: text: Each of $k$ folds of consecutive times is tested on the model of the rows on both sides of
 #:   it [@bergmeir2012].
-#: @bergmeir2012: Bergmeir, C. and Benítez, J. M. | 2012 | On the use of cross-validation for time
-#:   series predictor evaluation | Information Sciences | 191 | 192-213

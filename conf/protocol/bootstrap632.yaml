@@ -5,5 +5,3 @@ bootstrap632:
 #: name: the .632 bootstrap
 #: text: The estimate is $0.368 E_0 + 0.632 E_1$, where $E_0$ is the training score and $E_1$ the
 #:   leave-one-out bootstrap's, from $B$ resamples [@efron1983].
-#: @efron1983: Efron, B. | 1983 | Estimating the error rate of a prediction rule: improvement on
-#:   cross-validation | Journal of the American Statistical Association | 78 | 316-331

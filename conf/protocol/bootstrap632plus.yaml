@@ -9,5 +9,3 @@ bootstrap632plus:
 #:   $0.368 E_0 + 0.632 E_1 + 0.368 \cdot 0.632 D R / (1 - 0.368 R)$, where
 #:   $R = D / (\gamma - E_0)$, or 0 unless both terms are positive [@efron1997]. For a score the
 #:   signs are reversed.
-#: @efron1997: Efron, B. and Tibshirani, R. | 1997 | Improvements on cross-validation: the .632+
-#:   bootstrap method | Journal of the American Statistical Association | 92 | 548-560

@@ -8,5 +8,3 @@ buffered_loo:
 #: text: Each row is tested on the model of the rows further than $g$ from it: in distance if the
 #:   rows have places, and otherwise in time [@burman1994].
 #: gap: $g$
-#: @burman1994: Burman, P. and Chow, E. and Nolan, D. | 1994 | A cross-validatory method for
-#:   dependent data | Biometrika | 81 | 351-358

@@ -5,4 +5,3 @@ cp:
 #: name: Mallows's Cp
 #: text: The training error is raised by $2 d s^2 / n$, where $d$ is the fit's degrees of freedom,
 #:   and $s^2$ the residual variance of the candidate that has the most [@mallows1973].
-#: @mallows1973: Mallows, C. L. | 1973 | Some comments on Cp | Technometrics | 15 | 661-675

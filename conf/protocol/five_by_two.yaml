@@ -10,7 +10,3 @@ five_by_two:
 #:   the log scale for a loss without an upper limit.
 #: test=t: The test is Dietterich's $t$ test.
 #: test=f: The test is the combined $F$ test [@alpaydin1999].
-#: @dietterich1998: Dietterich, T. G. | 1998 | Approximate statistical tests for comparing
-#:   supervised classification learning algorithms | Neural Computation | 10 | 1895-1923
-#: @alpaydin1999: Alpaydin, E. | 1999 | Combined 5×2 cv F test for comparing supervised
-#:   classification learning algorithms | Neural Computation | 11 | 1885-1892

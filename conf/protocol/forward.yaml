@@ -14,5 +14,3 @@ forward:
 #: horizon: Each period has % times.
 #: horizon=null: Each period has one in $k + 1$ of the times.
 #: window: A model is trained on at most % times.
-#: @tashman2000: Tashman, L. J. | 2000 | Out-of-sample tests of forecasting accuracy: an analysis
-#:   and review | International Journal of Forecasting | 16 | 437-450

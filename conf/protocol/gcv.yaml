@@ -5,5 +5,3 @@ gcv:
 #: name: generalised cross-validation
 #: text: The training error is divided by $(1 - d / n)^2$, where $d$ is the fit's degrees of freedom
 #:   [@golub1979].
-#: @golub1979: Golub, G. H. and Heath, M. and Wahba, G. | 1979 | Generalized cross-validation as a
-#:   method for choosing a good ridge parameter | Technometrics | 21 | 215-223

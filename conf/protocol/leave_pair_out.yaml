@@ -8,6 +8,3 @@ leave_pair_out:
 #:   the share that are ranked rightly [@airola2011].
 #: pairs: It takes % random pairs.
 #: pairs=null: It takes every pair.
-#: @airola2011: Airola, A. and Pahikkala, T. and Waegeman, W. and De Baets, B. and Salakoski, T. |
-#:   2011 | An experimental comparison of cross-validation techniques for estimating the area under
-#:   the ROC curve | Computational Statistics & Data Analysis | 55 | 1828-1844

@@ -7,5 +7,3 @@ loo:
 
 #: name: leave-one-out cross-validation
 #: text: Each row is tested on the model fitted to all the others [@lachenbruch1968].
-#: @lachenbruch1968: Lachenbruch, P. A. and Mickey, M. R. | 1968 | Estimation of error rates in
-#:   discriminant analysis | Technometrics | 10 | 1-11

@@ -17,5 +17,3 @@ nested:
 #:   log scale for a log-spaced grid, the nearest candidate for integers, and the most frequent for
 #:   categories.
 #: final=retune: The returned model is tuned anew on all rows.
-#: @varma2006: Varma, S. and Simon, R. | 2006 | Bias in error estimation when using cross-validation
-#:   for model selection | BMC Bioinformatics | 7 | 91

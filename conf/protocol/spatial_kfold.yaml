@@ -12,6 +12,3 @@ spatial_kfold:
 #:   tested on the model of the others [@roberts2017].
 #: blocks: The tiles are a grid with % to each side of the rows' bounding box, dealt at random.
 #: blocks=null: Tiles are halved until the folds are of like size, and no group is divided.
-#: @roberts2017: Roberts, D. R. and Bahn, V. and Ciuti, S. and others | 2017 | Cross-validation
-#:   strategies for data with temporal, spatial, hierarchical, or phylogenetic structure | Ecography
-#:   | 40 | 913-929

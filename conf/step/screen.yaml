@@ -11,6 +11,3 @@ screen:
 #: ranking=absolute: The direction of a feature's effect is ignored.
 #: ranking=signed: Correlations are ranked with their sign, so the features kept are those that rise
 #:   most with the target.
-#: @ambroise2002: Ambroise, C. and McLachlan, G. J. | 2002 | Selection bias in gene extraction on
-#:   the basis of microarray gene-expression data | Proceedings of the National Academy of Sciences
-#:   | 99 | 6562-6566

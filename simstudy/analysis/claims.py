@@ -1,44 +1,28 @@
 """Verdicts on claims."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from simstudy.analysis.arithmetic import Scaled, aligned, calculate, scaled
-from simstudy.analysis.language import Claim, Expression, Operation, Term, leaves, parse
-from simstudy.analysis.measures import extra_measures, measure
+from simstudy.analysis.evidence import FORMS, CellTest, Evidence, Untestable, cell_groups, cell_test
+from simstudy.analysis.language import parse
+from simstudy.analysis.measures import extra_measures
 from simstudy.analysis.results import Position, Results
-from simstudy.analysis.series import Series
-from simstudy.analysis.significance import FEWEST, Tester, obstacle, testable
-from simstudy.analysis.statistic import Statistic
+from simstudy.analysis.significance import Tester, how_tested
+from simstudy.analysis.statistic import NO_MEAN
+from simstudy.analysis.terms import Claim, Term, leaves
 from simstudy.core.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _JUMP = "a quantile lies at a gap between the values"
-
-
-class _Untestable(Exception):
-    pass
-
-
-class CellTest(NamedTuple):
-    """A claim's test in one cell. The statistics are in units of 2 to the power `exponent`."""
-
-    effect: Statistic
-    room: Statistic  # how far the effect lies inside what is claimed
-    p_holds: float
-    p_opposite: float
-    exponent: int = 0
-    obstacle: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,123 +41,8 @@ class _Finding:
     replicates_per_error: float  # with this many, the room would be one standard error
     reason: str | None  # why it is unresolved, if it is
     bias_estimators: set[str]
-
-
-def _find(results: Results, dim: str, level: Any) -> int:
-    text = f"{level:g}" if isinstance(level, float) else level
-    for index, known in enumerate(results.levels[dim]):
-        if known == level or str(known) == text:
-            return index
-    raise _Untestable(f"the results have no {dim} = {text}")
-
-
-def _position(results: Results, term: Term, cell: Position) -> Position:
-    at = {"protocol": term.protocol, **term.levels}
-    return {**cell} | {dim: _find(results, dim, level) for dim, level in at.items()}
-
-
-class _Evidence:
-    """Expressions at some cells, all on the replicates where every term is defined."""
-
-    def __init__(self, results: Results, claim: Claim, cells: Sequence[Position]) -> None:
-        self.results = results
-        self._read: dict[tuple[int, ...], Series] = {}
-        used = [(term, self._series(term, cell)) for cell in cells for term in claim.terms]
-        self.common = np.logical_and.reduce([series.ok for _, series in used])
-        self.estimators = {
-            "plain" if series.conditioned is None else "conditioned"
-            for term, series in used
-            if term.measure == "bias"
-        }
-        # A margin in percent only sets the scale, so its tails do not matter.
-        tested = list(leaves(claim.effect))
-        self.tested = [(term, series) for term, series in used if term in tested]
-        alpha = results.alpha(min(series.ran for _, series in used))
-        self.tester = Tester(alpha, [(series, term.measure) for term, series in self.tested])
-
-    def _series(self, term: Term, cell: Position) -> Series:
-        position = _position(self.results, term, cell)
-        index = tuple(position[dim] for dim in self.results.dims)
-        if index not in self._read:
-            self._read[index] = self.results.series(position)
-        return self._read[index]
-
-    def obstacle(self) -> str | None:
-        """Why there can be no verdict either way."""
-        for term, series in self.tested:
-            if found := obstacle(series, term.measure):
-                return f"{term.protocol}: {found}"
-        return f"fewer than {FEWEST} replicates" if self.common.sum() < FEWEST else None
-
-    def heaviest(self) -> str:
-        tails = {term.protocol: 0.0 for term, _ in self.tested}
-        for term, series in self.tested:
-            tails[term.protocol] = max(tails[term.protocol], series.tail(term.measure))
-        protocol = max(tails, key=lambda label: tails[label])
-        return f"{protocol}: heavy tails (Pareto k = {tails[protocol]:.2f})"
-
-    def value(self, expression: Expression, cell: Position) -> Scaled:
-        if isinstance(expression, Operation):
-            operands = [self.value(operand, cell) for operand in expression.operands]
-            return calculate(expression.operator, *operands)
-        if isinstance(expression, Term):
-            series = self._series(expression, cell).within(self.common)
-            statistic = testable(series.rescaled, expression.measure)
-            if expression.towards_worse and series.higher_is_better:
-                statistic = -statistic
-            return scaled(statistic, series.exponent * measure(expression.measure).degree)
-        if isinstance(expression, float):
-            return scaled(Statistic(expression))
-        if isinstance(level := self.results.levels[expression][cell[expression]], str):
-            raise _Untestable(f"the levels of {expression} are not numbers")
-        return scaled(Statistic(float(level)))
-
-
-def _cells(results: Results, claim: Claim) -> Iterator[list[dict[str, int]]]:
-    """The cells of each test: one, two neighbours along a factor, or all its levels."""
-    terms = claim.terms
-    axes: dict[str, list[int]] = {}
-    for dim in (*results.factors, "metric"):
-        if claim.fixes(dim):
-            continue
-        levels = claim.where.get(dim, results.levels[dim])
-        axes[dim] = sorted(_find(results, dim, level) for level in levels)
-    along: list[dict[str, int]] = [{}]
-    if claim.along:
-        order, levels = axes.pop(claim.along, []), results.levels[claim.along]
-        if not isinstance(levels[0], str):
-            order.sort(key=lambda index: levels[index])
-        if len(order) < claim.fewest_levels:
-            raise _Untestable(f"it takes at least {claim.fewest_levels} levels of {claim.along}")
-        along = [{claim.along: index} for index in order]
-    for index in itertools.product(*axes.values()):
-        cells = [dict(zip(axes, index, strict=True)) | level for level in along]
-        cells = [c for c in cells if all(results.planned(_position(results, t, c)) for t in terms)]
-        if claim.form == "rises":
-            yield from map(list, itertools.pairwise(cells))
-        elif len(cells) >= (3 if claim.along else 1):
-            yield cells
-
-
-def _test_form(
-    claim: Claim, values: list[Statistic], margin: Statistic, p: Callable[[Statistic], float]
-) -> CellTest:
-    """`values` are the claim's expression in each cell; `p` tests that a statistic is positive."""
-    if claim.form == "similar":
-        sides = (margin - values[0], margin + values[0])
-        room = min(sides, key=lambda side: side.value)
-        return CellTest(values[0], room, max(map(p, sides)), 2 * min(p(-side) for side in sides))
-    sign = Statistic(-1.0 if claim.flipped else 1.0)
-    if claim.form == "minimum":
-        # Some interior level lies below both ends; the opposite is an end below all of them.
-        drops = [[sign * (end - v) for end in (values[0], values[-1])] for v in values[1:-1]]
-        p_holds = len(drops) * min(max(map(p, ends)) for ends in drops)
-        p_opposite = 2 * min(max(p(-ends[end]) for ends in drops) for end in (0, 1))
-        depth = max((min(ends, key=lambda d: d.value) for ends in drops), key=lambda d: d.value)
-        return CellTest(depth, depth, p_holds, p_opposite)
-    effect = values[1] - values[0] if claim.form == "rises" else values[0]
-    room = sign * effect
-    return CellTest(effect, room, p(room), p(-room))
+    pareto_k: float  # of a tail that leaves the interval open; otherwise NaN
+    by_median: bool = False
 
 
 def _named(results: Results, claim: Claim, cells: Sequence[Position]) -> dict[str, Any]:
@@ -184,33 +53,21 @@ def _named(results: Results, claim: Claim, cells: Sequence[Position]) -> dict[st
     return named
 
 
-def _test(evidence: _Evidence, claim: Claim, cells: Sequence[Position]) -> CellTest:
-    (*values, margin), exponent = aligned(
-        *(evidence.value(claim.effect, cell) for cell in cells),
-        evidence.value(claim.margin, cells[0]),
-    )
-    test = _test_form(claim, values, margin, evidence.tester.p_positive)._replace(exponent=exponent)
-    found = evidence.obstacle()
-    if not found and not math.isfinite(test.room.value):
-        found = "the measure is undefined"
-    if not found and claim.form == "similar" and margin.value <= 0:
-        found = "the margin is not above 0"
-    return test._replace(p_holds=1.0, p_opposite=1.0, obstacle=found) if found else test
-
-
 def cell_tests(results: Results, claim: Claim) -> Iterator[CellTest]:
     """The test in each cell, before any correction for their number."""
-    for cells in _cells(results, claim):
-        yield _test(_Evidence(results, claim, cells), claim, cells)
+    for cells in cell_groups(results, claim):
+        yield cell_test(Evidence(results, claim, cells), claim, cells)
 
 
 def _finding(results: Results, claim: Claim, cells: Sequence[Position]) -> _Finding:
-    evidence = _Evidence(results, claim, cells)
-    effect, room, p_holds, p_opposite, exponent, reason = _test(evidence, claim, cells)
+    evidence = Evidence(results, claim, cells)
+    effect, room, p_holds, p_opposite, exponent, reason = cell_test(evidence, claim, cells)
     tester = evidence.tester
     low, high = tester.interval(effect)
+    pareto_k = math.nan
     if not reason and math.isinf(high - low) and tester.has_heavy_term:
-        reason = evidence.heaviest()
+        protocol, pareto_k = evidence.heaviest()
+        reason = f"{protocol}: heavy tails (Pareto k = {pareto_k:.2f})"
     if not reason and any(room.slack):
         reason = _JUMP
     replicates_per_error = math.nan
@@ -234,7 +91,20 @@ def _finding(results: Results, claim: Claim, cells: Sequence[Position]) -> _Find
         replicates_per_error=replicates_per_error,
         reason=reason,
         bias_estimators=evidence.estimators,
+        pareto_k=pareto_k,
     )
+
+
+def _or_by_median(results: Results, claim: Claim, cells: Sequence[Position]) -> _Finding:
+    """The finding on the mean or, if heavy tails leave that undecided, on the median.
+
+    A median of the other sign refutes nothing while the mean may exist, since errors are skewed.
+    """
+    mean = _finding(results, claim, cells)
+    if math.isnan(mean.pareto_k) or min(mean.p_holds, mean.p_opposite) <= mean.alpha:
+        return mean
+    median = replace(_finding(results, claim.by_medians, cells), by_median=True)
+    return mean if mean.pareto_k < NO_MEAN and median.p_holds > median.alpha else median
 
 
 def _number(value: float) -> float | None:
@@ -247,11 +117,12 @@ def _needed(finding: _Finding, tests: int) -> float:
     return float(np.maximum(z**2 * finding.replicates_per_error, 1.5 * finding.size))
 
 
-def _judge(results: Results, claim: Claim) -> dict[str, Any]:
-    findings = [_finding(results, claim, cells) for cells in _cells(results, claim)]
+def _judge(results: Results, claim: Claim, *, default: bool) -> dict[str, Any]:
+    find = _or_by_median if default else _finding
+    findings = [find(results, claim, cells) for cells in cell_groups(results, claim)]
     estimators = {estimator for finding in findings for estimator in finding.bias_estimators}
     if not findings:
-        raise _Untestable("no cell has all that it names")
+        raise Untestable("no cell has all that it names")
     verdicts = ["holds" if f.p_holds <= f.alpha else "unresolved" for f in findings]
     by_evidence = np.argsort([f.p_opposite / f.alpha for f in findings], kind="stable")
     for rank, i in enumerate(by_evidence):  # Holm's step-down
@@ -267,6 +138,7 @@ def _judge(results: Results, claim: Claim) -> dict[str, Any]:
             "interval": [_number(end) for end in finding.interval],
             "reason": finding.reason if verdict == "unresolved" else None,
         }
+        | ({"by_median": True} if finding.by_median else {})
         for finding, verdict in zip(findings, verdicts, strict=True)
     ]
     unresolved = [i for i, verdict in enumerate(verdicts) if verdict == "unresolved"]
@@ -305,10 +177,11 @@ def _verdict(results: Results, statement: str, *, stored: bool) -> dict[str, Any
             raise
         return _untested(error)  # the run accepted it, and its result must still open
     claim.check(results.levels["protocol"], results.levels["metric"], results.factors)
+    default = stored and results.settings["claims"] == results.settings.get("default_claims")
     try:
         with np.errstate(all="ignore"):
-            return _judge(results, claim)
-    except _Untestable as reason:
+            return _judge(results, claim, default=default)
+    except Untestable as reason:
         return _untested(reason)
 
 
@@ -327,9 +200,21 @@ def _holm(verdict_at: Callable[[int, int], dict[str, Any]], count: int) -> list[
 
 
 def judge(dataset: "xr.Dataset", claims: Iterable[str] | str | None = None) -> list[dict[str, Any]]:
-    """A verdict on each claim: by default those of the study, as in claims.json.
+    """Test claims about a study's measures.
 
-    If the study has `multiplicity=holm`, the claims of this call share its error rate.
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one.
+    claims
+        Statements such as ``"mse(kfold) < mse(holdout)"``; by default the study's own. If the
+        study has ``multiplicity="holm"``, the claims of one call share its error rate.
+
+    Returns
+    -------
+    list of dict
+        One for each claim, as in claims.json, with its ``statement`` and its ``verdict``:
+        "supported", "refuted" or "inconclusive".
     """
     results = Results(dataset)
     given = [claims] if isinstance(claims, str) else claims
@@ -345,3 +230,36 @@ def judge(dataset: "xr.Dataset", claims: Iterable[str] | str | None = None) -> l
     if results.settings.get("multiplicity") == "holm":
         return _holm(verdict_at, len(statements))
     return [verdict_at(i, 1) for i in range(len(statements))]
+
+
+def claims_of(verdicts: Iterable[dict[str, Any]]) -> Iterator[Claim]:
+    """What `judge` tested to reach these verdicts."""
+    for verdict in verdicts:
+        if verdict["cells"]:
+            yield (claim := parse(verdict["statement"]))
+            if any("by_median" in cell for cell in verdict["cells"]):
+                yield claim.by_medians
+
+
+def how_judged(results: Results, verdicts: Sequence[dict[str, Any]]) -> list[str]:
+    """The sentences of the methods section on the tests that gave these verdicts."""
+    claims, settings = list(claims_of(verdicts)), results.settings
+    measures = [t.measure for claim in claims for t in leaves(claim.effect) if isinstance(t, Term)]
+    cells = [verdict["cells"] for verdict in verdicts]
+    applies = {
+        f"Directions and claims are tested at an error rate of {settings['alpha']:g}.": True,
+        "That rate is shared among the checks of the precision.": settings["sequential"],
+        Tester.description: True,
+        **dict.fromkeys(
+            [*(FORMS[claim.form] for claim in claims), *map(how_tested, measures)], True
+        ),
+        "Where heavy tails leave a mean undecided, quantiles stand in for the moments.": any(
+            "by_median" in cell for own in cells for cell in own
+        ),
+        "A claim is supported if it holds in every cell, and refuted if its opposite holds in some "
+        "cell after Holm's correction [@holm1979].": any(len(own) > 1 for own in cells),
+        "Holm's correction is applied across the claims [@holm1979].": (
+            settings.get("multiplicity") == "holm"
+        ),
+    }
+    return [sentence for sentence, used in applies.items() if sentence and used]

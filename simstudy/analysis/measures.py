@@ -3,250 +3,250 @@
 A new measure is one entry of `MEASURES`, and its row in docs/claims.md.
 """
 
-import math
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Any
 
 import numpy as np
 
+from simstudy.analysis import formulas
+from simstudy.analysis.entries import (
+    INFLUENCE,
+    OF_A_MEAN,
+    WOODRUFF,
+    Measure,
+    Needs,
+    PerReplicate,
+    Variable,
+)
+from simstudy.analysis.replicates import Replicates
 from simstudy.analysis.statistic import Statistic
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Bools, Floats
 from simstudy.core.errors import InputError, unknown
 
-if TYPE_CHECKING:
-    from simstudy.analysis.series import Series
-
-PerReplicate = Callable[["Series"], Floats]
 EXTRA = "extra_"
 """Begins the column of a number that a user's protocol returns; its measure is `mean_NAME`."""
 _SHARE_BEYOND = re.compile(r"share_beyond_(\d+(?:\.\d+)?)")
 
 
-@dataclass(frozen=True)
-class Variable:
-    """How tables and figures show a summary."""
-
-    label: str = ""  # by default its name, with spaces
-    kind: Literal["signed", "positive", "share", "count", "other"] = "other"
-    """`signed` is drawn around 0, and `positive` may get a log axis. A `share` of the replicates
-    has a binomial error, and a `count` has none."""
-    same_tail_as: str | None = None  # the measure whose Pareto k applies to this one too
-    rounded_by: str | None = None  # the MCSE that sets its digits, if it has none of its own
-
-
-@dataclass(frozen=True, kw_only=True)
-class Measure(Variable):
-    """A summary that claims can name. Give it `mean_of` or `formula`."""
-
-    mean_of: PerReplicate | None = None
-    formula: Callable[["Series"], Statistic] | None = None
-    tail_of: PerReplicate | None = None  # what a `formula` averages, if that can be heavy-tailed
-    degree: int = 1  # the power of the metric's unit: 2 for an MSE, 0 for a share
-    own_scale: bool = False  # a moment that has neither the metric's unit nor its bounds
-    uses_estimate: bool = True
-    root_of: str | None = None  # tables take the root of this stored measure
-    stored: bool | Callable[["Series"], bool] = True
-    stored_as: str | None = None  # its variable in the dataset, if that has another name
-    stores_pareto_k: bool = False
-
-    def of(self, series: "Series") -> Statistic:
-        if self.mean_of:
-            return Statistic.mean(self.mean_of(series))
-        assert self.formula
-        return self.formula(series)
-
-    @property
-    def averaged(self) -> "Measure":
-        """The entry that says what this one averages: `mse` for `rmse`."""
-        return MEASURES[self.same_tail_as] if self.same_tail_as else self
-
-    @property
-    def is_moment(self) -> bool:
-        """Whether one large value can move it far, unlike a quantile, a share or a setting."""
-        averages = bool(self.averaged.tail_of or self.averaged.mean_of)
-        return averages and (self.degree > 0 or self.own_scale)
-
-    def is_stored(self, series: "Series") -> bool:
-        return self.stored(series) if callable(self.stored) else self.stored
-
-
-def _with(column: str) -> Callable[["Series"], bool]:
+def _with(column: str) -> Callable[[Replicates], bool]:
     return lambda series: column in series.columns
 
 
-def _squared_deviations(values: Floats) -> Floats:
-    return (values - Statistic.mean(values).value) ** 2
+def _finite(column: str) -> Needs:
+    return Needs(column.replace("_", " "), lambda series: series.finite(column))
 
 
-def _corrected_squared_error(series: "Series") -> Floats:
-    truth_noise = series["truth_se"] ** 2 if series.against == "returned" else 0.0
-    return series.squared_error - truth_noise
+def _of_column(column: str, definition: str, label: str = "", **more: Any) -> Measure:
+    """The mean of a column that does not depend on the estimate, wherever it has a number."""
+    return Measure(
+        label,
+        definition=definition,
+        mean_of=lambda series: series[column],
+        uses_estimate=False,
+        needs=_finite(column),
+        **more,
+    )
 
 
-def _absolute_error(series: "Series") -> Floats:
-    if series.against != "average":
-        return np.abs(series.error)
-    slope = Statistic.mean(np.sign(series.error)).value  # carries the target's own error
-    return np.abs(series.error) - slope * (series["truth"] - series.target)
+def _median(values: PerReplicate, definition: str, **more: Any) -> Measure:
+    return Measure(
+        definition=f"the median of {definition}",
+        mcse_by=WOODRUFF,
+        formula=lambda series: series.quantile(values(series), 0.5),
+        **more,
+    )
 
 
-def _relative_bias(series: "Series") -> Statistic:
-    return series.measure("plain_bias") / abs(series.measure("reference_truth"))
+def _variance(values: PerReplicate, symbol: str) -> Measure:
+    return Measure(
+        kind="positive",
+        definition=f"the sample variance of the ${symbol}_i$",
+        mcse_by="computed from the fourth moment, without assuming normality",
+        robust="error_iqr",
+        formula=lambda series: Statistic.variance(values(series)),
+        tail_of=lambda series: formulas.squared_deviations(values(series)),
+        degree=2,
+        stores_pareto_k=True,
+    )
+
+
+def _root(label: str, square: str, *, stored: bool) -> Measure:
+    return Measure(
+        label,
+        "positive",
+        same_tail_as=square,
+        definition=f"the square root of the {square.replace('_', ' ').replace('mse', 'MSE')}",
+        mcse_by="that of its square, divided by twice its value",
+        formula=lambda series: MEASURES[square].of(series) ** 0.5,
+        robust="median_absolute_error" if square == "mse" else "error_iqr",
+        root_of=None if stored else square,
+        stored=stored,
+    )
+
+
+def _of_intervals(label: str, place: str, event: Callable[..., Bools]) -> Measure:
+    return Measure(
+        label,
+        "share",
+        definition=f"the share of replicates with an interval that {place}",
+        mean_of=lambda series: series.share(event),
+        degree=0,
+        stored=_with("lower"),
+    )
+
+
+def _relative_bias(series: Replicates) -> Statistic:
+    return MEASURES["plain_bias"].of(series) / abs(MEASURES["reference_truth"].of(series))
 
 
 def _share_beyond(bound: str) -> Measure:
-    def beyond(series: "Series") -> Floats:
+    def beyond(series: Replicates) -> Floats:
         # Error rates often land on the bound itself, and rounding must not take them past it.
         return (np.abs(series.error) > series.in_own_unit(float(bound)) * (1 + 1e-9)).astype(float)
 
-    return Measure(f"share beyond ±{bound}", "share", mean_of=beyond, degree=0, stored=False)
-
-
-def _correlation(series: "Series") -> Statistic:
-    a, b = (v - Statistic.mean(v).value for v in (series["estimate"], series.target))
-    if len(a) < 3 or np.ptp(b) <= 1e-12 * np.abs(series.target).max():
-        return Statistic(math.nan, a)
-    return Statistic.mean(a * b) / (Statistic.mean(a * a) * Statistic.mean(b * b)) ** 0.5
-
-
-def _median_error(series: "Series") -> Statistic:
-    median = series.quantile(series.error, 0.5)
-    if series.against != "average":
-        return median
-    return median - Statistic(0.0, series["truth"] - series.target)  # the target's own error
-
-
-def _width(series: "Series") -> Floats:
-    width = series["upper"] - series["lower"]
-    known = ~np.isnan(width)
-    return np.where(known, width, width[known].mean()) if known.any() else width
-
-
-def _rejections(series: "Series") -> Floats:
-    """A replicate without a p-value rejects nothing."""
-    p_value = series["p_value"]
-    return p_value if np.isnan(p_value).all() else (p_value < series.nominal_level).astype(float)
-
-
-def _correct_choices(series: "Series") -> Floats:
-    """Of two truly equal models either is right, and equal estimates toss a coin."""
-    if not series.compares:
-        return np.where(np.isnan(series["regret"]), np.nan, series["regret"] <= 0)
-    rounding = 1e-12 * np.abs(series["truth_versus"])
-    estimated, true = (
-        np.sign(gap) * (np.abs(gap) > rounding) for gap in (series["estimate"], series.target)
+    text = f"the share of replicates with $|d_i| > {bound}$"
+    return Measure(
+        f"share beyond ±{bound}", "share", definition=text, mean_of=beyond, degree=0, stored=False
     )
-    return np.where(true == 0, 1.0, (1 + estimated * true) / 2)
 
 
 MEASURES: dict[str, Measure] = {
     "plain_bias": Measure(
-        "bias", "signed", mean_of=lambda s: s.plain, stored_as="bias", stores_pareto_k=True
-    ),
-    "variance": Measure(
-        kind="positive",
-        formula=lambda s: Statistic.variance(s["estimate"]),
-        tail_of=lambda s: _squared_deviations(s["estimate"]),
-        degree=2,
+        "bias",
+        "signed",
+        definition=r"$\sum_i d_i / N$",
+        robust="median_error",
+        mean_of=lambda s: s.plain,
+        stored_as="bias",
         stores_pareto_k=True,
     ),
-    "error_variance": Measure(
-        kind="positive",
-        formula=lambda s: Statistic.variance(s.error),
-        tail_of=lambda s: _squared_deviations(s.error),
-        degree=2,
-        stores_pareto_k=True,
-    ),
-    "sd": Measure(
-        "SD",
-        "positive",
-        formula=lambda s: s.measure("variance") ** 0.5,
-        same_tail_as="variance",
-        root_of="variance",
-        stored=False,
-    ),
-    "error_sd": Measure(
-        "error SD",
-        "positive",
-        formula=lambda s: s.measure("error_variance") ** 0.5,
-        same_tail_as="error_variance",
-        root_of="error_variance",
-        stored=False,
-    ),
+    "variance": _variance(lambda s: s["estimate"], "e"),
+    "error_variance": _variance(lambda s: s.error, "d"),
+    "sd": _root("SD", "variance", stored=False),
+    "error_sd": _root("error SD", "error_variance", stored=False),
     "mse": Measure(
-        "MSE", "positive", mean_of=lambda s: s.squared_error, degree=2, stores_pareto_k=True
+        "MSE",
+        "positive",
+        definition=r"the mean squared error, $\sum_i d_i^2 / N$",
+        robust="median_absolute_error",
+        mean_of=lambda s: s.squared_error,
+        degree=2,
+        stores_pareto_k=True,
     ),
     "mse_corrected": Measure(
-        "corrected MSE", "positive", mean_of=_corrected_squared_error, degree=2, same_tail_as="mse"
+        "corrected MSE",
+        "positive",
+        same_tail_as="mse",
+        definition="the MSE less the variance of a truth that is measured on a test sample",
+        mean_of=formulas.corrected_squared_error,
+        degree=2,
     ),
-    "rmse": Measure(
-        "RMSE", "positive", formula=lambda s: s.measure("mse") ** 0.5, same_tail_as="mse"
+    "rmse": _root("RMSE", "mse", stored=True),
+    "mae": Measure(
+        "MAE",
+        "positive",
+        same_tail_as="plain_bias",
+        definition="the mean of the $|d_i|$",
+        mean_of=formulas.absolute_error,
     ),
-    "mae": Measure("MAE", "positive", mean_of=_absolute_error, same_tail_as="plain_bias"),
     "relative_bias": Measure(
-        kind="signed", formula=_relative_bias, degree=0, own_scale=True, same_tail_as="plain_bias"
+        kind="signed",
+        same_tail_as="plain_bias",
+        definition="the mean error over the absolute mean truth, or that of the rival",
+        mcse_by=INFLUENCE,
+        formula=_relative_bias,
+        degree=0,
+        own_scale=True,
     ),
-    "correlation": Measure("corr(estimate, truth)", "signed", formula=_correlation, degree=0),
-    "mean_estimate": Measure(mean_of=lambda s: s["estimate"]),
-    "mean_truth": Measure(mean_of=lambda s: s["truth"], uses_estimate=False),
-    "mean_truth_versus": Measure(
-        "rival's mean truth",
-        mean_of=lambda s: s["truth_versus"],
-        uses_estimate=False,
-        stored=lambda s: s.compares,
+    "correlation": Measure(
+        "corr(estimate, truth)",
+        "signed",
+        definition="Pearson's correlation of the $e_i$ and the $t_i$",
+        mcse_by=INFLUENCE,
+        formula=formulas.correlation,
+        degree=0,
+    ),
+    "mean_estimate": Measure(definition="the mean of the $e_i$", mean_of=lambda s: s["estimate"]),
+    "mean_truth": _of_column("truth", "the mean of the $t_i$", robust="median_truth"),
+    "mean_truth_versus": _of_column(
+        "truth_versus", "that of its model alone", "rival's mean truth", stored=lambda s: s.compares
     ),
     "reference_truth": Measure(
+        definition="the mean truth, or that of the rival; margins in % are shares of it",
+        robust="median_truth",
         mean_of=lambda s: s["truth_versus" if s.compares else "truth"],
         uses_estimate=False,
+        needs=_finite("truth"),
         stored=False,
     ),
-    "median_estimate": Measure(formula=lambda s: s.quantile(s["estimate"], 0.5)),
-    "median_truth": Measure(formula=lambda s: s.quantile(s["truth"], 0.5), uses_estimate=False),
-    "median_error": Measure(kind="signed", formula=_median_error),
+    "median_estimate": _median(lambda s: s["estimate"], "the $e_i$"),
+    "median_truth": _median(
+        lambda s: s["truth"], "the $t_i$", uses_estimate=False, needs=_finite("truth")
+    ),
+    "median_error": Measure(
+        kind="signed",
+        definition="the median of the $d_i$",
+        mcse_by=WOODRUFF,
+        formula=formulas.median_error,
+    ),
+    "median_absolute_error": _median(
+        lambda s: np.abs(s.error), "the $|d_i|$", kind="positive", stored=False
+    ),
     "error_iqr": Measure(
         "error IQR",
         "positive",
+        definition="the interquartile range of the $d_i$",
+        mcse_by=WOODRUFF,
         formula=lambda s: s.quantile(s.error, 0.75) - s.quantile(s.error, 0.25),
     ),
-    "coverage": Measure(
+    "coverage": _of_intervals("", "holds the truth", lambda low, t, high: (low <= t) & (t <= high)),
+    "miss_below": _of_intervals(
+        "truth below", "lies above the truth", lambda low, t, high: t < low
+    ),
+    "miss_above": _of_intervals(
+        "truth above", "lies below the truth", lambda low, t, high: t > high
+    ),
+    "width": Measure(
+        "interval width",
+        "positive",
+        definition="the mean over the intervals with two finite limits",
+        mean_of=lambda s: s["upper"] - s["lower"],
+        needs=Needs("finite interval", lambda s: s.ok & s.finite("lower") & s.finite("upper")),
+        stored=_with("lower"),
+    ),
+    "mean_regret": _of_column(
+        "regret",
+        "how much worse the chosen candidate truly is than the best",
+        stored=_with("regret"),
+    ),
+    "median_regret": _median(
+        lambda s: s["regret"],
+        "the regret",
+        uses_estimate=False,
+        needs=_finite("regret"),
+        stored=False,
+    ),
+    "rejection_rate": Measure(
         kind="share",
-        mean_of=lambda s: s.share(lambda low, t, high: (low <= t) & (t <= high)),
+        definition="the share of p-values below the level",
+        mean_of=formulas.rejections,
         degree=0,
-        stored=_with("lower"),
+        stored=_with("p_value"),
     ),
-    "miss_below": Measure(
-        "truth below",
-        "share",
-        mean_of=lambda s: s.share(lambda low, t, high: t < low),
-        degree=0,
-        stored=_with("lower"),
-    ),
-    "miss_above": Measure(
-        "truth above",
-        "share",
-        mean_of=lambda s: s.share(lambda low, t, high: t > high),
-        degree=0,
-        stored=_with("lower"),
-    ),
-    "width": Measure("interval width", "positive", mean_of=_width, stored=_with("lower")),
-    "mean_regret": Measure(
-        mean_of=lambda s: s["regret"], uses_estimate=False, stored=_with("regret")
-    ),
-    "median_regret": Measure(
-        formula=lambda s: s.quantile(s["regret"], 0.5), uses_estimate=False, stored=False
-    ),
-    "rejection_rate": Measure(kind="share", mean_of=_rejections, degree=0, stored=_with("p_value")),
     "correct_choice": Measure(
         kind="share",
-        mean_of=_correct_choices,
+        definition="the share of replicates in which the truly best model is chosen",
+        mean_of=formulas.correct_choices,
         degree=0,
+        needs=Needs("choice", lambda s: s.ok if s.compares else s.finite("regret")),
         stored=lambda s: s.compares or "regret" in s.columns,
     ),
     "bias": Measure(
         "bias",
         "signed",
+        definition=r"$\sum_i d_i / N$",
+        robust="median_error",
         mean_of=lambda s: s.plain if s.conditioned is None else s.conditioned,
         stored=lambda s: s.conditioned is not None,
         stored_as="bias_conditioned",
@@ -257,9 +257,12 @@ MEASURES: dict[str, Measure] = {
 """By their names in claims."""
 
 QUANTILES = {"error_q05": 0.05, "error_q25": 0.25, "error_q75": 0.75, "error_q95": 0.95}
+_PAIRED = "taken against the reference protocol, on the replicates where both have an estimate"
 COMPARISONS = {
-    "mse_difference": Variable("MSE difference", same_tail_as="mse"),
-    "mse_ratio": Variable("MSE ratio", same_tail_as="mse"),
+    "mse_difference": Variable(
+        "MSE difference", same_tail_as="mse", definition=_PAIRED, mcse_by=OF_A_MEAN
+    ),
+    "mse_ratio": Variable("MSE ratio", same_tail_as="mse", definition=_PAIRED, mcse_by=INFLUENCE),
     "n_pairs": Variable("pairs", "count"),
 }
 """What `compare` returns."""
@@ -275,6 +278,8 @@ VARIABLES: dict[str, Variable] = {
     "nominal_level": Variable("level", "count"),
     "n_replicates": Variable("replicates", "count"),
     "n_failed": Variable("no estimate", "count"),
+    "n_withheld": Variable("withheld", "count"),
+    "n_open": Variable("open", "count"),
     "n_warned": Variable(kind="count"),
     "n_skipped": Variable(kind="count"),
     "bayes_risk": Variable("Bayes risk", "count"),
@@ -308,7 +313,7 @@ def with_parameter(name: str) -> Measure | None:
             stores_pareto_k=True,
         )
     if name.startswith("chosen_"):
-        return Measure(mean_of=lambda s: s[name], degree=0, uses_estimate=False, stored=False)
+        return _of_column(name, "the mean of the chosen values", degree=0, stored=False)
     return None
 
 
@@ -317,13 +322,18 @@ def measure(name: str) -> Measure:
     return with_parameter(name) or MEASURES[name]
 
 
+def averaged(name: str) -> Measure:
+    """The entry that says what a measure averages: `mse` for `rmse`."""
+    return measure(measure(name).same_tail_as or name)
+
+
 def unknown_measure(name: str, extras: Iterable[str] = ()) -> InputError:
     return unknown("measure", name, [*MEASURES, "share_beyond_0.05", *extras])
 
 
-def is_share_beyond(name: str) -> bool:
-    """No result stores these, since any bound may be asked for."""
-    return bool(_SHARE_BEYOND.fullmatch(name))
+def on_demand(name: str) -> bool:
+    """Whether no result stores this measure, so that tables and figures compute it."""
+    return bool(_SHARE_BEYOND.fullmatch(name)) or name == "median_absolute_error"
 
 
 def variable(name: str) -> Variable:

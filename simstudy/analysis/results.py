@@ -1,9 +1,9 @@
-"""A thin layer of labels: series and comparisons from a result dataset."""
+"""The series of a result dataset, their summaries, and comparisons between protocols."""
 
 import itertools
 import json
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -74,11 +74,23 @@ class Results:
         return variables
 
 
-def summarise(dataset: "xr.Dataset", against: str | None = None) -> "xr.Dataset":
-    """The dataset with every summary computed anew from its replicates.
+def summarise(
+    dataset: "xr.Dataset", against: Literal["returned", "average", "tested"] | None = None
+) -> "xr.Dataset":
+    """Compute every summary of a study anew from its replicates.
 
-    `against` is the target of the errors: the risk of the `returned` model, its `average` over
-    samples, or the risk of the models that were `tested`.
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one.
+    against
+        The target of the errors: the true value of the "returned" model, its "average" over
+        samples, or that of the models that were "tested". By default, the study's own.
+
+    Returns
+    -------
+    xarray.Dataset
+        A copy of `dataset` with the new summaries.
     """
     settings = json.loads(dataset.attrs["analysis"])
     if against not in (None, "returned", "average", "tested"):
@@ -86,7 +98,8 @@ def summarise(dataset: "xr.Dataset", against: str | None = None) -> "xr.Dataset"
     if against == "tested" and "truth_tested" not in dataset:
         raise InputError("The tested models' risk was not computed. Run with against=tested.")
     settings["against"] = against or settings["against"]
-    stale = [name for name in dataset.data_vars if str(name).startswith("bias_conditioned")]
+    optional = ("bias_conditioned", "n_withheld", "n_open")
+    stale = [name for name in dataset.data_vars if str(name).startswith(optional)]
     results = Results(dataset.drop_vars(stale).assign_attrs(analysis=json.dumps(settings)))
     figures = []
     with np.errstate(all="ignore"):
@@ -101,7 +114,21 @@ def _scaled_mse(series: Series) -> Scaled:
 
 
 def compare(dataset: "xr.Dataset", reference: str) -> "xr.Dataset":
-    """Each protocol's MSE against that of `reference`, on the replicates where both are defined."""
+    """Compare each protocol's MSE with that of one protocol, paired by sample.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one.
+    reference
+        The label of the protocol to compare with.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``mse_difference`` and ``mse_ratio``, each with its ``_mcse``, and ``n_pairs``: the number
+        of replicates in which both protocols gave an estimate.
+    """
     import xarray as xr
 
     results = Results(dataset)

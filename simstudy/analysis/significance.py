@@ -9,12 +9,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import gammaincc, gammainccinv, ndtr, ndtri, stdtr, stdtrit
 
-from simstudy.analysis.measures import extra_column, measure
+from simstudy.analysis.measures import averaged, extra_column, measure
 from simstudy.analysis.series import Series
 from simstudy.analysis.statistic import HEAVY, Statistic, pareto_shape, steadied, tail_size
 from simstudy.core.arrays import Floats
@@ -52,12 +52,12 @@ def _skewed(statistic: Statistic) -> tuple[float, float]:
 def testable(series: Series, name: str) -> Statistic:
     """A measure whose error allows for jumps, and for a rare event that has not yet occurred."""
     entry = measure(name)
-    if entry.formula and not entry.is_moment:
+    if entry.is_quantile:
         series = replace(series, quantile=Statistic.lumpy_quantile)
     statistic = series.measure(name)
     if not statistic.size:
         return statistic
-    of_squares = entry.averaged.degree == 2
+    of_squares = averaged(name).degree == 2
     if entry.is_moment:
         statistic = replace(statistic, skewed=(0.0, 1.0) if of_squares else _skewed(statistic))
     if _is_bounded(series, name) and (statistic.mcse < 1e-12 or _awaits_event(series, name)):
@@ -68,10 +68,24 @@ def testable(series: Series, name: str) -> Statistic:
     return statistic
 
 
+def how_tested(name: str) -> str:
+    """What `testable` and `Tester` do for this kind of measure, as a sentence of the methods."""
+    entry = measure(name)
+    if entry.is_moment:
+        return f"A mean fails a test that its heavy tail (Pareto $k > {HEAVY}$) could overturn."
+    if entry.is_quantile:
+        return (
+            "A test of a quantile reads its MCSE on the sparser side, and near a gap between the "
+            "values bounds it by order statistics."
+        )
+    return ""
+
+
 def obstacle(series: Series, name: str) -> str | None:
     """Why no verdict, either way, may rest on this measure."""
-    if series.missing > MOST_MISSING * series.ran:
-        return f"{series.missing} of {series.ran} replicates gave no estimate"
+    if (lacking := series.lacking(name)) > MOST_MISSING * series.ran:
+        needs = measure(name).needs
+        return f"{lacking} of {series.ran} replicates gave no {needs.what if needs else 'estimate'}"
     if (column := extra_column(name)) and not np.isfinite(series[column]).all():
         return f"some replicates have no finite {name.removeprefix('mean_')}"
     if column and _is_constant(series[column]):
@@ -121,6 +135,11 @@ class Tester:
 
     alpha: float
     terms: Sequence[tuple[Series, str]]  # each series, with the name of its measure
+
+    description: ClassVar = (
+        "Each test is Student's, from the effect and its MCSE, paired by sample. It must also pass "
+        "with one more, extreme replicate on the side that would overturn it."
+    )
 
     @cached_property
     def has_heavy_term(self) -> bool:

@@ -12,6 +12,8 @@ from simstudy.core.arrays import Floats
 
 HEAVY = 0.7
 """A Pareto k above which a mean, if it exists at all, is not to be trusted."""
+NO_MEAN = 1.0
+"""The Pareto k from which a distribution has no mean."""
 
 
 def tail_size(replicates: int) -> int:

@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
+from scipy.special import ndtri
 
 from simstudy.analysis.measures import MEASURES, QUANTILES, VARIABLES, extra_measures, measure
 from simstudy.analysis.series import Series
 from simstudy.analysis.significance import FEWEST, Tester, obstacle, testable
 from simstudy.analysis.statistic import quantiles
-from simstudy.protocols.intervals import wilson
 
 
 def _direction(series: Series, name: str, alpha: float) -> str:
@@ -21,10 +21,19 @@ def _direction(series: Series, name: str, alpha: float) -> str:
     return "optimistic" if tester.p_positive(-worse) <= alpha else "not resolved"
 
 
-def share_and_mcse(series: Series, name: str) -> tuple[float, float]:
-    """A share of the replicates, with its binomial error."""
-    (share, mcse), events = series.value_and_mcse(name), measure(name).mean_of
-    if not series.ok.any():
+def _wilson(share: float, trials: int) -> tuple[float, float]:
+    """The 95% score interval."""
+    z2 = float(ndtri(0.975)) ** 2
+    centre = (share * trials + z2 / 2) / (trials + z2)
+    half = math.sqrt(z2 * (trials * share * (1 - share) + z2 / 4)) / (trials + z2)
+    return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
+
+
+def summary_of(series: Series, name: str) -> tuple[float, float]:
+    """A measure and its MCSE, which for a share of the replicates is binomial."""
+    series, entry = series.used_by(name), measure(name)
+    (share, mcse), events = series.value_and_mcse(name), entry.mean_of
+    if entry.kind != "share" or not series.ok.any():
         return share, mcse
     assert events
     tossed = np.mean(events(series) == 0.5)  # a half varies less than a 0 or a 1
@@ -38,18 +47,21 @@ def summarise_series(series: Series, alpha: float) -> dict[str, float | str]:
         if not entry.is_stored(series):
             continue
         variable = entry.stored_as or name
-        value, mcse = (
-            share_and_mcse(series, name) if entry.kind == "share" else series.value_and_mcse(name)
-        )
+        value, mcse = summary_of(series, name)
         figures[variable] = value
         if entry.kind != "count":
             figures[f"{variable}_mcse"] = mcse
         if f"{variable}_low" in VARIABLES and series.ok.any():
-            low, high = wilson(np.array(value), np.array(series.ok.sum(), float), 0.95)
-            figures |= {f"{variable}_low": float(low), f"{variable}_high": float(high)}
+            low, high = _wilson(value, int(series.ok.sum()))
+            figures |= {f"{variable}_low": low, f"{variable}_high": high}
         if entry.stores_pareto_k:
             figures[f"{variable}_pareto_k"] = series.tail(name)
     figures |= zip(QUANTILES, quantiles(series.error, list(QUANTILES.values())), strict=True)
+    if not np.isnan(figures.get("coverage", np.nan)):
+        limits = np.array([series["lower"], series["upper"]])
+        withheld, open_ = np.isnan(limits).any(0), np.isinf(limits).any(0)
+        counts = {"n_withheld": withheld.sum(), "n_open": (open_ & ~withheld).sum()}
+        figures |= {name: float(count) for name, count in counts.items() if count}
     return figures | {
         "n_replicates": series.ran,
         "n_failed": series.missing,

@@ -1,7 +1,8 @@
 """A distribution from one sampling function."""
 
 import inspect
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,7 +17,11 @@ from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import flag, option
 from simstudy.core.stream import Stream
 from simstudy.distributions.base import Distribution, Population
+from simstudy.learners.adapter import Adapter
+from simstudy.learners.base import Learner
 from simstudy.learners.fitted import as_rows
+from simstudy.learners.linear import Constant
+from simstudy.learners.steps import Scale, Screen
 
 _PROBE_ROWS = 2000
 _MOST_CLASSES = 10
@@ -31,6 +36,17 @@ class _Returned(NamedTuple):
     y: Array
     groups: Array | None = None
     test: tuple[Floats, Array] | None = None
+
+
+def _first_text(x: Any) -> str:
+    """Names the first column that holds text, if there is one."""
+    cells = np.asarray(x, object)
+    for place, column in enumerate(cells.T if cells.ndim == 2 else [cells.ravel()]):
+        for value in column:
+            if isinstance(value, str) and not re.fullmatch(r"[-+.\deE]+|nan|-?inf", value):
+                name = x.columns[place] if hasattr(x, "columns") else place
+                return f"text in the column {name!r}, such as {value[:20]!r}"
+    return ""
 
 
 def _moments(calls: list[Floats]) -> Floats:
@@ -89,7 +105,13 @@ class Sampler(FunctionPart, Distribution):
     joint: bool = flag(False)
 
     def _rows(self, x: Any, y: Any, n: int | None) -> tuple[Floats, Array]:
-        x, y = as_rows(x), np.asarray(y)
+        try:
+            x, y = as_rows(x), np.asarray(y)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"{self.label} returned X with {_first_text(x) or f'no table of numbers ({error})'}"
+                ". Features must be numbers: code each category as 0 or 1 (pandas.get_dummies)."
+            ) from None
         size = max(len(x), 1) if n is None else n
         if x.ndim != 2 or len(x) != size or y.shape not in ((size,), (size, 1)):
             asked = "As test rows" if n is None else f"Asked for {n} rows"
@@ -149,8 +171,28 @@ class Sampler(FunctionPart, Distribution):
 
     def problem(self, n: int) -> Problem:
         x, _, groups, _ = self._probe(n + 5000 * self.joint)
+        if np.isinf(self._first.x).any():
+            raise InputError(f"{self.label} returns infinite values in X. Return finite numbers.")
+        if any(v is None or v != v or v in (np.inf, -np.inf) for v in self._first.y.tolist()):
+            raise InputError(
+                f"{self.label} returns missing or infinite values in y. Draw them anew."
+            )
         distinct = 0 if groups is None else len(np.unique(groups[:n]))
         return Problem(n, x.shape[1], len(self._labels), distinct)
+
+    def check_imputed(self, learners: Iterable[Learner]) -> None:
+        """Refuse missing features that would reach a built-in learner, as none can take them."""
+        if not (missing := np.flatnonzero(np.isnan(self._first.x).any(0))).size:
+            return
+        for learner in learners:
+            passed_on = all(
+                isinstance(step, Scale | Screen) for step in learner.preparation.values()
+            )
+            if passed_on and not isinstance(learner.final, Adapter | Constant):
+                raise InputError(
+                    f"{self.label} returns missing values (NaN) in column {missing[0]} of X, which "
+                    f"{learner.label} cannot take. Add step=impute, before any other step."
+                )
 
     def cautions(self) -> list[str]:
         if self._first.test:

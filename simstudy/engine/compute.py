@@ -92,6 +92,13 @@ def _notes(run: Run) -> list[Note]:
     return notes if run.outcome.models is None else notes + run.outcome.models.notes()
 
 
+def _if_chosen(run: Run, values: Floats) -> Floats:
+    """NaN along the first axis where no candidate could be chosen, and so no model is returned."""
+    return (
+        values if len(run.batch.grid) == 1 else np.where(run.outcome.choice < 0, np.nan, values.T).T
+    )
+
+
 def _regret(run: Run, name: str) -> Floats:
     """How much worse the chosen settings truly are than the best candidate, on all rows."""
     candidates, outcome = run.candidates_truth(name), run.outcome
@@ -104,7 +111,7 @@ def _regret(run: Run, name: str) -> Floats:
 
 def _truth(runs: list[Run], name: str) -> Columns:
     """The true value of the returned model, or the difference of two."""
-    values = [run.truth[name][:, 0, 0] for run in runs]
+    values = [_if_chosen(run, run.truth[name][:, 0, 0]) for run in runs]
     if len(runs) == 1:
         return {"truth": values[0][:, 0], "truth_se": values[0][:, 1]}
     truth, error = Truth.difference(*values)
@@ -148,7 +155,7 @@ def _columns(
         if len(runs) == 2:
             columns["estimate_versus"] = runs[1].outcome.estimates[name].value
         elif tuned and cell.metrics[name].selects:
-            columns["regret"] = _regret(run, name)
+            columns["regret"] = _if_chosen(run, _regret(run, name))
         series[name] = columns
     return series
 

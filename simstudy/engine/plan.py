@@ -5,6 +5,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from simstudy.analysis.language import parse, quote
 from simstudy.core.errors import InputError
+from simstudy.distributions.custom import Sampler
 from simstudy.engine.cell import Cell
 from simstudy.engine.compute import Keys
 from simstudy.engine.memory import require
@@ -60,6 +61,9 @@ class Plan(Generic[D]):
                 "Some cells have versus and some do not, so their numbers are not alike. Run two "
                 "studies."
             )
+        for job in self.jobs:
+            if isinstance(source := job.cell.distribution, Sampler):
+                source.check_imputed(job.cell.candidates)
         by_size = sorted(self.jobs, key=lambda job: job.replicates)
         self.replicates = {key: job.replicates for job in by_size for key in job.all_keys()}
 
@@ -68,13 +72,17 @@ class Plan(Generic[D]):
         return {k: v for job in self.jobs for k, v in getattr(job.cell, f"{group}s").items()}
 
     def _default_claims(self) -> list[str]:
-        """What the literature expects of each protocol's bias; of a difference, that it cancels."""
+        """What the literature expects of each protocol's bias.
+
+        That of a difference should be small beside its noise, since the truth may be near 0.
+        """
         tuned = any(len(job.cell.grid) > 1 for job in self.jobs)
         metrics, claims = list(self.labels("metric")), []
         for label, protocol in self.labels("protocol").items():
             word = "optimistic" if tuned and not protocol.tunes else protocol.expected_bias
-            word = "unbiased" if self.compares else word
             claim = f"{quote(label)} is {word}" + (" within 5%" if word == "unbiased" else "")
+            if self.compares:
+                claim = f"abs(bias({quote(label)})) < 0.25 * error_sd({quote(label)})"
             claims += [f"{claim} for {quote(m)}" for m in metrics] if len(metrics) > 1 else [claim]
         return claims
 
@@ -123,6 +131,8 @@ class Plan(Generic[D]):
         ]
         self.require_memory(max(len(job.all_keys()) for job in self.jobs))
         analysis = {"claims": claims, "alpha": self.design.alpha, "against": self.design.against}
+        if not self.design.claims:  # these, unlike a user's, may be judged by the median
+            analysis["default_claims"] = claims
         if self.design.multiplicity != "none":
             analysis["multiplicity"] = self.design.multiplicity
         if self.compares:  # a difference of two shares is no share, and yet has no long tails

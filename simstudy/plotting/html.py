@@ -55,8 +55,8 @@ def _table(table: doc.Table) -> Iterator[str]:
     def cell(tag: str, place: int, prose: str) -> str:
         text, marks = split_marks(prose)
         body = inline(text) + f"<sup>{escape(marks)}</sup>" * bool(marks)
-        kind = ' class="number"' if place in table.numeric else ""
-        return f"<{tag}{kind}>{body}</{tag}>"
+        kind = "number" if place in table.numeric else "short" if len(text) < 16 else "long"
+        return f'<{tag} class="{kind}">{body}</{tag}>'
 
     head = "".join(cell("th", *each) for each in enumerate(table.flat_headings))
     yield f'<div class="scroll"><table>\n<thead><tr>{head}</tr></thead>\n<tbody>'

@@ -10,7 +10,7 @@ from simstudy.plotting.formulas import LETTERS, OPERATORS
 from simstudy.plotting.prose import code, converted, split_marks
 
 _ROWS_ON_A_PAGE = 40
-_NUMBER = re.compile(r"-?(\d|inf)([-+\d.e ()]|inf)*")
+_NUMBER = re.compile(r"-?(\d|inf)([-+\d.,e ()]|inf)*")
 _ESCAPES = {
     **{symbol: rf"\ensuremath{{\{name}}}" for name, symbol in (LETTERS | OPERATORS).items()},
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -63,7 +63,7 @@ def _number(cell: str) -> str:
     if not _NUMBER.fullmatch(text):
         return inline(cell)
     tex = re.sub(r"e\+?(-?)0*(\d+)", r"{\\times}10^{\1\2}", text.replace(" ", r"\ "))
-    return "$" + tex.replace("inf", r"\infty") + "$" + inline(cell[len(text) :])
+    return "$" + tex.replace("inf", r"\infty").replace(",", "{,}") + "$" + inline(cell[len(text) :])
 
 
 def _head(table: doc.Table) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """The look of every figure. Nothing here touches pyplot or the global backend."""
 
-import base64
 import io
 import math
 import warnings
@@ -8,7 +7,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from html import escape
 from typing import Any
 
 import matplotlib as mpl
@@ -169,8 +167,8 @@ def plain_log_ticks(axis: Axis) -> None:
     axis.set_minor_locator(ticker.NullLocator())  # minor ticks also double the time to draw
 
 
-def save_figure(figure: Figure, files: Files, stem: str, *, alt: str = "") -> str:
-    """Write `stem` as PDF, SVG and PNG, and return an `<img>` that holds the picture itself."""
+def save_figure(figure: Figure, files: Files, stem: str) -> None:
+    """Write `stem` as PDF, SVG and PNG."""
     for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
         if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
             plain_log_ticks(axis)
@@ -187,8 +185,3 @@ def save_figure(figure: Figure, files: Files, stem: str, *, alt: str = "") -> st
             name = f"{stem}.{suffix}"
             with mpl.rc_context(fonts), files.replacing(name, durable=False) as temporary:
                 figure.savefig(temporary, format=suffix, dpi=170, metadata=metadata)
-    source = base64.b64encode((files.path / name).read_bytes()).decode()
-    return (
-        f'<img alt="{escape(alt or stem)}" width="{figure.get_figwidth() * 110:.0f}" '
-        f'src="data:image/svg+xml;base64,{source}">'
-    )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 _MEANINGS = {
@@ -16,6 +16,10 @@ _MEANINGS = {
 }
 MISSING = "n/a"
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufdd0-\ufdef]+")
+_FOLDERS = re.compile(
+    r"(?<![\w.:/\\)\]])(?:file://|~|[A-Za-z]:)?[/\\]+"  # the root
+    r"(?:(?:[^\s/\\'\",:;]+ ){0,3}[^\s/\\'\",:;]+[/\\]+)+"  # folders, of up to four words
+)
 
 
 def one_line(text: object) -> str:
@@ -26,18 +30,19 @@ def one_line(text: object) -> str:
 def _down_to(value: float, place: int) -> str:
     """With its last digit at 10 ** `place`. Every number that is shown is written here."""
     value = round(float(value), -place) + 0.0  # adding zero drops the sign of -0.0
-    if value and not 1e-5 <= abs(value) < 1e7:
+    if abs(value) >= 1e9 or (place < -7 and 0 < abs(value) < 1e-3):
         exponent = int(f"{value:.15e}".partition("e")[2])
         return f"{value:.{min(max(exponent - place, 0), 15)}e}"
-    return f"{value:.{max(-place, 0)}f}" if value or -8 < place < 7 else "0"
+    grouped = "," * (abs(value) >= 1e4)
+    return f"{value:{grouped}.{max(-place, 0)}f}" if value or place > -8 else "0"
 
 
 def digits(value: float, count: int = 3) -> str:
-    """So many significant digits, with their trailing zeros, and every digit before the point."""
+    """So many significant digits, with trailing zeros; below 10,000, at least the whole number."""
     if not math.isfinite(value) or value == 0:
         return MISSING if math.isnan(value) else f"{value + 0.0:g}"
     place = _exponent(value, count) - count + 1
-    return _down_to(value, min(place, 0) if abs(value) < 1e7 else place)
+    return _down_to(value, min(place, 0) if abs(value) < 1e4 else place)
 
 
 def percent(share: float) -> str:
@@ -52,6 +57,8 @@ def rounded(value: float | None, mcse: float | None = None) -> str:
     if value is None:
         return MISSING
     if mcse is None or not _is_error(mcse, value):
+        if abs(value) < 1e9 and value == round(value):  # a count
+            return _down_to(value, 0)
         return re.sub(r"(\.\d*[1-9])0+(?=e|$)|\.0+(?=e|$)", r"\1", digits(value, 4))
     place = _exponent(mcse) - 1
     return _down_to(value, min(place, _exponent(value, 1)) if abs(value) > 1e-9 * mcse else place)
@@ -64,26 +71,29 @@ def uncertainty(estimate: float, low: float, high: float, size: float = math.nan
     """
     size = abs(estimate) or abs(size)
     third_digit = 10.0 ** (_exponent(size, 3) - 1) if 0 < size < math.inf else math.nan
-    third_digit = min(third_digit, 10) if size < 1e7 else third_digit  # as `digits` does
+    third_digit = min(third_digit, 10) if size < 1e4 else third_digit  # as `digits` does
     half = (high - low) / 2
     return half if _is_error(half, estimate) and not half > third_digit else third_digit
 
 
-def with_interval(estimate: float, low: float, high: float) -> tuple[str, str]:
-    """As in ("0.697", "0.612 to 0.781"). An infinite limit is open, and NaN is no interval."""
-    resolution = uncertainty(estimate, low, high)
-    lower, upper = (
-        digits(end) if abs(end) > 10 * abs(estimate) else rounded(end, resolution)
-        for end in (low, high)
-    )
-    interval = f"{lower} to {upper}"
+def limits_text(low: float, high: float, text: Callable[[float], str]) -> str:
+    """As in "0.61 to 0.78". An infinite limit is open, and with NaN there is no interval."""
     if math.isnan(low) or math.isnan(high):
-        interval = ""
-    elif math.isinf(low):
-        interval = "unbounded" if math.isinf(high) else f"{upper} or less"
-    elif math.isinf(high):
-        interval = f"{lower} or more"
-    return rounded(estimate, resolution), interval
+        return ""
+    if math.isinf(low):
+        return "unbounded" if math.isinf(high) else f"{text(high)} or less"
+    return f"{text(low)} or more" if math.isinf(high) else f"{text(low)} to {text(high)}"
+
+
+def with_interval(estimate: float, low: float, high: float) -> tuple[str, str]:
+    """As in ("0.697", "0.612 to 0.781"). No limit has more decimals than the estimate."""
+    resolution = uncertainty(estimate, low, high)
+
+    def text(limit: float) -> str:
+        own = uncertainty(limit, low, high)
+        return rounded(limit, own if own > resolution or math.isnan(resolution) else resolution)
+
+    return rounded(estimate, resolution), limits_text(low, high, text)
 
 
 def rounded_mcse(value: float, mcse: float) -> str:
@@ -108,6 +118,11 @@ def _is_error(mcse: float | None, value: float) -> bool:
     return mcse is not None and math.isfinite(value) and 1e-11 * abs(value) < mcse < math.inf
 
 
+def without_folders(text: str) -> str:
+    """With only the last name of each absolute path, for text that leaves this machine."""
+    return _FOLDERS.sub("", text)
+
+
 def level_text(level: Any) -> str:
     if isinstance(level, list):
         return " to ".join(map(level_text, level[:: max(1, len(level) - 1)]))
@@ -130,34 +145,3 @@ def listed(items: Iterable[str], most: int = 4, separator: str = "; ") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def interval_text(found: Mapping[str, Any]) -> str:
-    low, high = (rounded(end, found["mcse"]) for end in found["interval"])
-    return MISSING if low == high == MISSING else f"[{low}, {high}]"
-
-
-def evidence(verdict: Mapping[str, Any]) -> list[str]:
-    """What stands behind a verdict of `judge`, a sentence each."""
-    sentences, cells = [], verdict["cells"]
-    if verdict["effect"] is not None:
-        effect = f"Effect {rounded(verdict['effect'], verdict['mcse'])}"
-        if (interval := interval_text(verdict)) != MISSING:
-            effect += f", {100 - 200 * verdict['alpha']:g}% interval {interval}"
-        if verdict["cell"]:
-            effect += f" at {cell_text(verdict['cell'])}"
-        if "conditioned" in (verdict["bias_estimator"] or ""):
-            effect += f" ({verdict['bias_estimator']} bias)"
-        sentences.append(f"{effect}.")
-    if len(cells) > 1:
-        holding = sum(cell["verdict"] == "holds" for cell in cells)
-        open_ = sum(cell["verdict"] == "unresolved" for cell in cells)
-        rest = f", and is not resolved in {open_}" * bool(open_)
-        sentences.append(f"Holds in {holding} of {len(cells)} cells{rest}.")
-    if any(verdict["failing_cells"]):
-        sentences.append(f"Fails at {listed(map(cell_text, verdict['failing_cells']))}.")
-    if verdict["reason"]:
-        sentences.append(f"Not decided: {one_line(verdict['reason'])}.")
-    if verdict["replicates_needed"]:
-        sentences.append(f"About {verdict['replicates_needed']:,} replicates would settle it.")
-    return sentences

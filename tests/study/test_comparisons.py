@@ -60,7 +60,6 @@ def test_the_null_of_two_disjoint_feature_sets():
     picks = np.where(abs(result.estimate) < 1e-13, 0.5, result.estimate * result.truth > 0)
     np.testing.assert_allclose(result.correct_choice, picks.mean(-1))
     np.testing.assert_allclose(result.correct_choice_mcse, picks.std(-1) / 20)
-    # 5% of the rival's risk, not of a true difference of 0
     assert [claim["verdict"] for claim in simstudy.judge(result)] == ["supported"] * 2
 
 

@@ -106,8 +106,12 @@ def test_the_index_is_ordered_by_topic(tmp_path):
     expected = ["ants", "c", "Zebras", "b", "d", "Other studies", "a"]
     assert re.findall(r"(?m)^###? (.*)", (tmp_path / "README.md").read_text("utf-8")) == expected
     page = (tmp_path / "index.html").read_text("utf-8")
-    assert re.findall(r"<h[23].*?>(.*)</h", page)[:-1] == expected
-    assert re.findall(r'href="#(study.*?)"', page) == re.findall(r'id="(study.*?)"', page)
+    assert re.findall(r"<h[23].*?>(.*)</h", page) == expected
+    assert (
+        re.findall(r'<td class="\w+"><a href="#(.*?)"', page)
+        == re.findall(r'<h3 id="(.*?)"', page)
+        != []
+    )
 
 
 @pytest.mark.parametrize(

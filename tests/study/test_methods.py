@@ -7,49 +7,41 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from matplotlib.mathtext import MathTextParser
 from sklearn.ensemble import RandomForestRegressor
 
 from simstudy import InputError, Study, report
 from simstudy.cli.main import main
 from simstudy.config.catalogue import PART_GROUPS, Catalogue
 from simstudy.config.description import Description
-from simstudy.plotting import formulas, prose
-from simstudy.plotting.wording import one_line
-from simstudy.store.files import LEDGER
+from simstudy.plotting import citations, html, prose
+from simstudy.plotting.markdown import as_markdown
 from simstudy.study.figures.scales import wrapped
-from simstudy.study.methods.parts import PartWriter
-from simstudy.study.methods.sections import sections
+from simstudy.study.methods.parts import PartWriter, resolved
+from simstudy.study.methods.sections import design_blocks
 from simstudy.study.methods.sweeps import Sweeps
-from simstudy.study.methods.wordings import references, resolved, wording
 from simstudy.study.report.view import View
 
 PARTS = [(group, name) for group in PART_GROUPS for name in Catalogue().options(group)]
 HOSTILE = r"\input{x} $y$ 50% & <b>_#^~ é λ 数据"
 ONE_FIGURE = [{"plot": "measure", "measure": "mse", "name": "mse"}]
-LABELS = {key: work.label for key, work in references().items()}
 
 
 def markdown(study):
-    paragraphs = sections(View(study.run(n_jobs=1, progress=False))).values()
-    return prose.as_markdown(" ".join(text for own in paragraphs for text in own), LABELS)
+    return as_markdown(design_blocks(View(study.run(n_jobs=1, progress=False)), [], []))
 
 
 @pytest.mark.parametrize(("group", "name"), PARTS)
 def test_every_part_has_a_sentence_that_can_be_set_and_whose_works_are_known(group, name):
     spec = resolved(group, name)
-    own = wording(spec["_target_"])
-    assert own.name
-    assert own.text.endswith(".")
-    for text in (own.text, *own.settings.values()):
-        assert set(prose.cited(text)) <= references().keys()
-        ElementTree.fromstring(f"<p>{prose.as_html(text, LABELS)}</p>")
+    text = PartWriter(Sweeps({})).describe(group, group, name)
+    assert text.endswith(".")
+    ElementTree.fromstring(f"<p>{html.inline(text)}</p>")
+    cited = re.findall(r"[ \[]@(\w+)", Catalogue().find(group, name).read_text())
+    assert {*cited, *prose.cited(text)} <= citations.works().keys()
     entries = re.findall(r"^#: (\w+)", Catalogue().find(group, name).read_text(), re.M)
     fields = Description.parse(spec).settings.keys() | {"name", "text", "informative", "encoding"}
     assert set(entries) <= fields
-    described = prose.as_markdown(PartWriter(Sweeps({})).describe(group, group, name), LABELS)
+    described = prose.plain(text)
     assert not re.search(r"%|(?<![\\\w^_])\{\w+\}", described)
 
 
@@ -153,7 +145,7 @@ def test_the_files_agree_and_users_text_stays_text(folder):
     assert "<b>" not in page
     assert "Ridge(" not in page
     assert "The learner is ridge regression" in page
-    assert "penalty <math><mrow><mi>λ</mi></mrow></math>" in page
+    assert re.search("penalty <math.*?><mrow><mi>&#x003BB;</mi></mrow></math>", page)
     assert r"$k$-fold, \$1" in (folder / "tables/summary.md").read_text()
     assert (folder / "tables/summary.csv").read_text().startswith("learner.penalty,protocol,")
     for path in folder.rglob("*.*"):
@@ -171,7 +163,6 @@ def test_the_documented_command_gives_a_pdf(folder, tmp_path):
 
 def test_a_stored_result_is_reported_again_under_other_names(folder, tmp_path, capsys):
     copy = str(shutil.copytree(folder, tmp_path / "copy"))
-    (tmp_path / "copy" / LEDGER).unlink()  # as a copy without hidden files has none
     assert main(["report", copy, "names.protocol.kfold=CV, ten folds", "digits=2"]) == 0
     table = (tmp_path / "copy/tables/summary.md").read_text()
     assert re.search(r"CV, ten folds +\| +\d\.\d\d \(0\.\d\d\)", table)
@@ -216,24 +207,3 @@ def test_a_key_is_broken_only_between_its_words():
     assert wrapped("distribution.separation = 2", 14, 3) == "distribution.\nseparation = 2"
     assert wrapped("learner.min_samples_leaf", 12, 3) == "learner.min_\nsamples_leaf"
     assert wrapped("standardisation", 12) == "standardisation"
-
-
-def test_matplotlib_knows_every_symbol():
-    symbols = " ".join(f"\\{name}" for name in formulas.LETTERS | formulas.OPERATORS)
-    assert MathTextParser("path").parse(f"${symbols}$").width > 0
-
-
-@settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from([*"{}^_x1(-|<", r"\hat", r"\frac", r"\mu ", r"\log ", r"\,"])))
-def test_a_formula_is_refused_or_can_be_set(tokens):
-    try:
-        markup = formulas.as_mathml(tex := "".join(tokens))
-    except InputError:
-        return
-    ElementTree.fromstring(markup)
-    MathTextParser("path").parse(f"${tex}$")
-
-
-def test_text_cannot_pass_for_markup():
-    forged = one_line(prose.formula("x").replace("x", r"\input{x}"))
-    assert prose.as_latex(forged).strip() == r"\textbackslash{}input\{x\}"

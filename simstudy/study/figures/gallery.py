@@ -3,18 +3,21 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from simstudy.analysis.measures import variable
+from simstudy.analysis.statistic import NO_MEAN
 from simstudy.core.errors import InputError
+from simstudy.plotting import document as doc
 from simstudy.plotting.style import save_figure
 from simstudy.plotting.wording import one_line
 from simstudy.store.files import Files, figure_files
 from simstudy.study.figures import grids, measures, power, replicates
 from simstudy.study.figures.specs import COMMON, PLOTS
+from simstudy.study.report.design import tuning_text
 from simstudy.study.report.view import View, as_list, measure_name, select
 
 Spec = Mapping[str, Any]
@@ -41,27 +44,33 @@ _CAPTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Picture:
-    """`markup` is empty for a figure that could not be drawn, and the caption (prose) says why."""
-
-    name: str
-    caption: str
-    markup: str = ""
+def _or_quantile(view: View, measure: str) -> dict[str, Any]:
+    """A figure of this measure or, if it has no expectation in some cell, of its counterpart."""
+    robust = variable(measure).robust
+    spec = {"measure": measure, "name": "bias" if measure == view.best_bias else measure}
+    tails = (view.pareto_k(m, at) for m in {measure, spec["name"]} for at in view.positions())
+    if not robust or not any(k > NO_MEAN for k in tails):
+        return spec
+    name = measure_name(robust)
+    caption = (
+        f"{name[:1].upper()}{name[1:]}, in place of the {measure_name(measure)}, which may not "
+        "exist here: some protocol's errors have very heavy tails."
+    )
+    return spec | {"measure": robust, "caption": caption}
 
 
 def _summaries(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     facets = metrics * cells // (len(view.levels[view.by_size[0]]) if view.by_size else 1)
     shown = [view.best_bias, "variance", "mse"]
-    shown += ["median_error"] * (view.heavy and cells > 1)
     shown += ["coverage"] * (view.has("coverage") and cells * metrics > 1)
-    for measure in shown:
-        name = "bias" if measure == view.best_bias else measure
-        plot = "measure" if facets <= MOST_FACETS else "nested_loop"
-        yield {"plot": plot, "measure": measure, "name": name}
+    plot = "measure" if facets <= MOST_FACETS else "nested_loop"
+    specs = [_or_quantile(view, measure) for measure in shown]
+    if view.heavy and cells > 1 and specs[0]["measure"] != "median_error":
+        specs.insert(3, {"measure": "median_error", "name": "median_error"})
+    yield from ({"plot": plot} | spec for spec in specs)
     large = len(view.by_size) == 2 and len(view.levels[view.by_size[1]]) > 4
     if large and metrics * len(view.levels["protocol"]) <= MOST_FACETS:
-        yield {"plot": "heatmap", "measure": view.best_bias, "name": "bias_heatmap"}
+        yield specs[0] | {"plot": "heatmap", "name": "bias_heatmap"}
 
 
 def _tests(view: View, cells: int, metrics: int) -> Iterator[Spec]:
@@ -108,6 +117,8 @@ def _caption(view: View, spec: Spec) -> str:
         parts.append("This shows the first learner alone, not the difference.")
     if "bias_conditioned" in measures and view.best_bias in measures:
         parts.append("Conditioned estimator where that is valid.")
+    if kind == "choices":
+        parts.append(tuning_text(view))
     return " ".join([*parts, _KEYS.get(kind, "")]).strip()
 
 
@@ -153,20 +164,21 @@ def _draw(view: View, folder: Path, index: int, spec: Spec) -> Figure:
     return figure
 
 
-def draw_figures(view: View, folder: Path) -> list[Picture]:
-    """A spec that does not fit the results, as after an override, costs only its figure."""
-    pictures: list[Picture] = []
+def draw_figures(view: View, folder: Path) -> list[doc.Block]:
+    """Saves the figures. A spec that does not fit the results gives a warning in its place."""
+    blocks: list[doc.Block] = []
     taken: set[str] = set()
     for specs in (view.config.get("figures") or [], default_specs(view)):
         for index, spec in enumerate(specs):
-            name, caption = _name(spec, taken), _caption(view, spec)
+            name = _name(spec, taken)
             try:
                 figure = _draw(view, folder, index, spec)
             except InputError as error:
-                pictures.append(Picture(name, f"The figure {name} is not drawn. {one_line(error)}"))
-                continue
-            markup = save_figure(figure, Files(folder), f"figures/{name}", alt=one_line(caption))
-            pictures.append(Picture(name, caption, markup))
-        if any(picture.markup for picture in pictures):
+                text = f"The figure {name} is not drawn. {one_line(error)}"
+                blocks.append(doc.Paragraph(text, "warning"))
+            else:
+                save_figure(figure, Files(folder), f"figures/{name}")
+                blocks.append(doc.Figure(f"figures/{name}", _caption(view, spec)))
+        if any(isinstance(block, doc.Figure) for block in blocks):
             break
-    return pictures
+    return blocks

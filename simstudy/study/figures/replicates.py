@@ -91,7 +91,7 @@ def plot_errors(dataset: "xr.Dataset", *, of: str = "error", ax: Axes | None = N
         samples = [s.error if of == "error" else s["estimate"] for s in map(view.series, rows)]
         truths = np.array(
             [
-                view.series(at).target.mean() if len(s) else np.nan
+                view.series(at).used_by("mean_truth").target.mean() if len(s) else np.nan
                 for at, s in zip(rows, samples, strict=True)
             ]
         )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from simstudy.analysis.measures import extra_column, is_share_beyond, plottable
+from simstudy.analysis.measures import extra_column, on_demand, plottable
 from simstudy.core.errors import InputError, unknown
 from simstudy.study.report.view import as_list
 
@@ -39,7 +39,7 @@ def _check_spec(spec: Mapping[str, Any], extras: bool) -> None:
     measures = spec.get("measure", "bias")
     for measure in (as_list(measures) or [measures]) if kind == "measure" else [measures]:
         is_extra = extras and extra_column(str(measure))
-        if not (measure in plottable() or is_share_beyond(str(measure)) or is_extra):
+        if not (measure in plottable() or on_demand(str(measure)) or is_extra):
             raise unknown("measure to plot", measure, plottable())
     if spec.get("of", "error") not in ("error", "estimate"):
         raise unknown("quantity to plot", spec["of"], ("error", "estimate"))

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from simstudy.plotting.prose import code, written
-from simstudy.study.methods.parts import USUAL, PartWriter, choices, joined, value_text
+from simstudy.study.methods.parts import USUAL, PartWriter
 from simstudy.study.methods.sweeps import Setting
+from simstudy.study.methods.values import choices, joined, value_text
+from simstudy.study.report.design import FORMER_TUNE_METRIC
 from simstudy.study.report.view import View, as_list
 
 _RULES = {
@@ -109,11 +111,11 @@ def _pipeline(view: View, writer: PartWriter, key: str, own: Mapping[str, Any]) 
 def _choosing(view: View, writer: PartWriter) -> Iterator[str]:
     metrics = view.config.get("metric") or {}
     for start, metric in alternatives(view, writer, "tune_metric", view.config.get("tune_metric")):
-        described = "the mean squared error or, for classes, the error rate."
-        if metric is not None:
-            spec = metrics.get(metric, metric) if isinstance(metric, str) else metric
-            described = writer.describe("metric", "tune_metric", spec)
-        yield f"{start} candidates are compared by {described}"
+        specs = (metrics.get(m, m) if isinstance(m, str) else m for m in as_list(metric or []))
+        described = " Where that cannot score them all, they are compared by ".join(
+            writer.describe("metric", "tune_metric", spec) for spec in specs
+        )
+        yield f"{start} candidates are compared by {described or f'{FORMER_TUNE_METRIC}.'}"
     for start, rule in alternatives(view, writer, "tune_rule", view.config.get("tune_rule")):
         choice = _RULES.get(str(rule or "best")) or f"the function {value_text(rule)} chooses"
         yield f"{start} rule is that {choice}."

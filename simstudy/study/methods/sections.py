@@ -2,19 +2,25 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from simstudy.analysis.claims import claims_of, how_judged
+from simstudy.analysis.entries import Variable
+from simstudy.analysis.measures import measure, variable
 from simstudy.analysis.slabs import IN_MEMORY_VALUES, slabs
 from simstudy.config.describe import flatten
+from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import counted, one_line, rounded
 from simstudy.study.methods.learners import alternatives, at_levels, factor_name, learners
-from simstudy.study.methods.parts import PartWriter, choices, equation, joined, value_text
+from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps, distinct
+from simstudy.study.methods.values import choices, equation, joined, value_text
 from simstudy.study.report.design import TARGETS, difference_text, nulls_text, span
-from simstudy.study.report.view import View
+from simstudy.study.report.verdicts import Verdict
+from simstudy.study.report.view import View, measure_name
 
 _PARTS = ("distribution", "learner", "versus", "step", "tune")
 """Keys whose swept values are described where the part is, and not among the factors."""
@@ -150,18 +156,27 @@ def _methods(view: View, writer: PartWriter) -> Iterator[str]:
         yield f"The protocol {_called(view, 'protocol', label)} is {described}"
 
 
-def _measures(view: View) -> Iterator[str]:
-    text = written(
-        r"In replicate $i$ a protocol gives the estimate $e_i$ of the truth $t_i$, with the error "
-        r"$d_i = e_i - t_i$. The bias is $\sum_i d_i / N$, and the mean squared error (MSE) is "
-        r"$\sum_i d_i^2 / N$. Variance and standard deviation (SD) are those of the $e_i$. "
+def _definitions(entries: Mapping[str, Variable]) -> Iterator[str]:
+    """What each measure, by its name, says of itself and of its Monte Carlo error."""
+    start = (
+        "In replicate $i$ a protocol gives the estimate $e_i$ of the truth $t_i$, with the error "
+        "$d_i = e_i - t_i$."
     )
-    if view.has("coverage"):
-        text += "Coverage is the share of intervals that hold the truth. "
-    yield text + written(
-        r"Each measure has a Monte Carlo standard error (MCSE): $s / \sqrt{N}$ for a mean of terms "
-        "with the standard deviation $s$, and by the delta method for a function of means."
+    defined = (f"The {k} is {written(v.definition)}." for k, v in entries.items() if v.definition)
+    yield " ".join([written(start), *defined])
+    by_method: dict[str, list[str]] = {}
+    for name, entry in entries.items():
+        by_method.setdefault(entry.mcse_by, []).append(name)
+    yield "Each has a Monte Carlo standard error (MCSE). " + " ".join(
+        f"For the {joined(names)} it is {written(how)}." for how, names in by_method.items() if how
     )
+
+
+def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> Iterator[str]:
+    entries = {measure_name(name): variable(name) for name in shown}
+    for term in (term for claim in claims_of(verdicts) for term in claim.terms):
+        entries.setdefault(measure_name(term.measure.removeprefix("plain_")), measure(term.measure))
+    yield from _definitions(entries)
     if view.best_bias != "bias":
         yield (
             "A bias marked c is conditioned: the mean true risk of the tested models minus the "
@@ -171,19 +186,16 @@ def _measures(view: View) -> Iterator[str]:
     if view.has("rejection_rate"):
         yield nulls_text()
     if view.values("n_failed").any():
-        yield "Replicates without an estimate are counted, left out, and not drawn again."
+        yield (
+            "Replicates without an estimate are counted, and not drawn again. They are left out of "
+            "all measures but those of the truth alone."
+        )
     higher = view.dataset["higher_is_better"].values.ravel()
     scores = [_called(view, "metric", m) for m in np.array(view.levels["metric"], object)[higher]]
     yield (
         "Optimistic means too low for a loss, and too high for a score"
         + (f" ({', '.join(scores)}). " if scores else ". ")
-        + f"Directions and claims are tested at an error rate of {view.settings['alpha']:g}, and "
-        + written("a claim is refuted only after Holm's correction over its cells [@holm1979].")
-        + (
-            " Holm's correction is also applied across the claims."
-            if view.settings.get("multiplicity") == "holm"
-            else ""
-        )
+        + " ".join(map(written, how_judged(view, verdicts)))
     )
 
 
@@ -194,14 +206,18 @@ def _software(view: View) -> Iterator[str]:
     yield f"The study ran on Python {one_line(run['python'])}, with {versions}.{earlier}"
 
 
-def sections(view: View) -> dict[str, list[str]]:
-    """Under each heading, its paragraphs as prose."""
+def design_blocks(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> list[doc.Block]:
+    """`shown` are the measures that the report's tables and figures have."""
     writer = PartWriter(Sweeps(view.config))
-    return {
-        "Aims": list(_aims(view)),
-        "Data-generating mechanisms": list(_data(view, writer)),
-        "Estimands": list(_estimands(view, writer)),
-        "Methods": list(_methods(view, writer)),
-        "Performance measures": list(_measures(view)),
-        "Software": list(_software(view)),
+    sections = {
+        "Aims": _aims(view),
+        "Data-generating mechanisms": _data(view, writer),
+        "Estimands": _estimands(view, writer),
+        "Methods": _methods(view, writer),
+        "Performance measures": _measures(view, shown, verdicts),
+        "Software": _software(view),
     }
+    blocks: list[doc.Block] = []
+    for heading, paragraphs in sections.items():
+        blocks += [doc.Heading(heading, 3), *map(doc.Paragraph, paragraphs)]
+    return blocks

@@ -67,38 +67,3 @@ protocol:
     The test is Diebold and Mariano's [@diebold1995], with its variance corrected for the training
     rows as in the resampled $t$ test [@nadeau2003].
   test=diebold_mariano: The test is Diebold and Mariano's [@diebold1995].
-references:
-  breiman1984: >-
-    Breiman, L. and Friedman, J. H. and Olshen, R. A. and Stone, C. J. | 1984 | Classification and
-    Regression Trees | Wadsworth
-  delong1988: >-
-    DeLong, E. R. and DeLong, D. M. and Clarke-Pearson, D. L. | 1988 | Comparing the areas under two
-    or more correlated receiver operating characteristic curves: a nonparametric approach |
-    Biometrics | 44 | 837-845
-  diebold1995: >-
-    Diebold, F. X. and Mariano, R. S. | 1995 | Comparing predictive accuracy | Journal of Business &
-    Economic Statistics | 13 | 253-263
-  hastie2009: >-
-    Hastie, T. and Tibshirani, R. and Friedman, J. | 2009 | The Elements of Statistical Learning,
-    second edition | Springer
-  holm1979: >-
-    Holm, S. | 1979 | A simple sequentially rejective multiple test procedure | Scandinavian Journal
-    of Statistics | 6 | 65-70
-  lazarus2018: >-
-    Lazarus, E. and Lewis, D. J. and Stock, J. H. and Watson, M. W. | 2018 | HAR inference:
-    recommendations for practice | Journal of Business & Economic Statistics | 36 | 541-559
-  mcnemar1947: >-
-    McNemar, Q. | 1947 | Note on the sampling error of the difference between correlated proportions
-    or percentages | Psychometrika | 12 | 153-157
-  morris2019: >-
-    Morris, T. P. and White, I. R. and Crowther, M. J. | 2019 | Using simulation studies to evaluate
-    statistical methods | Statistics in Medicine | 38 | 2074-2102
-  nadeau2003: >-
-    Nadeau, C. and Bengio, Y. | 2003 | Inference for the generalization error | Machine Learning |
-    52 | 239-281
-  pedregosa2011: >-
-    Pedregosa, F. and Varoquaux, G. and Gramfort, A. and others | 2011 | Scikit-learn: machine
-    learning in Python | Journal of Machine Learning Research | 12 | 2825-2830
-  wilson1927: >-
-    Wilson, E. B. | 1927 | Probable inference, the law of succession, and statistical inference |
-    Journal of the American Statistical Association | 22 | 209-212

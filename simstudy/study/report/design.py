@@ -1,6 +1,7 @@
 """A study in a few words: its title, its size, and what its numbers mean."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,16 @@ import numpy as np
 from simstudy.plotting.wording import counted, one_line
 from simstudy.study.methods.parts import name_of
 from simstudy.study.methods.sweeps import Sweeps
-from simstudy.study.report.view import View
+from simstudy.study.methods.values import joined
+from simstudy.study.report.view import View, as_list
 
 TARGETS = {
     "returned": "the true performance of the model that each protocol returns",
     "average": "the true performance of the returned model, averaged over samples",
     "tested": "the true performance of the models that each protocol tested",
 }
+FORMER_TUNE_METRIC = "the mean squared error or, for classes, the error rate"
+"""What chose in a stored study whose `tune_metric` is null."""
 
 
 def span(values: Any, form: str = ",.0f") -> str:
@@ -42,12 +46,12 @@ def difference_text(view: View) -> str:
         if len(higher) > 1
         else f"{'Above' if True in higher else 'Below'} 0"
     )
+    margins = any(re.search("unbiased within [^ ]+%", claim) for claim in view.settings["claims"])
     return (
         f"Every estimate and truth is a difference: learner ({first}) minus versus "
         f"({second}). {side} the learner is the better. Optimistic means that an "
-        "estimate favours the learner too much, and pessimistic that it favours its rival. "
-        "A claim's margin in % is of the rival's mean truth."
-    )
+        "estimate favours the learner too much, and pessimistic that it favours its rival."
+    ) + " A margin in % is a share of the rival's mean truth, not of the difference." * margins
 
 
 def nulls_text() -> str:
@@ -57,6 +61,24 @@ def nulls_text() -> str:
         "truth is 0, and the power elsewhere. Coverage and correct choice are about the truth of "
         "each sample: unless against says otherwise, the difference between its two fitted models."
     )
+
+
+def tuning_text(view: View) -> str:
+    """Names the metric that chose among the candidates; empty if nothing is tuned."""
+    given = Sweeps(view.config).values("tune_metric", view.config.get("tune_metric"))
+    if given == [None] and not view.settings_tuned:
+        return ""
+
+    def name(metric: Any) -> str:
+        if metric is None:
+            return FORMER_TUNE_METRIC
+        own = view.config.get("metric", {}).get(metric) if isinstance(metric, str) else None
+        label = f" ({one_line(metric)})" if isinstance(metric, str) else ""
+        return name_of("metric", own or metric) + label
+
+    names = (", or failing that by ".join(map(name, as_list(one))) for one in given)
+    swept = ", as the factors say" * (len(given) > 1)
+    return f"Candidates are chosen by {joined(names, 'or')}{swept}."
 
 
 def headline(view: View) -> str:
@@ -78,7 +100,7 @@ def size_text(view: View) -> str:
     parts.append(f"metric: {', '.join(view.shown_levels('metric'))}")
     if (against := view.settings["against"]) != "returned":
         parts.append(f"truth: {TARGETS[against]}")
-    return "; ".join(parts)
+    return f"{'; '.join(parts)}. {tuning_text(view)}".strip()
 
 
 def versions(view: View) -> list[str]:

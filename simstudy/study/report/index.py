@@ -1,24 +1,22 @@
 """The index of a suite: every study's verdicts, as a page and as Markdown for a git host."""
 
-import base64
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from simstudy.plotting.markdown import inline as as_markdown
-from simstudy.plotting.page import render
-from simstudy.plotting.wording import counted, evidence, one_line, with_mcse
+from simstudy.plotting import document as doc
+from simstudy.plotting.html import as_html
+from simstudy.plotting.markdown import as_markdown
+from simstudy.plotting.prose import anchor, link
+from simstudy.plotting.wording import counted, one_line
 from simstudy.store.folder import Folder
+from simstudy.study.report.verdicts import published_results, verdict_list
 
 _VERDICTS = ("supported", "refuted", "inconclusive")
-_AGREEMENT = {True: "agrees", False: "disagrees", None: "undecided"}
 _SHRINK = 0.6
 """Of a report's PNG, which is made for print."""
-_BLOCK_MARK = re.compile(r"^[-+=](?![\d.])|#")
 
 
 @dataclass(frozen=True)
@@ -65,101 +63,46 @@ def _by_topic(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     return topics
 
 
-def _published(row: Mapping[str, Any]) -> str:
-    return (
-        "in words" if row["published"] is None else f"{row['published']:g} ± {row['tolerance']:g}"
-    )
-
-
-def _comparisons(entries: Sequence[Entry]) -> list[dict[str, str]]:
-    return [
-        {
-            "study": entry.name,
-            **{key: row[key] for key in ("source", "quantity", "note")},
-            "published": _published(row),
-            "ours": with_mcse(row["ours"], row["mcse"]),
-            "agreement": _AGREEMENT[row["agrees"]],
-        }
-        for entry in entries
-        for row in entry.published
-    ]
-
-
-def _shrink(source: Path, files: Folder, name: str) -> Path:
+def _shrink(source: Path, files: Folder, name: str) -> None:
     from PIL import Image  # Matplotlib's own
 
     with Image.open(source) as image, files.replacing(name, durable=False) as temporary:
         size = (round(image.width * _SHRINK), round(image.height * _SHRINK))
         small = image.convert("RGB").resize(size, Image.Resampling.LANCZOS)
         small.save(temporary, "png", optimize=True)
-    return files.path / name
 
 
-def _plain(text: object) -> str:
-    """Text that Markdown leaves as it is."""
-    return _BLOCK_MARK.sub(r"\\\g<0>", as_markdown(one_line(text).strip()))
-
-
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = (headings, ["---"] * len(headings), *rows)
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _stressed(word: str) -> str:
-    return f"**{word}**" if word in ("refuted", "disagrees") else word
-
-
-def _study(entry: Entry, pictures: Mapping[str, Path]) -> Iterator[str]:
-    yield f"### {_plain(entry.title)}"
-    yield _plain(entry.question)
-    if entry.error:
-        yield f"**Failed.** {_plain(entry.error)}"
-    if entry.verdicts:
-        yield _table(
-            ["Claim", "Verdict", "Evidence"],
+def _index(entries: Sequence[Entry], command: str, reported: Sequence[str]) -> Iterator[doc.Block]:
+    """It links to the reports of the studies that are `reported`."""
+    topics, rows = _by_topic(entries), list[str | list[str]]()
+    for topic, own in topics.items():
+        rows.append(one_line(topic))
+        rows += (
             [
-                [_plain(v["statement"]), _stressed(v["verdict"]), _plain(" ".join(evidence(v)))]
-                for v in entry.verdicts
-            ],
+                link(e.title, f"#{anchor(e.title)}"),
+                one_line(e.name),
+                tally([e]) + ", failed" * bool(e.error),
+            ]
+            for e in own
         )
-    if entry.name in pictures:
-        yield f"![{_plain(entry.title)}](figures/{quote(pictures[entry.name].name)})"
-        yield _plain(entry.caption)
-
-
-def _markdown(
-    entries: Sequence[Entry], pictures: Mapping[str, Path], command: str
-) -> Iterator[str]:
-    yield f"# Verdicts\n\n{_summary(entries)} To compute them again:\n\n    {one_line(command)}"
-    yield _table(
-        ["Topic", "Study", "Name", "Verdicts"],
-        [
-            ["" if i else _plain(topic), _plain(entry.title), _plain(entry.name), tally([entry])]
-            for topic, own in _by_topic(entries).items()
-            for i, entry in enumerate(own)
-        ],
+    yield doc.Heading("Verdicts", 1)
+    yield doc.Paragraph(f"{_summary(entries)} To compute them again:", "lead")
+    yield doc.Preformatted(command)
+    yield doc.Table(["study", "name", "verdicts"], rows)
+    yield from published_results(
+        [row for own in topics.values() for e in own for row in e.published]
     )
-    if comparisons := _comparisons(entries):
-        keys = ("source", "quantity", "published", "ours")
-        yield "## Published results"
-        yield _table(
-            [
-                "Source",
-                "Quantity or finding",
-                "Published ± tolerance",
-                "Ours (MCSE)",
-                "Result",
-                "Note",
-            ],
-            [
-                [*(_plain(row[k]) for k in keys), _stressed(row["agreement"]), _plain(row["note"])]
-                for row in comparisons
-            ],
-        )
-    for topic, own in _by_topic(entries).items():
-        yield f"## {_plain(topic)}"
+    for topic, own in topics.items():
+        yield doc.Heading(one_line(topic))
         for entry in own:
-            yield from _study(entry, pictures)
+            report = link("Full report", f"./{entry.name}/report.html") * (entry.name in reported)
+            yield doc.Heading(one_line(entry.title), 3)
+            yield doc.Paragraph(f"{one_line(entry.question)} {report}".strip())
+            yield doc.Paragraph(entry.error and f"Failed. {one_line(entry.error)}", "warning")
+            yield verdict_list(entry.verdicts)
+            if entry.picture:
+                caption = one_line(entry.caption or entry.title)
+                yield doc.Figure(f"figures/{entry.name}", caption, ("png",))
 
 
 def index_files(pictured: Iterable[str]) -> list[str]:
@@ -169,23 +112,10 @@ def index_files(pictured: Iterable[str]) -> list[str]:
 
 def write_index(entries: Sequence[Entry], out: Path, command: str) -> None:
     """Write index.html, README.md and figures/ in `out`, which holds a folder for each study."""
-    files, topics = Folder(out), _by_topic(entries)
-    entries = [entry for own in topics.values() for entry in own]
-    pictures = {
-        entry.name: _shrink(entry.picture, files, f"figures/{entry.name}.png")
-        for entry in entries
-        if entry.picture
-    }
-    paragraphs = filter(None, _markdown(entries, pictures, command))
-    files.write("README.md", "\n\n".join(paragraphs) + "\n")
-    page = render(
-        "index.html.jinja",
-        topics=topics,
-        summary=_summary(entries),
-        command=command,
-        comparisons=_comparisons(entries),
-        reported={e.name for e in entries if (out / e.name / "report.html").exists()},
-        pictures={name: base64.b64encode(p.read_bytes()).decode() for name, p in pictures.items()},
-        evidence=evidence,
-    )
-    files.write("index.html", page)
+    files = Folder(out)
+    for entry in entries:
+        if entry.picture:
+            _shrink(entry.picture, files, f"figures/{entry.name}.png")
+    reported = [entry.name for entry in entries if (out / entry.name / "report.html").exists()]
+    files.write("README.md", as_markdown(_index(entries, command, [])))  # it stands alone
+    files.write("index.html", as_html(_index(entries, command, reported), out))

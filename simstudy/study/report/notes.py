@@ -12,9 +12,9 @@ from simstudy.plotting.wording import cell_text, counted, listed, one_line
 from simstudy.study.report.view import View
 
 
-def partial_note(view: View) -> str | None:
+def partial_note(view: View) -> str:
     if not view.dataset.attrs.get("partial"):
-        return None
+        return ""
     unfinished = int((view.dataset["cell_status"] == "partial").sum())
     where = f" in {counted(unfinished, 'cell')}" if view.factors else ""
     return (
@@ -80,6 +80,21 @@ def _cells(view: View) -> Iterator[str]:
         yield f"The study excludes {counted(statuses['skipped'], 'cell')} of its grid."
 
 
+def _intervals(view: View) -> Iterator[str]:
+    effects = {
+        "n_withheld": "withheld in {} replicates, which count as misses",
+        "n_open": "open on a side in {} replicates, which the width leaves out",
+    }
+    for name in filter(view.has, effects):
+        for at in view.across(["protocol", "metric"]):
+            cells = list(view.across(view.factors, at))
+            count, ran = (np.nansum([view.at(v, c) for c in cells]) for v in (name, "n_replicates"))
+            if count:
+                label, metric = (view.label(at, [dim]) for dim in ("protocol", "metric"))
+                effect = effects[name].format(f"{count:,.0f} of {ran:,.0f}")
+                yield f"{label}: the interval of {metric} is {effect}."
+
+
 def _heavy_tails(view: View) -> Iterator[str]:
     for measure, what in ((view.best_bias, "bias"), ("mse", "MSE")):
         heavy = Counter(
@@ -105,10 +120,12 @@ def notes(view: View) -> list[str]:
         *_causes(view, "warning", "Warned, result kept"),
         *_undefined(view),
         *_skipped_folds(view),
+        *_intervals(view),
     ]
     if view.values("n_failed").any():
         found.append(
-            "Where replicates gave no estimate, summaries are conditional on a defined one."
+            "Where replicates gave no estimate, summaries of the estimate and the error are "
+            "conditional on a defined one. Those of the truth alone use every truth."
         )
     if unused := View(view.dataset).unused_names:
         found.append(f"These keys of names match nothing: {listed(map(one_line, unused))}.")

@@ -3,17 +3,18 @@
 import itertools
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 import numpy as np
 
-from simstudy.analysis.measures import COMPARISONS, is_share_beyond, variable
+from simstudy.analysis.measures import COMPARISONS, on_demand, variable
 from simstudy.analysis.results import Position, compare
 from simstudy.analysis.series import Status
 from simstudy.analysis.slabs import slabs
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.wording import listed
-from simstudy.study.report.markup import FORMATS, Table, csv_text
+from simstudy.study.report.design import tuning_text
+from simstudy.study.report.markup import FORMATS, MeasureTable, csv_text
 from simstudy.study.report.view import MARKS, Reading, View, as_list, measure_name, renamed
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 Names = str | Sequence[str] | None
+DisplayedAs = Mapping[str, str | Mapping[str, str]]
 MEASURE = "measure"
 """Stands for the list of measures among a table's rows or columns."""
 PAIRED = tuple(COMPARISONS)
@@ -90,14 +92,14 @@ def build(
     rows: Names = None,
     columns: Names = None,
     digits: int | None = None,
-) -> Table:
+) -> MeasureTable:
     if digits is not None and (type(digits) is not int or not 0 <= digits <= 15):
         raise InputError(f"digits must be a whole number from 0 to 15, not {digits!r}.")
     wanted = map(str, as_list(measures or usual_measures(view)))
     names = ["bias" if name == "plain_bias" else name for name in wanted]  # as claims call it
     down, along = _arranged(view, rows, columns)
     for name in names:
-        if name not in view.measures and not is_share_beyond(name):
+        if name not in view.measures and not on_demand(name):
             side = ("_mcse", "_pareto_k")
             raise unknown("measure", name, (m for m in view.measures if not m.endswith(side)))
     titles = [measure_name(name) for name in names]
@@ -122,17 +124,18 @@ def build(
                 ]
             )
             readings.append([_reading(view, names[at[MEASURE]], at, digits) for at in places])
-    return Table(
+    signs = _sign_notes(view, digits) if "bias_conditioned" in names else []
+    return MeasureTable(
         list(map(view.names.of, down)),
         [heading(column, titles) for column in heads],
         [", ".join(heading(column, names)) for column in heads],
         labels,
         readings,
-        _sign_notes(view, digits) if "bias_conditioned" in names else [],
+        list(filter(None, [tuning_text(view), *signs])),
     )
 
 
-def in_labels(view: View, *layout: Any) -> Table:
+def in_labels(view: View, *layout: Any) -> MeasureTable:
     """As `build`, without display names: CSV is for programs, and keeps the dataset's labels."""
     return build(View(view.dataset, named=False), *layout)
 
@@ -142,18 +145,38 @@ def table(
     measures: Names = None,
     rows: Names = None,
     columns: Names = None,
-    format: str = "markdown",
+    format: Literal["markdown", "latex", "csv"] = "markdown",
     *,
     reference: str | None = None,
     digits: int | None = None,
-    names: Mapping[str, Any] | None = None,
+    names: DisplayedAs | None = None,
     math: bool | None = None,
 ) -> str:
-    """Measures, each rounded to its MCSE, as `markdown`, `latex` or `csv`.
+    """Lay out a study's measures, each rounded to its Monte Carlo standard error.
 
-    `rows` and `columns` name dimensions, or "measure". With a `reference` protocol the measures
-    `mse_difference`, `mse_ratio` and `n_pairs` exist too, and are the default. `digits` fixes
-    the decimal places, and `names` and `math` add to the study's keys of those names.
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one.
+    measures
+        Such as ``["bias", "mse"]``; by default those of the report's summary.
+    rows, columns
+        Dimensions, or "measure". Those that neither names go to the rows.
+    format
+        The language of the text that is returned.
+    reference
+        A protocol to compare the others with. It adds the measures ``mse_difference``,
+        ``mse_ratio`` and ``n_pairs``, and makes them the default.
+    digits
+        Decimal places, in place of rounding to the MCSE.
+    names
+        Display names of factors and levels, on top of the study's.
+    math
+        Whether text between dollar signs in the names is a formula.
+
+    Returns
+    -------
+    str
     """
     if format not in FORMATS:
         raise unknown("table format", format, FORMATS)
@@ -165,7 +188,18 @@ def table(
 
 
 def replicates_frame(dataset: "xr.Dataset") -> "pd.DataFrame":
-    """A row for each cell, protocol, metric and replicate that was run."""
+    """List every replicate of a study.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each cell, protocol, metric and replicate that was run.
+    """
     import pandas as pd
 
     view = View(dataset)

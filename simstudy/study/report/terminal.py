@@ -3,29 +3,22 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
-
 from simstudy.analysis.claims import judge
 from simstudy.analysis.results import Position
-from simstudy.plotting.wording import counted, evidence, one_line
-from simstudy.study.report.design import difference_text, headline, nulls_text, size_text
+from simstudy.plotting import document as doc
+from simstudy.plotting.prose import TONES, badge, mark
+from simstudy.plotting.terminal import show
+from simstudy.plotting.wording import counted, one_line
+from simstudy.study.report import design
 from simstudy.study.report.notes import notes, partial_note
-from simstudy.study.report.view import MARKS, TESTS, Reading, View, measure_name
+from simstudy.study.report.verdicts import verdict_list
+from simstudy.study.report.view import QUANTILES, TESTS, Reading, View, footnotes, measure_name
 
 if TYPE_CHECKING:
     import xarray as xr
 
 MOST_ROWS = 48
 MOST_NOTES = 12
-_STYLES = {
-    "optimistic": "dark_orange3",
-    "pessimistic": "dodger_blue2",
-    "supported": "bold dodger_blue2",
-    "refuted": "bold dark_orange3",
-    "inconclusive": "bold",
-}
 _WITH_MCSE = ("bias", "bias_conditioned", "mse", "median_error", "coverage", *TESTS[2:])
 _HEADINGS = {
     "mean_estimate": "estimate",
@@ -36,83 +29,6 @@ _HEADINGS = {
 
 Groups = dict[str, list[Position]]
 """The rows under each cell's heading."""
-
-
-class _Screen:
-    """Prints `Text` only, so that nothing of a user's is read as markup."""
-
-    def __init__(self) -> None:
-        self.console = Console(highlight=False)
-
-    def line(self, text: Text | str = "", style: str = "") -> None:
-        text = Text(text, style) if isinstance(text, str) else text
-        text.plain = text.plain.encode(self.console.encoding, "replace").decode(
-            self.console.encoding
-        )
-        text.rstrip()
-        self.console.print(text, soft_wrap=True)
-
-    def paragraph(self, text: str, lead: Text | str = "", style: str = "") -> None:
-        """Wrapped at spaces alone, under a hanging `lead`."""
-        margin, width, lines = Text(" " * len(lead)), min(self.console.width, 100) - len(lead), [""]
-        for word in text.split():
-            if lines[-1] and cell_len(f"{lines[-1]} {word}") > width:
-                lines.append("")
-            lines[-1] = f"{lines[-1]} {word}".lstrip()
-        for number, line in enumerate(lines):
-            self.line(Text.assemble(margin if number else lead, (line, style)))
-
-
-def _column(measure: str, readings: list[Reading]) -> list[Text]:
-    """The heading and the entries, all of one width."""
-    heading = _HEADINGS.get(measure, measure_name(measure))
-    if isinstance(readings[0].value, str):
-        texts = [heading, *(reading.value for reading in readings)]
-        width = max(map(len, texts))
-        return [Text(text.ljust(width), _STYLES.get(text, "")) for text in texts]
-    numbers = [str(r) if measure in _WITH_MCSE else r.number for r in readings]
-    width, margin = max(map(len, [heading, *numbers])), max(len(r.marks) for r in readings)
-    marks = ["", *(reading.marks for reading in readings)]
-    return [
-        Text(number.rjust(width) + mark.ljust(margin))
-        for number, mark in zip([heading, *numbers], marks, strict=True)
-    ]
-
-
-def _fitting(columns: list[list[Text]], room: int) -> Iterator[list[list[Text]]]:
-    """Columns that do not fit go to a further table; none is ever squeezed."""
-    block: list[list[Text]] = []
-    for column in columns:
-        if block and sum(len(c[0]) + 2 for c in (*block, column)) > room:
-            yield block
-            block = []
-        block.append(column)
-    yield block
-
-
-def _print_table(screen: _Screen, view: View, groups: Groups, *parts: Sequence[str]) -> set[str]:
-    """One table if the `parts` fit side by side, else one each. Returns the marks that it used."""
-    rows = [at for group in groups.values() for at in group]
-    readings = {m: [view.reading(m, at) for at in rows] for part in parts for m in part}
-    labels = ["protocol", *(view.label(at, ["protocol"]) for at in rows)]
-    width = max(map(cell_len, labels))
-    room = screen.console.width - width
-    tables = [[_column(measure, readings[measure]) for measure in part] for part in parts]
-    if len(whole := list(_fitting([column for part in tables for column in part], room))) > 1:
-        whole = [block for part in tables for block in _fitting(part, room)]
-    for block in whole:
-        lines = (
-            Text("  ").join([Text(label + " " * (width - cell_len(label))), *entries])
-            for label, *entries in zip(labels, *block, strict=True)
-        )
-        screen.line()
-        screen.line(next(lines).plain, "bold")
-        for heading, group in groups.items():
-            if heading:
-                screen.paragraph(heading, "-- ", "italic")
-            for _ in group:
-                screen.line(next(lines))
-    return {mark for column in readings.values() for reading in column for mark in reading.marks}
 
 
 def _groups(view: View) -> Groups:
@@ -135,74 +51,73 @@ def _abridged(groups: Groups) -> Groups:
     return {heading: rows for i, (heading, rows) in enumerate(groups.items()) if i in kept}
 
 
-def _print_directions(screen: _Screen, view: View, groups: Groups) -> None:
+def _cell(measure: str, reading: Reading) -> str:
+    if isinstance(reading.value, str):
+        return badge(reading.value) if reading.value in TONES else reading.value
+    return (str(reading) if measure in _WITH_MCSE else reading.number) + mark(reading.marks)
+
+
+def _table(view: View, groups: Groups, measures: Sequence[str], read: list[Reading]) -> doc.Table:
+    """Its readings are added to `read`."""
+    rows: list[str | list[str]] = []
+    for heading, group in groups.items():
+        rows += [heading] * bool(heading)
+        for at in group:
+            read += (readings := [view.reading(measure, at) for measure in measures])
+            rows.append([view.label(at, ["protocol"]), *map(_cell, measures, readings)])
+    numeric = {i for i, reading in enumerate(readings, 1) if not isinstance(reading.value, str)}
+    headings = (_HEADINGS.get(measure, measure_name(measure)) for measure in measures)
+    return doc.Table(["protocol", *headings], rows, numeric)
+
+
+def _directions(view: View, groups: Groups) -> Iterator[str]:
     for index, label in enumerate(view.levels["protocol"]):
         rows = [at for group in groups.values() for at in group if at["protocol"] == index]
         found = [view.at("direction", at) for at in rows]
         counts = (f"{word} in {found.count(word)}" for word in sorted(set(found)))
-        screen.paragraph(f"{one_line(label)}: {', '.join(counts) or 'not run'}", "  ")
+        yield f"{one_line(label)}: {', '.join(counts) or 'not run'}"
 
 
-def _print_measures(screen: _Screen, view: View, groups: Groups) -> None:
-    shown = _abridged(groups)
-    spread = ["sd", "mse", *["mse_corrected"] * view.sampled_truth]
-    spread += ["coverage"] * view.has("coverage")
-    centre = ["mean_estimate", "mean_truth", view.best_bias, "direction"]
-    marks = _print_table(screen, view, shown, centre, spread)
+def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
+    shown, read = _abridged(groups), list[Reading]()
+    measures = ["mean_estimate", "mean_truth", view.best_bias, "direction", "sd", "mse"]
+    measures += ["mse_corrected"] * view.sampled_truth + ["coverage"] * view.has("coverage")
+    yield _table(view, shown, measures, read)
     if view.compares:
-        tests = TESTS if view.has("rejection_rate") else TESTS[-1:]
-        marks |= _print_table(screen, view, shown, tests)
-    if not view.settings_tuned:
-        shown = {
-            heading: rows
-            for heading, rows in shown.items()
-            if any("!" in view.reading(m, at).marks for at in rows for m in ("bias", "sd", "mse"))
-        }
-    if shown:
-        quantiles = ["error_q05", "error_q25", "median_error", "error_q75", "error_q95"]
-        marks |= _print_table(screen, view, shown, [*quantiles, "median_direction"])
-    screen.line()
+        yield _table(view, shown, TESTS if view.has("rejection_rate") else TESTS[-1:], read)
     key = "Error = estimate - truth. In brackets: Monte Carlo standard errors (MCSE)."
-    screen.paragraph(
-        key
-        + " 5% to 95% are quantiles of the error, and the direction beside them is the median's."
-        * bool(shown),
-        style="dim",
-    )
-    if view.has("rejection_rate"):
-        screen.paragraph(nulls_text(), style="dim")
-    for mark in (mark for mark in MARKS if mark in marks):
-        screen.paragraph(MARKS[mark], Text(f"{mark} ", "dim"), "dim")
-    if (count := len(_abridged(groups))) < len(groups):
-        screen.line()
-        screen.paragraph(f"Shown: {count} of {len(groups)} cells; the report has all. Over all:")
-        _print_directions(screen, view, groups)
+    skewed = {
+        heading: rows
+        for heading, rows in shown.items()
+        if view.settings_tuned
+        or any("!" in view.reading(m, at).marks for at in rows for m in ("bias", "sd", "mse"))
+    }
+    if skewed:
+        yield _table(view, skewed, [*QUANTILES, "median_direction"], read)
+        key += " 5% to 95% are quantiles of the error, and their direction is the median's."
+    yield doc.Paragraph(key, "note")
+    yield doc.Definitions([(k, [doc.Paragraph(v, "note")]) for k, v in footnotes(read).items()])
+    yield doc.Paragraph(design.nulls_text() * view.has("rejection_rate"), "note")
+    if len(shown) < len(groups):
+        yield doc.Heading(f"Shown: {len(shown)} of {len(groups)} cells; the report has all")
+        yield doc.Bullets(list(_directions(view, groups)))
+
+
+def _summary(view: View) -> Iterator[doc.Block]:
+    yield doc.Heading(design.headline(view), 1)
+    yield doc.Paragraph(design.size_text(view))
+    yield doc.Paragraph(partial_note(view), "warning")
+    if verdicts := judge(view.dataset):
+        yield from (doc.Heading("Verdicts"), verdict_list(verdicts))
+    yield doc.Paragraph(design.difference_text(view))
+    if groups := _groups(view):
+        yield from _measures(view, groups)
+    if found := notes(view):
+        if (more := len(found) - MOST_NOTES) > 0:
+            found[MOST_NOTES:] = [f"The report has {counted(more, 'more note')}."]
+        yield from (doc.Heading("Notes"), doc.Bullets(found))
 
 
 def print_summary(dataset: "xr.Dataset") -> None:
-    """Each protocol's figures, the notes that qualify them, and the verdicts."""
-    view, screen = View(dataset, named=False), _Screen()
-    screen.paragraph(headline(view), style="bold")
-    screen.paragraph(size_text(view))
-    if view.compares:
-        screen.paragraph(difference_text(view))
-    if partial := partial_note(view):
-        screen.paragraph(partial, style="bold")
-    if groups := _groups(view):
-        _print_measures(screen, view, groups)
-    if found := notes(view):
-        screen.line()
-        screen.line("Notes", "bold")
-        for note in found[:MOST_NOTES]:
-            screen.paragraph(note, "- ")
-        if len(found) > MOST_NOTES:
-            screen.paragraph(
-                f"The report has {counted(len(found) - MOST_NOTES, 'more note')}.", "- "
-            )
-    if verdicts := judge(dataset):
-        screen.line()
-        screen.line("Verdicts", "bold")
-    for verdict in verdicts:
-        lead = Text(verdict["verdict"].ljust(14), _STYLES[verdict["verdict"]])
-        screen.paragraph(one_line(verdict["statement"]), lead)
-        screen.paragraph(" ".join(evidence(verdict)), " " * len(lead), "dim")
+    """The verdicts, each protocol's figures, and the notes that qualify them."""
+    show(_summary(View(dataset, named=False)))

@@ -3,21 +3,23 @@
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from simstudy.analysis.measures import MEASURES, VARIABLES, is_share_beyond, variable
+from simstudy.analysis.entries import Measure
+from simstudy.analysis.measures import MEASURES, VARIABLES, on_demand, variable
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.statistic import HEAVY
-from simstudy.analysis.summary import share_and_mcse
+from simstudy.analysis.summary import summary_of
 from simstudy.config.describe import flatten
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError, unknown
-from simstudy.plotting.wording import level_text, one_line, rounded, rounded_mcse
+from simstudy.plotting.wording import level_text, rounded, rounded_mcse
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -26,11 +28,12 @@ MARKS = {
     "c": "conditioned estimator: the bias without the noise of the test rows, so not exactly the "
     "mean estimate minus the mean truth",
     "!": f"heavy tails (Pareto k above {HEAVY}): trust neither this mean nor its MCSE",
-    "*": "some replicates gave no estimate; conditional on those that did",
+    "*": "some replicates gave no value; conditional on those that did",
 }
 ROOTS = {name: entry.root_of for name, entry in MEASURES.items() if entry.root_of}
 """Measures that are not stored, and the variable of which each is the square root."""
 TESTS = ("test_name", "nominal_level", "rejection_rate", "correct_choice")
+QUANTILES = ("error_q05", "error_q25", "median_error", "error_q75", "error_q95")
 SIGNED = [name for name, entry in VARIABLES.items() if entry.kind == "signed"]
 SPREADS = [*(name for name, entry in VARIABLES.items() if entry.kind == "positive"), "n_fits"]
 
@@ -41,6 +44,10 @@ def measure_name(measure: str) -> str:
 
 def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+
+
+def _is_path(level: Any) -> bool:
+    return isinstance(level, str) and (level[:1] in ("/", "\\") or level[1:3] in (":/", ":\\"))
 
 
 class Reading(NamedTuple):
@@ -77,6 +84,12 @@ class Reading(NamedTuple):
         return f"{self.number} ({self.error})" if self.error else self.number
 
 
+def footnotes(readings: Iterable[Reading]) -> dict[str, str]:
+    """What the marks of these readings mean."""
+    used = {mark for reading in readings for mark in reading.marks}
+    return {mark: meaning for mark, meaning in MARKS.items() if mark in used}
+
+
 class View(Results):
     def __init__(self, dataset: "xr.Dataset", *, named: bool = True) -> None:
         """Unless `named`, labels are those that claims and commands use."""
@@ -84,6 +97,7 @@ class View(Results):
         self.config: dict[str, Any] = json.loads(dataset.attrs.get("config", "{}"))
         names = as_names(self.config.get("names") if named else None)
         self.names = DisplayNames(names, bool(self.config.get("math")))
+        self.named = named
         self._values: dict[str, Array] = {}
 
     @cached_property
@@ -178,14 +192,25 @@ class View(Results):
     def shown(self, dim: str, index: int) -> Any:
         """A level's name as prose or, if it is a number without one, that number."""
         level = self.levels[dim][index]
-        own = one_line(level) if isinstance(level, str) else level
-        return self.names.of_level(dim, level) or own
+        if isinstance(level, str):
+            return self.level_name(dim, level)
+        return self.names.of_level(dim, level) or level
 
     def shown_levels(self, dim: str) -> list[Any]:
         return [self.shown(dim, index) for index in range(len(self.levels[dim]))]
 
     def level_name(self, dim: str, level: Any) -> str:
-        return self.names.of_level(dim, level) or level_text(level)
+        """Files are shown without the folder that they share, which is this machine's."""
+        if name := self.names.of_level(dim, level):
+            return name
+        if self.named and _is_path(level):
+            paths = [
+                re.split(r"[/\\]", p) for p in (level, *self.levels.get(dim, ())) if _is_path(p)
+            ]
+            folders = zip(*(path[:-1] for path in paths), strict=False)
+            shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, folders)))
+            level = "/".join(paths[0][shared:])
+        return level_text(level)
 
     @cached_property
     def unused_names(self) -> list[str]:
@@ -197,9 +222,14 @@ class View(Results):
         """`bias_conditioned` falls back on the plain bias where conditioning is not valid."""
         if measure == "bias_conditioned" and self.at("bias_estimator", position) != "conditioned":
             measure = "bias"
-        if is_share_beyond(measure):
-            marks = "*" if self.at("n_failed", position) > 0 else ""
-            return Reading(*share_and_mcse(self.series(position), measure), marks)
+        entry, lacking = variable(measure), self.at("n_failed", position) > 0
+        own_replicates = isinstance(entry, Measure) and entry.needs and measure in self.dataset
+        if on_demand(measure) or (own_replicates and (lacking or measure == "width")):
+            series = self.series(position)
+            with np.errstate(all="ignore"):
+                value, mcse = summary_of(series, measure)
+                marks = "!" * (series.tail(measure) > HEAVY) + "*" * bool(series.lacking(measure))
+            return Reading(value) if math.isnan(value) else Reading(value, mcse, marks)
         stored = ROOTS.get(measure, measure)
         if isinstance(value := self.at(stored, position), str):
             return Reading(value)
@@ -210,18 +240,17 @@ class View(Results):
                 value, mcse = self.series(position).value_and_mcse(measure)
         elif measure in ROOTS and value > 0:
             value, mcse = math.sqrt(value), mcse / (2 * math.sqrt(value))
-        if math.isnan(value) or variable(measure).kind == "count":
+        if math.isnan(value) or entry.kind == "count":
             return Reading(value)
         applies = (
             measure == "bias_conditioned",
-            self._pareto_k(measure, position) > HEAVY,
-            self.at("n_failed", position) > 0,
+            self.pareto_k(measure, position) > HEAVY,
+            lacking,
         )
-        rounded_by = variable(measure).rounded_by
-        resolution = self.at(rounded_by, position) if rounded_by else math.nan
+        resolution = self.at(entry.rounded_by, position) if entry.rounded_by else math.nan
         return Reading(value, mcse, "".join(itertools.compress(MARKS, applies)), resolution)
 
-    def _pareto_k(self, measure: str, position: Position) -> float:
+    def pareto_k(self, measure: str, position: Position) -> float:
         other = variable(measure).same_tail_as
         averaged = MEASURES[other].stored_as or other if other else measure
         if f"{averaged}_pareto_k" in self.dataset:

@@ -1,35 +1,40 @@
 """The report of a study: one page, and its figures and tables as files."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from simstudy.analysis import published
 from simstudy.analysis.claims import judge
 from simstudy.analysis.measures import extra_measures
 from simstudy.config.design import Design
 from simstudy.engine.plan import Plan
-from simstudy.plotting import wording
-from simstudy.plotting.html import inline
-from simstudy.plotting.page import render
-from simstudy.plotting.prose import code
+from simstudy.plotting import citations
+from simstudy.plotting import document as doc
+from simstudy.plotting.html import as_html
+from simstudy.plotting.latex import as_latex_document
+from simstudy.plotting.markdown import as_markdown
+from simstudy.plotting.prose import cited, code, link
 from simstudy.plotting.style import styled
+from simstudy.plotting.wording import one_line, without_folders
 from simstudy.store.files import figure_files
 from simstudy.store.folder import REPORT_LIST, Folder
 from simstudy.study.figures.gallery import (
-    Picture,
     default_specs,
     draw_figures,
     files_of,
     possible_specs,
 )
-from simstudy.study.methods.documents import PAPER_FILES, Exhibit, Paper
-from simstudy.study.methods.sections import sections as ademp
+from simstudy.study.methods.sections import design_blocks
 from simstudy.study.report import design
-from simstudy.study.report.markup import FORMATS, Table
+from simstudy.study.report.markup import FORMATS, MeasureTable
 from simstudy.study.report.notes import notes, partial_note
 from simstudy.study.report.tables import (
     PAIRED,
+    DisplayedAs,
     Names,
     build,
     compared,
@@ -37,7 +42,8 @@ from simstudy.study.report.tables import (
     usual_measures,
     write_replicates,
 )
-from simstudy.study.report.view import TESTS, View, renamed
+from simstudy.study.report.verdicts import Verdict, published_results, verdict_list
+from simstudy.study.report.view import QUANTILES, TESTS, View, as_list, renamed
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,13 +51,15 @@ if TYPE_CHECKING:
 MODEST = 50_000
 """Rows up to which replicates.csv is written unasked."""
 _MOST_ROWS_IN_PAPER = 400
+_PAPER_FILES = ("methods.tex", "methods.md", "references.bib")
 _TABLES = ("summary", "tests", "quantiles", "coverage", "comparison", "details")
 
 
 class _Section(NamedTuple):
     name: str
     heading: str  # prose
-    table: Table
+    measures: Sequence[str]
+    table: MeasureTable
     files: dict[str, str]
 
 
@@ -73,10 +81,9 @@ def _sections(
         tests = TESTS if view.has("rejection_rate") else TESTS[-1:]
         wanted["tests"] = "Tests and choices", ["mean_truth_versus", "mean_truth", *tests]
     if view.heavy or view.settings_tuned:
-        quantiles = ["error_q05", "error_q25", "median_error", "error_q75", "error_q95"]
         wanted["quantiles"] = (
             "Quantiles of the error",
-            [*quantiles, "error_iqr", "median_direction"],
+            [*QUANTILES, "error_iqr", "median_direction"],
         )
     if view.has("coverage"):
         shares = ["coverage", "coverage_low", "coverage_high", "miss_below", "miss_above"]
@@ -90,24 +97,96 @@ def _sections(
         table = build(view, names, *layout)
         files = {
             f"tables/{name}.{suffix}": writer(
-                in_labels(view, names, *layout) if suffix == "csv" and view.names.given else table
+                in_labels(view, names, *layout) if suffix == "csv" else table
             )
             for suffix, writer in FORMATS.values()
         }
-        sections.append(_Section(name, heading, table, files))
+        sections.append(_Section(name, heading, as_list(names), table, files))
     return sections
 
 
-def _paper(view: View, sections: list[_Section], pictures: list[Picture], said: list[str]) -> Paper:
-    tables, left_out = [], []
-    for section in sections:
-        stem = f"tables/{section.name}"
-        if len(section.table.labels) <= _MOST_ROWS_IN_PAPER:
-            tables.append(Exhibit(stem, f"{section.heading}.", section.files[f"{stem}.tex"]))
-        else:
-            left_out.append(f"The table in {code(f'{stem}.tex')} is too long to be shown.")
-    figures = [Exhibit(f"figures/{p.name}", p.caption) for p in pictures if p.markup]
-    return Paper(design.headline(view), ademp(view), [*said, *left_out], tables, figures)
+@dataclass(frozen=True)
+class _Report:
+    """The parts that the page and the paper share."""
+
+    view: View
+    verdicts: list[Verdict]
+    notes: list[str]
+    sections: list[_Section]
+    figures: list[doc.Block]
+
+    @cached_property
+    def design(self) -> list[doc.Block]:
+        specs = self.view.config.get("figures") or default_specs(self.view)
+        shown = [measure for section in self.sections for measure in section.measures]
+        shown += [measure for spec in specs for measure in as_list(spec.get("measure", []))]
+        return design_blocks(self.view, shown, self.verdicts)
+
+    @cached_property
+    def works(self) -> list[str]:
+        texts = (block.text for block in self.design if isinstance(block, doc.Paragraph))
+        return sorted({key for text in texts for key in cited(text)})
+
+    def references(self, level: Literal[2, 3]) -> list[doc.Block]:
+        lines = [citations.reference(key) for key in self.works]
+        return [doc.Heading("References", level), doc.Bullets(lines)]
+
+    def page(self, *, csv: bool) -> Iterator[doc.Block]:
+        view = self.view
+        yield doc.Heading(design.headline(view), 1)
+        yield doc.Paragraph(one_line(view.config.get("question") or ""), "lead")
+        yield doc.Paragraph(design.size_text(view), "note")
+        yield doc.Paragraph(design.difference_text(view))
+        yield doc.Paragraph(partial_note(view), "warning")
+        if self.verdicts:
+            yield from (doc.Heading("Verdicts"), verdict_list(self.verdicts, cells=True))
+        yield from published_results(published.compare_published(view.dataset))
+        if self.notes:
+            yield from (doc.Heading("Notes"), doc.Bullets(self.notes))
+        yield from (doc.Heading("Figures"), *self.figures, doc.Heading("Tables"))
+        for section in self.sections:
+            table = section.table.block
+            folded = len(table.rows) > (60 if section.name == "summary" else 16)
+            yield doc.Heading(section.heading, 3)
+            yield doc.Details(f"{len(table.rows)} rows", [table]) if folded else table
+            yield _downloads("Files:", section.files)
+        how = f"{code('simstudy report DIR csv=true')} writes every replicate to replicates.csv."
+        yield (
+            _downloads("Every replicate:", ["replicates.csv"])
+            if csv
+            else doc.Paragraph(how, "note")
+        )
+        yield from (doc.Heading("Design"), _downloads("For a paper:", _PAPER_FILES))
+        yield from (*self.design, *self.references(3))
+        yield from (doc.Heading("Reproduce"), doc.Preformatted(view.dataset.attrs["command"]))
+        yield from (doc.Paragraph(line, "note") for line in design.versions(view))
+
+    def _exhibits(self) -> Iterator[doc.Block]:
+        for section in self.sections:
+            yield doc.Heading(section.heading, 3)
+            too_long = f"The table in {code(f'tables/{section.name}.tex')} is too long to be shown."
+            fits = len(section.table.labels) <= _MOST_ROWS_IN_PAPER
+            yield section.table.block if fits else doc.Paragraph(too_long)
+        yield doc.Heading("Figures", 3)
+        yield from (block for block in self.figures if isinstance(block, doc.Figure))
+
+    def paper(self) -> dict[str, str]:
+        remarks = filter(None, [partial_note(self.view), *self.notes])
+        text: list[doc.Block] = [
+            *(doc.Heading(design.headline(self.view), 1), doc.Heading("Design"), *self.design),
+            *(doc.Heading("Results"), verdict_list(self.verdicts)),
+            doc.Bullets([without_folders(remark) for remark in remarks]),
+        ]
+        return {
+            "methods.tex": as_latex_document([*text, *self._exhibits()], "references"),
+            "methods.md": as_markdown([*text, *self.references(2)]),
+            "references.bib": citations.bibtex(self.works),
+        }
+
+
+def _downloads(lead: str, names: Iterable[str]) -> doc.Paragraph:
+    links = (link(name.rpartition("/")[2], name) for name in names)
+    return doc.Paragraph(f"{lead} {', '.join(links)}", "note")
 
 
 def possible_files(plan: Plan[Design]) -> list[str]:
@@ -115,15 +194,7 @@ def possible_files(plan: Plan[Design]) -> list[str]:
     tuned = list({key: None for job in plan.jobs for key in job.cell.grid.tuned})
     specs = plan.design.figures or possible_specs(tuned, bool(plan.design.factors), plan.compares)
     tables = [f"tables/{name}.{suffix}" for name in _TABLES for suffix, _ in FORMATS.values()]
-    return ["report.html", REPORT_LIST, "replicates.csv", *PAPER_FILES, *tables, *files_of(specs)]
-
-
-def _published(view: View) -> list[dict[str, Any]]:
-    if not view.config.get("published"):
-        return []
-    from simstudy.analysis.published import compare_published
-
-    return compare_published(view.dataset)
+    return ["report.html", REPORT_LIST, "replicates.csv", *_PAPER_FILES, *tables, *files_of(specs)]
 
 
 def write_report(
@@ -137,51 +208,52 @@ def write_report(
     csv: bool | None = None,
     slides: bool = False,
     digits: int | None = None,
-    names: Mapping[str, Any] | None = None,
+    names: DisplayedAs | None = None,
     math: bool | None = None,
 ) -> Path:
-    """Write report.html, figures/, tables/ and the methods section, and return the page's path.
+    """Write a study's report.html, figures/, tables/ and methods section.
 
-    `measures` chooses the summary table's, `rows` and `columns` arrange every table, and
-    `reference` is the protocol that the others are compared with. `csv` says whether to write
-    replicates.csv; by default it is written unless it would be large. `digits` fixes the tables'
-    decimal places, and `names` and `math` add to the study's keys of those names.
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one.
+    folder
+        Where to write. An earlier report there is replaced, and other files are left alone.
+    measures
+        Those of the summary table.
+    rows, columns
+        The layout of every table: dimensions, or "measure".
+    reference
+        The protocol that the others' MSEs are compared with; by default kfold, or the first.
+    csv
+        Whether to write replicates.csv; by default, up to 50,000 rows.
+    slides
+        Whether figures have large type.
+    digits
+        Decimal places in the tables, in place of rounding to the MCSE.
+    names
+        Display names of factors and levels, on top of the study's.
+    math
+        Whether text between dollar signs in the names is a formula.
+
+    Returns
+    -------
+    pathlib.Path
+        That of report.html.
     """
     view, folder = View(renamed(dataset, names, math)), Path(folder)
-    sections, verdicts = (
-        _sections(view, measures, (rows, columns, digits), reference),
-        judge(dataset),
-    )
+    sections = _sections(view, measures, (rows, columns, digits), reference)
+    verdicts: list[Verdict] = list(judge(dataset))
     texts = {name: text for section in sections for name, text in section.files.items()}
     if csv is None:
         csv = bool(view.values("n_replicates").sum() <= MODEST)
     others = ["replicates.csv", "report.html"] if csv else ["report.html"]
     figures = files_of(view.config.get("figures") or default_specs(view))
-    with (files := Folder(folder)).reporting([*texts, *others, *PAPER_FILES, *figures]) as written:
+    with (files := Folder(folder)).reporting([*texts, *others, *_PAPER_FILES, *figures]) as written:
         with styled(slides):
-            pictures = draw_figures(view, folder)
-        partial, remarks = partial_note(view), notes(View(view.dataset, named=False))
-        paper = _paper(view, sections, pictures, [partial, *remarks] if partial else remarks)
-        texts |= paper.files()
-        texts["report.html"] = render(
-            "report.html.jinja",
-            title=design.headline(view),
-            question=view.config.get("question"),
-            size=design.size_text(view),
-            difference=design.difference_text(view),
-            partial=partial,
-            verdicts=verdicts,
-            published=_published(view),
-            notes=remarks,
-            pictures=pictures,
-            sections=sections,
-            has_csv=csv,
-            paper=paper,
-            prose=inline,
-            command=dataset.attrs["command"],
-            versions=design.versions(view),
-            wording=wording,
-        )
+            drawn = draw_figures(view, folder)
+        report = _Report(view, verdicts, notes(View(view.dataset, named=False)), sections, drawn)
+        texts |= report.paper() | {"report.html": as_html(report.page(csv=csv), folder)}
         if csv:
             with (
                 files.replacing("replicates.csv", durable=False) as temporary,
@@ -191,5 +263,6 @@ def write_report(
             written.append("replicates.csv")
         for name, text in texts.items():
             files.write(name, text, durable=False)  # all of it can be made again
-        written += [*texts, *figure_files(*(f"figures/{p.name}" for p in pictures if p.markup))]
+        stems = (block.stem for block in drawn if isinstance(block, doc.Figure))
+        written += [*texts, *figure_files(*stems)]
     return folder / "report.html"

@@ -3,6 +3,7 @@
 import numpy as np
 
 from simstudy.core.arrays import Bools, Floats
+from simstudy.core.places import in_degrees, is_on_globe
 from simstudy.core.sample import Splits
 from simstudy.study.samples.example import Example
 from simstudy.study.samples.panels import DARK, PALE, Mark, Panel
@@ -19,6 +20,8 @@ def _positions(example: Example) -> tuple[Floats, Floats, str, str]:
     if example.sample.places is None:
         return example.sample.time_ranks[0] + 1.0, example.y, "time", "y"
     places = example.sample.places[0]
+    if is_on_globe(places):
+        return *in_degrees(places), "longitude", "latitude"
     if places.shape[1] == 1:
         return places[:, 0], example.y, "place", "y"
     return places[:, 0], places[:, 1], "first coordinate", "second coordinate"

@@ -1,0 +1,131 @@
+"""A claim as a tree of terms, and its checks against a study."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from simstudy.analysis.measures import extra_column, measure, unknown_measure
+from simstudy.core.errors import InputError, unknown
+
+Selection = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Term:
+    """`bias(kfold)`, or with its own metric and levels `bias(kfold, auc, n=20)`."""
+
+    measure: str
+    protocol: str
+    metric: str | None = None
+    at: Selection = field(default_factory=dict)
+    towards_worse: bool = False  # signed so that positive is pessimistic
+
+    @property
+    def levels(self) -> dict[str, Any]:
+        """All that it fixes, besides its protocol."""
+        return dict(self.at) if self.metric is None else {**self.at, "metric": self.metric}
+
+
+@dataclass(frozen=True)
+class Operation:
+    operator: str  # + - * / ^ abs sqrt
+    operands: tuple["Expression", ...]
+
+
+Expression = Term | Operation | float | str
+"""A string is the name of a factor, and stands for its level."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`effect` is positive, or within `margin` of zero, or has a shape along the factor `along`."""
+
+    statement: str
+    form: Literal["positive", "similar", "rises", "minimum"]
+    effect: Expression
+    margin: Expression = 0.0
+    along: str | None = None
+    where: Mapping[str, list[Any]] = field(default_factory=dict)
+    flipped: bool = False  # the user speaks of minus `effect`
+
+    def leaves(self) -> Iterator[Term | str]:
+        yield from leaves(self.effect)
+        yield from leaves(self.margin)
+
+    @property
+    def terms(self) -> list[Term]:
+        return [leaf for leaf in self.leaves() if isinstance(leaf, Term)]
+
+    @property
+    def fewest_levels(self) -> int:
+        """Of the factor `along`."""
+        return 3 if self.form == "minimum" else 2
+
+    @property
+    def by_medians(self) -> "Claim":
+        """With a median in place of each mean."""
+        return replace(self, effect=_by_medians(self.effect), margin=_by_medians(self.margin))
+
+    def fixes(self, dim: str) -> bool:
+        """Whether every term has its own level of this factor, which the claim then ignores."""
+        return all(dim in term.levels for term in self.terms) and dim not in self.leaves()
+
+    def check(self, protocols: list[str], metrics: list[str], factors: list[str]) -> None:
+        """Refuse names that the study does not have."""
+        terms = self.terms
+        used = [leaf for leaf in self.leaves() if isinstance(leaf, str)]
+        used += [*self.where, *(key for term in terms for key in term.at)]
+        for what, names, known in (
+            ("protocol", [term.protocol for term in terms], protocols),
+            (
+                "metric",
+                [t.metric for t in terms if t.metric] + self.where.get("metric", []),
+                metrics,
+            ),
+            ("factor", [n for n in (*used, self.along) if n not in ("metric", None)], factors),
+        ):
+            for name in names:
+                if name not in known:
+                    raise InputError(
+                        f"In the claim {self.statement!r}: {unknown(what, name, known)}"
+                    )
+
+    def check_extras(self, protocols: Collection[str], known: Sequence[str] | None = None) -> None:
+        """Only `protocols` return numbers of their own, whose measures are `known` after a run."""
+        for term in self.terms:
+            may_have = term.protocol in protocols and (known is None or term.measure in known)
+            if extra_column(term.measure) and not may_have:
+                error = unknown_measure(term.measure, known or ())
+                raise InputError(f"In the claim {self.statement!r}: {error}")
+
+    def check_measures(self, tuned: set[str], *, compares: bool) -> None:
+        """Refuse measures of a choice or a comparison that the study does not make."""
+        for name in (term.measure for term in self.terms):
+            lacking = None
+            if name in ("rejection_rate", "mean_truth_versus") and not compares:
+                lacking = f"{name} needs a second learner. Add versus"
+            elif name == "correct_choice" and not (tuned or compares):
+                lacking = "correct_choice needs a choice. Add tune or versus"
+            elif name.endswith("regret") and (compares or not tuned):
+                lacking = "regret needs a grid, and one learner. Add tune, without versus"
+            if lacking:
+                raise InputError(f"In the claim {self.statement!r}: {lacking}.")
+            if (key := name.removeprefix("chosen_")) != name and key not in tuned:
+                error = unknown("tuned setting", key, sorted(tuned))
+                raise InputError(f"In the claim {self.statement!r}: {error}")
+
+
+def leaves(expression: Expression) -> Iterator[Term | str]:
+    if isinstance(expression, Operation):
+        for operand in expression.operands:
+            yield from leaves(operand)
+    elif not isinstance(expression, float):
+        yield expression
+
+
+def _by_medians(expression: Expression) -> Expression:
+    if isinstance(expression, Operation):
+        return replace(expression, operands=tuple(map(_by_medians, expression.operands)))
+    if isinstance(expression, Term):
+        return replace(expression, measure=measure(expression.measure).robust or expression.measure)
+    return expression
