@@ -20,7 +20,8 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 
 
 def run(program, *words, cwd=ROOT, **options):
-    if status := subprocess.call([str(BIN / program), *words], cwd=cwd, **options):
+    status = subprocess.call([str(BIN / program), *words], cwd=cwd, **options)
+    if status:  # no := here, so that Python 3.6 gets as far as our message
         sys.exit(status)
 
 

@@ -173,6 +173,7 @@ def test_a_suggested_command_on_windows(word, quoted, monkeypatch):
         (r"\\server\share\x.csv or C:/a/y.csv or ~/b/z.csv", "x.csv or y.csv or z.csv"),
         ("/a/x.csv has a share of 1/2", "x.csv has a share of 1/2"),
         ("file:///home/jane/x.csv", "x.csv"),
+        ("postgresql://jane:hunter2@db/x", "postgresql://(hidden)@db/x"),
         (f"in {Path.home()}", "in ~"),
         *((same, same) for same in ("a/b/c, 1 / 2 / 3, (a)/b/c", "see https://x.org/a/b.html")),
     ],

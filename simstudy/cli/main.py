@@ -16,6 +16,7 @@ from simstudy.config.catalogue import Catalogue
 from simstudy.config.files import user_path
 from simstudy.core.errors import InputError, RunError, cause, unknown
 from simstudy.core.imports import modules_on_demand
+from simstudy.core.redaction import without_secrets
 
 _COMMANDS = {
     "run": "simulate.run",
@@ -151,7 +152,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except (InputError, RunError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {without_secrets(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as interrupt:
         print("\nInterrupted.", *getattr(interrupt, "__notes__", []), file=sys.stderr)

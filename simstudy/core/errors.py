@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from simstudy.core.redaction import without_secrets
+
 _WORD = r"""[^\s/\\'":,;<>|]+"""
 _FOLDERS = re.compile(
     rf"""(?:(?<![\w/\\:.~)\]-])(?:[A-Za-z]:|~|file:)?[/\\]+  # where an absolute path begins
@@ -41,4 +43,4 @@ def without_paths(text: str) -> str:
 def cause(error: BaseException) -> str:
     """An exception or a warning in one line, fit to be stored with a result."""
     lines, kind = str(error).strip().splitlines(), type(error).__name__
-    return f"{kind}: {without_paths(lines[0][:2000])[:300]}" if lines else kind
+    return f"{kind}: {without_paths(without_secrets(lines[0][:2000]))[:300]}" if lines else kind

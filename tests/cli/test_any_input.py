@@ -1,13 +1,14 @@
-"""Whatever is typed or written is planned, or refused with an `InputError`."""
+"""Whatever is typed or written is planned, or refused with an `InputError`; valid input runs."""
 
 import os
 
+import numpy as np
 import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from simstudy import InputError, Study
+from simstudy import InputError, Study, judge
 from simstudy.cli import simulate
 from simstudy.cli.arguments import Arguments
 from simstudy.cli.composing import composed
@@ -115,3 +116,40 @@ def test_any_file(file, content, words):
 @given(st.lists(st.sampled_from(TOKENS.split()), min_size=1, max_size=9).map(" ".join))
 def test_any_claim(claim):
     planned_or_refused(lambda: Study(protocols=["kfold", "loo"], factors={"n": [20]}, claims=claim))
+
+
+VALID = {
+    "n": st.integers(20, 60),
+    "seed": st.integers(0, 2**31),
+    "distribution.dim": st.integers(1, 5),
+    "distribution.noise": st.floats(0.01, 100),
+    "learner.penalty": st.floats(0, 1000),
+    "protocol": st.lists(
+        st.sampled_from(["resubstitution", "holdout", "kfold", "loo"]), min_size=1, unique=True
+    ),
+    "metric": st.lists(st.sampled_from(["squared", "absolute"]), min_size=1, unique=True),
+}
+
+
+@settings(max_examples=12)
+@given(st.fixed_dictionaries({}, optional=VALID), st.booleans())
+def test_valid_overrides_run_and_give_finite_results(chosen, swept):
+    words = [f"{key}={written(value)}" for key, value in chosen.items()]
+    study = from_terminal([*words, "replicates=4,6" if swept else "replicates=4"])
+    result = study.run(n_jobs=1, progress=False)
+    assert set(result.n_replicates.values.flat) == ({4, 6} if swept else {4})
+    for dim in chosen.keys() & {"protocol", "metric"}:
+        assert list(result[dim].values) == chosen[dim]
+    for name in ("mean_estimate", "mean_truth", "bias", "bias_mcse", "mse"):
+        assert np.isfinite(result[name]).all(), name
+
+
+def test_a_valid_file_runs_and_its_claims_are_judged(file):
+    claims = ["resubstitution is optimistic", "mse(kfold) < mse(resubstitution) where n = 20"]
+    content = {"protocol": ["resubstitution", "kfold"], "factors": {"n": [20, 30]}}
+    file.write_text(yaml.safe_dump(content | {"replicates": 200, "claims": claims}))
+    for study in (Study.named(file), from_terminal([f"experiment={file}"])):
+        result = study.run(n_jobs=1, progress=False)
+        assert np.isfinite(result.estimate - result.truth).all()
+        first, _ = judge(result)
+        assert first["verdict"] == "supported"
