@@ -15,8 +15,9 @@ from simstudy.core.settings import count, flag, fraction, magnitude
 from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.features import GaussianFeatures, fixed_labels
 from simstudy.distributions.leaves import Leaves
-from simstudy.learners.base import Models, from_shares
+from simstudy.learners.base import Models
 from simstudy.learners.linear import LinearModels
+from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import DiscreteLaw, Law, ScoreLaw, normal_density
 

@@ -12,7 +12,6 @@ from simstudy.core.arrays import Array, Bools, Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import Part
-from simstudy.learners.shares import from_shares as from_shares
 from simstudy.learners.transform import Step
 from simstudy.metrics.base import Output
 

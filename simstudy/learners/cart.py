@@ -247,6 +247,7 @@ class Ensembles(Models):
         which = np.arange(first, first + count)
         nodes, values, roots = self.cut_back(which, np.full(count, depth), np.zeros(count))
         trees = Trees(nodes[: roots[-1]].copy(), values[: roots[-1]].copy(), roots)
+        trees.nodes["weight"] = 0
         members = self.members._replace(first=np.zeros_like(self.members.first))
         return replace(self, trees=trees, members=members)
 

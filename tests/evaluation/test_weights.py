@@ -51,8 +51,8 @@ def test_weights_reach_the_fit_and_the_score(learner, reference, params):
 def test_a_column_of_weights_from_the_terminal(tmp_path):
     path, out = tmp_path / "survey.csv", tmp_path / "out"
     pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "w": WEIGHTS, "y": EVENT}).to_csv(path, index=False)
-    words = [f"data={path}", "target=y", "weights=w", "protocol=holdout", "report=false"]
-    assert main(["evaluate", *words, f"out={out}"]) == 0
+    words = [f"data={path}", "target=y", "weights=w", "learner=logistic", "protocol=holdout"]
+    assert main(["evaluate", *words, "report=false", f"out={out}"]) == 0
     found = simstudy.load(out)
     test = found["row"].values - 2
     train = np.setdiff1d(np.arange(60), test)
@@ -128,3 +128,11 @@ def test_an_interval_covers_under_unequal_weights(metric, truth):
 def test_what_cannot_use_weights_says_so(keys, message):
     with pytest.raises(InputError, match=message):
         evaluate(X, AMOUNT, **{"weights": WEIGHTS} | keys)
+
+
+@pytest.mark.parametrize("learner", ["ridge", "lasso", "svm", "tree"])
+def test_a_training_set_without_weight_fails_with_that_cause(learner):
+    weights = 1.0 * (np.arange(60) < 20)
+    result = evaluate(X, AMOUNT, learner=learner, protocol=KFold(3), weights=weights, checks=False)
+    assert np.isnan(result.estimate)
+    assert any("weight" in text for text in result.cautions)

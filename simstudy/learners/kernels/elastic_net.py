@@ -122,7 +122,7 @@ def _is_minimum(data: Training, w: Floats, pull: Floats, l1: float, l2: float) -
         for j in range(w.shape[1]):
             penalised = 1.0 if j < w.shape[1] - 1 else 0.0
             excess = violation(w[k, j], pull[k, j], l1 * penalised, l2 * penalised)
-            met &= data.tolerance[j] == 0 or excess <= _ACCEPTED * data.tolerance[j]
+            met &= (data.tolerance[j] == 0) | (excess <= _ACCEPTED * data.tolerance[j])
     return met
 
 
@@ -200,10 +200,12 @@ def by_working_sets(
 def _pull_at(hessian: Floats, w: Floats, at_zero: Floats, pull: Floats) -> None:
     """Minus a quadratic's gradient in the slopes, afresh: the search's updates gather rounding."""
     for j in range(len(hessian)):
-        pull[j] = at_zero[j]
+        pull[0, j] = at_zero[0, j]
     for a in range(len(hessian)):
-        for j in range(len(hessian) if w[a] != 0 else 0):
-            pull[j] -= w[a] * hessian[a, j]
+        slope = w[0, a]
+        if slope != 0:
+            for j in range(len(hessian)):
+                pull[0, j] -= slope * hessian[a, j]
 
 
 @kernel
@@ -227,7 +229,7 @@ def by_one_hessian(
                 for j in features:
                     w[0, j] = problem.w[j]
                 _store(data, w, result[r, s, c])
-                _pull_at(problem.hessian, w[0], pull[0], left[0])
+                _pull_at(problem.hessian, w, pull, left)
                 if not _is_minimum(data, w, left, l1[r, c], last):
                     result[r, s, c].fill(np.nan)
     return result, separable

@@ -45,11 +45,12 @@ def _training_set(x: Floats, y: Floats, counts: Array) -> tuple[Floats, Floats, 
     for m, i in enumerate(rows):
         labels[m], weight[m], design[p, m] = y[i], counts[i], 1.0
     for j, centre in enumerate(mean):
-        varies = False
         for m, i in enumerate(rows):
             design[j, np.uint64(m)] = x[np.uint64(i), j] - centre
-            varies |= x[np.uint64(i), j] != x[rows[0], j]
-        if not varies:  # else the mean's rounding error would stand in for the intercept
+        for m in range(len(rows)):
+            if design[j, m] != design[j, 0]:
+                break
+        else:  # of a constant feature, the mean's rounding error would stand in for the intercept
             design[j] = 0.0
     return design, labels, weight, mean
 
