@@ -105,6 +105,14 @@ def in_time(distribution, n, learner=None, metrics=NUMBERS):
     return case(distribution, n, learner, p.Forward(), metrics, 2000)
 
 
+def labels(memory):
+    def draw(n, rng):
+        x, y = series(memory).function(n, rng)
+        return x, (y > 0.7).astype(int)
+
+    return Sampler(draw, joint=True)
+
+
 def years(number, memory=0.5, shock=0.5):
     return in_time(lambda: panel(memory, shock), 20 * number)
 
@@ -177,5 +185,51 @@ TUNING = {
         **{f"range {width}, 1-NN": on_map(width, KNN(1)) for width in (0.05, 0.1, 0.2, 0.4)},
         "range 0.2, ridge": on_map(0.2, Ridge()),
         "range 0.8, 1-NN": on_map(0.8, KNN(1)),
+    },
+}
+CONFIRMING = {
+    "ordinary": {
+        **{f"{name}, 150": case(table(name), 150) for name in ("earnings", "births", "scores")},
+        "earnings, forest, 100": case(table("earnings"), 100, FOREST, replicates=300),
+        "60 groups": groups(60, 0.3, 300),
+        "a series of 300": in_time(Autoregressive((0.6, 0.2)), 300),
+        "a panel of 15 independent years": years(15, 0, 0.2),
+    },
+    "tails": {
+        **{f"{name}, 150": case(table(name), 150) for name in ("wages", "wealth", "houses")},
+        "wages, 1000": case(table("wages"), 1000, replicates=500),
+        "lognormal 0.75, 100": case(lognormal_target(0.75), 100),
+        "lognormal feature 1, 150": case(lognormal_feature(1), 150),
+        "1% very wild values, 400": case(wild_values(0.01, 1000), 400),
+    },
+    "groups": {
+        "5 groups, 1-NN": groups(5, 0.6, 100, learner=KNN(1)),
+        "7 groups": groups(7, 0.4, 350),
+        "10 groups, similarity 0.8": groups(10, 0.8),
+        "5 groups, classes, similarity 0.9": groups(5, 0.9, classes=True),
+    },
+    "time": {
+        "errors correlate by 0.9, 100": in_time(Autoregressive((0.9,)), 100, Constant()),
+        "errors correlate by 0.95, 120": in_time(Autoregressive((0.95,)), 120, Constant()),
+        "errors correlate by 0.98, 400": in_time(Autoregressive((0.98,)), 400, Constant()),
+        "features and noise correlate by 0.95, 300": in_time(series(0.95), 300),
+        "labels of that, 300": in_time(labels(0.95), 300, metrics=CLASSES),
+        "a panel of 9 years": years(9, 0.7, 0.7),
+    },
+    "slope": {
+        **{f"{name}, 200": slope(table(name), 200) for name in ("telecom", "pensions")},
+        "loans, default model, 300": slope(table("loans"), 300, "auto_linear", replicates=300),
+        "telecom, holdout, 200": slope(
+            table("telecom"), 200, None, p.Holdout(stratified=True, interval="calibrated")
+        ),
+        "telecom, .632+, 150": slope(
+            table("telecom"), 150, None, p.Bootstrap632Plus(25, interval="calibrated"), 300
+        ),
+    },
+    "maps": {
+        "range 0.2, tree": on_map(0.2, Tree()),
+        "range 0.3, 5-NN, 100": on_map(0.3, KNN(5), 100),
+        "range 0.3, 1-NN, noisy": on_map(0.3, KNN(1), noise=1.5),
+        "range 0.3, 1-NN, clustered": on_map(0.3, KNN(1), sampling="clustered"),
     },
 }

@@ -22,12 +22,10 @@ import simstudy
 from simstudy import protocols as p
 from simstudy.core.arrays import Floats, slices
 from simstudy.engine.compute import batches, repeatable
-from simstudy.evaluation.tails import has_long_tail
 from simstudy.learners import Boosting, Forest, Logistic, Ridge
 from simstudy.study.study import job_at
 
-MOST_MISSES, MOST_WIDTH, MOST_UNWARNED = 0.035, 1.25, 0.10
-FEW_EVENTS = 10  # below which `evaluate` warns
+MOST_MISSES, MOST_WIDTH = 0.035, 1.25
 DEFAULT_CASES = [  # learner, rows, replicates
     ("linear", 100, 1024),
     ("linear", 200, 640),
@@ -48,7 +46,6 @@ class Intervals:
     low: Floats
     high: Floats
     truth: Floats
-    warned: Floats
 
     @property
     def flatters(self) -> Floats:
@@ -70,10 +67,8 @@ class Intervals:
         figures.append((f"{self.width:.2f}", round(self.width, 2) > MOST_WIDTH))
         return " / ".join(f"**{text}**" if judged and over else text for text, over in figures)
 
-    def warnings(self) -> str:
-        unwarned = (self.flatters & (self.warned == 0)).mean()
-        mark = "**" if unwarned >= MOST_UNWARNED else ""
-        return f"{100 * self.warned.mean():.0f} / {mark}{100 * unwarned:.1f}{mark}"
+    def finite(self) -> str:
+        return f"{100 * np.isfinite(self.high - self.low).mean():.0f}"
 
 
 def learner_for(kind: str, classes: bool) -> Any:
@@ -101,16 +96,12 @@ def simulate(distribution: Any, **settings: Any) -> dict[tuple[str, str], Interv
 
 
 def _columns(run: Any) -> Iterator[tuple[str, Floats]]:
-    sample = run.validator.sample
-    warned = has_long_tail(run.outcome.tested)
-    if sample.classes:
-        warned = np.minimum(sample.y.sum(1), (1 - sample.y).sum(1)) < FEW_EVENTS
     for name, estimate in run.estimates().items():
-        low, high = estimate.interval or (np.full(len(warned), np.nan),) * 2
+        low, high = estimate.interval or (np.full(len(estimate.value), np.nan),) * 2
         value, truth = estimate.value, run.truth[name][:, 0, 0, 0]
         if run.validator.metrics[name].higher_is_better:
             value, low, high, truth = -value, -high, -low, -truth
-        yield name, np.array([value, low, high, truth, warned])
+        yield name, np.array([value, low, high, truth])
 
 
 def default_protocol(classes: bool) -> Any:
@@ -128,8 +119,8 @@ def head(*cells: Any) -> None:
 
 
 def default(names: list[str]) -> None:
-    """`evaluate`'s interval, and how often it warns / flatters without a warning."""
-    head("Table", "Learner", "n", "Squared or Brier", "Absolute or 0-1", "AUC", "Warns / unwarned")
+    """`evaluate`'s interval, and how often both of its limits are finite."""
+    head("Table", "Learner", "n", "Squared or Brier", "Absolute or 0-1", "AUC", "Finite, %")
     for name in names:
         table, classes = TABLES[name], TABLES[name].classification
         metrics = OF_CLASSES[:3] if classes else OF_NUMBERS[:2]
@@ -144,7 +135,7 @@ def default(names: list[str]) -> None:
             )
             cells = [one.cell(judged=table.ordinary) for one in found.values()]
             title = name if table.ordinary else f"{name} †"
-            row(title, kind, n, *[*cells, ""][:3], found["default", metrics[0]].warnings())
+            row(title, kind, n, *[*cells, ""][:3], found["default", metrics[0]].finite())
 
 
 def published(names: list[str]) -> None:

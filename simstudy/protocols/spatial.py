@@ -13,6 +13,7 @@ from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
 from simstudy.protocols import intervals
 from simstudy.protocols.base import Estimate, Interval, Resampling, Workload
+from simstudy.protocols.dependent import in_space
 from simstudy.protocols.folds import LeaveOneOut
 from simstudy.protocols.ordered import BlockedKFold
 from simstudy.protocols.predictions import Predictions
@@ -61,6 +62,7 @@ class SpatialKFold(WithInference):
 
     name = "spatial_kfold"
     keeps_distance = True
+    offers_calibrated = True
     keeps_groups = property(lambda self: self.blocks is None)
     assumes_independent_rows = property(lambda self: self.interval == "naive")
 
@@ -68,7 +70,7 @@ class SpatialKFold(WithInference):
     blocks: int | None = count(None, 2)
     gap: float = number(0.0, 0)
     aggregate: str = option("auto", "pooled", "folds")
-    interval: str | None = option("corrected_t", "naive", None)
+    interval: str | None = option("corrected_t", "naive", "calibrated", None)
     confidence: float = fraction(0.95)
 
     def workload(self, problem: Problem) -> Workload:
@@ -104,6 +106,8 @@ class SpatialKFold(WithInference):
         return _buffered(splits, sample.places, self.gap) if self.gap else splits
 
     def bounds(self, tested: Predictions, metric: Metric, estimate: Estimate) -> Interval | None:
+        if self.interval == "calibrated":
+            return in_space(tested, metric, estimate.value, self.confidence)
         if self.interval == "corrected_t":
             error = corrected_error(tested, metric)
             return intervals.on_own_scale(error, estimate.value, tested, metric, self.confidence)

@@ -72,7 +72,8 @@ def test_one_wild_value_does_not_raise_the_lower_limit(metric):
     table.loc[7, "x"] = 1e6
     wild = evaluate(table, learner="ridge", metrics=metric)
     # The fit to all rows ignores x, which at most doubles its loss.
-    assert wild.estimate > 1000 and 0 < wild.interval[0] < 2 * clean.estimate
+    assert wild.estimate > 1000
+    assert 0 < wild.interval[0] < 2 * clean.estimate
     assert np.isinf(wild.interval[1]) == (metric == "squared")
 
 
@@ -154,10 +155,12 @@ def test_models_that_differ_by_rounding_are_equal(protocol, offset):
         truth_samples=100,
         versus={"use": "lasso", "penalty": 1e6},
     )
-    assert (found["estimate"] == 0).all() and (found["p_value"] == 1).all()
+    assert (found["estimate"] == 0).all()
+    assert (found["p_value"] == 1).all()
 
 
 def test_a_small_real_difference_is_not_taken_for_rounding():
     rival = {"use": "ridge", "penalty": 1.0001}
     found = replicates(Linear(), {"use": "ridge", "penalty": 1}, "kfold", 60, 20, versus=rival)
-    assert (found["estimate"] != 0).all() and (found["p_value"] < 1).all()
+    assert (found["estimate"] != 0).all()
+    assert (found["p_value"] < 1).all()
