@@ -20,7 +20,7 @@ from simstudy.distributions import (
     Sampler,
     SpatialField,
 )
-from simstudy.learners import KNN, Constant, Forest, Logistic, Ridge
+from simstudy.learners import KNN, Constant, Forest, Logistic, Ridge, Tree
 
 SLOPE = {"calibration_slope": {"use": "calibration_slope", "pooled": True}}
 NUMBERS, CLASSES = ["squared", "rmse", "r2", "absolute"], ["brier", "auc", "zero_one"]
