@@ -4,13 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import (
-    KFold,
-    PredefinedSplit,
-    TimeSeriesSplit,
-    check_cv,
-    cross_val_score,
-)
+from sklearn.model_selection import KFold, PredefinedSplit, TimeSeriesSplit, cross_val_score
 
 import simstudy
 from simstudy import InputError
@@ -43,7 +37,7 @@ OWN = {
     "predefined": PredefinedSplit(np.where(LAST, 0, -1)),
     "class": LastYear(),
     "function": last_year,
-    "pairs": check_cv([(np.flatnonzero(~LAST), np.flatnonzero(LAST))]),
+    "pairs": [(np.flatnonzero(~LAST), np.flatnonzero(LAST))],
 }
 
 

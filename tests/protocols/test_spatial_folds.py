@@ -147,3 +147,11 @@ def test_projected_coordinates_stay_flat_and_a_false_latitude_is_refused():
     assert train.tolist() == [*range(3, 20)]
     with pytest.raises(InputError, match="-999 in row 3, but a latitude"):
         pairs(SpatialKFold(), lon=np.arange(20) / 3, lat=np.where(np.arange(20) == 3, -999, 50.5))
+
+
+def test_coordinates_beside_the_table_are_known_by_their_names_too():
+    lon, lat = np.random.default_rng(0).uniform([175, 60], [185, 65], (90, 2)).T
+    frame = table(lon=(lon + 180) % 360 - 180, lat=lat)
+    keys = {"coordinates": frame[["lon", "lat"]], "learner": "ridge", "checks": False}
+    beside = simstudy.evaluate(frame[["x"]], frame.y, **keys)
+    assert beside.predictions.split.equals(folds(frame, ["lon", "lat"]))
