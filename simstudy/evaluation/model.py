@@ -1,7 +1,8 @@
 """The model that an evaluation returns."""
 
+import warnings
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from simstudy.core.arrays import Array, Floats
 from simstudy.core.errors import InputError, cause
 from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.user_columns import OwnInputs, as_pandas
+from simstudy.learners.base import Models
 from simstudy.learners.fitted import Fitted
 from simstudy.learners.trained import Trained
+from simstudy.learners.weights import relative_weights
 from simstudy.metrics.base import Output
 from simstudy.tables import Encoder, Table
 
@@ -20,26 +23,60 @@ if TYPE_CHECKING:
 _CANNOT_PREDICT = "The model cannot predict these rows."
 
 
+def _equivalent(fitted: Fitted, table: Table) -> Any:
+    """A built-in learner's counterpart in scikit-learn, fitted to the table's encoded rows.
+
+    None if it has none, or scikit-learn cannot fit it, as with features beyond single precision.
+    """
+    if fitted.learner.looped or (estimator := fitted.learner.prototype(fitted.classes)) is None:
+        return None
+    from sklearn.exceptions import ConvergenceWarning
+
+    x, y, weights = table.x, table.y.astype(int) if fitted.classes else table.y, None
+    if table.weights is not None:
+        weights = relative_weights(table.weights[None])[0]
+        x, y, weights = (values[weights > 0] for values in (x, y, weights))
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("error", ConvergenceWarning)
+        try:
+            return estimator.fit(x, y, sample_weight=weights)
+        except (ConvergenceWarning, ValueError):
+            return None
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """Takes new rows as a DataFrame, an array or a file, with the columns that it was fitted to.
 
     `classes_` orders the probabilities; of two classes, the second is the positive one.
+    `estimator` is the user's fitted estimator, or scikit-learn's equivalent of a built-in learner,
+    or None. The model holds only what it needs to predict, so a saved copy can be passed on.
     """
 
-    fitted: Fitted = field(repr=False)
-    encoder: Encoder = field(repr=False)
+    label: str
     classes_: Array
+    estimator: Any = field(repr=False)
+    models: Models = field(repr=False)
+    encoder: Encoder = field(repr=False)
+    outputs: tuple[Output, ...] = field(repr=False)
+    imputes: bool = field(repr=False)
 
     @classmethod
     def of(cls, fitted: Fitted, table: Table) -> Self:
-        """From the fit to all of a table's rows."""
-        return cls(fitted, table.encoder, labels_of(table))
-
-    @property
-    def estimator(self) -> Any:
-        """The fitted scikit-learn estimator; None if there is none, or steps come before it."""
-        return self.fitted.estimator
+        """From the fit to all of a table's rows. `fitted.learner` has the settings of that fit."""
+        learner, estimator = fitted.learner, fitted.estimator
+        # Linear models have coefficients to show, and importing scikit-learn takes a second.
+        if estimator is None and (learner.memorises or table.weights is not None):
+            estimator = _equivalent(fitted, table)
+        return cls(
+            label=learner.label,
+            classes_=labels_of(table),
+            estimator=estimator,
+            models=fitted.models.for_prediction(),
+            encoder=table.encoder,
+            outputs=tuple(filter(fitted.gives, get_args(Output))),
+            imputes=any(step.imputes for step in learner.preparation.values()),
+        )
 
     def _shown(self, trained: Trained, rows: Any) -> Any:
         if isinstance(trained.inputs, OwnInputs):
@@ -47,11 +84,9 @@ class Model:
         return self.encoder.encode(as_pandas(rows))
 
     def _output(self, rows: Any, output: Output) -> Floats:
-        if not self.fitted.gives(output):
-            raise InputError(
-                f"This {self.fitted.learner.label} model gives no {output}. Use predict."
-            )
-        if trained := self.fitted.models.trained():
+        if output not in self.outputs:
+            raise InputError(f"This {self.label} model gives no {output}. Use predict.")
+        if trained := self.models.trained():
             shown = self._shown(trained, rows)
             try:
                 values = trained.outputs(shown, output)[output]
@@ -60,15 +95,14 @@ class Model:
         else:
             x = self.encoder.encode(as_pandas(rows))
             self._refuse_gaps(x)
-            values = self.fitted.output(x, output)
+            values = self.models.predict(x[None], None, output)[0, 0, 0]
         if np.isnan(values).any():
-            reasons = [note.text for note in self.fitted.models.notes() if note.failed]
+            reasons = [note.text for note in self.models.notes() if note.failed]
             raise InputError(f"{_CANNOT_PREDICT} {''.join(reasons[-1:])}")
         return values
 
     def _refuse_gaps(self, x: Floats) -> None:
-        steps = self.fitted.learner.preparation.values()
-        if np.isnan(x).any() and not any(step.imputes for step in steps):
+        if np.isnan(x).any() and not self.imputes:
             row, column = np.argwhere(np.isnan(x))[0]
             name = [name for feature in self.encoder.features for name in feature.names][column]
             raise InputError(
@@ -90,7 +124,7 @@ class Model:
         """Scores that are above 0 for the positive one of two classes, or (m, K) for more."""
         if len(self.classes_) <= 2:
             return self._output(rows, "score")
-        trained = self.fitted.models.trained()
+        trained = self.models.trained()
         if not (trained and hasattr(trained.estimator, "decision_function")):
             raise InputError("Scores need two classes. Use predict_proba.")
         scores = trained.estimator.decision_function(self._shown(trained, rows))
@@ -102,7 +136,7 @@ class Model:
         import pandas as pd
 
         columns = {"predicted": self.predict(rows)}
-        if self.fitted.gives("probability"):
+        if "probability" in self.outputs:
             names = (f"probability_{label}" for label in self.classes_)
             columns |= zip(names, self.predict_proba(rows).T, strict=True)
         return pd.DataFrame(columns)

@@ -36,10 +36,11 @@ def notes_where(flagged: Bools, failed: bool, text: str) -> tuple[Note, ...]:
     return tuple(Note(int(r), failed, text) for r in np.flatnonzero(flagged.any((1, 2))))
 
 
-def failure_notes(failed: Bools, sample: Sample, counts: Array, cause: str) -> tuple[Note, ...]:
-    """For a solver's failed fits (R, S, C): `cause`, unless their training rows are not finite."""
-    if not failed.any():
+def failure_notes(fitted: Floats, sample: Sample, counts: Array, cause: str) -> tuple[Note, ...]:
+    """Why fits (R, S, C, ...) hold NaN: `cause`, unless their training rows are not finite."""
+    if not np.isnan(fitted).any():
         return ()
+    failed: Any = np.isnan(fitted).any(tuple(range(3, fitted.ndim)))
     finite = np.isfinite(sample.x).all(-1) & np.isfinite(sample.y)
     gaps = ((counts > 0) & ~finite[:, None]).any(-1, keepdims=True)
     return notes_where(failed & gaps, True, NOT_FINITE) + notes_where(failed & ~gaps, True, cause)

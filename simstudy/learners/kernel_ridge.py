@@ -41,7 +41,7 @@ class KernelRidge(Learner):
 
         weights, _ = _solve(sample, splits, path, traced=False)
         gamma = np.repeat(_gamma(sample, path)[:, None], len(splits), 1)
-        remarks = failure_notes(np.isnan(weights.sum(-1)), sample, splits.counts, _SINGULAR)
+        remarks = failure_notes(weights, sample, splits.counts, _SINGULAR)
         intercepts = np.zeros((*gamma.shape, 1, 1))
         return KernelModels(sample, RBF, gamma, weights[:, :, :, None], intercepts, remarks)
 

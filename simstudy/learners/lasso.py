@@ -51,8 +51,7 @@ class Lasso(Learner):
             one_class = np.count_nonzero(sizes, axis=-1) == 1
             solution[one_class], separable[one_class] = 0.0, False
             solution[one_class, :, :, -1] = log_priors(sizes[one_class])[:, None]
-        failed = np.isnan(solution[..., -1]).any(-1)
-        remarks = failure_notes(failed, sample, splits.counts, _UNCONVERGED)
+        remarks = failure_notes(solution[..., -1], sample, splits.counts, _UNCONVERGED)
         remarks += notes_where(separable, False, _SEPARABLE)
         return LinearModels(solution[..., :-1].copy(), solution[..., -1], sample.classes, remarks)
 

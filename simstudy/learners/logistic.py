@@ -52,7 +52,7 @@ class Logistic(Learner):
         sizes = class_sizes(sample, splits)
         one_class = (np.count_nonzero(sizes, axis=-1) == 1)[:, :, None, None]
         intercepts = np.where(one_class, log_priors(sizes)[:, :, None], solution[..., -1])
-        remarks = failure_notes(np.isnan(intercepts[..., 0]), sample, weights, _UNCONVERGED)
+        remarks = failure_notes(intercepts, sample, weights, _UNCONVERGED)
         remarks += notes_where(separable, False, _SEPARABLE)
         slopes = from_row_space(solution[..., :-1], rotation)
         return LinearModels(slopes, intercepts, sample.classes, remarks)

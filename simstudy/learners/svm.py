@@ -87,7 +87,7 @@ class SVM(Learner):
         costs, weights = path["C"].astype(float), training_weights(sample, splits)
         if self.kernel == "linear":
             slopes, intercepts = _hyperplanes(sample, weights, costs)
-            remarks = failure_notes(np.isnan(intercepts).any(-1), sample, weights, _UNCONVERGED)
+            remarks = failure_notes(intercepts, sample, weights, _UNCONVERGED)
             models = LinearModels(slopes, intercepts, sample.classes, remarks)
             return PairwiseModels(models) if sample.classes > 2 else models
         kind, gamma = KINDS.index(self.kernel), self._gamma(sample, splits, path)
@@ -102,7 +102,7 @@ class SVM(Learner):
                 duals[some, ..., a, :] += np.maximum(w, 0)
                 duals[some, ..., b, :] += np.minimum(w, 0)
                 intercepts[some, ..., a, b] = intercept
-        remarks = failure_notes(np.isnan(intercepts).any((3, 4)), sample, weights, _UNCONVERGED)
+        remarks = failure_notes(intercepts, sample, weights, _UNCONVERGED)
         return KernelModels(sample, kind, gamma, duals, intercepts, remarks)
 
     def _gamma(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
