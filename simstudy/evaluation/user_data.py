@@ -14,10 +14,15 @@ from simstudy.learners import Estimator
 from simstudy.learners.conventions import takes_kernel
 from simstudy.learners.trained import count_rows, take
 from simstudy.tables import Reading
+from simstudy.tables.roles import names_columns
 from simstudy.tables.words import loose, tidy
 
 _CLEANING_KEYS = ("categorical", "numeric", "missing", "decimal", "thousands")
 _ROW_NUMBER = "number of the row"
+
+
+def _is_name(value: Any) -> bool:
+    return value is not None and names_columns(value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,7 @@ class Given:
         """Whether it is a file, or the keys change its cells, so that it must be read first."""
         picks = not is_frame(self.data) and self._has("features", "ignore")
         names = (self.keys.get(key) for key in ("groups", "weights", "time"))
-        holds_others = not is_frame(self.data) and any(isinstance(name, str) for name in names)
+        holds_others = not is_frame(self.data) and any(map(_is_name, names))
         return self.is_file or picks or holds_others or self._has(*_CLEANING_KEYS)
 
     def _has(self, *keys: str) -> bool:
@@ -75,7 +80,7 @@ class Given:
 
     @cached_property
     def names(self) -> list[str]:
-        return [tidy(str(name)) for name in self.data.columns]
+        return [tidy(str(name)) for name in getattr(self.data, "column_names", self.data.columns)]
 
     def _places(self, names: Iterable[Any]) -> list[int]:
         """Of the columns with these names, spelt exactly or else nearly so."""
@@ -87,7 +92,7 @@ class Given:
     def open_columns(self, reading: Reading) -> list[str]:
         """Of a frame: those that no key withholds, or gives another role."""
         target = reading.target if self.y is None else None
-        roles = (target, reading.groups, reading.time, self.keys.get("weights"))
+        roles = (target, reading.groups, *reading.time_columns, self.keys.get("weights"))
         named = [name for name in roles if isinstance(name, str)]
         withheld = self._places([*reading.ignore, *reading.coordinates, *named])
         return [name for place, name in enumerate(self.names) if place not in withheld]
