@@ -4,11 +4,14 @@ HDF5 reads back some of what it wrote. Given other bytes it raises, or now and t
 """
 
 import errno
+import io
 import os
 import subprocess
 import sys
 
 import pytest
+
+from simstudy.store.netcdf import _DeferredErrorFile
 
 SCRIPT = """
 import resource, sys
@@ -42,3 +45,23 @@ def test_a_file_size_limit_in_a_process_that_has_run_a_study(tmp_path):
     )
     assert (ended.returncode, ended.stderr) == (0, "")
     assert ended.stdout.count(f"Cannot write out/results.nc: {os.strerror(errno.EFBIG)}.") == 10
+
+
+def test_what_could_not_be_written_is_still_read_back(tmp_path):
+    """HDF5 reads its own metadata back once a large file has pushed it out of the cache."""
+    expected = io.BytesIO()
+    with _DeferredErrorFile(tmp_path / "file") as file:
+        for start, data in [
+            (0, b"on the disk"),
+            (7, b"memory, and beyond"),
+            (9, b"--"),
+            (30, b"!"),
+        ]:
+            for each in (file, expected):
+                each.seek(start)
+                each.write(data)
+            file.failure = OSError(errno.ENOSPC, "full")
+        file.seek(3)
+        file.readinto(found := bytearray(b"?" * 32))
+    assert found == expected.getvalue()[3:].ljust(32, b"\0")
+    assert (tmp_path / "file").read_bytes() == b"on the disk"
