@@ -7,8 +7,3 @@ defaults:
   - step: []
   - backend: local
   - _self_
-
-n: 30
-replicates: 2000
-seed: 0
-truth_samples: 5000

@@ -137,6 +137,8 @@ class Arguments:
                 return text[1], None, False
             if not (self.multirun and _SWEEP.search(text[2])):
                 return text[1], text[2], False
+            if "\\" in text[2]:  # Windows paths, whose backslashes the grammar reads as escapes
+                return text[1], text[2].split(","), True
         if (override := parse(word)) is None:
             if listed := _LIST.fullmatch(word):
                 return listed[1], [item.strip() for item in listed[2].split(",")], False

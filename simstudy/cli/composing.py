@@ -1,6 +1,5 @@
 """What the chosen files and the overrides make of a command's configuration."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,8 +8,7 @@ from hydra.core.utils import setup_globals
 
 from simstudy.cli.arguments import Arguments
 from simstudy.cli.grammar import written
-from simstudy.cli.source import compose, groups_of, has_package
-from simstudy.cli.source import hydra_session as hydra_session
+from simstudy.cli.hydra_source import compose, groups_of, has_package
 from simstudy.config.catalogue import (
     CHOSEN_FILE,
     KEYED_GROUPS,
@@ -19,20 +17,14 @@ from simstudy.config.catalogue import (
     built_in_option,
     is_spec,
 )
+from simstudy.config.cell_interpolation import settled
 from simstudy.config.describe import flatten
-from simstudy.config.experiments import default_study, experiment
-from simstudy.config.following import settled
 from simstudy.config.interpolation import marked
+from simstudy.config.overrides import default_study
 from simstudy.core.errors import InputError
 from simstudy.core.redaction import HIDDEN, is_secret
 
 _GROUPS = (*PART_GROUPS, "backend")
-
-
-def search_path(catalogue: Catalogue) -> list[str]:
-    """The user's folders, for a launcher: its jobs compose in processes of their own."""
-    places = [f"file://{folder.as_posix()}" for folder in catalogue.folders]
-    return [f"hydra.searchpath={json.dumps(places, ensure_ascii=False)}"] if places else []
 
 
 def option(catalogue: Catalogue, group: str, chosen: Any) -> Any:
@@ -83,13 +75,13 @@ def _files(
     distribution or learner the command line chooses."""
     catalogue, primary = arguments.catalogue, arguments.config_name
     own_primary = catalogue.is_own("", primary) or primary != "config"
-    study = {} if name is None else experiment(str(name), catalogue)
+    study = {} if name is None else catalogue.study(str(name))
     # A study of simstudy's keys alone gives each of them whole; any other is Hydra's to merge.
     path = catalogue.find("experiment", str(name)) if study else None
     merged = path and ("defaults" in study or "hydra" in study or has_package(path))
     if not merged and not own_primary:
         return study or default_study(), {}
-    groups, overrides = groups_of(catalogue, primary, []), []
+    groups, overrides = groups_of(catalogue, primary), []
     if path and merged:
         catalogue = replace(catalogue, experiment=path)
         overrides = [f"{'' if 'experiment' in groups else '+'}experiment={CHOSEN_FILE}"]

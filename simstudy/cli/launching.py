@@ -1,6 +1,5 @@
 """Hydra's launchers as a place to run jobs: Slurm through submitit, joblib, or another plugin."""
 
-import json
 import os
 import sys
 from collections.abc import Callable
@@ -16,7 +15,8 @@ from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from simstudy.cli.arguments import Arguments
-from simstudy.cli.composing import hydra_session, search_path
+from simstudy.cli.grammar import written
+from simstudy.cli.hydra_source import hydra_session
 from simstudy.cli.submitting import USEFUL_LOCAL_SECONDS, LocalJobs, SlurmJobs
 from simstudy.core.errors import InputError, cause
 from simstudy.engine.assignments import Assignment
@@ -52,6 +52,7 @@ class _PluginJobs:
 
     def run(self, assignments: list[Assignment], report: Callable[[], None]) -> list[str]:
         # Hydra's sweeper raises at the first failed job and loses the rest, so it is left out.
+        # A launcher needs this class, which has no public name.
         from hydra._internal.callbacks import Callbacks
 
         with hydra_session():
@@ -102,9 +103,11 @@ def launcher(
         return None
     if backend.backend != "local":
         raise InputError("Choose a launcher or backend=dask, not both.")
-    logs = json.dumps(str(out.resolve() / LOGS), ensure_ascii=False)
+    logs = written(str(out.resolve() / LOGS))
     overrides = [f"hydra.sweep.dir={logs}", "hydra.output_subdir=null", "hydra/job_logging=none"]
-    overrides += ["hydra.job.name=simstudy", *words, *search_path(arguments.catalogue)]
+    overrides += ["hydra.job.name=simstudy", *words]
+    if places := [f"file://{folder.as_posix()}" for folder in arguments.catalogue.folders]:
+        overrides.append(f"hydra.searchpath={written(places)}")  # each job composes anew
     try:
         with hydra_session():
             hydra = _load(overrides).hydra

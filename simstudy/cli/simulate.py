@@ -6,8 +6,8 @@ from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import Composed, composed
 from simstudy.cli.launching import launcher
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.experiments import as_yaml
 from simstudy.config.factors import as_claims, as_list
+from simstudy.config.interpolation import as_yaml
 from simstudy.config.overrides import STUDY_KEYS, unknown_key
 from simstudy.core.errors import unknown
 from simstudy.core.shell import command_line

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 from numpy.typing import ArrayLike
 
 from simstudy import protocols
+from simstudy.distributions import Distribution
 from simstudy.learners import Learner
 from simstudy.learners.steps import Step
 from simstudy.metrics import Metric
@@ -36,6 +37,7 @@ Several: TypeAlias = T | Sequence[T] | Mapping[str, T]
 """One, a list, or a mapping from labels."""
 
 Data: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | ArrayLike"
+DistributionLike: TypeAlias = Spec | Distribution | Callable[..., Any]
 LearnerLike: TypeAlias = Spec | Learner | SupportsFit
 StepLike: TypeAlias = Spec | Step | SupportsFit
 ProtocolLike: TypeAlias = Spec | protocols.Protocol | SupportsSplit | Callable[..., Any]

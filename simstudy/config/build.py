@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.config.catalogue import KEYED_GROUPS, OTHER_STEPS, Catalogue, built_in_option
-from simstudy.config.describe import describe
-from simstudy.config.description import Description
+from simstudy.config.describe import ObjectSpec, describe
 from simstudy.core.errors import InputError, cause, unknown
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import required_arguments
@@ -38,11 +37,11 @@ _WRAPPERS: dict[str, Callable[[Any], Any]] = {
 """How a stored configuration holds the values that JSON lacks."""
 
 
-def _make(description: Description) -> Any:
-    path, target = description.target, locate(description.target)
-    positional = instantiate(list(description.arguments))
-    keywords = {name: instantiate(value) for name, value in description.settings.items()}
-    if description.partial:
+def _make(spec: ObjectSpec) -> Any:
+    path, target = spec.target, locate(spec.target)
+    positional = instantiate(list(spec.arguments))
+    keywords = {name: instantiate(value) for name, value in spec.settings.items()}
+    if spec.partial:
         return partial(target, *positional, **keywords) if positional or keywords else target
     try:
         return target(*positional, **keywords)
@@ -64,7 +63,7 @@ def instantiate(value: Any) -> Any:
         if key in value:
             return unwrap(instantiate(value[key]))
     if "_target_" in value:
-        return _make(Description.parse(value))
+        return _make(ObjectSpec.parse(value))
     return {key: instantiate(item) for key, item in value.items()}
 
 
@@ -114,28 +113,28 @@ def with_settings(group: str, part: Any, settings: Mapping[str, Any]) -> Any:
     return (part.updated(inner) if inner else part).updated(changes)
 
 
-def _own_part(group: str, cls: type[Part], description: Description) -> Any:
+def _own_part(group: str, cls: type[Part], spec: ObjectSpec) -> Any:
     """A part's class takes its fields; other keys, such as dotted ones, are set afterwards."""
     is_part = {field.name: holds_part(field) for field in fields(cls)}
-    given = description.settings
+    given = spec.settings
     own = {key: _setting(group, is_part[key], given[key]) for key in is_part if key in given}
     later = {key: value for key, value in given.items() if key not in is_part}
     try:
-        part = _wrap(group, cls(*instantiate(list(description.arguments)), **own))
+        part = _wrap(group, cls(*instantiate(list(spec.arguments)), **own))
         return with_settings(group, part, later)
     except TypeError as error:
         raise InputError(f"Cannot make {cls.__name__} ({cause(error)}).") from error
 
 
-def _foreign_part(group: str, target: Any, description: Description) -> Any:
+def _foreign_part(group: str, target: Any, spec: ObjectSpec) -> Any:
     """A user's function or object. Keys that reach inside it are set once it is a part."""
     takes_data = inspect.isfunction(target) and group != "learner" and required_arguments(target)
-    if takes_data and description.partial is None:
-        description = replace(description, partial=not description.arguments)
-    given = description.settings
-    later = {k: v for k, v in given.items() if description.partial or "." in k or "__" in k}
+    if takes_data and spec.partial is None:
+        spec = replace(spec, partial=not spec.arguments)
+    given = spec.settings
+    later = {k: v for k, v in given.items() if spec.partial or "." in k or "__" in k}
     own = {key: value for key, value in given.items() if key not in later}
-    return with_settings(group, _wrap(group, _make(replace(description, settings=own))), later)
+    return with_settings(group, _wrap(group, _make(replace(spec, settings=own))), later)
 
 
 def as_part(group: str, value: Any) -> Any:
@@ -157,11 +156,11 @@ def as_part(group: str, value: Any) -> Any:
         raise InputError(
             f"A {group} needs 'use: NAME' or '_target_: module.Name' beside {list(value)}."
         )
-    description = Description.parse(value)
-    target = locate(description.target)
+    spec = ObjectSpec.parse(value)
+    target = locate(spec.target)
     if inspect.isclass(target) and issubclass(target, Part):
-        return _own_part(group, target, description)
-    return _foreign_part(group, target, description)
+        return _own_part(group, target, spec)
+    return _foreign_part(group, target, spec)
 
 
 def with_defaults(spec: Mapping[str, Any]) -> dict[str, Any]:
@@ -232,3 +231,37 @@ def split_label(group: str, key: str, labels: Sequence[str]) -> tuple[str, str]:
             f"{group}.{key} does nothing: {name} is not in this run. Add it to {group}=[...]."
         )
     raise unknown(group, name, labels)
+
+
+def _is_rivals_own(key: str, value: Any, spec: Mapping[str, Any]) -> bool:
+    """Unlike the `step` of an RFE, which is a number, and the `steps` of a Pipeline."""
+    if key == "steps":
+        return "use" in spec
+    return key.partition(".")[0] in ("step", "tune") and not (
+        key == "step" and isinstance(value, int | float)
+    )
+
+
+def separated(versus: Any) -> tuple[Any, dict[str, Any]]:
+    """The rival's learner, and its keys `step` and `tune` with those that reach into them."""
+    if isinstance(versus, list | tuple):
+        raise InputError(
+            "A study compares with one learner at a time. Sweep several: -m versus=A,B or, in "
+            "Python, factors={'versus': [A, B]}."
+        )
+    if not isinstance(versus, Mapping):
+        return versus, {}
+    own = {key: value for key, value in versus.items() if _is_rivals_own(str(key), value, versus)}
+    learner = {key: value for key, value in versus.items() if key not in own}
+    if learner.get("use", "") is None or not {"use", "_target_"} & learner.keys():
+        named = next((key for key in versus if key != "use"), "use")
+        raise InputError(f"versus.{named} needs a learner: add versus=LEARNER, or 'use: NAME'.")
+    return learner, {"step" if key == "steps" else key: value for key, value in own.items()}
+
+
+def rival_label(versus: Any) -> str:
+    return label_of("learner", separated(versus)[0])
+
+
+def rival_settings(versus: Any) -> set[str]:
+    return {"step", "tune", *as_part("learner", separated(versus)[0]).settings()}

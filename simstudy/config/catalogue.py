@@ -166,6 +166,11 @@ class Catalogue:
         own = OTHER_STEPS if group == "step" else f"Any other takes a dotted path, as {example}."
         return InputError(f"Unknown {group} {name!r}. {hint} {own}")
 
+    def study(self, name: str) -> dict[str, Any]:
+        """The configuration of a named study, or of the YAML file at that path."""
+        title = self.find("experiment", name).stem.replace("_", " ").capitalize()
+        return {"title": title} | self.read("experiment", name)
+
     def summary(self, group: str, name: str) -> str:
         """The comment with which the file begins."""
         text = self.find(group, name).read_text(encoding="utf-8-sig", errors="replace")

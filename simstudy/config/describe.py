@@ -6,22 +6,79 @@ import math
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from simstudy.config.description import Description, Plain, map_leaves
 from simstudy.config.sources import code_digest, digest, is_users, package_of, state_digest
-from simstudy.core.errors import without_paths
+from simstudy.core.errors import InputError, without_paths
 from simstudy.core.imports import is_built_in
 from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.core.settings import Part
 
 _LIBRARIES = {"simstudy", "numpy", "scipy", "sklearn", "pandas", *sys.stdlib_module_names}
+
+Plain: TypeAlias = "bool | int | float | str | Sequence[Plain] | Mapping[str, Plain] | None"
+"""What JSON and YAML can hold."""
+
+_CALL = ("_target_", "_args_", "_partial_")
+
+
+def is_remark(key: Any) -> bool:
+    """Whether it is a note about an object, such as `_code_`, and no argument."""
+    return bool(re.fullmatch(r"_[a-z]+_", str(key))) and key not in _CALL
+
+
+@dataclass(frozen=True)
+class ObjectSpec:
+    """A mapping with `_target_`, parsed. The settings may hold further descriptions."""
+
+    target: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    arguments: Sequence[Any] = ()  # the positional ones
+    partial: bool | None = None  # whether the target is passed on uncalled; None if not said
+    remarks: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, spec: Mapping[str, Any]) -> Self:
+        if not isinstance(arguments := spec.get("_args_", ()), list | tuple):
+            raise InputError(f"_args_ must be a list, not {arguments!r}.")
+        remarks = {key: str(value) for key, value in spec.items() if is_remark(key)}
+        settings = {key: value for key, value in spec.items() if key not in (*_CALL, *remarks)}
+        return cls(spec["_target_"], settings, arguments, spec.get("_partial_"), remarks)
+
+    def plain(self) -> dict[str, Plain]:
+        """The inverse of `parse`."""
+        found: dict[str, Plain] = {"_target_": self.target, **self.settings, **self.remarks}
+        if self.arguments:
+            found["_args_"] = list(self.arguments)
+        if self.partial:
+            found["_partial_"] = True
+        return found
+
+
+def specs_in(plain: Plain) -> Iterator[ObjectSpec]:
+    """Every object that a configuration describes, at any depth."""
+    if isinstance(plain, Mapping):
+        if isinstance(plain.get("_target_"), str):
+            yield ObjectSpec.parse(plain)
+        plain = list(plain.values())
+    if isinstance(plain, list):
+        for item in plain:
+            yield from specs_in(item)
+
+
+def map_leaves(change: Callable[[Any], Any], nested: Any) -> Any:
+    """A copy of nested dictionaries and lists, with `change` applied to all else that they hold."""
+    if isinstance(nested, dict):
+        return {key: map_leaves(change, item) for key, item in nested.items()}
+    if isinstance(nested, list):
+        return [map_leaves(change, item) for item in nested]
+    return change(nested)
 
 
 def path_of(named: Any) -> str:
@@ -122,7 +179,7 @@ class Describer:
             return self.secrets.setdefault(str(value), HIDDEN)
         return value
 
-    def _reference(self, named: Any) -> Description:
+    def _reference(self, named: Any) -> ObjectSpec:
         """A class or function: the user's by its code, and an installed one by its version."""
         remarks, package = {}, package_of(named)
         if is_users(named):
@@ -136,9 +193,9 @@ class Describer:
             remarks |= {"_version_": str(version)} if version else {}
         if package != "simstudy" and not _has_own_path(named):
             remarks["_state_"] = state_digest(getattr(named, "__self__", None))
-        return Description(path_of(named), remarks=remarks)
+        return ObjectSpec(path_of(named), remarks=remarks)
 
-    def _part(self, part: Part) -> Description:
+    def _part(self, part: Part) -> ObjectSpec:
         own, strict = replace(self, tuples=False, cloned=True), replace(self, tuples=True)
         settings = {}
         for spec in fields(part):
@@ -166,7 +223,7 @@ class Describer:
         plain = replace(self._reference(cls), settings=self._foreign(given, cloned=False)).plain()
         return plain | ({"_state_": state_digest(rest)} if rest and not is_known else {})
 
-    def _estimator(self, estimator: Any) -> Description:
+    def _estimator(self, estimator: Any) -> ObjectSpec:
         """An installed one goes without its defaults, which change from version to version."""
         cls, settings = type(estimator), estimator.get_params(deep=False)
         defaults = {} if is_users(cls) else _defaults(cls)

@@ -1,7 +1,7 @@
-"""A study's settings."""
+"""A study's specification: its keys, parsed and checked once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,17 +9,29 @@ from typing import Any, Self
 from simstudy.config import factors as grid
 from simstudy.config.build import as_part
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
-from simstudy.config.cells import as_rival, as_tune, parts, tuning_metrics, usual_learner
+from simstudy.config.cell_interpolation import in_each_cell
+from simstudy.config.cells import (
+    as_rival,
+    as_tune,
+    checked_cells,
+    parts,
+    tuning_metrics,
+    usual_learner,
+)
 from simstudy.config.describe import Describer, hide
-from simstudy.config.expansion import checked_cells
 from simstudy.config.factors import ALIASES, Level
-from simstudy.config.following import in_each_cell
 from simstudy.config.names import DisplayNames, as_names
-from simstudy.config.overrides import CELL_KEYS, Config, overridden
+from simstudy.config.overrides import CELL_KEYS, Config, Counts, overridden
 from simstudy.core.errors import InputError, unknown
-from simstudy.core.settings import Part, count, flag, number, option, setting
+from simstudy.core.settings import Part, flag, number, option, setting
+from simstudy.distributions import Distribution
 from simstudy.engine.plan import CheckedCell
+from simstudy.learners import Learner
+from simstudy.learners.grid import Tune
+from simstudy.learners.steps import Step
+from simstudy.metrics import Metric
 from simstudy.metrics.macro import for_classes
+from simstudy.protocols import Protocol
 from simstudy.store.dataset import check_factor_name, coordinate
 
 _FIELDS = {key: name for name, key in ALIASES.items()}
@@ -48,28 +60,33 @@ def _built(key: str, value: Any) -> Any:
     return as_tune(value) if key == "tune" else value
 
 
+def _parsed(default: Any = None) -> Any:
+    """A field that `__post_init__` turns from what the user gave into its declared type."""
+    return field(default=default)
+
+
 @dataclass(frozen=True)
 class Design(Part):
-    """Parts are given as objects, names or mappings, and held as objects. See `Study`."""
+    """The fields hold parsed values. `Study` documents what may be given for each."""
 
-    distribution: Any = "linear"
-    learner: Any = None
-    protocols: Any = ("resubstitution", "holdout", "kfold", "loo")
-    n: int = count(30, 2)
-    replicates: int = count(2000)
+    distribution: Distribution = _parsed("linear")
+    learner: Learner = _parsed()
+    protocols: Mapping[str, Protocol] = _parsed(("resubstitution", "holdout", "kfold", "loo"))
+    n: int = Counts.n
+    replicates: int = Counts.replicates
     _: KW_ONLY
-    metrics: Any = None
-    steps: Any = None
-    tune: Any = None
-    tune_metric: Any = None
+    metrics: Mapping[str, Metric] = _parsed()
+    steps: Mapping[str, Step] = _parsed()
+    tune: Tune = _parsed()
+    tune_metric: Any = None  # these three are parsed in each cell, since they depend on its parts
     tune_rule: Any = None
-    versus: Any = None
     test: Any = None
-    factors: Any = None
-    exclude: Any = None
-    claims: Any = None
-    seed: int = count(0, 0)
-    truth_samples: int = count(5000, 20)
+    versus: Mapping[str, Any] | None = _parsed()
+    factors: grid.Factors = _parsed()
+    exclude: list[Mapping[str, Any]] = setting(None, grid.as_rules)
+    claims: list[str] = setting(None, grid.as_claims)
+    seed: int = Counts.seed
+    truth_samples: int = Counts.truth_samples
     precision: float | None = number(None, 0, strict=True)
     alpha: float = number(0.01, 0, 0.5, strict=True)
     multiplicity: str = option("none", "holm")
@@ -89,11 +106,12 @@ class Design(Part):
                 "n is one number. To sweep it, write -m n=A,B or, in Python, factors={'n': [A, B]}."
             )
         super().__post_init__()
+        vars(self).update(Counts.of(vars(self)).settings())
         factors = grid.as_factors(self.factors)
         given = self.config() | grid.swept_parts(factors)
         keys = ("distribution", *KEYED_GROUPS, "tune", "versus")
         built = {key: _built(key, given[key]) for key in keys}
-        learner = self.learner
+        learner = given["learner"]
         if learner is None or (isinstance(learner, Mapping) and learner.get("use", "") is None):
             sizes = (lv.settings.get("n") for levels in factors.values() for lv in levels)
             n = next((size for size in sizes if isinstance(size, int)), self.n)
@@ -106,10 +124,7 @@ class Design(Part):
             ]
             for name, levels in factors.items()
         }
-        built["exclude"] = grid.as_rules(self.exclude)
-        built["claims"] = grid.as_claims(self.claims)
-        for key, value in built.items():
-            object.__setattr__(self, _FIELDS.get(key, key), value)
+        vars(self).update({_FIELDS.get(key, key): value for key, value in built.items()})
         grid.check_exclusions(self.factors, self.exclude)
         for name, levels in self.factors.items():
             check_factor_name(name)
@@ -128,8 +143,18 @@ class Design(Part):
         changes: Mapping[str, Any] | None = None,
         secrets: Mapping[str, str] | None = None,
     ) -> Self:
-        """From the keys of a study's YAML file, and overrides of them."""
-        defaults = {"distribution": cls.distribution, "protocol": cls.protocols}
+        """Make a study from the keys of its YAML file.
+
+        Parameters
+        ----------
+        config : mapping
+            The keys, such as `describe` returns.
+        changes : mapping, optional
+            Overrides, as for `updated`.
+        secrets : mapping of str to str, optional
+            Text that must not be stored, and what to store in its place.
+        """
+        defaults: Config = {"distribution": cls.distribution, "protocol": cls.protocols}
         if not {"protocol", "protocols"}.isdisjoint(config):
             del defaults["protocol"]
         try:
@@ -154,7 +179,13 @@ class Design(Part):
         return {ALIASES.get(f.name, f.name): getattr(self, f.name) for f in fields(self)}
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
-        """A copy with some keys changed, as on the command line: {"learner.degree": 9}."""
+        """Return a copy with some keys changed.
+
+        Parameters
+        ----------
+        changes : mapping
+            New values by their keys on the command line, as in ``{"learner.degree": 9}``.
+        """
         design = self.from_config(self.config(), changes, self.secrets)
         design.yaml_files.update(self.yaml_files)
         return design

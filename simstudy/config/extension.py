@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from simstudy.config.build import with_defaults
-from simstudy.config.describe import flatten, hide
-from simstudy.config.description import is_remark
+from simstudy.config.describe import flatten, hide, is_remark
 from simstudy.config.design import Design
 from simstudy.config.factors import as_factors, matches
 from simstudy.core.errors import InputError

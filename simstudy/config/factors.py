@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.config.build import label_of
+from simstudy.config.build import label_of, rival_label
 from simstudy.config.catalogue import KEYED_GROUPS, MOST_CELLS, PART_GROUPS, is_spec
 from simstudy.config.interpolation import Interpolation, without_interpolations
-from simstudy.config.rivals import rival_label
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.store.dataset import as_text, coordinate
@@ -169,7 +168,7 @@ def check_exclusions(factors: Factors, exclude: list[Mapping[str, Any]]) -> None
                     )
 
 
-def cells(
+def grid_cells(
     factors: Factors, exclude: list[Mapping[str, Any]]
 ) -> Iterator[tuple[tuple[int, ...], dict[str, Level]]]:
     _check_size(map(len, factors.values()))
@@ -179,7 +178,7 @@ def cells(
             yield index, cell
 
 
-def settings_of(cell: Mapping[str, Level]) -> dict[str, Any]:
+def cell_settings(cell: Mapping[str, Level]) -> dict[str, Any]:
     """What a cell's levels set."""
     found: dict[str, Any] = {}
     for level in cell.values():

@@ -1,17 +1,18 @@
 """OmegaConf's interpolations, filled in from the keys that a Hydra job would see."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from simstudy.config.build import with_defaults
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
+from simstudy.config.describe import map_leaves
 from simstudy.core.errors import InputError, cause
 
 Place = tuple[Any, ...]
 """The keys and list positions that lead to a value."""
 
-FROM_ENVIRONMENT = re.compile(r"(\$\{oc\.env:[^{}]*\})")
+_FROM_ENVIRONMENT = re.compile(r"(\$\{oc\.env:[^{}]*\})")
 _LONGEST_CHAIN = 20
 _LARGEST_VALUE = 20_000  # characters
 _SWEPT, _PENDING = "_swept_", "_pending_"
@@ -22,14 +23,6 @@ class Interpolation(str):
     """Text of a file or of the command line that is yet to be filled in; other text is literal."""
 
     __slots__ = ()
-
-
-def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: _mapped(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_mapped(item, change) for item in value]
-    return change(value)
 
 
 def marked(value: Any) -> Any:
@@ -63,14 +56,14 @@ def without_interpolations(spec: Any) -> Any:
 
 def escaped(value: Any) -> Any:
     """So that OmegaConf reads each text as it stands."""
-    return _mapped(
-        value, lambda v: re.sub(r"(\\*)\$\{", r"\1\1\\${", v) if isinstance(v, str) else v
+    return map_leaves(
+        lambda v: re.sub(r"(\\*)\$\{", r"\1\1\\${", v) if isinstance(v, str) else v, value
     )
 
 
 def secrets_in(value: Any) -> dict[str, str]:
     """Text that comes from the environment, and the expression that stands for it."""
-    sources = [s for _, text in interpolations(value) for s in FROM_ENVIRONMENT.findall(text)]
+    sources = [s for _, text in interpolations(value) for s in _FROM_ENVIRONMENT.findall(text)]
     found = Resolution({str(i): Interpolation(source) for i, source in enumerate(sources)})
     return {str(text): sources[int(key)] for (key,), text in found.values.items() if text}
 
@@ -140,7 +133,7 @@ class Resolution:
         from omegaconf.errors import OmegaConfBaseException
 
         try:
-            root = OmegaConf.create(_mapped(tree, _stand_in), flags={"allow_objects": True})
+            root = OmegaConf.create(map_leaves(_stand_in, tree), flags={"allow_objects": True})
         except OmegaConfBaseException as error:
             raise InputError(f"Cannot read the configuration ({cause(error)}).") from None
         waiting = list(self.found)
@@ -190,7 +183,7 @@ class Resolution:
     def fill(self, value: Any) -> Any:
         """`value`, with each of its interpolations that has a value replaced."""
         known = {id(self.found[place]): result for place, result in self.values.items()}
-        return _mapped(value, lambda leaf: known.get(id(leaf), leaf))
+        return map_leaves(lambda leaf: known.get(id(leaf), leaf), value)
 
 
 class _Swept:
@@ -201,3 +194,26 @@ def _stand_in(leaf: Any) -> Any:
     if isinstance(leaf, Interpolation):
         return f"${{{_PENDING}}}"
     return f"${{{_SWEPT}}}" if isinstance(leaf, _Swept) else escaped(leaf)
+
+
+def _literal(value: Any) -> Any:
+    """A stored value, escaped but for the expressions that stand for secrets."""
+    if not isinstance(value, str):
+        return value
+    pieces = _FROM_ENVIRONMENT.split(value)  # every second one is such an expression
+    return "".join(piece if i % 2 else escaped(piece) for i, piece in enumerate(pieces))
+
+
+def as_yaml(stored: dict[str, Any]) -> str:
+    """A stored configuration as a study's file. Only what stands for a secret is interpolated."""
+    from omegaconf import OmegaConf
+
+    return OmegaConf.to_yaml(map_leaves(_literal, stored))
+
+
+def revealed(stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored configuration with its secrets read from the environment again."""
+    written = marked(map_leaves(_literal, stored))
+    found = Resolution(written)
+    found.check()
+    return found.fill(written)

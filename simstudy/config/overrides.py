@@ -1,29 +1,42 @@
-"""Changing a configuration by dotted keys."""
+"""The keys of a study, and changing them by dotted overrides."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from simstudy.config.build import as_part, built_in_settings, labelled, split_label
-from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue
-from simstudy.config.factors import Level, as_factors, as_list, singular
+from simstudy.analysis.language import parse
+from simstudy.config.build import as_part, built_in_settings, labelled, rival_settings, split_label
+from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option
+from simstudy.config.factors import (
+    Level,
+    as_claims,
+    as_factors,
+    as_list,
+    as_rules,
+    matches,
+    singular,
+)
 from simstudy.config.interpolation import without_interpolations
-from simstudy.config.outdated import OutdatedKeys
-from simstudy.config.rivals import rival_settings
 from simstudy.core.errors import InputError, unknown
+from simstudy.core.settings import Part, count
 from simstudy.store.dataset import as_text, is_number
 
-CELL_KEYS = (
-    *PART_GROUPS,
-    "tune",
-    "tune_metric",
-    "tune_rule",
-    "versus",
-    "test",
-    "n",
-    "replicates",
-    "seed",
-    "truth_samples",
-)
+
+@dataclass(frozen=True)
+class Counts(Part):
+    """The whole numbers of a study, or of one of its cells."""
+
+    n: int = count(30, 2)
+    replicates: int = count(2000)
+    seed: int = count(0, 0)
+    truth_samples: int = count(5000, 20)
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> "Counts":
+        return cls(**{key: config[key] for key in asdict(cls())})
+
+
+CELL_KEYS = (*PART_GROUPS, "tune", "tune_metric", "tune_rule", "versus", "test", *asdict(Counts()))
 """What may differ between the cells of a study."""
 STUDY_KEYS = (
     *CELL_KEYS,
@@ -32,6 +45,12 @@ STUDY_KEYS = (
     *("title", "question", "topic", "names", "math", "figures", "published"),
 )
 Config = dict[str, Any]
+
+
+def default_study() -> Config:
+    """The parts that the built-in primary file names, and the default counts."""
+    groups = [entry for entry in built_in_option("", "config")["defaults"] if entry != "_self_"]
+    return {group: name for entry in groups for group, name in entry.items()} | asdict(Counts())
 
 
 def unknown_key(key: str, known: Iterable[str]) -> InputError:
@@ -122,6 +141,73 @@ def _set_levels(config: Config, name: str, value: Any) -> None:
     config["factors"] |= as_factors({name: levels})
 
 
+_DESIGN = ("distribution", "learner", "step", "tune", "tune_metric", "tune_rule", "n", "versus")
+"""With any of these changed, a published value is about another study."""
+
+
+def _has(config: Mapping[str, Any], name: str, level: Any) -> bool:
+    if any(matches(own, [level]) for own in config["factors"].get(name, [])):
+        return True
+    if name == "metric" and not config.get(name):
+        return level in ("squared", "zero_one")  # one of them, by the task
+    return name in ("protocol", "metric") and level in list(labelled(name, config.get(name)))
+
+
+@dataclass(frozen=True)
+class _OutdatedKeys:
+    """Claims, exclusions, figures and published values that overrides have made obsolete.
+
+    `config` is `before` with the new values of the `changed` keys.
+    """
+
+    before: Mapping[str, Any]
+    config: Mapping[str, Any]
+    changed: set[str]
+
+    def _lost(self, name: str, wanted: Any) -> bool:
+        """Whether an override took away any of these levels, protocols or metrics.
+
+        One that the study never had is not lost but mistaken, and stays to be refused.
+        """
+        if self.changed.isdisjoint((name, f"factors.{name}", "factors")):
+            return False
+        return any(
+            _has(self.before, name, one) and not _has(self.config, name, one)
+            for one in as_list(wanted)
+        )
+
+    def _stands(self, statement: str) -> bool:
+        claim = parse(statement)
+        named: list[tuple[str, Any]] = list(claim.where.items())
+        for term in claim.terms:
+            named += [("protocol", [term.protocol]), ("metric", term.metric or [])]
+            named += term.at.items()
+        return not any(self._lost(name, wanted) for name, wanted in named)
+
+    def _figure(self, spec: Any) -> Any:
+        """One that picked levels which are gone shows all of the new ones."""
+        if not isinstance(spec, Mapping) or not isinstance(spec.get("select"), Mapping):
+            return spec
+        kept = {name: v for name, v in spec["select"].items() if not self._lost(name, v)}
+        return {**spec, "select": kept}
+
+    def dropped(self) -> dict[str, Any]:
+        """The new values of those four keys, unless the user gave them too."""
+        config, found = self.config, dict[str, Any]()
+        if any(k.partition(".")[0] in _DESIGN for k in self.changed - config["factors"].keys()):
+            found["published"] = ()
+        rules = (
+            {name: [w for w in as_list(v) if not self._lost(name, [w])] for name, v in rule.items()}
+            for rule in as_rules(config.get("exclude"))
+        )
+        found["exclude"] = [rule for rule in rules if all(rule.values())]
+        if config.get("claims") and "claims" not in self.changed:
+            found["claims"] = list(filter(self._stands, as_claims(config["claims"])))
+        if isinstance(config.get("figures"), list | tuple):
+            found["figures"] = list(map(self._figure, config["figures"]))
+        return {key: value for key, value in found.items() if key not in self.changed}
+
+
 def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
     """A key that the study sweeps takes new levels; `factors.KEY` sweeps another."""
     config, changes = singular(base), singular(changes)
@@ -145,5 +231,5 @@ def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
         if key not in STUDY_KEYS:
             raise unknown("key", key, STUDY_KEYS)
     if changes:
-        config |= OutdatedKeys(before, config, set(changes)).dropped()
+        config |= _OutdatedKeys(before, config, set(changes)).dropped()
     return config

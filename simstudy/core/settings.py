@@ -108,9 +108,9 @@ class Part:
     name: ClassVar[str] = ""
 
     _voided_by: ClassVar[Mapping[str, tuple[str, Any]]] = {}
-    """By method, the trait that vouches for it, and that trait's safe value.
+    """For a method, the class attribute that promises something about it, and its safe value.
 
-    A subclass that defines the method anew does not inherit the trait: it must declare it again.
+    A subclass that overrides the method gets the safe value, unless it sets the attribute too.
     """
 
     def __init_subclass__(cls) -> None:

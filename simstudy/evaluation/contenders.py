@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from simstudy.config.build import rival_label, separated
 from simstudy.config.catalogue import is_spec
 from simstudy.config.overrides import Config, set_key
-from simstudy.config.rivals import rival_label, separated
 from simstudy.core.errors import InputError
 from simstudy.evaluation.intake import with_shared_steps
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from simstudy.config.description import descriptions_in
+from simstudy.config.describe import specs_in
 from simstudy.config.design import Design
 from simstudy.config.sources import modules
 from simstudy.core.imports import modules_as_last_resort
@@ -21,7 +21,7 @@ class Archive:
 
     def __init__(self, design: Design, out: Path) -> None:
         self.files = Files(out)
-        targets = (str(each.target) for each in descriptions_in(design.describe()))
+        targets = (str(each.target) for each in specs_in(design.describe()))
         self.originals = {
             f"{_CODE}/{name}": file
             for name, file in sorted((design.yaml_files | modules(targets)).items())

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.config.describe import flatten, hide
-from simstudy.config.description import descriptions_in
+from simstudy.config.describe import flatten, hide, specs_in
 from simstudy.config.design import Design
 from simstudy.config.extension import DIGESTS, covering, differences
 from simstudy.core.errors import InputError
@@ -109,7 +108,7 @@ def extension(
             "many, choose another out, or add overwrite=true."
         )
     jobs = plan.jobs
-    if not upgrades and all(is_built_in(spec.target) for spec in descriptions_in(wanted)):
+    if not upgrades and all(is_built_in(spec.target) for spec in specs_in(wanted)):
         tasks = missing(dict(enumerate(jobs)), records, plan.design.precision)
         growing = {task.job for task in tasks}
         jobs = [job for i, job in enumerate(jobs) if i in growing or suspect & {*job.all_keys()}]

@@ -15,7 +15,7 @@ from simstudy.analysis.claims import judge
 from simstudy.analysis.slabs import is_large
 from simstudy.config.describe import hide
 from simstudy.config.design import Design
-from simstudy.config.experiments import as_yaml
+from simstudy.config.interpolation import as_yaml
 from simstudy.core.errors import InputError, RunError, unknown
 from simstudy.core.settings import Part, flag
 from simstudy.engine.backends import Backend

@@ -1,18 +1,25 @@
 """Studies from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from simstudy.config.arguments import (
+    DistributionLike,
+    LearnerLike,
+    MetricLike,
+    ProtocolLike,
+    Several,
+    StepLike,
+)
 from simstudy.config.catalogue import Catalogue
+from simstudy.config.cell_interpolation import settled
 from simstudy.config.design import Design
-from simstudy.config.experiments import experiment
 from simstudy.config.factors import as_list, matches
-from simstudy.config.following import settled
 from simstudy.config.interpolation import marked
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.core.errors import InputError, unknown
@@ -36,16 +43,111 @@ class Rows(NamedTuple):
     groups: Ints | None
 
 
-@dataclass(frozen=True)
 class Study(Design):
-    """Many samples from a distribution, each put through every protocol.
+    """A simulation study: many samples from a distribution, each put through every protocol.
 
-    >>> Study(distribution=Sine(), learner=Polynomial(degree=3), protocols=[KFold(k=5)], n=50).run()
+    A part (a distribution, learner, step, protocol or metric) may be an object, a name from
+    ``simstudy list``, a mapping such as ``{"use": "kfold", "k": 5}``, or a function or estimator
+    of your own. Several parts are a list, or a mapping from labels.
 
-    A part may be an object, a name ("kfold") or a function or estimator of your own. `protocols`,
-    `metrics` and `steps` take a list, or a mapping from labels. `factors` maps keys such as "n" or
-    "learner.degree" to their levels. docs/configuration.md describes every argument.
+    Parameters
+    ----------
+    distribution : part, default "linear"
+        Where the samples come from.
+    learner : part, optional
+        What is fitted. By default "ridge", or "logistic" for classes.
+    protocols : part or several
+        How performance is estimated.
+    n : int, default 30
+        Rows in a sample.
+    replicates : int, default 2000
+        Samples in each cell.
+    metrics : part or several, optional
+        What is estimated. By default "squared", or "zero_one" for classes.
+    steps : part or several, optional
+        Preparations of the features, which are learnt from each training set.
+    tune : mapping or list of mappings, optional
+        Candidate values by setting, as in ``{"degree": [1, 3, 5]}``.
+    tune_metric : part or list of parts, optional
+        What chooses among candidates: of a list, the first that can score them all. By default
+        the first of `metrics`, or else the squared error or the Brier score.
+    tune_rule : {"best", "one_se"} or callable, optional
+        How scores become a choice. By default the best wins.
+    versus : part, optional
+        A second learner. Every estimate and truth is then `learner`'s minus this one's.
+    test : str or callable, optional
+        With `versus`, the test of every protocol that has none of its own.
+    factors : mapping, optional
+        Levels by key, as in ``{"n": [20, 50]}``. Each combination of levels is a cell.
+    exclude : mapping or list of mappings, optional
+        The cells to leave out, by their levels.
+    claims : str or list of str, optional
+        Statements to test, such as "holdout is pessimistic". By default one for each protocol.
+    seed : int, default 0
+        The root of all random streams.
+    truth_samples : int, default 5000
+        Test rows for each replicate, where the truth has no exact form.
+    precision : float, optional
+        Stop at this Monte Carlo standard error of the bias; `replicates` is then the most.
+    alpha : float, default 0.01
+        The error rate of a verdict.
+    multiplicity : {"none", "holm"}
+        With "holm", `alpha` is the error rate of all claims together.
+    against : {"returned", "average", "tested"}
+        What an error is measured from: the truth of the returned model, its average over the
+        samples, or the truth of the tested models.
+    conditioned : bool, default True
+        Use the conditioned estimator of the bias, which is more precise, where it is valid.
+    title, question, topic : str
+        Text for the report, and the heading in a suite's index.
+    names : mapping, optional
+        Display names for the report, as in ``{"n": "sample size"}``.
+    math : bool, default False
+        Whether `names` may hold formulas between dollar signs.
+    figures, published : list of mappings
+        The report's figures, and published values to compare with.
+
+    Examples
+    --------
+    >>> study = Study("sine", "polynomial", ["holdout", "kfold"], factors={"n": [20, 50]})
+    >>> study.run()["bias"].to_series()
     """
+
+    def __init__(
+        self,
+        distribution: DistributionLike = Design.distribution,
+        learner: LearnerLike | None = None,
+        protocols: Several[ProtocolLike] = Design.protocols,
+        n: int = Design.n,
+        replicates: int = Design.replicates,
+        *,
+        metrics: Several[MetricLike] | None = None,
+        steps: Several[StepLike] | None = None,
+        tune: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        tune_metric: MetricLike | Sequence[MetricLike] | None = None,
+        tune_rule: Literal["best", "one_se"] | Callable[..., int] | None = None,
+        versus: LearnerLike | None = None,
+        test: str | Callable[..., Any] | None = None,
+        factors: Mapping[str, Any] | None = None,
+        exclude: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+        claims: str | Sequence[str] | None = None,
+        seed: int = Design.seed,
+        truth_samples: int = Design.truth_samples,
+        precision: float | None = None,
+        alpha: float = Design.alpha,
+        multiplicity: str = Design.multiplicity,
+        against: str = Design.against,
+        conditioned: bool = Design.conditioned,
+        title: str = Design.title,
+        question: str = Design.question,
+        topic: str = Design.topic,
+        names: Mapping[str, Any] | None = None,
+        math: bool = Design.math,
+        figures: Sequence[Mapping[str, Any]] = Design.figures,
+        published: Sequence[Mapping[str, Any]] = Design.published,
+    ) -> None:
+        given = locals()
+        super().__init__(**{spec.name: given[spec.name] for spec in fields(self)})
 
     @classmethod
     def named(
@@ -56,13 +158,19 @@ class Study(Design):
         config_dir: str | os.PathLike[str] | None = None,
         **overrides: Any,
     ) -> Self:
-        """A study from `simstudy list`, or from a YAML file.
+        """Make a named study, or the study of a YAML file.
 
-        Overrides are the command line's keys: `replicates=500`, `**{"learner.penalty": 0}`.
-        `config_dir` adds your own YAML files, as --config-dir does.
+        Parameters
+        ----------
+        name : str or path-like
+            A name from ``simstudy list experiment``, or the path of a file.
+        config_dir : str or path-like, optional
+            A folder with YAML files of your own, as for ``--config-dir``.
+        **overrides
+            The command line's keys: ``replicates=500``, ``**{"learner.penalty": 0}``.
         """
         catalogue = Catalogue([Path(config_dir).expanduser()] if config_dir else [])
-        config = experiment(os.fspath(name), catalogue)
+        config = catalogue.study(os.fspath(name))
         for key in sorted({"defaults", "hydra"} & config.keys()):
             raise InputError(
                 f"{name} has Hydra's key {key}. Run it from the terminal, or name the file that "
@@ -91,10 +199,38 @@ class Study(Design):
         address: str | None = None,
         copy_code: bool = False,
     ) -> "xr.Dataset":
-        """Simulate, and return the dataset. With `out`, also store it there, with its report.
+        """Simulate. No argument here changes a number.
 
-        A folder that holds part of this study is resumed or extended; one that holds another
-        study is refused, unless `overwrite`. The protocols in `recompute` are computed afresh.
+        Parameters
+        ----------
+        out : str or path-like, optional
+            A folder for the result and its report. One that holds part of this study is resumed
+            or extended, once stored replicates have been recomputed and found to agree.
+        n_jobs : int, optional
+            Worker processes. By default one for each core; a short run starts none.
+        overwrite : bool, default False
+            Replace the results in `out`. Without it, a folder of another study is refused.
+        recompute : str or list of str
+            Labels of protocols whose stored numbers are to be replaced.
+        report : bool, default True
+            Write the report, besides the data.
+        slides : bool, default False
+            Large type in the figures.
+        fail_fast : bool, default False
+            Stop at the first cell that fails.
+        progress : bool, default True
+            Show progress on standard error.
+        backend : {"local", "dask"}
+            Where the workers run.
+        address : str, optional
+            Of Dask's scheduler. By default a local cluster is started.
+        copy_code : bool, default False
+            Copy your study file and modules into `out`, as they are, and list them.
+
+        Returns
+        -------
+        xarray.Dataset
+            Every replicate and its summaries, by factor, protocol and metric.
         """
         folder = None if out is None else Path(out).expanduser()
         where = Backend(backend, n_jobs, address)
@@ -102,7 +238,15 @@ class Study(Design):
         return run(self, Options(folder, where, as_list(recompute), *switches))
 
     def sample(self, replicate: int = 0, cell: Mapping[str, Any] | None = None) -> Rows:
-        """The rows of one replicate, in the `cell` with these levels of the factors."""
+        """Return the features, target and groups of one replicate.
+
+        Parameters
+        ----------
+        replicate : int, default 0
+            Its number.
+        cell : mapping, optional
+            A level of each factor that has several, as in ``{"n": 50}``.
+        """
         job = job_at(self, cell or {}, replicate)
         first, batch = next(batches(job.cell, range(replicate, replicate + 1), ()))
         sample, r = batch.sample, replicate - first
@@ -114,7 +258,15 @@ class Study(Design):
     def show(
         self, replicate: int = 0, cell: Mapping[str, Any] | None = None, *, slides: bool = False
     ) -> "Figure":
-        """One replicate, drawn: its rows, its splits, its fitted models and their scores."""
+        """Draw one replicate: its rows, its splits, its fitted models and their scores.
+
+        Parameters
+        ----------
+        replicate, cell
+            As for `sample`.
+        slides : bool, default False
+            Large type.
+        """
         from simstudy.study.samples.illustrating import show
 
         return show(self, replicate, cell, slides)
@@ -124,7 +276,17 @@ class Study(Design):
     ) -> dict[tuple[str, str], dict[str, float]]:
         """Run one replicate here and now, letting any exception through to a debugger.
 
-        Returns its estimate, truth and other columns, by (protocol, metric).
+        Parameters
+        ----------
+        replicate, cell
+            As for `sample`.
+        protocol : str, optional
+            The label of the one to run. By default, all.
+
+        Returns
+        -------
+        dict
+            By (protocol, metric), the estimate, the truth and the other stored numbers.
         """
         job = job_at(self, cell or {}, replicate)
         if protocol is not None and protocol not in job.keys:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.config.design import Design
-from simstudy.config.experiments import revealed
 from simstudy.config.extension import differences
 from simstudy.config.files import user_path
+from simstudy.config.interpolation import revealed
 from simstudy.core.errors import InputError
 from simstudy.core.imports import trusting
 from simstudy.core.settings import Part, count, flag

@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestRegressor
 from simstudy import InputError, Study, report
 from simstudy.cli.main import main
 from simstudy.config.catalogue import PART_GROUPS, Catalogue
-from simstudy.config.description import Description
+from simstudy.config.describe import ObjectSpec
 from simstudy.plotting import citations, html, prose
 from simstudy.plotting.markdown import as_markdown
 from simstudy.study.figures.scales import wrapped
@@ -39,7 +39,7 @@ def test_every_part_has_a_sentence_that_can_be_set_and_whose_works_are_known(gro
     cited = re.findall(r"[ \[]@(\w+)", Catalogue().find(group, name).read_text())
     assert {*cited, *prose.cited(text)} <= citations.works().keys()
     entries = re.findall(r"^#: (\w+)", Catalogue().find(group, name).read_text(), re.M)
-    fields = Description.parse(spec).settings.keys() | {"name", "text", "informative", "encoding"}
+    fields = ObjectSpec.parse(spec).settings.keys() | {"name", "text", "informative", "encoding"}
     assert set(entries) <= fields
     described = prose.plain(text)
     assert not re.search(r"%|(?<![\\\w^_])\{\w+\}", described)

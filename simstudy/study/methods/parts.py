@@ -7,7 +7,7 @@ from typing import Any
 
 from simstudy.config.build import built_in_settings, with_defaults
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.description import Description
+from simstudy.config.describe import ObjectSpec
 from simstudy.core.imports import is_built_in
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import one_line
@@ -34,7 +34,7 @@ def resolved(group: str, spec: Any) -> Any:
 
 def _adapted(spec: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The user's own object in place of its adapter, and the adapter's other settings."""
-    settings = dict(Description.parse(spec).settings)
+    settings = dict(ObjectSpec.parse(spec).settings)
     if is_built_in(str(spec["_target_"])):
         for key in _ADAPTED:
             if own := settings.pop(key, None):
@@ -70,7 +70,7 @@ class PartWriter:
             return self._foreign(key, spec, {})
         # An inner protocol only chooses, so its interval plays no part.
         writer = self.giving({f"{key}.inner.interval": [None]})
-        values = self._values(key, Description.parse(with_defaults(spec)).settings)
+        values = self._values(key, ObjectSpec.parse(with_defaults(spec)).settings)
         text = part_sentences(
             target, values, lambda setting, part: writer.describe(group, f"{key}.{setting}", part)
         )
@@ -88,7 +88,7 @@ class PartWriter:
         """A user's object, with its own settings and not those of its `adapter`."""
         if "_target_" not in spec or "_opaque_" in spec:
             return f"{value_text(spec)}."
-        described = Description.parse(spec)
+        described = ObjectSpec.parse(spec)
         target, remarks = str(described.target), described.remarks
         settings = {**json.loads(remarks.get("_defaults_", "{}")), **described.settings}
         # An estimator's defaults are not stored, so a swept or tuned setting may be absent.

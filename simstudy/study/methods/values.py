@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from simstudy.config.description import Description
+from simstudy.config.describe import ObjectSpec
 from simstudy.plotting.prose import code, formula
 from simstudy.plotting.wording import without_folders
 from simstudy.store.dataset import is_number
@@ -37,7 +37,7 @@ def value_text(value: Any) -> str:
             return value_text(value[wrapper])
     if "_target_" not in value:
         return f"({', '.join(f'{code(key)} = {value_text(v)}' for key, v in value.items())})"
-    described = Description.parse(value)
+    described = ObjectSpec.parse(value)
     given = (value_text(x) for x in (list(described.arguments), dict(described.settings)) if x)
     return " ".join([code(described.target), *given])
 

@@ -1,4 +1,4 @@
-"""Settings that follow swept keys: resolved in each cell, and then kept in the factors' levels.
+"""Interpolations of swept keys: resolved in each cell, and then kept in the factors' levels.
 
 A stored study thus holds values only, and is verified or extended without resolving anything.
 """
@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from simstudy.config import factors as grid
 from simstudy.config.build import labelled
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
-from simstudy.config.experiments import default_study
 from simstudy.config.factors import ALIASES, CASES, Factors, Level
 from simstudy.config.interpolation import (
     Resolution,
@@ -18,14 +17,14 @@ from simstudy.config.interpolation import (
     marked,
     secrets_in,
 )
-from simstudy.config.overrides import CELL_KEYS, Config, set_key
+from simstudy.config.overrides import CELL_KEYS, Config, default_study, set_key
 from simstudy.core.errors import InputError
 
 _ABSENT = object()
 
 
 def settled(config: Config, changes: Config) -> tuple[Config, Config, dict[str, str]]:
-    """Both with the interpolations that follow no swept key filled in; and the secrets."""
+    """Both with the interpolations that need no swept key filled in; and the secrets."""
     if not any(interpolations([config, changes])):
         return config, changes, {}
     settings = {ALIASES.get(k, k): v for k, v in (default_study() | config | changes).items()}
@@ -76,7 +75,7 @@ def _with_files(settings: Mapping[str, Any]) -> Config:
     return found
 
 
-class _Follower(NamedTuple):
+class _Dependent(NamedTuple):
     """A setting with an interpolation, in the study itself or in a level of the factor `owner`."""
 
     owner: str | None
@@ -117,8 +116,8 @@ def _split(settings: Mapping[str, Any]) -> tuple[Config, Config]:
 
 def _resolved(
     base: Config, cell: Mapping[str, Level], hidden: Iterable[str] = ()
-) -> dict[_Follower, Any]:
-    """The value of each follower that no level overrides; none for those that need `hidden`."""
+) -> dict[_Dependent, Any]:
+    """Each dependent setting that no level overrides, and that needs none of the `hidden` keys."""
     settings = default_study() | {key: value for key, value in base.items() if value is not None}
     for level in cell.values():
         settings |= level.settings
@@ -129,36 +128,36 @@ def _resolved(
     for owner, own in [(None, base), *((name, level.settings) for name, level in cell.items())]:
         for key, value in _split(own)[1].items():
             if not any(interpolations(filled := found.fill(value))):
-                values[_Follower(owner, key)] = filled
+                values[_Dependent(owner, key)] = filled
     return values
 
 
-Table = dict[tuple[int, ...], Any]
-"""A follower's value in each cell, by the positions of the cell's levels."""
+_ByCell = dict[tuple[int, ...], Any]
+"""A dependent setting's value in each cell, by the positions of the cell's levels."""
 
 
-def _followed(follower: _Follower, table: Table, base: Config, factors: Factors) -> list[int]:
-    """The positions of the factors on which a follower depends, that of its owner first."""
+def _depends_on(dependent: _Dependent, table: _ByCell, base: Config, factors: Factors) -> list[int]:
+    """The positions of the factors on which a setting depends, that of its owner first."""
     names = list(factors)
     index = next(index for index, value in table.items() if value is not _ABSENT)
     cell = {name: factors[name][i] for name, i in zip(names, index, strict=True)}
-    needed = sorted(range(len(names)), key=lambda f: names[f] != follower.owner)
+    needed = sorted(range(len(names)), key=lambda f: names[f] != dependent.owner)
     for f, name in enumerate(names):
         others = [g for g in needed if g != f]
         seen = {(tuple(at[g] for g in others), repr(value)) for at, value in table.items()}
         varies = len(seen) > len({place for place, _ in seen})
         # A factor with one level shows no variation, yet the study may be extended along it.
-        hidden = [key for key in cell[name].settings if not follower.key.startswith(f"{key}.")]
-        reads = bool(hidden) and follower not in _resolved(base, cell, hidden)
-        if name != follower.owner and not varies and not reads:
+        hidden = [key for key in cell[name].settings if not dependent.key.startswith(f"{key}.")]
+        reads = bool(hidden) and dependent not in _resolved(base, cell, hidden)
+        if name != dependent.owner and not varies and not reads:
             needed = others
     return needed
 
 
-def _attach(key: str, table: Table, followed: list[int], factors: Factors) -> None:
-    """Put the values into the levels of the first factor followed, by case if there are more."""
+def _attach(key: str, table: _ByCell, needed: list[int], factors: Factors) -> None:
+    """Put the values into the levels of the first factor needed, by case if there are more."""
     names = list(factors)
-    first, *others = followed
+    first, *others = needed
     cases: dict[int, dict[tuple[int, ...], Any]] = {}
     for index, value in table.items():
         cases.setdefault(index[first], {})[tuple(index[f] for f in others)] = value
@@ -191,17 +190,17 @@ def in_each_cell(config: Config) -> tuple[Config, dict[str, str]]:
     written = [base, [dict(level.settings) for level in itertools.chain(*factors.values())]]
     if not any(interpolations(written)):
         return config, {}
-    cells = {index: _resolved(base, cell) for index, cell in grid.cells(factors, [])}
+    cells = {index: _resolved(base, cell) for index, cell in grid.grid_cells(factors, [])}
     known = _split(base)[0]
     plain = {
         name: [Level(lv.label, _split(lv.settings)[0]) for lv in levels]
         for name, levels in factors.items()
     }
-    for follower in dict.fromkeys(itertools.chain(*cells.values())):
-        table = {index: values.get(follower, _ABSENT) for index, values in cells.items()}
-        if followed := _followed(follower, table, base, factors):
-            _attach(follower.key, table, followed, plain)
-        if follower.owner is None:  # the study's own part is built too, as in the first cell
-            set_key(known, follower.key, next(v for v in table.values() if v is not _ABSENT))
+    for dependent in dict.fromkeys(itertools.chain(*cells.values())):
+        table = {index: values.get(dependent, _ABSENT) for index, values in cells.items()}
+        if needed := _depends_on(dependent, table, base, factors):
+            _attach(dependent.key, table, needed, plain)
+        if dependent.owner is None:  # the study's own part is built too, as in the first cell
+            set_key(known, dependent.key, next(v for v in table.values() if v is not _ABSENT))
     rest = {key: value for key, value in config.items() if key not in CELL_KEYS}
     return rest | known | {"factors": plain}, secrets_in(written)
