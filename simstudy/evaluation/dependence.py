@@ -25,8 +25,10 @@ _CLUSTER_WORDS = {
     *("practice", "physician", "doctor", "surgeon", "village", "community", "litter", "herd"),
     *("farm", "brood", "nest", "mother", "mom", "dam", "sire", "child", "student", "player"),
     *("speaker", "rater", "firm", "store", "plot", "batch", "cage", "pair", "rat", "mouse"),
+    *("dog", "cow", "pig", "horse", "sheep", "chick", "bird", "fish", "plant", "tree", "seed"),
 }
 """Names of units that are sampled whole, so that new rows come with new ones."""
+_OCCASION_WORDS = {"trend", "wave", "visit", "round", "session", "season"}
 
 
 class Sign(NamedTuple):
@@ -179,15 +181,16 @@ class Dependence:
             )
             alike = max(errors, target)
             if alike > 0.05 or evidence == "name":
-                sure = evidence == "panel" and errors > 0.15
-                if evidence == "name":  # a few accidental repeats are no visits
-                    sure = alike > 0.05 or _levels(column.values) < 0.6 * len(column.known)
+                sure = evidence == "design"
+                if evidence == "name":  # a few repeats need not matter
+                    sure = _levels(column.values) < 0.7 * len(column.known)
                 sign = Sign(column.name, column.values, sure)
-                found.append((evidence == "name" and alike > 0.05, sure, alike, sign))
+                found.append((evidence == "name" and sure and alike > 0.05, sure, alike, sign))
         return max(found, key=lambda one: one[:3])[3] if found else None
 
     def _evidence_of_subjects(self, column: _Candidate) -> str:
-        """What suggests that the column names subjects: `name`, `panel`, `layout` or nothing."""
+        """What suggests that the column names subjects: its `name`, a panel's or a cluster
+        sample's `design`, the `layout` of its values, or nothing."""
         known = column.values[self.counted & ~np.isnan(column.values)]
         levels = _levels(known)
         if not 4 <= levels <= 0.95 * len(known) or len(known) < self.counted.sum() / 2:
@@ -196,17 +199,19 @@ class Dependence:
         is_cluster = len(words) == 1 and words[0].removesuffix("id") in _CLUSTER_WORDS
         if kinds.is_named_as_unit(column.name, levels):
             # With few values, a name such as `region_id` is that of a category.
-            is_subject = not words or is_cluster or kinds.is_named_as_unit(words[0], levels)
-            return "name" if levels >= (5 if is_subject else 20) else ""
-        if (known % 1).any() or kinds.is_named_as_measure(column.name):
+            is_subject = not words or kinds.is_named_as_unit(words[0], levels)
+            return "name" if levels >= (5 if is_subject else 10 if is_cluster else 20) else ""
+        is_measure = kinds.is_named_as_measure(column.name) or _OCCASION_WORDS.intersection(words)
+        commonest = np.unique(known, return_counts=True)[1].max()
+        if (known % 1).any() or is_measure or commonest > 0.3 * len(known):
             return ""
         is_code = column.is_text or not column.is_feature or self._is_nominal(column)
-        if is_code and self._is_panel(column, levels):
-            return "panel"
+        if is_code and (self._is_panel(column, levels) or (is_cluster and levels >= 10)):
+            return "design"
         if levels < 10:
             return ""
         is_label = column.is_text and not column.is_feature
-        return "layout" if (is_cluster and is_code) or is_label or self._shares(column) else ""
+        return "layout" if is_cluster or is_label or self._shares(column) else ""
 
     def _is_nominal(self, column: _Candidate) -> bool:
         """Whether whole numbers are labels: rows with the next one are no more alike than any."""
@@ -277,24 +282,36 @@ class Dependence:
     def row_order(self) -> Sign | None:
         """Whether neighbouring rows have alike errors, in a table that was not sorted."""
         order = np.arange(len(self.counted), dtype=float)
-        by_time = any(
-            kinds.is_named_as_time(one.name) and not one.is_text and (np.diff(one.known) >= 0).all()
-            for one in self._candidates
-        )
-        errors, target = (self._correlation(one, order) for one in (self._residuals, self._target))
-        cells = np.column_stack([self.table.y, self._features[:, :_MOST_REGRESSORS]])[self.counted]
-        if max(errors, target) < 0.25:
-            return None
-        wandering = np.array([_wanders(column) for column in cells.T])
-        steps = np.diff(cells[:, 0])
-        is_sorted = min((steps > 0).sum(), (steps < 0).sum()) < 0.02 * len(steps)
-        if by_time:
-            found = errors > 0.25
-        elif is_sorted:  # by the target, unless that is a trend which the other columns share
-            found = errors > 0.6 and wandering[1:].mean() > 0.6 and not self.table.labels
-        else:
-            found = wandering[1:].any() if errors > 0.6 else wandering[0] and wandering.mean() > 0.6
+        errors = self._correlation(self._residuals, order)
+        found = errors > 0.25 and (self._runs_by_calendar() or self._looks_like_series(errors))
         return Sign("", order, conclusive=False) if found else None
+
+    def _runs_by_calendar(self) -> bool:
+        """Whether columns such as `month` and `day` together tell the rows apart, in order."""
+        named = (c for c in self._candidates if kinds.is_named_as_time(c.name) and not c.is_text)
+        parts = [np.nan_to_num(column.values) for column in named]
+        if not any((np.diff(values) >= 0).all() for values in parts):
+            return False
+        return len(np.unique(np.column_stack(parts), axis=0)) > 0.9 * len(self.counted)
+
+    def _looks_like_series(self, errors: float) -> bool:
+        cells = np.column_stack([self.table.y, self._features[:, :_MOST_REGRESSORS]])[self.counted]
+        steps, wandering = np.diff(cells, axis=0), np.array([_wanders(one) for one in cells.T[1:]])
+        rises, falls = (steps > 0).sum(0), (steps < 0).sum(0)
+        against, moves = np.minimum(rises, falls), rises + falls
+        sorts = (against == 0) & (moves > len(steps) / 10)
+        if (
+            len(cells) < 50
+            or against[0] < 0.02 * len(steps)
+            or (sorts.sum() == 1 and wandering.mean() < 0.6)
+        ):
+            return False
+        if errors > 0.6:
+            return bool(wandering.any())
+        # A column that runs one way, and then starts again, was sorted within groups.
+        restarts = np.fmax.reduce(np.abs(steps)) > np.fmax.reduce(cells - np.fmin.reduce(cells)) / 2
+        sorted_within = (against < 0.15 * moves) & (moves > len(steps) / 2) & restarts
+        return bool(wandering.mean() > 0.6 and not sorted_within.any())
 
 
 def _wanders(values: Floats) -> bool:

@@ -15,7 +15,7 @@ _FEWEST_ROWS = 20
 _SCREENED_CELLS = 1_000_000
 _MOST_SUMMED = 200
 _FOLLOW_UP = re.compile(
-    r"\w{0,4}time\d?|t\d?|stop|tt\w{1,2}|fu|follow|followup|surv|survival|os|dfs|pfs|rfs"
+    r"(?!diag|wait|over|full|part|day|bed|run)\w{0,4}time\d?|t\d?|stop|tt\w{1,2}|fu|follow|followup|surv|survival|os|dfs|pfs|rfs"
     r"|days?|weeks?|months?|years|dur|durat|duration|lenfol"
 )
 _FILLER = {"to", "in", "up", "until", "obs", "observed", "overall", "free", "total"}
@@ -80,15 +80,18 @@ def _restating(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, s
     names = np.array([feature.name for feature in features], object)
     left = _unexplained(table, cells[rows], rows)
     for place in np.flatnonzero(left < 0.1) if not table.labels else ():
-        if features[place].levels or kinds.is_named_as_time(names[place]):
-            left[place] = 1  # a number is restated only by another number
+        is_coarse = len(np.unique(cells[rows, place])) < min(15, len(np.unique(y)) / 2)
+        if features[place].levels or is_coarse or kinds.is_named_as_time(names[place]):
+            left[place] = 1  # a number is restated only by a number as fine as itself
             continue
         left[place] = max(left[place], _off_trend(cells[rows, place], y))
         if table.times is not None:  # two series may share a trend, but hardly their changes
             order = np.lexsort([table.times, *([] if table.groups is None else [table.groups])])
             changes = np.diff(cells[order, place]), np.diff(table.y[order])
             left[place] = max(left[place], _off_trend(*changes) / 10)
-    found = dict.fromkeys(names[left < 0.02], "restates the target")
+    # Where many measurements nearly tell a target, as in anatomy, one must tell it far better.
+    limit = 0.02 if table.labels else np.clip(left[left >= 0.02].min(initial=1) / 5, 0.002, 0.02)
+    found = dict.fromkeys(names[left < limit], "restates the target")
     if (has_gaps := gaps.any(0)).any():
         telling = names[has_gaps][_unexplained(table, gaps[:, has_gaps], rows) < 0.6]
         found |= dict.fromkeys(telling, "tells the target by where it is missing")
@@ -103,7 +106,7 @@ def _restating(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, s
     others = [place for place in np.argsort(left) if names[place] not in found]
     if len(others) > 2 and len(rows) >= 50:  # an honest predictor seldom stands so far ahead
         best, second = left[others[:2]]
-        ahead = best < min(0.3 if table.labels else 0.04, second / 2)
+        ahead = best < (min(0.3, second / 2) if table.labels else min(0.04, second / 5))
         if ahead and _have_signal(table, cells[np.ix_(rows, others[1:])], rows):
             found[names[others[0]]] = "restates the target"
     yield from found.items()
@@ -128,7 +131,7 @@ def _bands(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]
             table.frame.columns[place],
         )
         ranged = len(sizes) == runs[place] and len(rows) - sizes.max() >= 8
-        if ranged and table.times is None and not kinds.is_named_as_time(name):
+        if ranged and table.times is None and not kinds.is_named_as_measure(name):
             yield name, "is the target, cut into ranges"
 
 
