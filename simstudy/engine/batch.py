@@ -15,6 +15,7 @@ from simstudy.learners.base import Models, Note
 from simstudy.learners.grid import Grid
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Estimate, Outcome, Protocol
+from simstudy.protocols.calibrated import within_range
 from simstudy.protocols.validator import Validator, WholeFit
 
 
@@ -142,6 +143,7 @@ class Run:
                 own_error = self.batch.setup.intervals_of_tests
                 if own_error and (error := splitting.test_error(paired, metric)):
                     interval = error.interval(difference.value, splitting.confidence)
+                    interval = within_range(interval, paired, metric)
                 difference = difference._replace(interval=interval, p_value=p_value)
             differences[name] = difference
         return differences

@@ -18,6 +18,7 @@ from simstudy.evaluation.evaluation import apparent_values
 from simstudy.evaluation.intake import Recipe, completed_setup, sample_of
 from simstudy.protocols import Protocol
 from simstudy.protocols.base import Estimate
+from simstudy.protocols.calibrated import within_range
 from simstudy.tables import Table
 
 if TYPE_CHECKING:
@@ -57,8 +58,8 @@ def _interval(
         else:
             widened = splitting.updated({"confidence": confidence})
             bounds = widened.bounds(paired, metric, difference)
-    ends = np.concatenate(bounds) if bounds else np.full(2, np.nan)
-    low, high = np.clip(ends, -1, 1) if metric.bounded else ends
+        bounds = bounds and within_range(bounds, paired, metric)
+    low, high = np.concatenate(bounds) if bounds else np.full(2, np.nan)
     return low, high
 
 
@@ -167,21 +168,12 @@ class Comparison:
         return found
 
     def cautions(self, known: Sequence[str]) -> list[str]:
-        """Those that only a rival, or the comparison itself, gives cause for."""
-        texts = [
+        """Those that only a rival gives cause for."""
+        return [
             f"For {name}: {text}"
             for name, setup in self.setups.items()
             for text in cautions(setup, self.rivals[name].table)
             if text not in known
-        ]
-        paired = next(iter(self.setups.values()))
-        return texts + [
-            f"The test of {label} takes distant places as independent. If the map is only a few "
-            "times as wide as its correlation reaches, the p-value can be too small: confirm a "
-            "narrow result in another region."
-            for label, protocol in paired.protocols.items()
-            if protocol.splitting.keeps_distance
-            and any(paired.test_name(label, metric) for metric in paired.metrics)
         ]
 
     def added_to(

@@ -251,7 +251,8 @@ class Dependence:
         cells = np.column_stack([self.table.y[rows], self._features[rows, :_MOST_REGRESSORS]])
         steps = np.nan_to_num(np.square(np.diff(cells, axis=0)))
         within, between = steps[same].mean(0), steps[~same].mean(0)
-        tolerance = 0.2 if dense and not column.is_text else 0.0
+        is_small = levels >= max(20, len(known) / 10)  # a region's rows are alike too, but many
+        tolerance = 0.2 if dense and (is_small or not column.is_text) else 0.0
         shared = (within <= tolerance * between) & (between > 0)
         return bool(shared.sum() - column.is_feature >= 2)
 

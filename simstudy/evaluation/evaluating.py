@@ -46,7 +46,6 @@ from simstudy.evaluation.intake import (
 from simstudy.evaluation.limits import with_default_intervals
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
-from simstudy.evaluation.tails import about_tails
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator
 from simstudy.learners.base import Note
@@ -158,7 +157,7 @@ class Evaluator:
         keys |= {"tune_metric": self.setup.tune_metric} if len(self.setup.grid) > 1 else {}
         other = self._with_findings(replace(self.given, keys=keys), findings)
         with other._threads():
-            return as_dataset(other.table, other.setup, other._runs(), {"cautions": "[]"})
+            return as_dataset(other.table, other.setup, other._runs(), {})
 
     def _threads(self) -> AbstractContextManager[object]:
         """A user's estimator keeps its threads, as it would in `cross_validate`."""
@@ -236,7 +235,6 @@ class Evaluator:
                 first = next(iter(runs.values()))
                 fitted, chosen = self._final(first)
             remarks = [t for k, run in runs.items() for t in _remarks(k, run.validator.log.notes)]
-            remarks += [text for run in runs.values() for text in about_tails(run.outcome.tested)]
             remarks += [] if new is None else about_new_rows(table, new)
             attributes |= {
                 "learner": fitted.learner.label,

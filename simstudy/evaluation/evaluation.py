@@ -12,6 +12,7 @@ from simstudy.core.sample import Splits
 from simstudy.engine.batch import Run
 from simstudy.engine.cell import Setup
 from simstudy.evaluation.comparison_report import learner_alone
+from simstudy.evaluation.interval_notes import interval_notes
 from simstudy.evaluation.model import Model
 from simstudy.learners import Constant
 from simstudy.learners.grid import Grid
@@ -284,16 +285,21 @@ def as_dataset(
     attributes: Mapping[str, Any],
 ) -> "xr.Dataset":
     figures = np.full((3, len(runs), len(setup.metrics)), np.nan)
-    fits, cautions = [], json.loads(attributes["cautions"])
+    fits, (cautions, notes) = (
+        [],
+        (json.loads(attributes.get(k, "[]")) for k in ("cautions", "notes")),
+    )
     for p, (label, run) in enumerate(runs.items()):
         with np.errstate(all="ignore"):
             estimates = run.estimates()
-        for m, name in enumerate(setup.metrics):
+        for m, (name, metric) in enumerate(setup.metrics.items()):
             values = np.concatenate([estimates[name].value, *(estimates[name].interval or ())])
             figures[: len(values), p, m] = values
+            if np.isfinite(values[0]):
+                notes += interval_notes(run.outcome.tested, metric, estimates[name].interval)
         fits.append(round(float(np.sum(run.fits))))
         cautions += _gaps(label, setup, run)
-    stated = np.isfinite(figures[1]).any(1)
+    stated = ~np.isnan(figures[1]).all(1)
     confidence = [protocol.splitting.confidence for protocol in setup.protocols.values()]
     dataset = _held_out(table, setup.metrics, {label: run.outcome for label, run in runs.items()})
     names, apparent = ("estimate", "lower", "upper"), apparent_values(runs, setup.metrics)
@@ -314,5 +320,5 @@ def as_dataset(
         .assign_coords(protocol=list(setup.protocols), metric=list(setup.metrics))
         .assign_coords({"label": list(map(written, table.labels))} if table.labels else {})
         .assign_attrs(attributes, table=table.describe(), target=table.target)
-        .assign_attrs(cautions=json.dumps(cautions))
+        .assign_attrs(cautions=json.dumps(cautions), notes=json.dumps(list(dict.fromkeys(notes))))
     )

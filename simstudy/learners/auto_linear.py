@@ -41,7 +41,7 @@ class _MarginalLikelihood(Learner):
     exact_truth = weighted = True
     memorises = leaks = False
 
-    def _search(self, sample: Sample, splits: Splits) -> tuple[Floats, Models]:
+    def _search(self, sample: Sample, splits: Splits) -> tuple[Floats, LinearModels]:
         """The penalties (R,) at MacKay's fixed point, and the models fitted with them."""
         learner, classes = penalised_learner(sample.classes), sample.classes
         x, rotation = row_space(sample.x)
@@ -74,6 +74,7 @@ class _MarginalLikelihood(Learner):
             if not moving.any() or update == _MOST_UPDATES:
                 break
             penalty = np.where(moving, better, penalty)
+        assert isinstance(models, LinearModels)
         return penalty, replace(models, slopes=from_row_space(models.slopes, rotation))
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:

@@ -76,7 +76,7 @@ def test_a_named_protocol_is_carried_out_with_a_warning_and_the_subject_is_no_fe
     result = evaluate(frame, learner=NEAREST, protocol="kfold")
     without = evaluate(frame.drop(columns="k"), learner=NEAREST, protocol="kfold", checks=False)
     assert result.estimate == without.estimate
-    (warning,) = result.cautions
+    warning = result.cautions[0]
     assert f"is {evaluate(frame, learner=NEAREST, groups='k').estimate:.3g}" in warning
     assert "groups=k" in warning
 

@@ -66,7 +66,7 @@ def test_baselines_are_those_of_scikit_learns_dummies():
 def test_a_squared_error_is_also_an_rmse_and_a_share_of_the_baselines():
     result = evaluate(X, Y)
     share = result.estimate / result.dataset["baseline"].item()
-    assert f"an RMSE of {result.estimate**0.5:.2f}, and {share:.0%} of the" in said(result)
+    assert f"an RMSE of {result.estimate**0.5:.3f}, and {share:.0%} of the" in said(result)
 
 
 def test_a_flexible_model_is_mentioned_only_if_it_is_clearly_better():
