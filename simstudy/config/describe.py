@@ -41,13 +41,13 @@ class ObjectSpec:
     settings: Mapping[str, Any] = field(default_factory=dict)
     arguments: Sequence[Any] = ()  # the positional ones
     partial: bool | None = None  # whether the target is passed on uncalled; None if not said
-    remarks: Mapping[str, str] = field(default_factory=dict)
+    remarks: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, spec: Mapping[str, Any]) -> Self:
         if not isinstance(arguments := spec.get("_args_", ()), list | tuple):
             raise InputError(f"_args_ must be a list, not {arguments!r}.")
-        remarks = {key: str(value) for key, value in spec.items() if is_remark(key)}
+        remarks = {key: value for key, value in spec.items() if is_remark(key)}
         settings = {key: value for key, value in spec.items() if key not in (*_CALL, *remarks)}
         return cls(spec["_target_"], settings, arguments, spec.get("_partial_"), remarks)
 
@@ -181,13 +181,13 @@ class Describer:
 
     def _reference(self, named: Any) -> ObjectSpec:
         """A class or function: the user's by its code, and an installed one by its version."""
-        remarks, package = {}, package_of(named)
+        remarks, package = dict[str, Any](), package_of(named)
         if is_users(named):
             remarks["_code_"] = code_digest(getattr(named, "__func__", named))
             if inspect.isfunction(named) and not self.terse:
                 simple = bool | int | float | str | None
                 own = {k: v for k, v in _defaults(named).items() if isinstance(v, simple)}
-                remarks |= {"_defaults_": json.dumps(self.describe(own))} if own else {}
+                remarks |= {"_defaults_": self.describe(own)} if own else {}
         elif package != "simstudy" and not self.terse:
             version = getattr(sys.modules.get(package), "__version__", None)
             remarks |= {"_version_": str(version)} if version else {}

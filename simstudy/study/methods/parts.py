@@ -1,6 +1,5 @@
 """A part of a stored configuration in prose. No code of the user's is imported."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -90,7 +89,7 @@ class PartWriter:
             return f"{value_text(spec)}."
         described = ObjectSpec.parse(spec)
         target, remarks = str(described.target), described.remarks
-        settings = {**json.loads(remarks.get("_defaults_", "{}")), **described.settings}
+        settings = {**remarks.get("_defaults_", {}), **described.settings}
         # An estimator's defaults are not stored, so a swept or tuned setting may be absent.
         varied = [name.removeprefix(f"{key}.") for name in self.given if name.startswith(f"{key}.")]
         if not self.sweeps.of(key):
