@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from simstudy.core.errors import without_paths
+
 _MEANINGS = {
     "squared": "mean squared error",
     "absolute": "mean absolute error",
@@ -16,10 +18,6 @@ _MEANINGS = {
 }
 MISSING = "n/a"
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufdd0-\ufdef]+")
-_FOLDERS = re.compile(
-    r"(?<![\w.:/\\)\]])(?:file://|~|[A-Za-z]:)?[/\\]+"  # the root
-    r"(?:(?:[^\s/\\'\",:;]+ ){0,3}[^\s/\\'\",:;]+[/\\]+)+"  # folders, of up to four words
-)
 
 
 def one_line(text: object) -> str:
@@ -118,11 +116,6 @@ def _is_error(mcse: float | None, value: float) -> bool:
     return mcse is not None and math.isfinite(value) and 1e-11 * abs(value) < mcse < math.inf
 
 
-def without_folders(text: str) -> str:
-    """With only the last name of each absolute path, for text that leaves this machine."""
-    return _FOLDERS.sub("", text)
-
-
 def level_text(level: Any) -> str:
     if isinstance(level, list):
         return " to ".join(map(level_text, level[:: max(1, len(level) - 1)]))
@@ -134,7 +127,7 @@ def metric_name(label: str) -> str:
 
 
 def cell_text(cell: Mapping[str, Any]) -> str:
-    return ", ".join(f"{one_line(dim)} = {level_text(level)}" for dim, level in cell.items())
+    return without_paths(", ".join(f"{one_line(k)} = {level_text(v)}" for k, v in cell.items()))
 
 
 def listed(items: Iterable[str], most: int = 4, separator: str = "; ") -> str:

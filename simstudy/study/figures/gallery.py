@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from simstudy.analysis.measures import variable
-from simstudy.analysis.statistic import NO_MEAN
+from simstudy.analysis.statistic import HEAVY, NO_MEAN
+from simstudy.analysis.results import Position
 from simstudy.core.errors import InputError
 from simstudy.plotting import document as doc
 from simstudy.plotting.style import save_figure
@@ -23,6 +25,7 @@ from simstudy.study.report.view import View, as_list, measure_name, select
 Spec = Mapping[str, Any]
 MOST_FACETS = 12
 _FUNCTIONS = vars(grids) | vars(measures) | vars(power) | vars(replicates)
+_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.I)  # no file on Windows has such a name
 _KEYS = {
     "measure": "Bars and bands are 95% Monte Carlo intervals.",
     "decomposition": "Lines are 95% Monte Carlo intervals of the MSE.",
@@ -48,8 +51,12 @@ def _or_quantile(view: View, measure: str) -> dict[str, Any]:
     """A figure of this measure or, if it has no expectation in some cell, of its counterpart."""
     robust = variable(measure).robust
     spec = {"measure": measure, "name": "bias" if measure == view.best_bias else measure}
-    tails = (view.pareto_k(m, at) for m in {measure, spec["name"]} for at in view.positions())
-    if not robust or not any(k > NO_MEAN for k in tails):
+
+    def has_no_mean(at: Position) -> bool:  # the errors' own tail guards against a chance estimate
+        of_errors = np.fmax(view.pareto_k("bias", at), view.pareto_k(view.best_bias, at))
+        return of_errors > HEAVY and np.fmax(of_errors, view.pareto_k(measure, at)) > NO_MEAN
+
+    if not robust or not any(map(has_no_mean, view.positions())):
         return spec
     name = measure_name(robust)
     caption = (
@@ -127,8 +134,8 @@ def _name(spec: Spec, taken: set[str]) -> str:
     details = (v for key in ("measure", "setting", "of") for v in as_list(spec.get(key, [])))
     wanted = str(spec.get("name") or "_".join([spec["plot"], *details]))
     name = stem = re.sub(r"[^A-Za-z0-9_-]+", "_", wanted).strip("_-")[:80] or "figure"
-    for number in range(2, len(taken) + 3):
-        if name.lower() not in taken:
+    for number in range(2, len(taken) + 4):
+        if name.lower() not in taken and not _DEVICES.fullmatch(name):
             break
         name = f"{stem}_{number}"
     taken.add(name.lower())

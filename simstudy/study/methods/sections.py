@@ -11,6 +11,7 @@ from simstudy.analysis.entries import Variable
 from simstudy.analysis.measures import measure, variable
 from simstudy.analysis.slabs import IN_MEMORY_VALUES, slabs
 from simstudy.config.describe import flatten
+from simstudy.core.errors import without_paths
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import counted, one_line, rounded
@@ -33,8 +34,8 @@ def _aims(view: View) -> Iterator[str]:
     question = one_line(view.config.get("question") or "")
     aim = f"The question is: {question}" if question else f"The study asks {usual}."
     yield written("The design is given by the ADEMP outline [@morris2019]. ") + aim
-    if claims := view.settings.get("claims"):
-        yield f"The claims that are tested are {joined(map(code, claims))}."
+    if claims := [code(without_paths(claim)) for claim in view.settings["claims"]]:
+        yield f"The claims that are tested are {joined(claims)}."
 
 
 def _factors(view: View, sweeps: Sweeps) -> Iterator[str]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from simstudy.config.describe import ObjectSpec
 from simstudy.plotting.prose import code, formula
-from simstudy.plotting.wording import without_folders
 from simstudy.store.dataset import is_number
 
 _LONGEST_FORMULA = 30  # LaTeX breaks no line at a comma inside a formula
@@ -29,7 +28,7 @@ def value_text(value: Any) -> str:
     if isinstance(value, list):
         return f"({', '.join(map(value_text, value))})"
     if not isinstance(value, Mapping):
-        return code(without_folders(value) if isinstance(value, str) else json.dumps(value))
+        return code(value if isinstance(value, str) else json.dumps(value))
     if "_opaque_" in value:
         return f"a {code(value['_opaque_'])} that was made in Python"
     for wrapper in ("_tuple_", "_items_", "_float_", "_array_"):

@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.analysis.series import Status
 from simstudy.analysis.significance import FEWEST
+from simstudy.config.describe import hide
 from simstudy.plotting.wording import cell_text, counted, listed, one_line
 from simstudy.study.report.view import View
 
@@ -131,4 +132,4 @@ def notes(view: View) -> list[str]:
         found.append(f"These keys of names match nothing: {listed(map(one_line, unused))}.")
     if view.values("n_replicates").max() < FEWEST:
         found.append(f"With fewer than {FEWEST} replicates no direction or claim is decided.")
-    return [one_line(note) for note in (*found, *_heavy_tails(view))]
+    return hide([one_line(note) for note in (*found, *_heavy_tails(view))], {})

@@ -11,6 +11,7 @@ from simstudy.analysis.measures import COMPARISONS, on_demand, variable
 from simstudy.analysis.results import Position, compare
 from simstudy.analysis.series import Status
 from simstudy.analysis.slabs import slabs
+from simstudy.config.describe import hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.wording import listed
 from simstudy.study.report.design import tuning_text
@@ -213,7 +214,8 @@ def replicates_frame(dataset: "xr.Dataset") -> "pd.DataFrame":
         columns[name] = view.dataset[name].transpose(*dims).values[ran]
     frame = pd.DataFrame(columns)
     frame["status"] = frame["status"].map({status.value: status.name.lower() for status in Status})
-    messages = {int(code): text for code, text in json.loads(dataset.attrs["messages"]).items()}
+    stated = hide(json.loads(dataset.attrs["messages"]), {})
+    messages = {int(code): text for code, text in stated.items()}
     for name in {"failure", "warning"} & set(stored):
         frame[name] = frame[name].map({0: ""} | messages)
     return frame

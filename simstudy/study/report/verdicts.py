@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from simstudy.core.errors import without_paths
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import badge
 from simstudy.plotting.wording import (
@@ -31,7 +32,7 @@ def _interval(found: Verdict) -> str:
 
 def statement(verdict: Verdict) -> str:
     """The claim, with the cells in which it was not about a mean."""
-    text, cells = one_line(verdict["statement"]), verdict["cells"]
+    text, cells = one_line(without_paths(verdict["statement"])), verdict["cells"]
     if not (count := sum("by_median" in cell for cell in cells)):
         return text
     where = f" in {count} of {counted(len(cells), 'cell')}" * (len(cells) > 1)

@@ -15,7 +15,7 @@ from simstudy.analysis.measures import MEASURES, VARIABLES, on_demand, variable
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.statistic import HEAVY
 from simstudy.analysis.summary import summary_of
-from simstudy.config.describe import flatten
+from simstudy.config.describe import flatten, hide
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError, unknown
@@ -94,11 +94,16 @@ class View(Results):
     def __init__(self, dataset: "xr.Dataset", *, named: bool = True) -> None:
         """Unless `named`, labels are those that claims and commands use."""
         super().__init__(dataset)
-        self.config: dict[str, Any] = json.loads(dataset.attrs.get("config", "{}"))
-        names = as_names(self.config.get("names") if named else None)
-        self.names = DisplayNames(names, bool(self.config.get("math")))
+        self._stored = json.loads(dataset.attrs.get("config", "{}"))
+        names = as_names(self._stored.get("names") if named else None)
+        self.names = DisplayNames(names, bool(self._stored.get("math")))
         self.named = named
         self._values: dict[str, Array] = {}
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """For display: without secrets and this machine's folders, but for what selects levels."""
+        return hide(self._stored, {}) | {"figures": self._stored.get("figures")}
 
     @cached_property
     def measures(self) -> list[str]:
@@ -266,7 +271,7 @@ def renamed(dataset: "xr.Dataset", names: Any, math: bool | None) -> "xr.Dataset
         raise InputError(f"math must be true or false, not {math!r}.")
     if not isinstance(names, Mapping | None):
         raise InputError("names must map keys to their names. Write names.KEY=TEXT.")
-    config, names = View(dataset).config, as_names(names)
+    config, names = json.loads(dataset.attrs.get("config", "{}")), as_names(names)
     config["names"] = as_names(config.get("names")) | names
     config["math"] = config.get("math", False) if math is None else math
     view = View(dataset := dataset.assign_attrs(config=json.dumps(config)))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from simstudy.analysis import published
 from simstudy.analysis.claims import judge
 from simstudy.analysis.measures import extra_measures
+from simstudy.config.describe import hide
 from simstudy.config.design import Design
 from simstudy.engine.plan import Plan
 from simstudy.plotting import citations
@@ -19,7 +20,7 @@ from simstudy.plotting.latex import as_latex_document
 from simstudy.plotting.markdown import as_markdown
 from simstudy.plotting.prose import cited, code, link
 from simstudy.plotting.style import styled
-from simstudy.plotting.wording import one_line, without_folders
+from simstudy.plotting.wording import one_line
 from simstudy.store.files import figure_files
 from simstudy.store.folder import REPORT_LIST, Folder
 from simstudy.study.figures.gallery import (
@@ -158,7 +159,7 @@ class _Report:
         )
         yield from (doc.Heading("Design"), _downloads("For a paper:", _PAPER_FILES))
         yield from (*self.design, *self.references(3))
-        yield from (doc.Heading("Reproduce"), doc.Preformatted(view.dataset.attrs["command"]))
+        yield from (doc.Heading("Reproduce"), doc.Preformatted(hide(view.dataset.attrs["command"], {})))
         yield from (doc.Paragraph(line, "note") for line in design.versions(view))
 
     def _exhibits(self) -> Iterator[doc.Block]:
@@ -171,11 +172,10 @@ class _Report:
         yield from (block for block in self.figures if isinstance(block, doc.Figure))
 
     def paper(self) -> dict[str, str]:
-        remarks = filter(None, [partial_note(self.view), *self.notes])
         text: list[doc.Block] = [
             *(doc.Heading(design.headline(self.view), 1), doc.Heading("Design"), *self.design),
             *(doc.Heading("Results"), verdict_list(self.verdicts)),
-            doc.Bullets([without_folders(remark) for remark in remarks]),
+            doc.Bullets(list(filter(None, [partial_note(self.view), *self.notes]))),
         ]
         return {
             "methods.tex": as_latex_document([*text, *self._exhibits()], "references"),
