@@ -1,7 +1,7 @@
 """Verdicts on claims."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
@@ -232,7 +232,7 @@ def judge(dataset: "xr.Dataset", claims: Iterable[str] | str | None = None) -> l
     return [verdict_at(i, 1) for i in range(len(statements))]
 
 
-def claims_of(verdicts: Iterable[dict[str, Any]]) -> Iterator[Claim]:
+def claims_of(verdicts: Iterable[Mapping[str, Any]]) -> Iterator[Claim]:
     """What `judge` tested to reach these verdicts."""
     for verdict in verdicts:
         if verdict["cells"]:
@@ -241,7 +241,7 @@ def claims_of(verdicts: Iterable[dict[str, Any]]) -> Iterator[Claim]:
                 yield claim.by_medians
 
 
-def how_judged(results: Results, verdicts: Sequence[dict[str, Any]]) -> list[str]:
+def how_judged(results: Results, verdicts: Sequence[Mapping[str, Any]]) -> list[str]:
     """The sentences of the methods section on the tests that gave these verdicts."""
     claims, settings = list(claims_of(verdicts)), results.settings
     measures = [t.measure for claim in claims for t in leaves(claim.effect) if isinstance(t, Term)]

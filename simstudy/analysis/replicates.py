@@ -114,7 +114,7 @@ class Replicates:
         if not size:
             return self.target
         owners = np.arange(len(truths)) % size
-        return np.bincount(owners, truths - self.target[0]) * (size / len(truths))
+        return np.bincount(owners, truths - self.target[0]).astype(float) * (size / len(truths))
 
     @cached_property
     def error(self) -> Floats:

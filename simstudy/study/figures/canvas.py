@@ -39,6 +39,7 @@ class Panels(list[Axes]):
 
 
 Drawn = Axes | Panels
+"""What a plot returns: its axes or, if it has several, a list of them that also has `figure`."""
 
 
 def plotting(function: Callable[_P, Drawn]) -> Callable[_P, Drawn]:

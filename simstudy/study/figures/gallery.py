@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from simstudy.analysis.measures import variable
-from simstudy.analysis.statistic import HEAVY, NO_MEAN
 from simstudy.analysis.results import Position
+from simstudy.analysis.statistic import HEAVY, NO_MEAN
 from simstudy.core.errors import InputError
 from simstudy.plotting import document as doc
 from simstudy.plotting.style import save_figure

@@ -56,7 +56,19 @@ def plot_heatmap(
     y: str | None = None,
     ax: Axes | None = None,
 ) -> Drawn:
-    """A measure over two dimensions, by default the factors with the most levels."""
+    """Plot a measure over two dimensions.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    measure
+        Such as "bias" or "mse".
+    x, y
+        The dimensions; by default the factors with the most levels.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     view = View(dataset)
     check_plottable(view, measure)
     spare = (dim for dim in (*view.by_size, "protocol", "metric") if dim not in (x, y))
@@ -126,7 +138,17 @@ def _draw_loops(
 def plot_nested_loop(
     dataset: "xr.Dataset", measure: str = "bias", *, ax: Axes | None = None
 ) -> Drawn:
-    """Every cell of the grid in a row, with the factors' levels as staircases underneath."""
+    """Plot every cell in a row, with the factors' levels as staircases underneath.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    measure
+        Such as "bias" or "mse".
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     view = View(dataset)
     check_plottable(view, measure)
     if not (factors := [dim for dim in view.factors if dim in view.varying]):

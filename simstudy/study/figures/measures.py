@@ -153,10 +153,22 @@ def plot_measure(
     logy: bool | None = None,
     ax: Axes | None = None,
 ) -> Drawn:
-    """One or more measures against a factor or the protocols, with 95% Monte Carlo intervals.
+    """Plot measures against a factor or the protocols, with 95% Monte Carlo intervals.
 
-    `x` is by default the factor with the most levels, and `hue` the protocol. Other dimensions
-    become panels. Scales turn logarithmic where the values call for it.
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    measure
+        One or several, such as "bias" or "mse".
+    x
+        The dimension along the axis; by default the factor with the most levels.
+    hue
+        The dimension with a colour for each level; by default the protocol.
+    logx, logy
+        Whether that scale is logarithmic; by default, where the values call for it.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
     """
     view, measures = View(dataset), as_list(measure)
     if not measures:
@@ -198,7 +210,15 @@ def plot_measure(
 
 @plotting
 def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
-    """Each protocol's MSE as squared bias plus the variance of its error."""
+    """Plot each protocol's MSE as squared bias plus the variance of its error.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     view = View(dataset)
     canvas = rows_canvas(view, ax, 0.36)
     canvas.legend["bias²"] = Patch(color=MUTED, lw=0)
@@ -234,7 +254,15 @@ def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Draw
 
 @plotting
 def plot_cost(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
-    """Each protocol's RMSE against the number of models that it fits."""
+    """Plot each protocol's RMSE against the number of models that it fits.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     view = View(dataset)
     canvas = Canvas(view, ["protocol"], ax)
     for panel, cell in canvas:

@@ -39,9 +39,16 @@ def _finish_panel(canvas: Canvas, ax: Axes, *, vertical: bool) -> None:
 
 @plotting
 def plot_power(dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None = None) -> Drawn:
-    """Each test's rejection rate against the mean true difference between the learners.
+    """Plot each test's rejection rate against the mean true difference between the learners.
 
-    A line joins the levels of the factor `x`: by default the one that moves that difference most.
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    x
+        The factor whose levels a line joins; by default the one that moves the difference most.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
     """
     view = _view(dataset)
     truths = np.ma.masked_invalid(view.values("mean_truth"))
@@ -71,7 +78,15 @@ def plot_power(dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None =
 
 @plotting
 def plot_p_values(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
-    """The cumulative distribution of each test's p-values: a rejection rate for every level."""
+    """Plot the cumulative distribution of each test's p-values.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     view = _view(dataset)
     canvas = Canvas(view, ["protocol"], ax, panel=(2.4, 2.3), alone=(5.2, 3.9))
     levels = np.linspace(0, 1, 401)

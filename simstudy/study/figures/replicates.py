@@ -1,7 +1,7 @@
 """Plots of the replicates themselves."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -41,6 +41,10 @@ def _outside(values: Floats, limits: Limits) -> Array:
     return (values < limits[0]) | (values > limits[1])
 
 
+def _remark(ax: Axes, across: float, row: float, text: str, **look: Any) -> None:
+    ax.text(across, row, text, transform=ax.get_yaxis_transform(), color=MUTED, **look)
+
+
 def _draw_distribution(ax: Axes, row: int, values: Floats, color: str, limits: Limits) -> None:
     """A histogram that stands on a slim box plot."""
     base, inside = row + 0.14, values[~_outside(values, limits)]
@@ -63,22 +67,24 @@ def _draw_distribution(ax: Axes, row: int, values: Floats, color: str, limits: L
     ax.plot(median, base + 0.1, "o", color=color, mfc="white", label="median")
     ax.plot(values.mean(), base + 0.1, "|", color=INK, mew=1.3, ms=8, label="mean")
     if hidden := len(values) - len(inside):
-        place = ax.get_yaxis_transform()
-        ax.text(
-            1,
-            row - 0.3,
-            f"{hidden:,} off scale",
-            transform=place,
-            ha="right",
-            va="center",
-            size="x-small",
-            color=MUTED,
-        )
+        _remark(ax, 1, row - 0.3, f"{hidden:,} off scale", ha="right", va="center", size="x-small")
 
 
 @plotting
-def plot_errors(dataset: "xr.Dataset", *, of: str = "error", ax: Axes | None = None) -> Drawn:
-    """The distribution over samples of each protocol's `error` or `estimate`."""
+def plot_errors(
+    dataset: "xr.Dataset", *, of: Literal["error", "estimate"] = "error", ax: Axes | None = None
+) -> Drawn:
+    """Plot each protocol's distribution over samples.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    of
+        The quantity whose distribution is shown.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     if of not in ("error", "estimate"):
         raise unknown("quantity to plot", of, ("error", "estimate"))
     view = View(dataset)
@@ -110,14 +116,7 @@ def plot_errors(dataset: "xr.Dataset", *, of: str = "error", ax: Axes | None = N
             if len(values):
                 _draw_distribution(panel, row, values, Look.of(view, "protocol", at).color, limits)
             else:
-                panel.text(
-                    0.02,
-                    row,
-                    "no estimate",
-                    transform=panel.get_yaxis_transform(),
-                    color=MUTED,
-                    size="small",
-                )
+                _remark(panel, 0.02, row, "no estimate", size="small")
         if of == "error":
             panel.axvline(0, color=MUTED, lw=0.8, zorder=1)
         else:
@@ -131,7 +130,15 @@ def plot_errors(dataset: "xr.Dataset", *, of: str = "error", ax: Axes | None = N
 
 @plotting
 def plot_estimate_vs_truth(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
-    """A dot for each sample. A protocol that tracked the truth would keep to the diagonal."""
+    """Plot each sample's estimate against its truth.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     view = View(dataset)
     canvas = Canvas(view, [], ax, keep=view.planned, panel=(2.3, 2.3), alone=(4.2, 3.9))
     canvas.legend["estimate = truth"] = Look(INK, "").handle(lw=0.8)
@@ -175,7 +182,15 @@ def _draw_zipper(ax: Axes, series: Series, color: str) -> None:
 
 @plotting
 def plot_coverage(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
-    """A zipper plot: intervals around the truth, from the best centred up to the worst misses."""
+    """Plot intervals around the truth, from the best centred up to the worst misses.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     view = View(dataset)
     if not view.has("coverage"):
         raise InputError("No protocol here gives an interval, so there is no coverage to plot.")
@@ -198,6 +213,8 @@ def plot_coverage(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
         panel.yaxis.set_major_formatter(PercentFormatter(1))
         share, low, high = (view.at(f"coverage{end}", at) for end in ("", "_low", "_high"))
         subtitles.append(f"covers {share:.1%} ({100 * low:.1f}–{100 * high:.1f})")
+        if view.has("n_withheld") and (withheld := view.at("n_withheld", at)) > 0:
+            subtitles[-1] += f"; {withheld:,.0f} withheld"
     return canvas.finish(canvas.axis_name("interval − truth"), "rank of the interval", subtitles)
 
 
@@ -229,7 +246,17 @@ def _shares(chosen: Array, options: list[Any]) -> Floats:
 def plot_choices(
     dataset: "xr.Dataset", setting: str | None = None, *, ax: Axes | None = None
 ) -> Drawn:
-    """How often each protocol chose each value of a tuned `setting`, by default the first."""
+    """Plot how often each protocol chose each value of a tuned setting.
+
+    Parameters
+    ----------
+    dataset
+        The result of a study, or a selection from one. Unused dimensions become panels.
+    setting
+        By default the first that is tuned.
+    ax
+        Axes to draw the only panel into; by default a new figure is made.
+    """
     view = View(dataset)
     if not view.settings_tuned:
         raise InputError("This study tunes nothing, so there are no choices to plot.")

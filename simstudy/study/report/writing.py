@@ -159,7 +159,10 @@ class _Report:
         )
         yield from (doc.Heading("Design"), _downloads("For a paper:", _PAPER_FILES))
         yield from (*self.design, *self.references(3))
-        yield from (doc.Heading("Reproduce"), doc.Preformatted(hide(view.dataset.attrs["command"], {})))
+        yield from (
+            doc.Heading("Reproduce"),
+            doc.Preformatted(hide(view.dataset.attrs["command"], {})),
+        )
         yield from (doc.Paragraph(line, "note") for line in design.versions(view))
 
     def _exhibits(self) -> Iterator[doc.Block]:

@@ -12,7 +12,7 @@ from simstudy.metrics.base import Output
 from simstudy.plotting.wording import cell_text, level_text, metric_name
 from simstudy.study.samples.dependence_panels import has_layout, layout_panel, split_panel
 from simstudy.study.samples.example import Example, outputs
-from simstudy.study.samples.fit_panels import Fits, against_target, drawable, fit_panel, gives
+from simstudy.study.samples.fit_panels import Fits, against_target, drawable, fit_panel, gives, span
 from simstudy.study.samples.panels import DARK, PALE, Mark, Panel, Panels
 from simstudy.study.samples.sample_plots import UNIT
 from simstudy.study.samples.score_curves import KINDS, curve_of, true_curve
@@ -137,17 +137,13 @@ def _estimate_panel(example: Example, runs: list[Run]) -> Panel:
             if estimate.interval:
                 ends = np.concatenate(estimate.interval)
                 marks.append(Mark("others", np.array([place, place]), ends, "", run.label))
+    values, ylim = np.concatenate([mark.y for mark in marks]), None
+    if np.isinf(values).any():  # an open interval runs to the edge
+        ylim = span(values, 0.15)
+        marks = [replace(mark, y=np.clip(mark.y, *ylim)) for mark in marks]
     ticks = [(float(place), run.label) for place, run in zip(at, runs, strict=True)]
-    title = "Each protocol's estimate, with its interval"
-    return Panel(
-        title,
-        "",
-        ylabel,
-        marks,
-        (-0.5, len(runs) - 0.5),
-        xticks=ticks,
-        logy=_wide(marks),
-    )
+    title, xlim = "Each protocol's estimate, with its interval", (-0.5, len(runs) - 0.5)
+    return Panel(title, "", ylabel, marks, xlim, ylim, ticks, logy=_wide(marks))
 
 
 def _candidate_panel(example: Example, runs: list[Run]) -> Panel:
