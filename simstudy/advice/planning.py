@@ -50,8 +50,7 @@ def _with_substitutes(setup: Setup, sample: Sample, effort: Effort) -> tuple[Set
 def _refuse_too_wide(situation: Situation) -> None:
     known = situation.known
     rows = truth_rows(min(situation.n, situation.smallest_n), known.features)
-    if situation.has_data:
-        rows = max(rows, pool_rows(known.n, known.features))
+    rows = max(rows, pool_rows(known.n, known.features))
     if rows * known.features > _MOST_NUMBERS:
         raise InputError(
             f"{known.features:,} features are too many for advise to simulate with "

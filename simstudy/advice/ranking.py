@@ -29,6 +29,12 @@ def _rmse(series: Series) -> tuple[float, float]:
     return value, mse.mcse / (2 * value) if value else 0.0
 
 
+def _open_share(series: Series) -> float:
+    """The share of the replicates whose interval has an infinite limit."""
+    lower, upper = (np.isinf(series.columns.get(end, 0.0)) for end in ("lower", "upper"))
+    return float(np.mean(lower | upper))
+
+
 def _tied(own: Series, best: Series) -> bool:
     """By the paired difference of squared errors, on the replicates where both are defined."""
     both = own.ok & best.ok
@@ -73,6 +79,7 @@ def _figures(series: Mapping[str, Series], honest: Collection[str]) -> list[dict
                 "bias": bias.value,
                 "bias_mcse": bias.mcse,
                 "coverage": own.measure("coverage").value,
+                "open_limits": _open_share(own),
                 "mean_estimate": own.measure("mean_estimate").value,
                 "mean_truth": own.measure("mean_truth").value,
                 "defined": 1 - own.missing / own.ran,

@@ -56,7 +56,7 @@ def _prepares_columns(learner: Estimator) -> bool:
 def _lists_columns(learner: Estimator) -> bool:
     return any(
         key.rpartition("__")[2] in _COLUMN_SETTINGS and not isinstance(value, str | None)
-        for key, value in (learner.settings() | dict(learner.fit_arguments)).items()
+        for key, value in (learner.settings() | dict(learner.fit_params or {})).items()
     )
 
 
@@ -227,8 +227,10 @@ class Offer:
         self, learner: Estimator, grid: Mapping[str, Any], after_steps: bool
     ) -> tuple[Learner, _Form]:
         fixed, by_row = self._fit_params
-        learner = replace(learner, fit_params={**learner.fit_arguments, **fixed})
-        weighs = any(name.endswith("sample_weight") for name in (*learner.fit_arguments, *by_row))
+        learner = replace(learner, fit_params={**(learner.fit_params or {}), **fixed})
+        weighs = any(
+            name.endswith("sample_weight") for name in (*(learner.fit_params or ()), *by_row)
+        )
         if weighs and self.table.weights is not None:
             raise InputError("weights= already reach fit. Leave sample_weight out of fit_params.")
         variants = _variants(learner, grid)

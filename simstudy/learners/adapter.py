@@ -167,8 +167,8 @@ class _Template(NamedTuple):
     needs_consecutive_classes: bool
 
     @classmethod
-    def of(cls, prototype: Any) -> Self:
-        estimator = conventions.fresh(prototype)
+    def of(cls, unfitted: Any) -> Self:
+        estimator = conventions.fresh(unfitted)
         given = conventions.parameters(estimator).items()
         plain = conventions.is_scikit_learns(estimator) and not any(
             callable(value) or key in ("cv", "estimator") for key, value in given
@@ -195,35 +195,31 @@ class _Template(NamedTuple):
 
 @dataclass(frozen=True)
 class Adapter(Learner):
-    """A learner that loops over its `prototype`. A row that counts twice is passed twice."""
+    """Fits an `estimator` to one training set at a time. A row that counts twice is passed twice.
+
+    `Estimator` adds the estimator's settings.
+    """
 
     looped = True
     leaks = False
+
+    estimator: Any = None
+    fit_params: Mapping[str, Any] | None = None  # those that are the same for every training set
 
     @property
     def inputs(self) -> Inputs:
         return _ENCODED
 
-    @property
-    def fit_arguments(self) -> Mapping[str, Any]:
-        """Those that are the same for every training set."""
-        return {}
-
     @cached_property
-    def _templates(self) -> dict[int, _Template]:
-        return {}
-
-    def _template(self, classes: int) -> _Template:
-        if classes not in self._templates:
-            self._templates[classes] = _Template.of(self.prototype(classes))
-        return self._templates[classes]
+    def _template(self) -> _Template:
+        return _Template.of(self.estimator)
 
     def takes_weights(self, classes: int) -> bool:
-        return conventions.weight_argument(self.prototype(classes)) is not None
+        return conventions.weight_argument(self.estimator) is not None
 
     def train(self, sample: Sample, r: int, rows: Ints, seed: int) -> Trained:
         """Fit to some rows of one replicate."""
-        classes, inputs, template = sample.classes, self.inputs, self._template(sample.classes)
+        classes, inputs, template = sample.classes, self.inputs, self._template
         y, codes, training = sample.y[r, rows], np.arange(classes), rows_of(sample, r, rows)
         labels = codes if inputs.labels is None else inputs.labels
         if classes:
@@ -233,13 +229,10 @@ class Adapter(Learner):
             if template.needs_consecutive_classes and set(labels) == set(codes):
                 _, first, y = np.unique(y, return_index=True, return_inverse=True)
                 codes, labels = sample.y[r, rows[first]].astype(int), np.arange(len(first))
-        model, arguments = (
-            template.seeded(seed),
-            {**self.fit_arguments, **inputs.arguments(training)},
-        )
+        model = template.seeded(seed)
+        arguments = {**(self.fit_params or {}), **inputs.arguments(training)}
         if sample.weights is not None:
-            weights = self.fit_weights(sample.weights[r])
-            arguments[str(conventions.weight_argument(model))] = weights[rows]
+            arguments[str(conventions.weight_argument(model))] = sample.weights[r, rows]
         with ExitStack() as stack:
             if template.composite:
                 stack.enter_context(conventions.global_seed(seed))
@@ -253,10 +246,6 @@ class Adapter(Learner):
             fit = model.fit if checks_target else partial(call, model, "fit")
             fit(x, inputs.target(y, x), **arguments)
         return Trained(model, classes, labels, codes, inputs, training.places)
-
-    def fit_weights(self, weights: Floats) -> Floats:
-        """A built-in learner's have a mean of 1, so that their scale does not act on a penalty."""
-        return weights / weights.mean()
 
     def trial(self, sample: Sample) -> Trained | None:
         """A model that could be fitted to a few typical rows, or else to all, and then predict."""
@@ -273,7 +262,7 @@ class Adapter(Learner):
     def gives_once_fitted(self, output: Output, problem: Problem) -> bool:
         if self.gives(output):
             return True
-        if not conventions.has_output(type(self.prototype(problem.classes)), output):
+        if not conventions.has_output(type(self.estimator), output):
             return False
         if problem not in self._trials:
             self._trials[problem] = self.trial(Sample.example_of(problem))

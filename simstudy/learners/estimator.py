@@ -8,7 +8,6 @@ from dataclasses import dataclass, is_dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.core.imports import locate
 from simstudy.core.sample import Problem
@@ -63,18 +62,8 @@ class Estimator(Adapter):
     fit_params: Mapping[str, Any] | None = setting(None, _arguments)
 
     @property
-    def fit_arguments(self) -> Mapping[str, Any]:
-        return self.fit_params or {}
-
-    def fit_weights(self, weights: Floats) -> Floats:
-        return weights
-
-    @property
     def label(self) -> str:
         return type(self.estimator).__name__
-
-    def prototype(self, classes: int) -> Any:
-        return self.estimator
 
     @property
     def bagged(self) -> bool:  # type: ignore[override]
