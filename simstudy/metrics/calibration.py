@@ -87,7 +87,7 @@ class _Calibration(ProbabilityMetric, Poolable):
         """
         x = logit(np.clip(probability, 0, 1))
         if self.clip is not None:
-            return np.clip(x, *self.kinks)
+            return np.clip(x, logit(self.clip), -logit(self.clip))
         if not (np.abs(x) >= -logit(_ROUNDING)).any():
             return x
         distance = np.where(weight > 0, np.abs(x), 0)

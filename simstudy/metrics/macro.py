@@ -31,7 +31,7 @@ class MacroAverage(Metric):
     higher_is_better = bounded = True
     ranks = property(lambda self: self.of.ranks)
     decides = property(lambda self: self.of.decides)
-    pooled = property(lambda self: self.of.pooled)  # type: ignore[assignment]
+    pooled = property(lambda self: self.of.pooled)
     unseen_loss = 0.25
 
     of: Metric = part_setting(AUC(), _averageable)

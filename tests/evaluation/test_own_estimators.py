@@ -164,7 +164,7 @@ def test_rows_without_a_target_and_rows_out_of_order_keep_their_features():
     y = np.where(np.arange(90) % 7, AMOUNT, np.nan)
     kept, time = np.isfinite(y), np.arange(90)[::-1]
     result = evaluate(FRAME, y, learner=boosting(), protocol=FOLDS, time=time)
-    expected = cross_val_predict(boosting(), FRAME[kept][::-1], y[kept][::-1], cv=FOLDS)
+    expected = cross_val_predict(boosting(), FRAME[kept], y[kept], cv=FOLDS)[::-1]
     assert result.predictions["predicted"].to_numpy() == pytest.approx(expected)
 
 

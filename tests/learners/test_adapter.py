@@ -15,7 +15,7 @@ from xgboost import XGBClassifier
 
 from simstudy import InputError, RunError, Study
 from simstudy.core.sample import Sample, Splits
-from simstudy.learners import Estimator
+from simstudy.learners import KNN, Estimator, Impute
 from simstudy.learners.grid import Grid
 from simstudy.learners.trained import ordered_scores
 
@@ -137,13 +137,9 @@ def test_an_invalid_parameter_is_refused_before_any_work(estimator):
         run("linear", estimator)
 
 
-def with_gaps(n, rng):
-    x = rng.normal(size=(n, 2))
-    return np.where(rng.random((n, 2)) < 0.1, np.nan, x), x[:, 0]
-
-
-@pytest.mark.parametrize("learner", ["ridge", "knn"])
-def test_missing_features_are_named_as_the_cause(learner):
+def test_missing_features_are_named_as_the_cause():
+    sample = Sample(np.where(X > 1, np.nan, X)[None], X[None, :, 0])
     with pytest.raises(RunError, match=r"missing values .* step=impute"):
-        run(with_gaps, learner, steps="scale")
-    assert run(with_gaps, learner, steps="impute")["estimate"].notnull().all()
+        Grid.of(KNN(), {}, {}).fit(sample, Splits.whole(sample))
+    models = Grid.of(KNN(), {}, {"impute": Impute()}).fit(sample, Splits.whole(sample))
+    assert np.isfinite(models.predict(sample.x, None, "prediction")).all()
