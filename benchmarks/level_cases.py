@@ -1,6 +1,7 @@
 """The settings of `levels.py`: populations on which an interval or a test may lose its level.
 
-Each case is the arguments of a `Study`. Those of `CONFIRMING` played no part in setting constants.
+Each case is the arguments of a `Study`. The constants were set on `TUNING`, and revised once after
+`REVISING` had been run. `CONFIRMING` played no part.
 """
 
 from functools import cache
@@ -25,6 +26,13 @@ from simstudy.learners import KNN, Constant, Forest, Logistic, Ridge, Tree
 SLOPE = {"calibration_slope": {"use": "calibration_slope", "pooled": True}}
 NUMBERS, CLASSES = ["squared", "rmse", "r2", "absolute"], ["brier", "auc", "zero_one"]
 MORE_TABLES = {
+    "heights": RealTable("modelr::heights", "height", "weight age sex education", "smooth"),
+    "reading": RealTable("Ecdat::Star", "treadssk", "tmathssk totexpk sex freelunk", "smooth"),
+    "spending": RealTable("Ecdat::VietNamH", "lntotal", "age educyr farm urban hhsize", "smooth"),
+    "incomes": RealTable("wooldridge::k401ksubs", "inc", "marr male age fsize e401k", "skewed"),
+    "medical": RealTable("Ecdat::MedExp", "med", "lc idp ndisease linc age", "long tail"),
+    "delays": RealTable("nycflights13::flights", "dep_delay", "hour month distance", "long tail"),
+    "cards": RealTable("AER::CreditCard", "expenditure", "income age owner months", "long tail"),
     "earnings": RealTable("AER::CPSSW8", "earnings", "gender age region education", "skewed"),
     "births": RealTable("wooldridge::bwght2", "bwght", "mage meduc npvis cigs male", "smooth"),
     "scores": RealTable("mlmRev::Chem97", "gcsescore", "score gender age", "smooth"),
@@ -187,7 +195,7 @@ TUNING = {
         "range 0.8, 1-NN": on_map(0.8, KNN(1)),
     },
 }
-CONFIRMING = {
+REVISING = {
     "ordinary": {
         **{f"{name}, 150": case(table(name), 150) for name in ("earnings", "births", "scores")},
         "earnings, forest, 100": case(table("earnings"), 100, FOREST, replicates=300),
@@ -232,4 +240,37 @@ CONFIRMING = {
         "range 0.3, 1-NN, noisy": on_map(0.3, KNN(1), noise=1.5),
         "range 0.3, 1-NN, clustered": on_map(0.3, KNN(1), sampling="clustered"),
     },
+}
+CONFIRMING = {
+    "ordinary": {
+        **{f"{name}, 200": case(table(name), 200) for name in ("heights", "reading", "spending")},
+        "spending, forest, 100": case(table("spending"), 100, FOREST, replicates=300),
+        "50 groups": groups(50, 0.4, 250),
+        "a series of 150": in_time(Autoregressive((0.4, -0.3)), 150),
+        "a panel of 10 independent years": years(10, 0, 0.3),
+    },
+    "tails": {
+        **{f"{name}, 200": case(table(name), 200) for name in ("incomes", "medical", "delays")},
+        "cards, 100": case(table("cards"), 100),
+        "lognormal 0.6, 200": case(lognormal_target(0.6), 200),
+        "lognormal feature 1.2, 80": case(lognormal_feature(1.2), 80),
+        "3% wild values, 150": case(wild_values(0.03, 100), 150),
+        "t(3) noise, 300": case(Linear(noise_df=3), 300),
+        "t(4) noise, 150": case(Linear(noise_df=4), 150),
+    },
+    "groups": {
+        "5 groups, 400": groups(5, 0.5, 400),
+        "10 groups, similarity 0.7": groups(10, 0.7, 300),
+        "6 groups, classes, similarity 0.8": groups(6, 0.8, 240, classes=True),
+    },
+    "time": {
+        "errors correlate by 0.95, 100": in_time(Autoregressive((0.95,)), 100, Constant()),
+        "errors correlate by 0.95, 500": in_time(Autoregressive((0.95,)), 500, Constant()),
+        "features and noise correlate by 0.95, 150": in_time(series(0.95), 150),
+        "labels of that, 150": in_time(labels(0.95), 150, metrics=CLASSES),
+        **{f"a panel of {number} years": years(number, 0.6, 0.6) for number in (7, 16)},
+    },
+    # The constants of these two were not revised.
+    "slope": REVISING.pop("slope"),
+    "maps": REVISING.pop("maps"),
 }

@@ -1,6 +1,6 @@
 """Do the default intervals and tests hold their level where that is hard, and at what price?
 
-    python benchmarks/levels.py [KIND ...] [--tuning] [--save FILE] [--against FILE]
+    python benchmarks/levels.py [KIND ...] [--cases tuning|revising] [--save FILE] [--against FILE]
 
 A cell is `flatters / too harsh / finite`, in percent of the samples; a test's is its rate of false
 rejections. `--save` keeps the widths. With `--against` such a file, made by another version of
@@ -11,12 +11,12 @@ The cases are in `level_cases.py`, and docs/accuracy.md has the results.
 import argparse
 
 import numpy as np
-from level_cases import CONFIRMING, TUNING
+from level_cases import CONFIRMING, REVISING, TUNING
 
 import simstudy
-from simstudy.core.errors import InputError
 
-SEED = 2  # the constants were set on another
+SEED = 3  # the constants were set on others
+CASES = {"confirming": CONFIRMING, "tuning": TUNING, "revising": REVISING}
 
 
 def simulate(case):
@@ -36,7 +36,7 @@ def cell(found, earlier):
     width, counted = high - low, np.isfinite(estimate + truth)
     shares = ~(truth <= high), truth < low, np.isfinite(width)
     figures = [f"{100 * share[counted].mean():.1f}" for share in shares]
-    if earlier is not None and (both := np.isfinite(width + earlier)).any():
+    if earlier is not None and (both := np.isfinite(width + earlier) & (earlier > 0)).any():
         figures.append(f"{np.median(width[both] / earlier[both]):.2f}")
     return " / ".join(figures), width
 
@@ -44,19 +44,15 @@ def cell(found, earlier):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", metavar="KIND", help=", ".join(TUNING))
-    parser.add_argument("--tuning", action="store_true", help="the cases that set the constants")
+    parser.add_argument("--cases", choices=CASES, default="confirming")
     parser.add_argument("--save")
     parser.add_argument("--against")
     given = parser.parse_args()
-    cases, widths = TUNING if given.tuning else CONFIRMING, {}
+    cases, widths = CASES[given.cases], {}
     earlier = np.load(given.against) if given.against else {}
     for kind in given.kinds or cases:
         for name, case in cases[kind].items():
-            try:
-                found = simulate(case)
-            except InputError as error:  # another version may lack a part
-                print(f"| {kind} | {name} | {error} |")
-                continue
+            found = simulate(case)
             cells = []
             for metric in found["metric"].values:
                 own, key = found.sel(metric=metric), f"{kind}, {name}, {metric}"

@@ -14,7 +14,7 @@ from scipy.special import betaincinv, ndtri, stdtrit
 from simstudy.core.arrays import Floats, ratio
 from simstudy.metrics.base import Metric
 from simstudy.metrics.calibration import CalibrationSlope
-from simstudy.metrics.regression import RMSE, Squared
+from simstudy.metrics.regression import R2, RMSE, Squared
 from simstudy.protocols.base import Interval
 from simstudy.protocols.influence import (
     Spread,
@@ -31,6 +31,7 @@ _OVERLAP = 0.6
 _OVERLAP_OF_DECISIONS = 0.25  # a loss of 0 or 1 jumps at the least change of a model
 _UNSEEN_GROUP = 5  # in mean losses, for groups whose rows share all of their error
 _MANY_GROUPS = 30  # by which that allowance has faded out
+_R2_SHORTFALL = 4  # over the number of rows
 _SLOPE_SHIFT = 0.5  # in standard errors
 _MOST_RATIO = 50  # of a limit to the estimate, beyond which it is left open
 
@@ -137,14 +138,15 @@ def degree(metric: Metric) -> float:
 
 
 def _unseen_group(tested: Predictions, metric: Metric, groups: Floats) -> Floats | float:
-    """By what share one more bad group would raise a numeric target's loss."""
-    if tested.sample.groups is None or tested.sample.classes:
+    """By what share one more bad group would raise the loss."""
+    if tested.sample.groups is None:
         return 0.0
     pool = tested.flat()
     errors, weight = prediction_errors(pool, metric), pool.weight[:, 0, 0]
     alike = intraclass_correlation(errors, weight, tested_groups(tested))
-    few = np.clip((_MANY_GROUPS - groups) / (_MANY_GROUPS - 5), 0, 1)
-    return degree(metric) * (1 + _UNSEEN_GROUP * alike) * few / (groups + 1)
+    few = np.clip((_MANY_GROUPS - groups) / (_MANY_GROUPS - 10), 0, 1)
+    excess = (0 if tested.sample.classes else 1) + _UNSEEN_GROUP * alike
+    return degree(metric) * excess * few / (groups + 1)
 
 
 def usual_centre(tested: Predictions, metric: Metric, value: Floats) -> Floats:
@@ -174,10 +176,14 @@ def calibrated(
             error = error * student_factor(found.df, confidence)
         worsening = _unseen_group(own, metric, found.df + 1)
         # Without signal, each fold's model learns the opposite of its test rows' luck.
-        if metric.pairwise and not own.paired and len(own.splits) > 1:
-            around.append(np.maximum(np.max(around, 0), _CHANCE_AUC))
+        if not own.paired and len(own.splits) > 1:
+            best = np.max(around, 0)
+            if metric.pairwise:
+                around.append(np.maximum(best, _CHANCE_AUC))
+            elif isinstance(metric, R2):
+                around.append(best + np.clip(-best, 0, _R2_SHORTFALL / found.trials))
         return limits(
             own, metric, value, confidence, around, found._replace(error=error), worsening
         )
 
-    return allowing_for_long_tails(interval, tested, metric)
+    return allowing_for_long_tails(interval, tested, metric, value)

@@ -95,8 +95,7 @@ def _unseen_period(tested: Predictions, metric: Metric, step: Ints, period: Ints
     total, mass = (sums_by(term, step, int(times.max())) for term in (errors * weight, weight))
     means = np.nan_to_num(ratio(total, mass))
     common = np.nan_to_num(ratio(dot(means, total), dot(errors**2, weight)))
-    by_time = np.sqrt(common) / (_effective_times(means, times) + 1)
-    by_time -= 1 / (np.count_nonzero(weight, axis=1) + 1)  # which the standard error covers
+    by_time = np.sqrt(common) * (1 / (_effective_times(means, times) + 1) - 1 / (times + 1))
     by_period *= _OF_LABELS if tested.sample.classes else 1
     return _UNSEEN_PERIOD * degree(metric) * np.maximum(by_period, by_time)
 
@@ -109,18 +108,22 @@ def in_time(
     period = step * _PERIODS // (step.max(1, keepdims=True) + 1)
 
     def interval(own: Predictions) -> Interval:
-        centres = [usual_centre(own, metric, value)]
+        centre, worsening = (
+            usual_centre(own, metric, value),
+            _unseen_period(own, metric, step, period),
+        )
+        # The first models learn from few rows. That shows most in a score such as R², and where
+        # errors persist, so there the good side also covers the later periods' figure.
+        later = replace(own, weight=own.weight * (period >= _PERIODS // 2).reshape(own.y.shape))
+        gain = usual_centre(later, metric, later.score(metric)[:, 0]) - centre
+        gain = (np.fmax if metric.higher_is_better else np.fmin)(gain, 0)
+        centres = [centre, centre + gain * np.minimum(2 * worsening, 1)]
         if not metric.per_row:
-            # The first models have few rows to learn from, which such a measure feels most.
-            later = replace(own, weight=own.weight * (period >= _PERIODS // 2).reshape(own.y.shape))
-            late = usual_centre(later, metric, later.score(metric)[:, 0])
-            better = (np.fmax if metric.higher_is_better else np.fmin)(late, centres[0])
-            centres += [value, better]
+            centres += [value, centre + gain]
         found = _spread(own, metric, long_run_error(own, metric, aggregate), confidence)
-        worsening = _unseen_period(own, metric, step, period)
         return limits(own, metric, value, confidence, centres, found, worsening)
 
-    return allowing_for_long_tails(interval, tested, metric)
+    return allowing_for_long_tails(interval, tested, metric, value)
 
 
 def near_correlation(tested: Predictions) -> Floats:
@@ -145,4 +148,4 @@ def in_space(tested: Predictions, metric: Metric, value: Floats, confidence: flo
         found = _spread(own, metric, corrected_error(own, metric), confidence)
         return limits(own, metric, value, confidence, [usual_centre(own, metric, value)], found)
 
-    return allowing_for_long_tails(interval, tested, metric)
+    return allowing_for_long_tails(interval, tested, metric, value)

@@ -18,20 +18,24 @@ from simstudy.protocols.base import Interval
 from simstudy.protocols.influence import tested_rows
 from simstudy.protocols.predictions import Predictions
 
-_TARGET_TAIL = 0.75
-_FEATURE_TAIL = 3.0
-_KURTOSIS = 1.5  # times the root of the number of rows
+# The lengths of a tail at which a limit starts to widen, has twice its reach, and is left open.
+_OF_TARGET = 0.42, 0.58, 0.95
+_OF_FEATURE = 1.8, 2.8, 3.0
+_OF_BOTH_SIDES = 1.1, 1.5
+_KURTOSIS = 1.5  # times the root of the number of rows, at which a few errors leave it open
+_MOST_WIDENING = 4
 _LEAST_EFFECT = 0.2  # of a feature's standard deviation on the predictions, in errors' ones
 _FEWEST_VALUES = 10  # a feature with fewer is a code or a small count
 _OUTLIER = 3.0  # times the ninth decile of the absolute errors
 
 
 class LongTails(NamedTuple):
-    """Where each of R samples has a long tail."""
+    """Which of R samples have a tail that leaves a limit open, and how far a shorter moves it."""
 
     target: Bools
     errors: Bools
     feature: Bools
+    widening: Floats  # as a share of the limit's distance from the estimate
 
 
 def _standardised(values: Floats, weight: Floats) -> Floats:
@@ -41,42 +45,68 @@ def _standardised(values: Floats, weight: Floats) -> Floats:
     return ratio(centred, np.sqrt(weighted_mean(centred**2, weight))[..., None])
 
 
+def _discount(n: int, rows: int) -> float:
+    """Beyond so many `rows`, a sample shows so much of a tail that it counts as shorter."""
+    return max(n / rows, 1) ** 0.25
+
+
 def _tail_length(values: Floats) -> Floats:
     """The skewness times the coefficient of variation, measured from the end without the tail.
 
-    It is 2 for an exponential law. More rows show more of a tail, so they count it as shorter.
+    It is 0 for a symmetric law, and 2 for an exponential one.
     """
-    n = values.shape[-1]
-    z = _standardised(values, np.ones(n))
+    z = _standardised(values, np.ones(values.shape[-1]))
     skewness = (z * z * z).mean(-1)
-    return ratio(skewness, -np.where(skewness > 0, z.min(-1), z.max(-1))) / max(n / 100, 1) ** 0.25
+    return np.nan_to_num(ratio(skewness, -np.where(skewness > 0, z.min(-1), z.max(-1))))
 
 
-def _wild_feature(tested: Predictions, predicted: Floats, errors: Floats, weight: Floats) -> Bools:
-    """Whether the predictions (R, S t) follow a feature that has a long tail."""
-    found, rows = np.zeros(len(errors), bool), tested_rows(tested)
+def _quantile(values: Floats, weight: Floats, share: float) -> Floats:
+    """(R, 1): of the values (R, m) that have any weight."""
+    counted = np.broadcast_to(weight > 0, values.shape)
+    at = ((counted.sum(1, keepdims=True) - 1) * share).astype(int)
+    return np.take_along_axis(np.sort(np.where(counted, values, np.inf)), at, 1)
+
+
+def _both_sides(errors: Floats, weight: Floats) -> Floats:
+    """The third moment of the errors' shorter tail, on a robust scale: 0.7 if they are normal."""
+    centred = errors - _quantile(errors, weight, 0.5)
+    z = ratio(centred, _quantile(np.abs(centred), weight, 0.7))
+    sides = (weighted_mean(np.maximum(sign * z * z * z, 0), weight) for sign in (1, -1))
+    return np.nan_to_num(np.minimum(*sides))
+
+
+def _of_features(tested: Predictions, predicted: Floats, errors: Floats, weight: Floats) -> Floats:
+    """The longest tail of any feature that the predictions (R, S t) follow; 0 for short ones."""
+    longest, rows = np.zeros(len(errors)), tested_rows(tested)
     scale = np.sqrt(weighted_mean(errors**2, weight))
     for column in np.moveaxis(tested.sample.x, -1, 0):
         if np.isnan(column).any():
             column = np.where(np.isnan(column), np.fmin.reduce(column, -1, keepdims=True), column)
-        long = _tail_length(column) > _FEATURE_TAIL
-        if long.any():
-            long &= np.count_nonzero(np.diff(np.sort(column)), axis=-1) >= _FEWEST_VALUES
+        length = _tail_length(column) / _discount(tested.sample.n, 200)
+        if (counts := length > _OF_FEATURE[0]).any():
+            counts &= np.count_nonzero(np.diff(np.sort(column)), axis=-1) >= _FEWEST_VALUES
             z = _standardised(np.take_along_axis(column, rows, 1), weight)
-            found |= long & (np.abs(weighted_mean(z * predicted, weight)) > _LEAST_EFFECT * scale)
-    return found
+            counts &= np.abs(weighted_mean(z * predicted, weight)) > _LEAST_EFFECT * scale
+            longest = np.maximum(longest, length * counts)
+    return longest
 
 
 def long_tails(tested: Predictions) -> LongTails:
     """Of one learner's predictions of a number."""
-    pool, sample = tested.flat(), tested.sample
+    pool, n = tested.flat(), tested.sample.n
     predicted, weight = pool.outputs["prediction"][:, 0, 0], pool.weight[:, 0, 0]
     errors = pool.y[:, 0, 0] - predicted
+    target = _tail_length(tested.sample.y) / _discount(n, 1000)
+    feature = _of_features(tested, predicted, errors, weight)
+    both = _both_sides(errors, weight) / _discount(n, 1000)
+    lengths = (target, _OF_TARGET), (feature, _OF_FEATURE), (both, _OF_BOTH_SIDES)
+    widening = [(length - at[0]) / (at[1] - at[0]) for length, at in lengths]
     kurtosis = weighted_mean(np.square(np.square(_standardised(errors, weight))), weight)
     return LongTails(
-        _tail_length(sample.y) > _TARGET_TAIL,
-        kurtosis > _KURTOSIS * sample.n**0.5,
-        _wild_feature(tested, predicted, errors, weight),
+        target > _OF_TARGET[2],
+        kurtosis > _KURTOSIS * n**0.5,
+        feature > _OF_FEATURE[2],
+        np.clip(np.max(widening, 0), 0, _MOST_WIDENING),
     )
 
 
@@ -87,31 +117,29 @@ def rests_on_rare_rows(metric: Metric) -> bool:
 
 def _without_outliers(tested: Predictions) -> Predictions:
     errors = np.abs(tested.y - tested.outputs["prediction"])
-    counted = np.broadcast_to(tested.weight > 0, errors.shape).reshape(len(errors), -1)
-    ordered = np.sort(np.where(counted, errors.reshape(counted.shape), np.inf))
-    decile = np.take_along_axis(ordered, (counted.sum(1, keepdims=True) - 1) * 9 // 10, 1)
+    decile = _quantile(errors.reshape(len(errors), -1), tested.flat().weight[:, 0, 0], 0.9)
     return replace(tested, weight=tested.weight * (errors <= _OUTLIER * decile[..., None, None]))
 
 
 def allowing_for_long_tails(
-    interval: Callable[[Predictions], Interval], tested: Predictions, metric: Metric
+    interval: Callable[[Predictions], Interval], tested: Predictions, metric: Metric, value: Floats
 ) -> Interval:
-    """The `interval` of these predictions, widened for the samples that have a long tail.
+    """The `interval` of these predictions about `value`, widened where they have a long tail.
 
-    A squared error's limit on the bad side is left open. A sample can as well hold more than its
-    share of outliers, so the limit on the good side is at least as far out as it is without them.
+    A squared error's limit on the bad side moves out, or is left open. A sample can as well hold
+    more than its share of outliers, so the other limit is at least as far out as without them.
     """
     low, high = interval(tested)
     if tested.paired or tested.sample.classes:
         return low, high
-    tails = long_tails(tested)
-    squared = rests_on_rare_rows(metric)
-    long = (np.any(tails, 0) if squared else tails.errors) & ~np.isnan(low)
-    if not long.any():
-        return low, high
-    least, most = interval(_without_outliers(tested))
-    if metric.higher_is_better:
-        least, most = -np.inf if squared else low, np.fmax(high, most)
-    else:
-        least, most = np.fmin(low, least), np.inf if squared else high
-    return np.where(long, least, low), np.where(long, most, high)
+    tails, squared = long_tails(tested), rests_on_rare_rows(metric)
+    long = (tails.target | tails.errors | tails.feature) if squared else tails.errors
+    long = long & ~np.isnan(low)
+    good, bad, sign = (high, low, -1) if metric.higher_is_better else (low, high, 1)
+    if long.any():
+        trimmed = interval(_without_outliers(tested))[metric.higher_is_better]
+        good = np.where(long & (sign * trimmed < sign * good), trimmed, good)
+    if squared:
+        bad = np.where(tails.widening > 0, bad + tails.widening * (bad - value), bad)
+        bad = np.where(long, sign * np.inf, bad)
+    return (bad, good) if metric.higher_is_better else (good, bad)
