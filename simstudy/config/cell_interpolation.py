@@ -90,24 +90,18 @@ def _separated(key: str, value: Any) -> tuple[Any, Config]:
     holds_settings = head in (*PART_GROUPS, "tune", "versus") and dots <= (head in KEYED_GROUPS)
     if not holds_settings or not isinstance(value, dict):
         return _ABSENT, {key: value}
-    kept: Config = {}
-    apart: Config = {}
-    for name, item in value.items():
-        if name in ("use", "_target_", "_args_") and any(interpolations(item)):
+    for name in value.keys() & {"use", "_target_", "_args_"}:
+        if any(interpolations(value[name])):
             raise InputError(f"{key}.{name} cannot follow a swept key. Sweep {head} itself.")
-        rest, inner = _separated(f"{key}.{name}", item)
-        apart |= inner
-        if rest is not _ABSENT:
-            kept[name] = rest
-    return kept, apart
+    return _split(value, f"{key}.")
 
 
-def _split(settings: Mapping[str, Any]) -> tuple[Config, Config]:
+def _split(settings: Mapping[str, Any], prefix: str = "") -> tuple[Config, Config]:
     """The settings that are known, and those that are interpolated."""
     known: Config = {}
     apart: Config = {}
     for key, value in settings.items():
-        rest, inner = _separated(key, value)
+        rest, inner = _separated(f"{prefix}{key}", value)
         apart |= inner
         if rest is not _ABSENT:
             known[key] = rest
@@ -165,15 +159,10 @@ def _attach(key: str, table: _ByCell, needed: list[int], factors: Factors) -> No
     for i, own in cases.items():
         if all(value is _ABSENT for value in own.values()):
             continue
-        listed = [
-            {
-                "when": {
-                    names[f]: factors[names[f]][j].label for f, j in zip(others, at, strict=True)
-                }
-            }
-            | ({} if value is _ABSENT else {"value": value})
-            for at, value in own.items()
-        ]
+        listed = []
+        for at, value in own.items():
+            when = {names[f]: factors[names[f]][j].label for f, j in zip(others, at, strict=True)}
+            listed.append({"when": when} | ({} if value is _ABSENT else {"value": value}))
         setting = {CASES: listed} if others else own[()]
         levels[i] = Level(levels[i].label, {**levels[i].settings, key: setting})
 

@@ -14,13 +14,18 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from simstudy.config.sources import code_digest, digest, is_users, package_of, state_digest
+from simstudy.config.sources import (
+    LIBRARIES,
+    code_digest,
+    digest,
+    is_users,
+    package_of,
+    state_digest,
+)
 from simstudy.core.errors import InputError, without_paths
 from simstudy.core.imports import is_built_in
 from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.core.settings import Part
-
-_LIBRARIES = {"simstudy", "numpy", "scipy", "sklearn", "pandas", *sys.stdlib_module_names}
 
 Plain: TypeAlias = "bool | int | float | str | Sequence[Plain] | Mapping[str, Plain] | None"
 """What JSON and YAML can hold."""
@@ -123,6 +128,20 @@ def _same(one: Any, other: Any) -> bool:
     return type(one) is type(other) and repr(one) == repr(other)
 
 
+def _masked(value: Any, secrets: dict[str, str]) -> Any:
+    """A secret setting's value, with its text and long numbers moved to `secrets`."""
+    if isinstance(value, list | tuple):
+        return [_masked(item, secrets) for item in value]
+    if isinstance(value, dict):
+        return {
+            k: v if k in ("label", "_target_") else _masked(v, secrets) for k, v in value.items()
+        }
+    is_text = isinstance(value, str | bytes) and value and not str(value).startswith("${oc.env:")
+    if is_text or (type(value) is int and value > 999):  # `low_pass=5` is no secret
+        return secrets.setdefault(str(value), HIDDEN)
+    return value
+
+
 @dataclass(frozen=True)
 class Describer:
     """Turns objects into the plain data of a stored configuration."""
@@ -165,19 +184,9 @@ class Describer:
         if not all(isinstance(key, str) for key in value):
             return {"_items_": self._foreign([list(item) for item in value.items()])}
         return {
-            key: self.describe(self._hidden(item) if is_secret(key) else item)
+            key: self.describe(_masked(item, self.secrets) if is_secret(key) else item)
             for key, item in value.items()
         }
-
-    def _hidden(self, value: Any) -> Any:
-        """Text and long numbers, at any depth; `low_pass=0.5` is no secret."""
-        if isinstance(value, list | tuple):
-            return list(map(self._hidden, value))
-        if isinstance(value, dict):
-            return {key: self._hidden(item) for key, item in value.items()}
-        if (isinstance(value, str | bytes) and value) or (type(value) is int and value > 999):
-            return self.secrets.setdefault(str(value), HIDDEN)
-        return value
 
     def _reference(self, named: Any) -> ObjectSpec:
         """A class or function: the user's by its code, and an installed one by its version."""
@@ -215,7 +224,7 @@ class Describer:
                 state = state_digest(value)
                 return {"_target_": path_of(cls), "_opaque_": cls.__name__, "_state_": state}
             return self._estimator(value).plain()
-        is_known = package_of(cls) in _LIBRARIES
+        is_known = package_of(cls) in LIBRARIES
         if (is_known and not hasattr(value, "split")) or not hasattr(value, "__dict__"):
             return {"_opaque_": cls.__name__, "_state_": state_digest(value)}
         rest = vars(value) | getattr(value, "cvargs", {})
@@ -249,22 +258,24 @@ def is_ambiguous(value: Any) -> bool:
 
 def hide(plain: Any, secrets: Mapping[str, str], *, paths: bool = True) -> Any:
     """Without passwords and absolute `paths`, and with a stand-in for each of `secrets`."""
-
-    here = re.escape(str(Path.cwd()))
-
-    def hidden(text: Any) -> Any:
-        if not isinstance(text, str) or is_built_in(text):
-            return text
-        for secret, stand_in in secrets.items():
-            if len(secret) >= 8 or (secret == text and stand_in != HIDDEN):
-                text = text.replace(secret, stand_in)
-            elif len(secret) >= 4:  # as a whole word: a short one would match inside others
-                text = stand_in.join(re.split(rf"(?<![\w.]){re.escape(secret)}(?!\.?\w)", text))
-        if paths:  # one below the current folder stays usable
-            text = without_paths(re.sub(rf"(?<![\w/]){here}[/\\](?=\w)", "", text))
-        return without_secrets(text)
-
-    return map_leaves(hidden, plain)
+    if isinstance(plain, dict):
+        return {
+            key: hide(_masked(item, {}) if is_secret(str(key)) else item, secrets, paths=paths)
+            for key, item in plain.items()
+        }
+    if isinstance(plain, list):
+        return [hide(item, secrets, paths=paths) for item in plain]
+    if not isinstance(text := plain, str) or is_built_in(text):
+        return plain
+    for secret, stand_in in secrets.items():
+        if len(secret) >= 8 or (secret == text and stand_in != HIDDEN):
+            text = text.replace(secret, stand_in)
+        elif len(secret) >= 4:  # as a whole word: a short one would match inside others
+            text = stand_in.join(re.split(rf"(?<![\w.]){re.escape(secret)}(?!\.?\w)", text))
+    if paths:  # one below the current folder stays usable
+        here = rf"(?<![\w/]){re.escape(str(Path.cwd()))}[/\\](?=\w)"
+        text = without_paths(re.sub(here, "", text))
+    return without_secrets(text)
 
 
 def flatten(plain: Any, prefix: str = "") -> dict[str, Any]:

@@ -215,7 +215,7 @@ class Design(Part):
         return {name: coordinate([lv.label for lv in own]) for name, own in self.factors.items()}
 
     def describe(self) -> Config:
-        """The whole configuration as plain data, without its secrets."""
+        """The whole configuration as plain data: without secrets, but with the paths of data."""
         factors = {name: grid.plain_levels(name, levels) for name, levels in self.factors.items()}
         stated = {"factors": factors, "tune_metric": self._stated_tune_metric()}
         return hide(

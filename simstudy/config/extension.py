@@ -89,7 +89,8 @@ def _by_key(config: Mapping[str, Any]) -> dict[str, Any]:
             plain = dict(zip(map(str, labels), plain, strict=True))
         return {k: keyed(v) for k, v in plain.items()} if isinstance(plain, dict) else plain
 
-    return flatten(keyed(_comparable({k: config[k] for k in config.keys() - _SHAPE_NO_REPLICATE})))
+    shaping = {key: config[key] for key in config.keys() - _SHAPE_NO_REPLICATE}
+    return flatten(keyed(_comparable(hide(shaping, {}, paths=False))))
 
 
 def _shown(side: Mapping[str, Any], key: str) -> str:

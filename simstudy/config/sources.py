@@ -16,6 +16,8 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+LIBRARIES = {"simstudy", "numpy", "scipy", "sklearn", "pandas", *sys.stdlib_module_names}
+"""Never a user's own code, wherever they are installed."""
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -31,7 +33,7 @@ def package_of(named: Any) -> str:
 def _roots(package: str) -> list[Path]:
     """The folders from which a top-level module or package was imported, if they are the user's."""
     module = vars(sys.modules.get(package, object))
-    if package in ("simstudy", "__main__"):
+    if package in LIBRARIES or package == "__main__":
         return []
     places = module.get("__path__") or filter(None, [module.get("__file__")])
     return [
@@ -45,9 +47,8 @@ def _roots(package: str) -> list[Path]:
 def is_users(named: Any) -> bool:
     """Whether a function or class is neither Python's, nor ours, nor an installed package's."""
     package = package_of(named)
-    if package == "simstudy" or package in sys.stdlib_module_names:
-        return False
-    return package == "__main__" or package not in sys.modules or bool(_roots(package))
+    is_fileless = package == "__main__" or not (package in sys.modules or package in LIBRARIES)
+    return is_fileless or bool(_roots(package))
 
 
 def _syntax(file: Path) -> ast.Module:

@@ -100,7 +100,7 @@ def _layout(plan: Plan[Design], options: Options) -> Layout:
 def _stamped(
     layout: Layout, design: Design, options: Options, earlier: dict[str, Any] | None = None
 ) -> Layout:
-    """With its origin, and without its secrets."""
+    """With its provenance and its command."""
     now = provenance()
     if earlier:
         history = [*earlier.pop("earlier", []), earlier]
@@ -110,10 +110,8 @@ def _stamped(
             _say(f"Note: the stored replicates came from other versions ({changes}).")
         now |= {"earlier": others} if others else {}
     command = options.command or "simstudy experiment=study.yaml"
-    # The configuration keeps the paths of data files, without which it could not be run again.
-    attributes = hide(layout.attributes, design.secrets, paths=False)
     origin = {"provenance": now, "command": hide(command, design.secrets)}
-    return replace(layout, attributes=attributes | origin)
+    return replace(layout, attributes=layout.attributes | origin)
 
 
 def _simulate(

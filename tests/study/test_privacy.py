@@ -74,8 +74,9 @@ def test_levels_that_differ_only_in_a_secret_need_labels_and_stay_apart():
 
     with pytest.raises(InputError, match="relabel"):
         Study(scaled, factors={"distribution.token": ["a", "bb"]})
-    levels = {"one": {"distribution.token": "a"}, "two": {"distribution.token": "bb"}}
-    estimate = run(scaled, factors={"user": levels}, **SMALL)["estimate"]
+    result = run(scaled, factors={"distribution.token": {"one": "a", "two": "bb"}}, **SMALL)
+    assert '{"label": "two", "distribution.token": "(hidden)"}' in result.attrs["config"]
+    estimate = result["estimate"]
     np.testing.assert_allclose(estimate[1], 4 * estimate[0])
 
 
