@@ -86,7 +86,7 @@ def everything(folder, leaving=()):
 
 
 def test_a_run_shows_no_secret_and_no_path(tmp_path, monkeypatch, capsys):
-    (lab := tmp_path / "private lab").mkdir()
+    (lab := tmp_path / "private lab" / "parts").mkdir(parents=True)
     (lab / "guarded_rows.py").write_text(SAMPLER)
     (here := tmp_path / "here").mkdir()
     monkeypatch.chdir(here)
