@@ -15,7 +15,7 @@ from simstudy.analysis.language import parse
 from simstudy.analysis.measures import extra_measures
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.significance import Tester, how_tested
-from simstudy.analysis.statistic import NO_MEAN
+from simstudy.analysis.statistic import HEAVY, NO_MEAN
 from simstudy.analysis.terms import Claim, Term, leaves
 from simstudy.core.errors import InputError
 
@@ -41,7 +41,7 @@ class _Finding:
     replicates_per_error: float  # with this many, the room would be one standard error
     reason: str | None  # why it is unresolved, if it is
     bias_estimators: set[str]
-    pareto_k: float  # of a tail that leaves the interval open; otherwise NaN
+    bias_tail: float  # the Pareto k of a bias whose test is undecided; otherwise NaN
     by_median: bool = False
 
 
@@ -64,10 +64,11 @@ def _finding(results: Results, claim: Claim, cells: Sequence[Position]) -> _Find
     effect, room, p_holds, p_opposite, exponent, reason = cell_test(evidence, claim, cells)
     tester = evidence.tester
     low, high = tester.interval(effect)
-    pareto_k = math.nan
+    undecided = not reason and min(p_holds, p_opposite) > tester.alpha
+    tails = (series.tail("bias") for term, series in evidence.tested if term.measure == "bias")
+    bias_tail = max(tails, default=math.nan) if undecided else math.nan
     if not reason and math.isinf(high - low) and tester.has_heavy_term:
-        protocol, pareto_k = evidence.heaviest()
-        reason = f"{protocol}: heavy tails (Pareto k = {pareto_k:.2f})"
+        reason = "{}: heavy tails (Pareto k = {:.2f})".format(*evidence.heaviest())
     if not reason and any(room.slack):
         reason = _JUMP
     replicates_per_error = math.nan
@@ -91,20 +92,20 @@ def _finding(results: Results, claim: Claim, cells: Sequence[Position]) -> _Find
         replicates_per_error=replicates_per_error,
         reason=reason,
         bias_estimators=evidence.estimators,
-        pareto_k=pareto_k,
+        bias_tail=bias_tail,
     )
 
 
 def _or_by_median(results: Results, claim: Claim, cells: Sequence[Position]) -> _Finding:
-    """The finding on the mean or, if heavy tails leave that undecided, on the median.
+    """The finding on the mean or, if that is heavy-tailed and undecided, on the median.
 
     A median of the other sign refutes nothing while the mean may exist, since errors are skewed.
     """
     mean = _finding(results, claim, cells)
-    if math.isnan(mean.pareto_k) or min(mean.p_holds, mean.p_opposite) <= mean.alpha:
+    if not mean.bias_tail > HEAVY:
         return mean
     median = replace(_finding(results, claim.by_medians, cells), by_median=True)
-    return mean if mean.pareto_k < NO_MEAN and median.p_holds > median.alpha else median
+    return mean if mean.bias_tail < NO_MEAN and median.p_holds > median.alpha else median
 
 
 def _number(value: float) -> float | None:
