@@ -26,7 +26,7 @@ from simstudy.learners import KNN, Constant, Forest, Logistic, Ridge, Tree
 SLOPE = {"calibration_slope": {"use": "calibration_slope", "pooled": True}}
 NUMBERS, CLASSES = ["squared", "rmse", "r2", "absolute"], ["brier", "auc", "zero_one"]
 MORE_TABLES = {
-    "heights": RealTable("modelr::heights", "height", "weight age sex education", "smooth"),
+    "heights": RealTable("mosaicData::Galton", "height", "father mother sex nkids", "smooth"),
     "reading": RealTable("Ecdat::Star", "treadssk", "tmathssk totexpk sex freelunk", "smooth"),
     "spending": RealTable("Ecdat::VietNamH", "lntotal", "age educyr farm urban hhsize", "smooth"),
     "incomes": RealTable("wooldridge::k401ksubs", "inc", "marr male age fsize e401k", "skewed"),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core.arrays import Bools, Floats, ratio, weighted_mean
+from simstudy.core.arrays import BUDGET, Bools, Floats, dot, ratio, slices, weighted_mean
 from simstudy.metrics.base import Metric
 from simstudy.metrics.regression import Squared
 from simstudy.protocols.base import Interval
@@ -55,9 +55,13 @@ def _tail_length(values: Floats) -> Floats:
 
     It is 0 for a symmetric law, and 2 for an exponential one.
     """
-    z = _standardised(values, np.ones(values.shape[-1]))
-    skewness = (z * z * z).mean(-1)
-    return np.nan_to_num(ratio(skewness, -np.where(skewness > 0, z.min(-1), z.max(-1))))
+    centred = values - values.mean(-1, keepdims=True)
+    least, most = centred.min(-1), centred.max(-1)
+    size = np.maximum(np.maximum(most, -least), np.finfo(float).tiny)
+    centred /= size[..., None]  # so that no cube overflows
+    squares = centred * centred
+    third = ratio(dot(squares, centred), squares.sum(-1)) * size
+    return np.nan_to_num(ratio(third, -np.where(third > 0, least, most)))
 
 
 def _quantile(values: Floats, weight: Floats, share: float) -> Floats:
@@ -77,17 +81,19 @@ def _both_sides(errors: Floats, weight: Floats) -> Floats:
 
 def _of_features(tested: Predictions, predicted: Floats, errors: Floats, weight: Floats) -> Floats:
     """The longest tail of any feature that the predictions (R, S t) follow; 0 for short ones."""
-    longest, rows = np.zeros(len(errors)), tested_rows(tested)
-    scale = np.sqrt(weighted_mean(errors**2, weight))
-    for column in np.moveaxis(tested.sample.x, -1, 0):
-        if np.isnan(column).any():
-            column = np.where(np.isnan(column), np.fmin.reduce(column, -1, keepdims=True), column)
-        length = _tail_length(column) / _discount(tested.sample.n, 200)
-        if (counts := length > _OF_FEATURE[0]).any():
-            counts &= np.count_nonzero(np.diff(np.sort(column)), axis=-1) >= _FEWEST_VALUES
-            z = _standardised(np.take_along_axis(column, rows, 1), weight)
-            counts &= np.abs(weighted_mean(z * predicted, weight)) > _LEAST_EFFECT * scale
-            longest = np.maximum(longest, length * counts)
+    x, longest, rows = tested.sample.x, np.zeros(len(errors)), tested_rows(tested)
+    weight = np.broadcast_to(weight, errors.shape)
+    for some in slices(x.shape[-1], max(BUDGET // errors.size, 1)):
+        columns = np.ascontiguousarray(x[..., some].swapaxes(1, 2), float)
+        if (missing := np.isnan(columns)).any():
+            columns = np.where(missing, np.fmin.reduce(columns, -1, keepdims=True), columns)
+        lengths = _tail_length(columns) / _discount(tested.sample.n, 200)
+        r, j = np.nonzero(lengths > _OF_FEATURE[0])
+        varied = np.count_nonzero(np.diff(np.sort(columns[r, j])), axis=-1) >= _FEWEST_VALUES
+        z = _standardised(np.take_along_axis(columns[r, j], rows[r], 1), weight[r])
+        effect = np.abs(weighted_mean(z * predicted[r], weight[r]))
+        followed = effect > _LEAST_EFFECT * np.sqrt(weighted_mean(errors[r] ** 2, weight[r]))
+        np.maximum.at(longest, r, lengths[r, j] * (varied & followed))
     return longest
 
 
