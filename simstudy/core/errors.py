@@ -10,7 +10,8 @@ from simstudy.core.redaction import without_secrets
 _WORD = r"""[^\s/\\'":,;<>|]+"""
 _FOLDERS = re.compile(
     rf"""(?:(?<![\w/\\:.~)\]-])(?:[A-Za-z]:|~|file:)?[/\\]+  # where an absolute path begins
-    (?:{_WORD}(?:(?<!\.\w\w)(?<!\.\w\w\w)\ {_WORD}){{0,6}}[/\\]+)+)  # names may have blanks
+    (?:{_WORD}(?:(?<!\.\w\w)(?<!\.\w\w\w)  # names may have blanks,
+    \ (?!-\S|[^\s/\\]*=){_WORD}){{0,6}}[/\\]+)+)  # but none before a command's next option or key
     """,
     re.VERBOSE,
 )

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from support import run
 
-from simstudy import InputError, Study, verify
+from simstudy import InputError, Study, load, verify
 from simstudy.cli.main import main
 
 SAMPLER = """
@@ -112,3 +112,13 @@ def test_a_data_path_serves_verify_and_stays_out_of_the_report(tmp_path):
     report = everything(tmp_path / "out", leaving=("results.nc", "study.yaml"))
     assert "rows.csv" in report
     assert "private_folder" not in report
+
+
+def test_a_stored_command_keeps_its_other_words(tmp_path, monkeypatch):
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "here" / "conf").mkdir(parents=True)
+    (tmp_path / "here/conf/e.yaml").write_text("{protocol: holdout, replicates: 2}")
+    monkeypatch.chdir(tmp_path / "here")
+    words = ["-cd", str(tmp_path / "lab"), "experiment=conf/e.yaml"]
+    assert main([*words, "out=out", "report=false", "n_jobs=1"]) == 0
+    assert load("out").attrs["command"] == "simstudy -cd lab experiment=conf/e.yaml"
