@@ -198,7 +198,7 @@ def protocols(names: list[str]) -> None:
             found = simulate(
                 TABLES[name].distribution,
                 learner=learner_for("linear", classes),
-                protocols={k: one.with_calibrated_interval() for k, one in chosen.items()},
+                protocols={k: one.resolved(calibrated=True) for k, one in chosen.items()},
                 metrics=metrics,
                 n=150,
                 replicates=192 if classes else 512,

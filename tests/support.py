@@ -45,7 +45,7 @@ def apply(protocol, sample, seed=0, **config):
         batch.whole, everything, setup.metrics, setup.tune_metric, setup.tune_rule
     )
     with np.errstate(all="ignore"):
-        outcome = protocol.run(validator, batch.stream)
+        outcome = protocol.procedure.run(validator, batch.stream)
         estimates = Run(batch, *setup.protocols, validator, outcome).estimates()
     return replace(outcome, estimates=estimates), validator
 

@@ -192,7 +192,9 @@ class Adviser:
         }
         if setup.versus:
             facts["versus"] = _names(setup.versus)
-        if asks := question(suitable_protocol(situation.table, tuned=False), setup.problem):
+        if asks := question(
+            suitable_protocol(situation.table, tuned=False).procedure, setup.problem
+        ):
             facts["question"] = asks
         return dataset.assign_attrs(facts)
 

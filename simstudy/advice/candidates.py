@@ -29,7 +29,6 @@ from simstudy.protocols import (
     Tuned,
     TunedHoldout,
 )
-from simstudy.protocols.base import Resampling
 from simstudy.tables import Table
 
 DEFAULT = "default"
@@ -82,7 +81,7 @@ def _comparing(problem: Problem, *, tuned: bool) -> dict[str, Protocol]:
 
 
 def _placed(table: Table, problem: Problem, *, tuned: bool) -> dict[str, Protocol]:
-    found: dict[str, Resampling] = {"random_10_fold": KFold()}
+    found: dict[str, Protocol] = {"random_10_fold": KFold()}
     if problem.times:
         found |= {
             "blocked_5_fold": BlockedKFold(),
@@ -93,32 +92,21 @@ def _placed(table: Table, problem: Problem, *, tuned: bool) -> dict[str, Protoco
     else:
         usual = suitable_protocol(table, tuned=False)
         finer = usual.updated({"k": 10})
-        assert isinstance(finer, Resampling)
         found["spatial_10_fold"] = finer
     return {label: Tuned(outer=one) if tuned else one for label, one in found.items()}
-
-
-def _with_interval_of(default: Protocol, protocol: Protocol) -> Protocol:
-    """Where both have a choice of intervals, and the default's is among this one's."""
-    if "interval" not in default.settings() or "interval" not in protocol.settings():
-        return protocol
-    try:
-        return protocol.updated({"interval": default.settings()["interval"]})
-    except InputError:
-        return protocol
 
 
 def usual_candidates(
     table: Table, problem: Problem, *, tuned: bool, paired: bool = False
 ) -> dict[str, Protocol]:
     """The usual mistakes are among them, so that the advice can say what they would cost."""
-    default = suitable_protocol(table, tuned=tuned)
+    default = suitable_protocol(table, tuned=tuned).resolved(calibrated=True)
     if problem.times or problem.coordinates:
         others = _placed(table, problem, tuned=tuned)
     else:
         others = _tuning(problem) if tuned else _plain(problem)
         others = _comparing(problem, tuned=tuned) if paired else others
-        others = {label: _with_interval_of(default, one) for label, one in others.items()}
+    others = {label: one.resolved(calibrated=True) for label, one in others.items()}
     return {label: one for label, one in others.items() if one != default} | {DEFAULT: default}
 
 

@@ -72,7 +72,7 @@ class Costs:
     def of(self, protocols: Mapping[str, Protocol]) -> float:
         problem, candidates = self.setup.problem, self.setup.candidates
         downdates = all(candidate.downdates for candidate in candidates)
-        workloads = (protocol.workload(problem) for protocol in protocols.values())
+        workloads = (protocol.procedure.workload(problem) for protocol in protocols.values())
         fits = 1 + sum(5 if downdates and w.leaves_one_out else w.splits for w in workloads)
         one_split = self.slowness * sum(_by_formula(grid, problem) for grid in self.setup.grids)
         truth = (3e-3 if problem.classes else 5e-4) * len(candidates) ** 0.5

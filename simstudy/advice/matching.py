@@ -17,7 +17,6 @@ from simstudy.evaluation.intake import sample_of
 from simstudy.learners.base import Models
 from simstudy.learners.grid import Branch, Grid
 from simstudy.metrics import AUC, Brier, Metric, Squared, ZeroOne
-from simstudy.protocols.base import Resampling
 from simstudy.protocols.validator import NOT_FINITE, Validator, WholeFit
 from simstudy.tables import Table
 
@@ -71,13 +70,12 @@ class TableScore(NamedTuple):
         offered = [AUC(), Brier(), ZeroOne()][classes > 2 :] if classes else [Squared()]
         metric = next(m for m in offered if all(c.gives(m.needs) for c in grid.candidates))
         protocol = suitable_protocol(table, tuned=False)
-        assert isinstance(protocol, Resampling)
         if len(grid) * len(table.y) > 500 and "repeats" in protocol.settings():
             protocol = protocol.updated({"repeats": 1})
         stream = Stream(seed, 0, range(1), ("matching",))
         whole = WholeFit(replace(sample_of(table), stream=stream), grid, (metric,))
         validator = Validator(whole, slice(0, 1), {"": metric}, metric)
-        tested = protocol.predict(validator, stream.child("splits"))
+        tested = protocol.procedure.predict(validator, stream.child("splits"))
         scores = tested.score(metric)
         if tested.failed.all():
             reasons = sorted(

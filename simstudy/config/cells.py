@@ -121,7 +121,7 @@ def _can_choose(metric: Metric, setup: Setup) -> bool:
     try:
         metric.check(problem)
         for protocol in setup.protocols.values():
-            protocol.chooser(problem).check_choice(metric)
+            protocol.procedure.chooser(problem).check([metric], [], choosing=True)
     except InputError:
         return False
     return all(one.gives_once_fitted(metric.needs, problem) for one in setup.candidates)

@@ -172,6 +172,7 @@ class Splits:
     test: Ints | None
     weight: Floats
     train: Array | None = None
+    repeats: int = 1  # of a round of folds, each of which tests every row once
 
     @classmethod
     def whole(cls, sample: Sample) -> Self:

@@ -14,8 +14,9 @@ from simstudy.engine.cell import Setup
 from simstudy.learners.base import Models, Note
 from simstudy.learners.grid import Grid
 from simstudy.metrics.base import Metric
-from simstudy.protocols.base import Estimate, Outcome, Protocol
 from simstudy.protocols.calibrated import within_range
+from simstudy.protocols.outcome import Estimate, Outcome
+from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.validator import Validator, WholeFit
 
 
@@ -59,7 +60,7 @@ class Batch:
         whole_test_sample: bool = False,
     ) -> "Run":
         """The protocol with this label, on some replicates. See `Validator` for the rest."""
-        setup, protocol = self.setup, self.setup.protocols[label]
+        setup, procedure = self.setup, self.setup.protocols[label].procedure
         validator = Validator(
             self.whole,
             replicates,
@@ -70,8 +71,8 @@ class Batch:
             truth_for,
             whole_test_sample,
         )
-        stream = self.stream.take(replicates).child("splits", protocol.shared_splits or label)
-        return Run(self, label, validator, protocol.run(validator, stream))
+        stream = self.stream.take(replicates).child("splits", procedure.shared_splits or label)
+        return Run(self, label, validator, procedure.run(validator, stream))
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ class Run:
     outcome: Outcome
 
     @property
-    def protocol(self) -> Protocol:
-        return self.batch.setup.protocols[self.label]
+    def procedure(self) -> Procedure:
+        return self.batch.setup.protocols[self.label].procedure
 
     @cached_property
     def model(self) -> Models:
@@ -113,19 +114,19 @@ class Run:
         assert validator.truth is not None
         return validator.truth.of(self.outcome.models, validator.metrics)
 
-    def estimates(self, protocol: Protocol | None = None) -> dict[str, Estimate]:
+    def estimates(self, procedure: Procedure | None = None) -> dict[str, Estimate]:
         """By metric, with the intervals of this protocol, or of another that shares its fits."""
-        tested, splitting = self.outcome.tested, (protocol or self.protocol).splitting
+        tested, procedure = self.outcome.tested, procedure or self.procedure
         if tested is None:
             return dict(self.outcome.estimates)
         return {
-            name: own._replace(interval=splitting.bounds(tested, self.validator.metrics[name], own))
+            name: own._replace(interval=procedure.bounds(tested, self.validator.metrics[name], own))
             for name, own in self.outcome.estimates.items()
         }
 
-    def minus(self, other: "Run", protocol: Protocol | None = None) -> dict[str, Estimate]:
+    def minus(self, other: "Run", procedure: Procedure | None = None) -> dict[str, Estimate]:
         """These estimates less another learner's on the same splits, with p-values."""
-        splitting = (protocol or self.protocol).splitting
+        procedure = procedure or self.procedure
         first, second = self.outcome.tested, other.outcome.tested
         paired = first and second and first.minus(second)
         differences = {}
@@ -136,13 +137,18 @@ class Run:
                 same = paired.outputs[metric.needs] == paired.versus[metric.needs]
                 same = same.reshape(len(own.value), -1).all(1) & np.isfinite(difference.value)
                 difference = difference._replace(value=np.where(same, 0.0, difference.value))
-                p_value = splitting.p_value(paired, metric, difference)
-                if p_value is not None:
+                test, p_value = (
+                    procedure.test(metric, weighted=paired.sample.weights is not None),
+                    None,
+                )
+                if test:
+                    p_value = test.p_value(paired, metric)
                     p_value = np.where(np.isnan(difference.value), np.nan, p_value)
-                interval = splitting.bounds(paired, metric, difference)
-                own_error = self.batch.setup.intervals_of_tests
-                if own_error and (error := splitting.test_error(paired, metric)):
-                    interval = error.interval(difference.value, splitting.confidence)
+                interval = procedure.bounds(paired, metric, difference)
+                if self.batch.setup.intervals_of_tests and test and test.error:
+                    interval = test.error(paired, metric).interval(
+                        difference.value, procedure.confidence
+                    )
                     interval = within_range(interval, paired, metric)
                 difference = difference._replace(interval=interval, p_value=p_value)
             differences[name] = difference

@@ -22,8 +22,10 @@ from simstudy.engine.memory import require
 from simstudy.learners.base import Learner
 from simstudy.learners.grid import Grid
 from simstudy.metrics.base import Metric
-from simstudy.protocols.base import Protocol, Workload
+from simstudy.protocols.base import Protocol
+from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.rules import TuneRule
+from simstudy.protocols.schemes import Workload
 
 MOST_CANDIDATES = 10_000
 
@@ -52,6 +54,10 @@ class Setup:
     intervals_of_tests: ClassVar[bool] = False  # a difference gets its t test's own interval
 
     @property
+    def procedures(self) -> dict[str, Procedure]:
+        return {label: protocol.procedure for label, protocol in self.protocols.items()}
+
+    @property
     def grids(self) -> list[Grid]:
         return [self.grid] if self.versus is None else [self.grid, self.versus]
 
@@ -67,10 +73,7 @@ class Setup:
     @cached_property
     def fitted_by(self) -> dict[str, str]:
         """For each protocol, the first label that makes the very same fits."""
-        made = {
-            label: (protocol.shared_splits or label, type(protocol), protocol.fitting())
-            for label, protocol in self.protocols.items()
-        }
+        made = {k: (own.shared_splits or k, own.fits) for k, own in self.procedures.items()}
         return {
             label: next(k for k in made if made[k] is own or made[k] == own)
             for label, own in made.items()
@@ -78,9 +81,7 @@ class Setup:
 
     @cached_property
     def workloads(self) -> dict[str, Workload]:
-        return {
-            label: protocol.workload(self.problem) for label, protocol in self.protocols.items()
-        }
+        return {label: own.workload(self.problem) for label, own in self.procedures.items()}
 
     def numbers(self, label: str) -> int:
         """About how many numbers one replicate of a protocol passes through."""
@@ -92,12 +93,14 @@ class Setup:
         )
 
     def test_name(self, label: str, metric: str) -> str:
-        splitting = self.protocols[label].splitting
-        return "" if self.versus is None else splitting.test_name(self.metrics[metric])
+        test = self.protocols[label].procedure.test(
+            self.metrics[metric], weighted=self.problem.weighted
+        )
+        return test.name if test and self.versus is not None else ""
 
     def nominal_level(self, label: str) -> float | None:
         """The p-value below which a protocol's test rejects; None without a comparison."""
-        confidence = self.protocols[label].splitting.confidence
+        confidence = self.protocols[label].procedure.confidence
         return None if self.versus is None else round(1 - confidence, 12)
 
     def check(self) -> None:
@@ -148,9 +151,10 @@ class Setup:
                     f"The learner {candidate.label} cannot take weights. Use another built-in "
                     "learner, or an estimator whose fit has sample_weight."
                 )
-        for label, protocol in self.protocols.items():
-            chooses = not self.tuned or protocol.chooser(self.problem).takes_weights
-            if not (protocol.takes_weights and chooses):
+        for label, own in self.procedures.items():
+            chooses = not self.tuned or own.chooser(self.problem).estimator.takes_weights
+            tests = not own.tests or any(test.takes_weights for test in own.tests)
+            if not (own.estimator.takes_weights and chooses and tests):
                 raise InputError(
                     f"{label} cannot take weights as it is set. Use protocol=kfold, holdout or "
                     "nested, with their default settings."
@@ -158,22 +162,35 @@ class Setup:
         if self.tuned and self.tune_rule != TuneRule():
             raise InputError("Only tune_rule=best takes weights. Leave out one of the two.")
 
+    def _check_inference(self, protocol: Protocol) -> None:
+        """Refuse a test or a confidence level that would do nothing."""
+        procedure, settings, name = protocol.procedure, protocol.settings(), protocol.label
+        if test := settings.get("test", settings.get("outer.test")):
+            if self.versus is None:
+                raise InputError(f"{name}: test compares two learners. Add versus=LEARNER.")
+            if not any(map(procedure.test, self.metrics.values())):
+                raise InputError(
+                    f"{name}: test={test} does not suit {', '.join(self.metrics)}. Leave test out, "
+                    "for one that does."
+                )
+        used = procedure.intervals or (procedure.tests and self.versus is not None)
+        if not used and procedure.confidence != Procedure.confidence:
+            raise InputError(f"{name}: confidence does nothing without an interval.")
+
     def _check_protocol(self, label: str, protocol: Protocol) -> None:
-        if not protocol.estimates_loss:
+        procedure, chooser = protocol.procedure, protocol.procedure.chooser(self.problem)
+        if not procedure.estimator.estimates_loss:
             raise InputError(
                 f"{label} chooses among candidates, and estimates no loss. Use it inside another: "
-                f"protocol=nested protocol.nested.inner={protocol.splitting.label}."
+                f"protocol=nested protocol.nested.inner={protocol.label}."
             )
-        protocol.check(self.metrics)
-        protocol.splitting.check_comparison(self.metrics, paired=self.versus is not None)
-        for candidate in self.candidates:
-            protocol.check_learner(candidate)
+        procedure.check(self.metrics.values(), self.candidates)
+        self._check_inference(protocol)
         if not self.tuned:
             return
-        chooser = protocol.chooser(self.problem)
-        chooser.check_choice(self.tune_metric)
+        chooser.check([self.tune_metric], self.candidates, choosing=True)
         if self.tune_rule.needs_spread:
-            if not chooser.has_fold_spread:
+            if not chooser.estimator.has_fold_spread:
                 raise InputError(
                     f"tune_rule=one_se needs the spread of folds, and {chooser.label} has none. "
                     "Choose by kfold, or use tune_rule=best."
@@ -211,7 +228,7 @@ class Cell(Setup):
         return power_of_two(size)
 
     def chunk_size(self, label: str) -> int:
-        if self.protocols[label].looped:
+        if self.protocols[label].procedure.scheme.looped:
             return 1
         return min(self.batch_size, power_of_two(2 * BUDGET / self.numbers(label)))
 
@@ -221,15 +238,15 @@ class Cell(Setup):
             self.conditioned
             and self.distribution.iid
             and self.metrics[metric].per_row
-            and self.protocols[protocol].conditionable
-            and (not self.tuned or self.protocols[protocol].tunes)
+            and self.protocols[protocol].procedure.conditionable
+            and (not self.tuned or self.protocols[protocol].procedure.tuning.nests)
             and not any(candidate.leaks for candidate in self.candidates)
         )
 
     def check(self) -> None:
         super().check()
         for label, protocol in self.protocols.items():
-            if self.against == "tested" and not protocol.shows_its_models:
+            if self.against == "tested" and protocol.procedure.estimator.is_opaque:
                 raise InputError(
                     f"against=tested needs the models that {label} tests, which it does not show. "
                     "Leave out one of the two."

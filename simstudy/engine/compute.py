@@ -13,7 +13,7 @@ from simstudy.distributions.truth import Truth
 from simstudy.engine.batch import Batch, Run
 from simstudy.engine.cell import Cell
 from simstudy.learners.base import Note
-from simstudy.protocols.base import Outcome
+from simstudy.protocols.outcome import Outcome
 from simstudy.protocols.validator import NOT_FINITE
 from simstudy.store.dataset import column_of_extra, is_number
 from simstudy.store.records import Checkpoint, Columns, Records, blank, code, without_blanks
@@ -122,7 +122,7 @@ def _columns(
     cell: Cell, runs: list[Run], label: str, metrics: Iterable[str], notes: list[Note]
 ) -> dict[str, Columns]:
     """What is stored of a protocol, by metric. `runs` has one for each learner."""
-    run, protocol = runs[0], cell.protocols[label]
+    run, protocol = runs[0], cell.protocols[label].procedure
     size, tuned = len(run.outcome.choice), len(cell.grid) > 1
     estimates = run.estimates(protocol) if len(runs) == 1 else run.minus(runs[1], protocol)
     shared = {"fits": blank("fits", size)} | (_chosen(cell, run.outcome) if tuned else {})

@@ -79,7 +79,11 @@ class Plan(Generic[D]):
         tuned = any(len(job.cell.grid) > 1 for job in self.jobs)
         metrics, claims = list(self.labels("metric")), []
         for label, protocol in self.labels("protocol").items():
-            word = "optimistic" if tuned and not protocol.tunes else protocol.expected_bias
+            word = (
+                "optimistic"
+                if tuned and not protocol.procedure.tuning.nests
+                else protocol.procedure.expected_bias
+            )
             claim = f"{quote(label)} is {word}" + (" within 5%" if word == "unbiased" else "")
             if self.compares:
                 claim = f"abs(bias({quote(label)})) < 0.25 * error_sd({quote(label)})"
@@ -98,7 +102,7 @@ class Plan(Generic[D]):
     def with_extras(self) -> set[str]:
         """The protocols that may return further numbers."""
         labelled = (item for job in self.jobs for item in job.cell.protocols.items())
-        return {label for label, protocol in labelled if protocol.returns_extras}
+        return {label for label, protocol in labelled if protocol.procedure.estimator.is_opaque}
 
     def require_memory(self, series: int) -> None:
         """Refuse if so many series cannot be held at once."""

@@ -19,15 +19,14 @@ def _memorises(grid: Grid) -> bool:
 
 def optimism(label: str, setup: Setup) -> Iterator[str]:
     """Why this protocol's estimate would be too good."""
-    protocol = setup.protocols[label]
-    splitting = protocol.splitting
-    if splitting.training_error_share == 1:
+    procedure, settings = setup.procedures[label], setup.protocols[label].settings()
+    if procedure.estimator.training_error_share == 1:
         yield (
             f"{label} tests the model on the rows that it was fitted to, which is optimistic. "
             "Use cross-validation: protocol=kfold."
         )
         return
-    if len(setup.grid) > 1 and not protocol.tunes:
+    if len(setup.grid) > 1 and not procedure.tuning.nests:
         in_place = setup.problem.times or setup.problem.coordinates
         nesting = "the default protocol, tuned" if in_place else "protocol=nested"
         yield (
@@ -35,8 +34,8 @@ def optimism(label: str, setup: Setup) -> Iterator[str]:
             f"that chose it, which is optimistic. Use {nesting}."
         )
     problem = setup.problem
-    forward = bool(problem.times) and splitting.keeps_order(problem)
-    apart = bool(problem.coordinates) and splitting.keeps_distance
+    forward = bool(problem.times) and procedure.respects("order", problem)
+    apart = procedure.respects("distance", problem)
     if problem.times and not forward:
         yield (
             f"{label} does not keep the order in time: it trains on later rows than it tests, "
@@ -47,10 +46,10 @@ def optimism(label: str, setup: Setup) -> Iterator[str]:
             f"{label} ignores the places, so it tests next to rows that it has trained on, which "
             "is optimistic for new areas. Leave protocol out, or use protocol=spatial_kfold."
         )
-    elif problem.groups and not (forward or apart or splitting.keeps_groups):
+    elif problem.groups and not (forward or apart or procedure.respects("groups", problem)):
         remedy = (
             f"Set protocol.{label}.grouped=true"
-            if "grouped" in splitting.settings() and not splitting.settings()["stratified"]
+            if settings.get("stratified") is False and "outer" not in settings
             else "Leave protocol out, or use protocol=grouped_kfold"
         )
         yield (
@@ -58,7 +57,7 @@ def optimism(label: str, setup: Setup) -> Iterator[str]:
             f"optimistic for new groups. {remedy}."
         )
     yield from _screens_before_bagging(label, setup)
-    if splitting.training_error_share and _memorises(setup.grid):
+    if procedure.estimator.training_error_share and _memorises(setup.grid):
         yield (
             f"{label} leans on the training error, which is optimistic for a learner that can "
             "memorise its rows. Use protocol=kfold or protocol=bootstrap632plus."
@@ -67,7 +66,7 @@ def optimism(label: str, setup: Setup) -> Iterator[str]:
 
 def _screens_before_bagging(label: str, setup: Setup) -> Iterator[str]:
     steps = (step for c in setup.grid.candidates for step in c.preparation.values())
-    if setup.protocols[label].splitting.steps_see_test_rows and any(s.supervised for s in steps):
+    if setup.procedures[label].estimator.uses_all_rows and any(s.supervised for s in steps):
         yield (
             f"{label} tests on rows that helped to choose the features, which is optimistic. "
             "Use protocol=kfold."
@@ -75,18 +74,18 @@ def _screens_before_bagging(label: str, setup: Setup) -> Iterator[str]:
 
 
 def _misleading(label: str, setup: Setup) -> Iterator[str]:
-    protocol = setup.protocols[label].splitting
+    procedure = setup.procedures[label]
     ranking = [name for name, m in setup.metrics.items() if m.ranks]
-    if ranking and protocol.aggregate == "pooled":
+    if ranking and procedure.estimator.aggregate == "pooled":
         yield (
             f"{label} pools the scores of different models for {' and '.join(ranking)}, which "
             "biases it, most of all with small folds. Use stratified folds with aggregate=auto, "
             "or protocol=leave_pair_out."
         )
-    settings = protocol.settings()
-    if protocol.splits_by_group and protocol.assumes_independent_rows and "confidence" in settings:
-        folds = protocol.offers_calibrated
-        remedy = f"Set protocol.{label}.interval=calibrated" if folds else "Leave protocol out"
+    used = (procedure.interval(metric) for metric in setup.metrics.values())
+    if procedure.respects("groups", setup.problem) and any(m and m.independent_rows for m in used):
+        named = "interval" in setup.protocols[label].settings()
+        remedy = f"Set protocol.{label}.interval=auto" if named else "Leave protocol out"
         yield (
             f"The interval of {label} takes the rows of a group as independent, so it is too "
             f"narrow. {remedy}."
@@ -116,8 +115,10 @@ def _groups_across_tiles(setup: Setup, table: Table) -> Iterator[str]:
     if table.groups is None or table.places is None:
         return
     spread = len(np.unique(np.column_stack([table.groups, table.places]), axis=0))
-    for label, protocol in setup.protocols.items():
-        divides = protocol.splitting.keeps_distance and not protocol.splitting.keeps_groups
+    for label, own in setup.procedures.items():
+        divides = own.respects("distance", setup.problem) and not own.respects(
+            "groups", setup.problem
+        )
         if divides and spread > setup.problem.groups:
             yield (
                 f"{label} splits by place, and a group with rows in several places may fall on "

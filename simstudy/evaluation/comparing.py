@@ -17,8 +17,8 @@ from simstudy.evaluation.cautions import cautions
 from simstudy.evaluation.evaluation import apparent_values
 from simstudy.evaluation.intake import Recipe, completed_setup, sample_of
 from simstudy.protocols import Protocol
-from simstudy.protocols.base import Estimate
 from simstudy.protocols.calibrated import within_range
+from simstudy.protocols.outcome import Estimate
 from simstudy.tables import Table
 
 if TYPE_CHECKING:
@@ -50,14 +50,14 @@ def _interval(
 ) -> tuple[float, float]:
     """The test's own if it is a t test, and otherwise the protocol's."""
     first, second, bounds = run.outcome.tested, other.outcome.tested, difference.interval
-    metric, splitting = run.validator.metrics[name], run.protocol.splitting
+    metric, procedure = run.validator.metrics[name], run.procedure
     if first and second and difference.p_value is not None:
         paired = first.minus(second)
-        if error := splitting.test_error(paired, metric):
-            bounds = error.interval(difference.value, confidence)
+        test = procedure.test(metric, weighted=paired.sample.weights is not None)
+        if test and test.error:
+            bounds = test.error(paired, metric).interval(difference.value, confidence)
         else:
-            widened = splitting.updated({"confidence": confidence})
-            bounds = widened.bounds(paired, metric, difference)
+            bounds = replace(procedure, confidence=confidence).bounds(paired, metric, difference)
         bounds = bounds and within_range(bounds, paired, metric)
     low, high = np.concatenate(bounds) if bounds else np.full(2, np.nan)
     return low, high
@@ -72,7 +72,7 @@ def _agreeing(value: float, low: float, high: float, *, shown: bool) -> tuple[fl
 
 def _differences(run: Run, others: Sequence[Run], name: str, found: Sequence[Estimate]) -> Floats:
     """(rivals, 5): the difference, its bounds, and its p-value with and without Holm's method."""
-    alpha = round(1 - run.protocol.splitting.confidence, 12)
+    alpha = round(1 - run.procedure.confidence, 12)
     plain = np.array([np.nan if one.p_value is None else one.p_value[0] for one in found])
     adjusted, left = holm(plain)
     # Holm's method stops at its first failure, and that step's level stands for all the rest.

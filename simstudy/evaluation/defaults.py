@@ -7,6 +7,7 @@ import numpy as np
 from simstudy.core.sample import Problem
 from simstudy.evaluation.intake import problem_of
 from simstudy.protocols import Forward, KFold, Nested, Protocol, Tuned
+from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.spatial import spatial_folds_for
 from simstudy.tables import Table
 
@@ -62,29 +63,28 @@ def _folds(table: Table, problem: Problem, *, tuned: bool, quick: bool) -> Proto
     return Nested(**settings) if tuned else KFold(**settings)
 
 
-def population(protocol: Protocol, table: Table, group: str) -> str:
+def population(procedure: Procedure, table: Table, group: str) -> str:
     """The rows that an estimate is for, as in "on new rows". `group` names one of the groups."""
-    splitting, problem = protocol.splitting, problem_of(table)
-    if splitting.training_error_share == 1:
+    problem = problem_of(table)
+    if procedure.estimator.training_error_share == 1:
         return "on the training rows"
-    if splitting.keeps_order(problem):
+    if procedure.respects("order", problem):
         return "on later rows"
-    if problem.coordinates and splitting.keeps_distance:
+    if procedure.respects("distance", problem):
         return "in new parts of the map"
-    return f"for a new {group}" if problem.groups and splitting.keeps_groups else "on new rows"
+    return f"for a new {group}" if procedure.respects("groups", problem) else "on new rows"
 
 
-def question(protocol: Protocol, problem: Problem) -> str:
+def question(procedure: Procedure, problem: Problem) -> str:
     """What the estimate is about, where times or places leave more than one thing to ask."""
-    splitting = protocol.splitting
     if not problem.times and not problem.coordinates:
         return ""
-    if problem.times and splitting.keeps_order(problem):
+    if problem.times and procedure.respects("order", problem):
         whose = " of the same groups" if problem.groups else ""
         return f"How well does a model fitted to the past predict later rows{whose}?"
-    if problem.coordinates and splitting.keeps_distance:
+    if procedure.respects("distance", problem):
         return "How well does the model predict in parts of the map where it has seen no rows?"
     among = "period" if problem.times else "area"
-    if problem.groups and splitting.keeps_groups:
+    if procedure.respects("groups", problem):
         return f"How well does the model predict new groups in the same {among}?"
     return f"How well does the model fill in rows between known ones, in the same {among}?"

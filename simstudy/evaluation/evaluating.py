@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
+from simstudy.config.cells import parts
 from simstudy.config.describe import describe
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
@@ -43,7 +44,6 @@ from simstudy.evaluation.intake import (
     settled,
     understand,
 )
-from simstudy.evaluation.limits import with_default_intervals
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
 from simstudy.evaluation.user_data import Given
@@ -79,11 +79,13 @@ def _setup(table: Table, keys: Mapping[str, Any], recipes: Sequence[Recipe]) -> 
     problem = problem_of(table)
     usual = suitable_protocol(table, tuned=any(len(recipe.grid) > 1 for recipe in recipes))
     given = settled({"protocol": {usual.label: usual}}, keys)["protocol"]
-    protocols, metrics = with_default_intervals(given), usual_metrics(problem.classes, *recipes)
-    if not all(one.shows_its_models for one in protocols.values()):  # it returns one figure
+    protocols, metrics = parts("protocol", given), usual_metrics(problem.classes, *recipes)
+    if any(
+        one.procedure.estimator.is_opaque for one in protocols.values()
+    ):  # it returns one figure
         metrics = dict([next(iter(metrics.items()))])
-    elif all(one.workload(problem).leaves_one_out for one in protocols.values()):
-        pools = any(one.splitting.aggregate == "pooled" for one in protocols.values())
+    elif all(one.procedure.workload(problem).leaves_one_out for one in protocols.values()):
+        pools = any(one.procedure.estimator.aggregate == "pooled" for one in protocols.values())
         metrics = {label: metric for label, metric in metrics.items() if pools or not metric.ranks}
     config = recipes[0].config | {"protocol": protocols} | settled({"metric": metrics}, keys)
     return completed_setup(config, problem, own_metrics="metric" in keys)
@@ -181,7 +183,9 @@ class Evaluator:
             {**setup.metrics, **(extra | dict(setup.metrics))},
         )
         return {
-            label: batch.run(label, metrics=None if protocol.shows_its_models else setup.metrics)
+            label: batch.run(
+                label, metrics=setup.metrics if protocol.procedure.estimator.is_opaque else None
+            )
             for label, protocol in setup.protocols.items()
         }
 
@@ -201,7 +205,7 @@ class Evaluator:
             )
         between = {k: float(v[0]) for k, v in outcome.settings.items() if np.isfinite(v[0])}
         fitted = replace(fitted, learner=fitted.learner.updated(between))
-        own = fitted.learner.chosen_settings(run.batch.whole.sample) if run.protocol.refit else {}
+        own = fitted.learner.chosen_settings(run.batch.whole.sample) if run.procedure.refit else {}
         return fitted, grid.settings[choice] | between | own
 
     def _attributes(self, command: str, secrets: Mapping[str, str], new: Any) -> dict[str, Any]:
@@ -238,8 +242,8 @@ class Evaluator:
             remarks += [] if new is None else about_new_rows(table, new)
             attributes |= {
                 "learner": fitted.learner.label,
-                "question": question(first.protocol, self.setup.problem),
-                "population": population(first.protocol, table, self._group_name()),
+                "question": question(first.procedure, self.setup.problem),
+                "population": population(first.procedure, table, self._group_name()),
                 "chosen": json.dumps(describe(chosen)),
                 "notes": json.dumps(self._notes(int(first.outcome.choice[0]), chosen)),
                 "cautions": json.dumps([*cautions(self.setup, table), *dict.fromkeys(remarks)]),
@@ -306,8 +310,8 @@ class Evaluator:
             import pandas as pd
 
             others = self.table.encoder.unused(new)
-            parts = [others, result.model.table(new).set_axis(others.index)]
-            named = pd.concat(parts, axis=1).reset_index(names="row", allow_duplicates=True)
+            sides = [others, result.model.table(new).set_axis(others.index)]
+            named = pd.concat(sides, axis=1).reset_index(names="row", allow_duplicates=True)
             tables["new_predictions.csv"] = named
         self.destination.store(result.dataset, tables)
         if self.destination.report:
@@ -387,10 +391,10 @@ def evaluate(
     """
     if X is None:
         raise InputError("There is no data. Give X and y, or a table and target=.")
-    parts = {"learner": learner, "protocol": protocol, "metrics": metrics, "steps": steps}
+    named = {"learner": learner, "protocol": protocol, "metrics": metrics, "steps": steps}
     rest = {"tune": tune, "tune_metric": tune_metric, "groups": groups, "seed": seed, "out": out}
     rest |= {"weights": weights, "fit_params": fit_params, "versus": versus, "test": test}
-    keys = given_keys(parts | rest | options, KEYS)
+    keys = given_keys(named | rest | options, KEYS)
     result = Evaluator.of(X, y, keys).run()
     for text in result.cautions:
         warnings.warn(text, UserWarning, stacklevel=2)

@@ -17,7 +17,7 @@ from simstudy.evaluation.model import Model
 from simstudy.learners import Constant
 from simstudy.learners.grid import Grid
 from simstudy.metrics import Metric
-from simstudy.protocols.base import Outcome
+from simstudy.protocols.outcome import Outcome
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.validator import Validator, WholeFit
 from simstudy.tables import Table
@@ -183,7 +183,7 @@ def _on_training_rows(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     """Each metric of the model that a protocol returns, on the rows that it was fitted to."""
     sample, tested = run.validator.sample, run.outcome.tested
     splits = Splits.whole(sample)
-    if not run.protocol.refit and tested is not None:
+    if not run.procedure.refit and tested is not None:
         splits = replace(splits, weight=(tested.splits.counts > 0).astype(float))
     needs = sorted({metric.needs for metric in metrics.values()})
     with np.errstate(all="ignore"):
@@ -219,7 +219,7 @@ def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     constant = Validator(whole, slice(0, 1), metrics, next(iter(metrics.values()))).test(splits)
     found = []
     for metric in metrics.values():
-        value = constant.score(metric, run.protocol.splitting.aggregate).item()
+        value = constant.score(metric, run.procedure.estimator.aggregate).item()
         if sample.classes and (metric.ranks or metric.skewed_on_folds or np.isnan(value)):
             output = run.model.predict(sample.x, None, metric.needs)
             value = metric.no_information(sample.y[:, None, None], output, sample.classes).item()
@@ -232,7 +232,7 @@ def _averages_skewed_folds(run: Run, metric: Metric) -> bool:
     if tested is None or not metric.skewed_on_folds or len(tested.splits) == 1:
         return False
     resampled = tested.splits.train is not None and tested.splits.train.max() > 1
-    if resampled or tested.pools(metric, run.protocol.splitting.aggregate):
+    if resampled or tested.pools(metric, run.procedure.estimator.aggregate):
         return False
     events = (tested.y * (tested.weight > 0)).sum(-1).mean()
     return min(events, np.count_nonzero(tested.weight, axis=-1).mean() - events) < _ENOUGH_EVENTS
@@ -240,7 +240,7 @@ def _averages_skewed_folds(run: Run, metric: Metric) -> bool:
 
 def _lowered_by_folds(run: Run, metric: Metric) -> bool:
     """A mean of roots is below the root of the mean, and the more so for small test sets."""
-    tested, aggregate = run.outcome.tested, run.protocol.splitting.aggregate
+    tested, aggregate = run.outcome.tested, run.procedure.estimator.aggregate
     if tested is None or not metric.pools_single_rows or aggregate != "auto" or metric.pooled:
         return False
     return bool(tested.score(metric)[0, 0] < 0.95 * tested.score(metric, "pooled")[0, 0])
@@ -300,7 +300,7 @@ def as_dataset(
         fits.append(round(float(np.sum(run.fits))))
         cautions += _gaps(label, setup, run)
     stated = ~np.isnan(figures[1]).all(1)
-    confidence = [protocol.splitting.confidence for protocol in setup.protocols.values()]
+    confidence = [protocol.procedure.confidence for protocol in setup.protocols.values()]
     dataset = _held_out(table, setup.metrics, {label: run.outcome for label, run in runs.items()})
     names, apparent = ("estimate", "lower", "upper"), apparent_values(runs, setup.metrics)
     with np.errstate(all="ignore"):

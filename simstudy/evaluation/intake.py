@@ -24,7 +24,6 @@ from simstudy.learners.auto_linear import AutoLinear, penalised_learner
 from simstudy.learners.grid import Grid
 from simstudy.learners.steps import Pipeline, with_imputation
 from simstudy.metrics import Metric
-from simstudy.protocols import Splitter
 from simstudy.tables import Reading, Table, load_table, table_from_arrays
 from simstudy.tables.missing_codes import MissingCodeError
 from simstudy.tables.roles import ROLES, names_columns
@@ -208,15 +207,18 @@ def with_shared_steps(rival: Mapping[str, Any], keys: Mapping[str, Any]) -> Conf
 def completed_setup(config: Config, problem: Problem, *, own_metrics: bool) -> Setup:
     """With the defaults that differ from a study's.
 
-    Unless the metrics are the user's own, a proper score chooses among candidates. A metric that is
+    `interval=auto` is the calibrated one. Unless the metrics are the user's own, a proper score
+    chooses among candidates. A metric that is
     no mean over rows is taken of all held-out rows together, since small folds bias it; under a
     user's splitter only the calibration slope is, and the others are as in `cross_validate`.
     """
+    protocols = parts("protocol", config["protocol"]).items()
+    config = config | {"protocol": {k: one.resolved(calibrated=True) for k, one in protocols}}
     setup = build_setup(config, problem)
     if setup.tuned and not own_metrics and config.get("tune_metric") is None:
         tune_metric = build_setup(config | {"metric": None}, problem).tune_metric
         setup = replace(setup, tune_metric=tune_metric)
-    by_splitter = any(isinstance(one.splitting, Splitter) for one in setup.protocols.values())
+    by_splitter = any(one.scheme.looped for one in setup.procedures.values())
 
     def pooling(metric: Metric) -> Metric:
         return metric.pooled_unless_set() if metric.skewed_on_folds or not by_splitter else metric

@@ -6,9 +6,9 @@ import numpy as np
 
 from simstudy.metrics.base import Metric
 from simstudy.metrics.calibration import CalibrationSlope
-from simstudy.protocols.base import Interval
 from simstudy.protocols.influence import tested_groups
 from simstudy.protocols.long_tails import long_tails, rests_on_rare_rows
+from simstudy.protocols.outcome import Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.standard_errors import time_steps
 

@@ -62,8 +62,8 @@ def with_findings(
     if unmended:
         numbers = (f"{metric_name(k)} {with_interval(*v)[0]}" for k, v in unmended.items())
         notes.append(f"Taking the table as it stands (checks=false) gives {' and '.join(numbers)}.")
-    splitting = next(iter(setup.protocols.values())).splitting
-    has_order = splitting.keeps_order(setup.problem) or splitting.training_error_share == 1
+    first = next(iter(setup.procedures.values()))
+    has_order = first.respects("order", setup.problem) or first.estimator.training_error_share == 1
     for one in (one for one in findings if not one.applied):
         if has_order and one.kind != "leak":
             continue

@@ -88,6 +88,10 @@ class Metric(Part):
         """
         return influence_on_mean(self.losses(y, output), weight) if self.per_row else None
 
+    @property
+    def has_influence(self) -> bool:
+        return self.per_row or type(self).influence is not Metric.influence
+
     def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         """(..., t): the weights of the rows that it is a mean over, or whose number limits it."""
         return weight

@@ -2,6 +2,8 @@
 
 from simstudy.core.registry import export_parts
 from simstudy.protocols.base import Protocol
+from simstudy.protocols.bates import Bates
+from simstudy.protocols.bbc import BBC
 from simstudy.protocols.bootstrap import (
     Bootstrap632,
     Bootstrap632Plus,
@@ -9,12 +11,13 @@ from simstudy.protocols.bootstrap import (
     OptimismBootstrap,
 )
 from simstudy.protocols.criteria import AIC, BIC, GCV, Cp, OutOfBag
-from simstudy.protocols.custom import EstimateFunction, SplitFunction, Splitter
-from simstudy.protocols.folds import Bates, FiveByTwo, KFold, LeaveOneOut, LeavePairOut
+from simstudy.protocols.custom import EstimateFunction
+from simstudy.protocols.folds import FiveByTwo, KFold, LeaveOneOut, LeavePairOut
 from simstudy.protocols.holdout import Holdout, RandomSplits, Resubstitution
 from simstudy.protocols.ordered import BlockedKFold, Forward, LastBlock
-from simstudy.protocols.selection import BBC, Nested, Triple, Tuned, TunedHoldout
+from simstudy.protocols.selection import Nested, Triple, Tuned, TunedHoldout
 from simstudy.protocols.spatial import BufferedLeaveOneOut, SpatialKFold
+from simstudy.protocols.splitters import SplitFunction, Splitter
 
 __all__ = [
     "AIC",

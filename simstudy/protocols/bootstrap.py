@@ -1,19 +1,23 @@
 """Estimates from resamples of the rows."""
 
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, ratio, weighted_mean
-from simstudy.core.errors import InputError
 from simstudy.core.sample import Problem, Sample, Splits
-from simstudy.core.settings import count, fraction, option
+from simstudy.core.settings import count, fraction
 from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
-from simstudy.protocols.base import Estimate, Interval, Resampling, Workload
+from simstudy.protocols.base import Protocol, interval_option
 from simstudy.protocols.calibrated import calibrated
+from simstudy.protocols.estimators import Estimator
+from simstudy.protocols.intervals import CALIBRATED_TEXT, IntervalMethod
+from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
+from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.schemes import Scheme, Workload
 from simstudy.protocols.validator import Validator
 
 _RESAMPLES_FOR_SPREAD = 50
@@ -60,73 +64,54 @@ def _plus(validator: Validator, left_out: Floats, metric: Metric) -> Floats:
 
 
 @dataclass(frozen=True)
-class LooBootstrap(Resampling):
-    """Each row's mean loss under the resamples that left it out, averaged over the rows."""
+class _Resamples(Scheme):
+    """Each resample's model is tested on the rows that it lacks, or on all rows."""
 
-    name = "loo_bootstrap"
-    offers_calibrated = True
+    resamples: int
+    tests_all: bool
 
-    resamples: int = count(200)
-    _: KW_ONLY
-    interval: str | None = option(None, "calibrated")
-    confidence: float = fraction(0.95)
+    text = "Models are fitted to $B$ resamples of the rows, drawn with replacement."
 
     def workload(self, problem: Problem) -> Workload:
         return Workload(self.resamples, 2 * self.resamples * problem.n, problem.n)
 
     def plan(self, sample: Sample, stream: Stream) -> Splits:
         counts = resample_counts(stream, self.resamples, sample.n)
-        return Splits(sample.n, None, (counts == 0).astype(float), counts)
+        weight = np.ones((1, *counts.shape[1:])) if self.tests_all else (counts == 0).astype(float)
+        return Splits(sample.n, None, weight, counts)
 
-    def check_comparison(self, metrics: Mapping[str, Metric], *, paired: bool) -> None:
-        if not self.interval and self.confidence != Resampling.confidence:
-            raise InputError(f"{self.label}: confidence does nothing without an interval.")
 
+@dataclass(frozen=True)
+class _LeftOut(Estimator):
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
         return _left_out_score(tested, metric)
 
-    def estimates(
-        self, validator: Validator, tested: Predictions, stream: Stream
-    ) -> dict[str, Estimate]:
-        estimates = super().estimates(validator, tested, stream)
-        if not self.interval:
-            return estimates
-        for label, metric in validator.metrics.items():
-            left_out = _left_out_score(_left_out(tested), metric)
-            blend = _plus(validator, left_out, metric)
-            estimates[label] = estimates[label]._replace(
-                further_scores=(left_out[:, 0], blend[:, 0])
-            )
-        return estimates
-
-    def bounds(self, tested: Predictions, metric: Metric, estimate: Estimate) -> Interval | None:
-        """Around both the left-out score, which is too harsh, and .632+, which can flatter."""
-        if not self.interval:
-            return None
-        some = _left_out(tested).map(lambda values: values[:, :_RESAMPLES_FOR_SPREAD])
-        some = replace(some, failed=tested.failed[:, :_RESAMPLES_FOR_SPREAD])
-        return calibrated(some, metric, estimate.value, self.confidence, estimate.further_scores)
+    def sentence(self, metric: Metric, work: Workload) -> str:
+        how = "The resamples' scores on the rows that they omit are averaged"
+        if metric.per_row:
+            how = "Each row's loss is averaged over the resamples that omit it, then over the rows"
+        return f"{how}, which gives $E_1$ [@efron1983; @efron1997]. {self.text}".strip()
 
 
 @dataclass(frozen=True)
-class Bootstrap632(LooBootstrap):
-    """0.368 of the training error and 0.632 of the leave-one-out bootstrap."""
-
-    name = "bootstrap632"
-    training_error_share = 0.368
+class _Blend(_LeftOut):
+    text = "The estimate is $0.368 E_0 + 0.632 E_1$, where $E_0$ is the training score."
     expected_bias = "unbiased"
+    training_error_share = 0.368
 
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
-        return blend_632(
-            validator.resubstitution.score(metric), super().score(validator, tested, metric)
-        )
+        return blend_632(validator.resubstitution.score(metric), _left_out_score(tested, metric))
 
 
 @dataclass(frozen=True)
-class Bootstrap632Plus(LooBootstrap):
-    """.632, with more weight on the left-out rows the more the learner overfits."""
-
-    name = "bootstrap632plus"
+class _AdaptiveBlend(_LeftOut):
+    text = (
+        r"Let $E_0$ be the training loss, $\gamma$ the loss over all pairs of a target and a "
+        r"prediction, and $D = \min(E_1, \gamma) - E_0$. The estimate is "
+        r"$0.368 E_0 + 0.632 E_1 + 0.368 \cdot 0.632 D R / (1 - 0.368 R)$, where "
+        r"$R = D / (\gamma - E_0)$, or 0 unless both terms are positive. For a score the signs are "
+        "reversed."
+    )
     expected_bias = "unbiased"
 
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
@@ -134,17 +119,85 @@ class Bootstrap632Plus(LooBootstrap):
 
 
 @dataclass(frozen=True)
-class OptimismBootstrap(LooBootstrap):
-    """Harrell's: the training score, less the mean optimism of the resamples' own models."""
-
-    name = "optimism_bootstrap"
-    training_error_share = 0.632  # of the rows that score a resample's model are its own
+class _LessOptimism(Estimator):
+    text = (
+        "The training score is corrected by the mean score of those models on all rows, less that "
+        "on their own resamples [@efron1983; @harrell1996]."
+    )
     expected_bias = "unbiased"
-
-    def plan(self, sample: Sample, stream: Stream) -> Splits:
-        counts = resample_counts(stream, self.resamples, sample.n)
-        return Splits(sample.n, None, np.ones((1, self.resamples, sample.n)), counts)
+    training_error_share = 0.632  # of the rows that score a resample's model are its own
 
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
         own = tested.by_split(metric, tested.splits.counts[:, :, None].astype(float))
         return validator.resubstitution.score(metric) + tested.mean(tested.by_split(metric) - own)
+
+
+def _centres(
+    validator: Validator, tested: Predictions, stream: Stream
+) -> dict[str, tuple[Floats, ...]]:
+    """The left-out score, which is too harsh, and .632+, which can flatter."""
+    found: dict[str, tuple[Floats, ...]] = {}
+    for label, metric in validator.metrics.items():
+        left_out = _left_out_score(_left_out(tested), metric)
+        found[label] = left_out[:, 0], _plus(validator, left_out, metric)[:, 0]
+    return found
+
+
+def _bounds(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    some = _left_out(tested).map(lambda values: values[:, :_RESAMPLES_FOR_SPREAD])
+    some = replace(some, failed=tested.failed[:, :_RESAMPLES_FOR_SPREAD])
+    return calibrated(some, metric, estimate.value, level, estimate.further_scores)
+
+
+_INTERVAL = IntervalMethod(
+    _bounds,
+    f"{CALIBRATED_TEXT} It covers both the left-out score and the .632+ one.",
+    further=_centres,
+)
+
+
+@dataclass(frozen=True)
+class LooBootstrap(Protocol):
+    """Each row's mean loss under the resamples that left it out, averaged over the rows."""
+
+    name = "loo_bootstrap"
+    title = "the leave-one-out bootstrap"
+    symbols: ClassVar = {"resamples": "B"}
+    _estimator: ClassVar[Estimator] = _LeftOut()
+
+    resamples: int = count(200)
+    _: KW_ONLY
+    interval: str | None = interval_option(None, "calibrated")
+    confidence: float = fraction(0.95)
+
+    def compose(self) -> Procedure:
+        scheme = _Resamples(self.resamples, isinstance(self._estimator, _LessOptimism))
+        intervals = [_INTERVAL] if self.interval else []
+        return Procedure(scheme, self._estimator, intervals, confidence=self.confidence)
+
+
+@dataclass(frozen=True)
+class Bootstrap632(LooBootstrap):
+    """0.368 of the training error and 0.632 of the leave-one-out bootstrap."""
+
+    name = "bootstrap632"
+    title = "the .632 bootstrap"
+    _estimator = _Blend()
+
+
+@dataclass(frozen=True)
+class Bootstrap632Plus(LooBootstrap):
+    """.632, with more weight on the left-out rows the more the learner overfits."""
+
+    name = "bootstrap632plus"
+    title = "the .632+ bootstrap"
+    _estimator = _AdaptiveBlend()
+
+
+@dataclass(frozen=True)
+class OptimismBootstrap(LooBootstrap):
+    """Harrell's: the training score, less the mean optimism of the resamples' own models."""
+
+    name = "optimism_bootstrap"
+    title = "the optimism bootstrap"
+    _estimator = _LessOptimism()

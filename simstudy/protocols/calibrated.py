@@ -15,7 +15,6 @@ from simstudy.core.arrays import Floats, ratio
 from simstudy.metrics.base import Metric
 from simstudy.metrics.calibration import CalibrationSlope
 from simstudy.metrics.regression import R2, RMSE, Squared
-from simstudy.protocols.base import Interval
 from simstudy.protocols.influence import (
     Spread,
     intraclass_correlation,
@@ -24,6 +23,7 @@ from simstudy.protocols.influence import (
     tested_groups,
 )
 from simstudy.protocols.long_tails import allowing_for_long_tails
+from simstudy.protocols.outcome import Interval
 from simstudy.protocols.predictions import Predictions
 
 _CHANCE_AUC = 0.5

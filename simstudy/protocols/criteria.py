@@ -1,76 +1,87 @@
 """Estimates and criteria from the fit to all rows alone, without a split."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, ratio
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
-from simstudy.core.settings import fraction, option
+from simstudy.core.settings import fraction
 from simstudy.core.stream import Stream
 from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import ResidualLaw
 from simstudy.metrics.regression import Squared
 from simstudy.metrics.scores import LogLoss
-from simstudy.protocols import intervals
-from simstudy.protocols.base import Estimate, Interval, Resampling, Workload
+from simstudy.protocols.base import Protocol, interval_option
+from simstudy.protocols.estimators import Estimator
+from simstudy.protocols.intervals import CALIBRATED, WILSON
 from simstudy.protocols.predictions import Predictions
+from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.schemes import AllRows, Scheme, Workload
 from simstudy.protocols.validator import Validator
 
 
 @dataclass(frozen=True)
-class OutOfBag(Resampling):
-    """Score each row by those members of the returned ensemble that were not trained on it."""
+class _OutOfBagScore(Estimator):
+    text = (
+        "Each row is scored by those members of the returned ensemble that were not trained on it "
+        "[@breiman2001]."
+    )
+    uses_all_rows = takes_weights = True
 
-    name = "oob"
-    offers_calibrated = True
-    takes_weights = property(lambda self: True)
-    steps_see_test_rows = True
-
-    confidence: float = fraction(0.95)
-    _: KW_ONLY
-    interval: str | None = option("wilson", "calibrated", None)
-
-    def workload(self, problem: Problem) -> Workload:
-        return Workload(1, problem.n, problem.n)
-
-    def check_learner(self, learner: Learner) -> None:
-        if not learner.bagged:
+    def check(
+        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
+    ) -> None:
+        for learner in (learner for learner in learners if not learner.bagged):
             raise InputError(
-                f"oob needs an ensemble of resamples, and {learner.label} is none. Use "
+                f"it needs an ensemble of resamples, and {learner.label} is none. Use "
                 "learner=forest or a scikit-learn forest or bagging with bootstrap=true, or kfold."
             )
 
-    def predict(self, validator: Validator, stream: Stream) -> Predictions:
+    def predict(self, validator: Validator, scheme: Scheme, stream: Stream) -> Predictions:
         return validator.out_of_bag
 
-    def bounds(self, tested: Predictions, metric: Metric, estimate: Estimate) -> Interval | None:
-        return intervals.named(self.interval, tested, metric, estimate.value, self.confidence)
+    def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
+        return tested.score(metric)
 
 
 @dataclass(frozen=True)
-class _Criterion(Resampling):
+class OutOfBag(Protocol):
+    """Score each row by those members of the returned ensemble that were not trained on it."""
+
+    name = "oob"
+    title = "the out-of-bag estimate"
+
+    confidence: float = fraction(0.95)
+    _: KW_ONLY
+    interval: str | None = interval_option("wilson", "calibrated", None)
+
+    def compose(self) -> Procedure:
+        intervals = {"wilson": WILSON, "calibrated": CALIBRATED, None: ()}[self.interval]
+        return Procedure(AllRows(), _OutOfBagScore(), intervals, confidence=self.confidence)
+
+
+@dataclass(frozen=True)
+class _Criterion(Estimator):
     """The fit to the training rows, penalised by its degrees of freedom."""
 
     has_fold_spread = False
     expected_bias = "unbiased"
 
-    def workload(self, problem: Problem) -> Workload:
-        return Workload(1, problem.n, problem.n)
-
-    def check_learner(self, learner: Learner) -> None:
-        if not learner.has_degrees_of_freedom:
+    def check(
+        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
+    ) -> None:
+        for learner in (learner for learner in learners if not learner.has_degrees_of_freedom):
             own = learner.final.has_degrees_of_freedom
             what = "a step that looks at the target" if own else learner.label
             raise InputError(
-                f"{self.label} needs degrees of freedom, which are not known for {what}. Use "
-                f"kfold, or {'leave the step out' if own else 'a learner such as ridge or lasso'}."
+                f"it needs degrees of freedom, which are not known for {what}. Use kfold, or "
+                f"{'leave the step out' if own else 'a learner such as ridge or lasso'}."
             )
 
-    def predict(self, validator: Validator, stream: Stream) -> Predictions:
+    def predict(self, validator: Validator, scheme: Scheme, stream: Stream) -> Predictions:
         return validator.resubstitution
 
     def winner(self, validator: Validator, tested: Predictions) -> Ints:
@@ -93,22 +104,33 @@ def _from_mean_square(metric: Metric, mean_square: Floats, variance: Floats) -> 
     return metric.exact(ResidualLaw(residual, 0.0, np.ones(1), False, variance))
 
 
+def _residual_df(df: Floats, n: int) -> Floats:
+    """n - df, and 0 for a fit that interpolates, to rounding."""
+    return np.where(n - df > 1e-8 * n, n - df, 0)
+
+
+def _follows_from_mean_square(metric: Metric) -> bool:
+    return _from_mean_square(metric, np.ones(1), np.ones(1)) is not None
+
+
 @dataclass(frozen=True)
 class _SquaredErrorCriterion(_Criterion):
     def mean_square(self, error: Floats, df: Floats, n: int) -> Floats:
         """(R, C), from every candidate's training error and degrees of freedom."""
         raise NotImplementedError
 
-    def check(self, metrics: Mapping[str, Metric]) -> None:
-        one = np.ones(1)
-        if all(_from_mean_square(metric, one, one) is None for metric in metrics.values()):
+    def check(
+        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
+    ) -> None:
+        if not any(map(_follows_from_mean_square, metrics)):
             raise InputError(
-                f"{self.label} estimates squared, rmse and r2 alone, and not "
-                f"{', '.join(metrics)}. Use one of those, or kfold."
+                "it estimates squared, rmse and r2 alone, and not "
+                f"{', '.join(metric.label for metric in metrics)}. Use one of those, or kfold."
             )
+        super().check(metrics, learners, choosing=choosing)
 
-    def check_choice(self, metric: Metric) -> None:
-        self.check({metric.label: metric})
+    def sentence(self, metric: Metric, work: Workload) -> str:
+        return self.text * _follows_from_mean_square(metric)
 
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
         sample = validator.sample
@@ -119,26 +141,23 @@ class _SquaredErrorCriterion(_Criterion):
         return np.full(squares.shape, np.nan) if scores is None else scores
 
 
-def _residual_df(df: Floats, n: int) -> Floats:
-    """n - df, and 0 for a fit that interpolates, to rounding."""
-    return np.where(n - df > 1e-8 * n, n - df, 0)
-
-
 @dataclass(frozen=True)
-class GCV(_SquaredErrorCriterion):
-    """Generalised cross-validation: the training error over (1 - df / n)^2."""
-
-    name = "gcv"
+class _Generalised(_SquaredErrorCriterion):
+    text = (
+        "The training error is divided by $(1 - d / n)^2$, where $d$ is the fit's degrees of "
+        "freedom [@golub1979]."
+    )
 
     def mean_square(self, error: Floats, df: Floats, n: int) -> Floats:
         return ratio(error, (_residual_df(df, n) / n) ** 2)
 
 
 @dataclass(frozen=True)
-class Cp(_SquaredErrorCriterion):
-    """Mallows's: the training error plus 2 df s2 / n, with s2 from the richest candidate."""
-
-    name = "cp"
+class _Mallows(_SquaredErrorCriterion):
+    text = (
+        "The training error is raised by $2 d s^2 / n$, where $d$ is the fit's degrees of freedom, "
+        "and $s^2$ the residual variance of the candidate that has the most [@mallows1973]."
+    )
     expected_bias = "optimistic"  # it estimates the risk at the training rows' own features
 
     def mean_square(self, error: Floats, df: Floats, n: int) -> Floats:
@@ -148,10 +167,11 @@ class Cp(_SquaredErrorCriterion):
 
 
 @dataclass(frozen=True)
-class AIC(_Criterion):
-    """Akaike's -2 log L + 2 df. It chooses, as an `inner`, and estimates no loss."""
-
-    name = "aic"
+class _Akaike(_Criterion):
+    text = (
+        r"The criterion is $-2 \log L + 2 d$, for a fit with the likelihood $L$ and $d$ degrees of "
+        "freedom [@akaike1974]."
+    )
     estimates_loss = False
 
     def penalty(self, n: int) -> float:
@@ -166,10 +186,55 @@ class AIC(_Criterion):
 
 
 @dataclass(frozen=True)
-class BIC(AIC):
-    """Schwarz's -2 log L + df log n. It chooses, as an `inner`, and estimates no loss."""
-
-    name = "bic"
+class _Schwarz(_Akaike):
+    text = (
+        r"The criterion is $-2 \log L + d \log n$, for a fit with the likelihood $L$ and $d$ "
+        "degrees of freedom [@schwarz1978]."
+    )
 
     def penalty(self, n: int) -> float:
         return float(np.log(n))
+
+
+@dataclass(frozen=True)
+class GCV(Protocol):
+    """Generalised cross-validation: the training error over (1 - df / n)^2."""
+
+    name = "gcv"
+    title = "generalised cross-validation"
+
+    def compose(self) -> Procedure:
+        return Procedure(AllRows(), _Generalised())
+
+
+@dataclass(frozen=True)
+class Cp(Protocol):
+    """Mallows's: the training error plus 2 df s2 / n, with s2 from the richest candidate."""
+
+    name = "cp"
+    title = "Mallows's Cp"
+
+    def compose(self) -> Procedure:
+        return Procedure(AllRows(), _Mallows())
+
+
+@dataclass(frozen=True)
+class AIC(Protocol):
+    """Akaike's -2 log L + 2 df. It chooses, as an `inner`, and estimates no loss."""
+
+    name = "aic"
+    title = "Akaike's criterion"
+
+    def compose(self) -> Procedure:
+        return Procedure(AllRows(), _Akaike())
+
+
+@dataclass(frozen=True)
+class BIC(Protocol):
+    """Schwarz's -2 log L + df log n. It chooses, as an `inner`, and estimates no loss."""
+
+    name = "bic"
+    title = "Schwarz's criterion"
+
+    def compose(self) -> Procedure:
+        return Procedure(AllRows(), _Schwarz())

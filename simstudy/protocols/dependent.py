@@ -11,7 +11,6 @@ import numpy as np
 from simstudy.core.arrays import Floats, Ints, dot, ratio
 from simstudy.core.places import squared_distances
 from simstudy.metrics.base import Metric
-from simstudy.protocols.base import Interval
 from simstudy.protocols.calibrated import degree, limits, student_factor, usual_centre
 from simstudy.protocols.influence import (
     Spread,
@@ -22,6 +21,7 @@ from simstudy.protocols.influence import (
     tested_rows,
 )
 from simstudy.protocols.long_tails import allowing_for_long_tails
+from simstudy.protocols.outcome import Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.standard_errors import (
     StandardError,

@@ -1,15 +1,21 @@
 """Confidence intervals around an estimate (R,), from one model per split.
 
-With paired predictions, each is an interval for the difference between two learners.
+A protocol's `interval` names a sequence of methods, of which the first that suits the metric is
+used. With paired predictions, each is an interval for the difference between two learners.
 """
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
+from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
-from simstudy.protocols.base import Interval
 from simstudy.protocols.calibrated import calibrated, within_range
+from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions, effective_weights
 from simstudy.protocols.standard_errors import (
     StandardError,
@@ -18,6 +24,22 @@ from simstudy.protocols.standard_errors import (
     row_variance,
     split_variance,
 )
+from simstudy.protocols.validator import Validator
+
+Bounds = Callable[[Predictions, Metric, Estimate, float], Interval]
+
+
+class IntervalMethod(NamedTuple):
+    """`bounds(tested, metric, estimate, confidence)`, with its sentence in a methods section."""
+
+    bounds: Bounds
+    text: str
+    suits: Callable[[Metric, bool], bool] = lambda metric, paired: True
+    independent_rows: bool = False  # it takes the rows as independent, even within a group
+    # By metric, the scores that `bounds` needs in `estimate.further_scores`, from further fits.
+    further: Callable[[Validator, Predictions, Stream], Mapping[str, tuple[Floats, ...]]] | None = (
+        None
+    )
 
 
 def normal(value: Floats, error: Floats, confidence: float) -> Interval:
@@ -45,104 +67,168 @@ def _design_effect(losses: Floats, weight: Floats) -> Floats:
     return np.fmax(ratio(dot(squares, weight**2), dot(squares, weight)), 1)
 
 
-def from_rows(
-    tested: Predictions, metric: Metric, value: Floats, confidence: float, repeats: int, score: bool
-) -> Interval | None:
-    """As if the test rows of one repeat were independent: exact for a holdout, naive for folds.
-
-    A mean loss gets the normal interval or, if `score` and the loss is 0 or 1, Wilson's (for a
-    difference, Agresti and Min's). AUC gets DeLong's, on the logit scale unless it is a
-    difference. Other measures get none.
-    """
-    if not (metric.per_row or metric.pairwise):
-        return None
-    rows = (tested.regroup(len(tested.splits) // repeats) if repeats > 1 else tested).flat()
-    rows = rows.effective()
-
-    def per_replicate(values: Floats) -> Floats:
-        return np.broadcast_to(values, rows.failed.shape).reshape(-1, repeats).mean(1)
-
-    size = per_replicate(rows.weight.sum(-1))
-    if metric.pairwise:
-        error = np.sqrt(per_replicate(delong_variance(rows, metric)))
-        if tested.paired:
-            return normal(value, error, confidence)
-        low, high = normal(logit(value), ratio(error, value * (1 - value)), confidence)
-        # A perfect ranking has no estimated variance. The smaller class then gives the trials.
-        by_class = (effective_weights(side * rows.weight).sum(-1) for side in (rows.y, 1 - rows.y))
-        trials = np.minimum(*(per_replicate(np.nan_to_num(sizes)) for sizes in by_class))
-        floor, ceiling = wilson(value, trials, confidence)
-        usable = (error > 0) & (value > 0) & (value < 1)
-        return np.where(usable, expit(low), floor), np.where(usable, expit(high), ceiling)
-    if score and metric.binomial:
-        if tested.sample.weights is not None:
-            size = size / per_replicate(_design_effect(rows.losses(metric), rows.weight))
-        if not tested.paired:
-            return wilson(value, size, confidence)
-        discordant = per_replicate(weighted_mean(np.abs(rows.losses(metric)), rows.weight))
-        return agresti_min(value, discordant, size, confidence)
-    variance = per_replicate(row_variance(rows.losses(metric), rows.weight))
-    return normal(value, np.sqrt(variance / size), confidence)
+def _by_repeat(tested: Predictions) -> Predictions:
+    """All test rows of each repeat as one split of a replicate of its own."""
+    repeats = tested.splits.repeats
+    rows = tested.regroup(len(tested.splits) // repeats) if repeats > 1 else tested
+    return rows.flat().effective()
 
 
-def from_folds(
-    tested: Predictions, metric: Metric, value: Floats, confidence: float, repeats: int
-) -> Interval:
-    """The common sd(fold scores) / sqrt(k)."""
+def _over_repeats(rows: Predictions, values: Floats) -> Floats:
+    return np.broadcast_to(values, rows.failed.shape).reshape(-1, rows.splits.repeats).mean(1)
+
+
+def _of_mean(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    rows = _by_repeat(tested)
+    variance = _over_repeats(rows, row_variance(rows.losses(metric), rows.weight))
+    return normal(
+        estimate.value, np.sqrt(variance / _over_repeats(rows, rows.weight.sum(-1))), level
+    )
+
+
+def _of_share(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    rows = _by_repeat(tested)
+    size = _over_repeats(rows, rows.weight.sum(-1))
+    if tested.sample.weights is not None:
+        size = size / _over_repeats(rows, _design_effect(rows.losses(metric), rows.weight))
+    if not tested.paired:
+        return wilson(estimate.value, size, level)
+    discordant = _over_repeats(rows, weighted_mean(np.abs(rows.losses(metric)), rows.weight))
+    return agresti_min(estimate.value, discordant, size, level)
+
+
+def _of_pairs(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    rows, value = _by_repeat(tested), estimate.value
+    error = np.sqrt(_over_repeats(rows, delong_variance(rows, metric)))
+    if tested.paired:
+        return normal(value, error, level)
+    low, high = normal(logit(value), ratio(error, value * (1 - value)), level)
+    # A perfect ranking has no estimated variance. The smaller class then gives the trials.
+    by_class = (effective_weights(side * rows.weight).sum(-1) for side in (rows.y, 1 - rows.y))
+    trials = np.minimum(*(_over_repeats(rows, np.nan_to_num(sizes)) for sizes in by_class))
+    floor, ceiling = wilson(value, trials, level)
+    usable = (error > 0) & (value > 0) & (value < 1)
+    return np.where(usable, expit(low), floor), np.where(usable, expit(high), ceiling)
+
+
+def _of_folds(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
     variance, folds = split_variance(tested, metric)
-    return normal(value, np.sqrt(ratio(variance * repeats, folds)), confidence)
+    return normal(estimate.value, np.sqrt(ratio(variance * tested.splits.repeats, folds)), level)
 
 
-def cautious(
-    tested: Predictions, metric: Metric, value: Floats, confidence: float, repeats: int
+def _of_rows(bounds: Bounds, text: str, suits: Callable[[Metric, bool], bool]) -> IntervalMethod:
+    return IntervalMethod(bounds, text, suits, independent_rows=True)
+
+
+NAIVE = (
+    _of_rows(
+        _of_pairs,
+        "The interval is DeLong's [@delong1988].",
+        lambda metric, paired: metric.pairwise and paired,
+    ),
+    _of_rows(
+        _of_pairs,
+        "The interval is DeLong's [@delong1988], on the logit scale.",
+        lambda metric, paired: metric.pairwise,
+    ),
+    _of_rows(
+        _of_mean,
+        "The interval is the normal one that takes the rows' losses as independent.",
+        lambda metric, paired: metric.per_row,
+    ),
+)
+WILSON = (
+    _of_rows(
+        _of_share,
+        "The interval is Agresti and Min's, for a difference of paired shares.",
+        lambda metric, paired: metric.binomial and paired,
+    ),
+    _of_rows(
+        _of_share, "The interval is Wilson's [@wilson1927].", lambda metric, _: metric.binomial
+    ),
+    *NAIVE,
+)
+OVER_FOLDS = (
+    IntervalMethod(
+        _of_folds, "The interval is the normal one that takes the folds' scores as independent."
+    ),
+)
+_CORRECTED = "The interval is the corrected resampled $t$ interval [@nadeau2003]"
+
+
+def _corrected(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    return corrected_error(tested, metric).interval(estimate.value, level)
+
+
+def _hull(
+    other: Bounds | None, tested: Predictions, metric: Metric, estimate: Estimate, level: float
 ) -> Interval:
-    """The hull of the corrected t interval, which has no width if the folds agree, and Wilson's."""
-    low, high = corrected_error(tested, metric).interval(value, confidence)
-    if by_rows := from_rows(tested, metric, value, confidence, repeats, score=True):
-        low, high = np.fmin(low, by_rows[0]), np.fmax(high, by_rows[1])
-    if not metric.bounded:
-        return low, high
-    return np.maximum(low, -1 if tested.paired else 0), np.minimum(high, 1)
+    """The corrected t interval has no width if the folds agree, so it is joined with another."""
+    low, high = _corrected(tested, metric, estimate, level)
+    if other:
+        floor, ceiling = other(tested, metric, estimate, level)
+        low, high = np.fmin(low, floor), np.fmax(high, ceiling)
+    return within_range((low, high), tested, metric) if metric.bounded else (low, high)
 
 
-def named(
-    name: str | None,
+CORRECTED_T = (IntervalMethod(_corrected, f"{_CORRECTED}."),)
+CAUTIOUS = (
+    *(
+        IntervalMethod(
+            partial(_hull, one.bounds),
+            f"{_CORRECTED}, widened to hold {one.text.removeprefix('The interval is ')}",
+            one.suits,
+        )
+        for one in WILSON
+    ),
+    IntervalMethod(partial(_hull, None), f"{_CORRECTED}."),
+)
+CALIBRATED_TEXT = (
+    "The interval is simstudy's calibrated one, which allows for shared training rows, for a "
+    "standard error that grows with the loss, and for one large loss that the sample lacks."
+)
+
+
+def _calibrated(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    return calibrated(tested, metric, estimate.value, level, estimate.further_scores)
+
+
+CALIBRATED = (IntervalMethod(_calibrated, CALIBRATED_TEXT),)
+
+
+def _students(
+    error: Callable[[Predictions, Metric], StandardError],
+    scale: str,
     tested: Predictions,
     metric: Metric,
-    value: Floats,
-    confidence: float,
-    repeats: int = 1,
-) -> Interval | None:
-    """The interval that a protocol's `interval` setting names."""
-    match name:
-        case "naive" | "wilson":
-            return from_rows(tested, metric, value, confidence, repeats, score=name == "wilson")
-        case "folds":
-            return from_folds(tested, metric, value, confidence, repeats)
-        case "corrected_t":
-            return corrected_error(tested, metric).interval(value, confidence)
-        case "calibrated":
-            return calibrated(tested, metric, value, confidence)
-        case "cautious":
-            return cautious(tested, metric, value, confidence, repeats)
-    return None
-
-
-def on_own_scale(
-    error: StandardError, value: Floats, tested: Predictions, metric: Metric, confidence: float
+    estimate: Estimate,
+    level: float,
 ) -> Interval:
-    """A t interval that stays within the metric's range.
-
-    A sample without large losses has both a low estimate and a small standard error, so a loss
-    that cannot be negative gets its interval on the log scale.
-    """
-    low, high = error.interval(value, confidence)
-    if tested.paired:
-        return within_range((low, high), tested, metric)
-    if metric.binomial:  # equal losses have no spread, and yet say little
-        floor, ceiling = wilson(value, tested.effective().weight.sum((1, 2, 3)), confidence)
+    value = estimate.value
+    low, high = error(tested, metric).interval(value, level)
+    if scale == "share":  # equal losses have no spread, and yet say little
+        floor, ceiling = wilson(value, tested.effective().weight.sum((1, 2, 3)), level)
         low, high = np.fmin(low, floor), np.fmax(high, ceiling)
-    elif metric.nonnegative and not metric.bounded:
+    elif scale == "log":  # a sample without large losses has a low estimate and a small error
         factor = np.exp(np.where(value > 0, ratio(high - value, value), 0))
         low, high = value / factor, value * factor
     return within_range((low, high), tested, metric)
+
+
+def t_intervals(
+    error: Callable[[Predictions, Metric], StandardError], text: str
+) -> tuple[IntervalMethod, ...]:
+    """Student's from this standard error, on the scale that suits the metric."""
+    return (
+        IntervalMethod(
+            partial(_students, error, "share"),
+            f"{text}, widened to hold Wilson's [@wilson1927].",
+            lambda metric, paired: metric.binomial and not paired,
+        ),
+        IntervalMethod(
+            partial(_students, error, "log"),
+            f"{text}, on the log scale.",
+            lambda metric, paired: metric.nonnegative and not (metric.bounded or paired),
+        ),
+        IntervalMethod(partial(_students, error, "plain"), f"{text}."),
+    )

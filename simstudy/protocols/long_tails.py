@@ -14,8 +14,8 @@ import numpy as np
 from simstudy.core.arrays import BUDGET, Bools, Floats, dot, ratio, slices, weighted_mean
 from simstudy.metrics.base import Metric
 from simstudy.metrics.regression import Squared
-from simstudy.protocols.base import Interval
 from simstudy.protocols.influence import tested_rows
+from simstudy.protocols.outcome import Interval
 from simstudy.protocols.predictions import Predictions
 
 # The lengths of a tail at which a limit starts to widen, has twice its reach, and is left open.

@@ -3,7 +3,9 @@
 A sample without times is taken in the order of its rows.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,24 +15,22 @@ from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, flag, fraction, option
 from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
-from simstudy.protocols import intervals
-from simstudy.protocols.base import Estimate, Interval, Resampling, Workload
+from simstudy.protocols.base import Comparing, interval_option
 from simstudy.protocols.dependent import in_time
+from simstudy.protocols.estimators import HeldOut
+from simstudy.protocols.intervals import NAIVE, IntervalMethod
+from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
-from simstudy.protocols.significance import IN_TIME, WithInference
+from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.schemes import Scheme, Structure, Workload
+from simstudy.protocols.significance import IN_TIME
 
 
 @dataclass(frozen=True, kw_only=True)
-class _InTime(WithInference):
+class _Periods(Scheme):
     """`gap` times next to the test rows are not trained on."""
 
-    tests = IN_TIME
-    assumes_independent_rows = property(lambda self: self.interval != "serial")
-
-    gap: int = count(0, 0)
-    aggregate: str = option("auto", "pooled", "folds")
-    interval: str | None = option("serial", "naive", None)
-    confidence: float = fraction(0.95)
+    gap: int = 0
 
     def periods(self, times: Ints) -> tuple[Ints, Ints]:
         """The first step (R, S) that each split tests and the one after its last, of (R, 1)."""
@@ -40,11 +40,11 @@ class _InTime(WithInference):
         """Whether a split that tests from `start` to `stop` trains on the rows at `step`."""
         return step < start - self.gap
 
-    def keeps_order(self, problem: Problem) -> bool:
-        return True
+    def respects(self, structure: Structure, problem: Problem) -> bool:
+        return structure == "order"
 
-    def inner_folds(self, problem: Problem, k: int) -> Resampling:
-        return Forward(k, gap=self.gap, aggregate=self.aggregate)
+    def inner(self, problem: Problem, k: int) -> Scheme:
+        return Origins(k, gap=self.gap)
 
     def workload(self, problem: Problem) -> Workload:
         times = problem.times or problem.n
@@ -56,7 +56,7 @@ class _InTime(WithInference):
         if fewest < 1 or (stop <= start).any():
             lacking = "train" if (stop > start).all() else "test"
             raise InputError(
-                f"{self.label}: {times} {'times' if problem.times else 'rows'} leave nothing to "
+                f"{times} {'times' if problem.times else 'rows'} leave nothing to "
                 f"{lacking} on in some split. Use fewer or shorter splits or a smaller gap, or "
                 "raise n."
             )
@@ -73,24 +73,21 @@ class _InTime(WithInference):
         )
         return splits.repeated(sample.replicates) if alike else splits
 
-    def bounds(self, tested: Predictions, metric: Metric, estimate: Estimate) -> Interval | None:
-        if self.interval != "serial":
-            return intervals.named(self.interval, tested, metric, estimate.value, self.confidence)
-        return in_time(tested, metric, estimate.value, self.confidence, self.aggregate)
+    def sentences(self) -> Iterator[str]:
+        yield self.text
+        yield "Rows within $g$ times of a test row are not trained on." * bool(self.gap)
 
 
 @dataclass(frozen=True)
-class Forward(_InTime):
-    """Train on the past, and test on the next `horizon` times, from each of k origins.
+class Origins(_Periods):
+    k: int
+    horizon: int | None = None
+    window: int | None = None
 
-    The last split ends with the sample. Training sets grow, or slide if `window` limits them.
-    """
-
-    name = "forward"
-
-    k: int = count(5)
-    horizon: int | None = count(None)
-    window: int | None = count(None)
+    text = (
+        "The sample ends with $k$ consecutive test periods, each tested on a model of earlier rows "
+        "[@tashman2000]."
+    )
 
     def periods(self, times: Ints) -> tuple[Ints, Ints]:
         horizon = np.full_like(times, self.horizon) if self.horizon else times // (self.k + 1)
@@ -101,30 +98,36 @@ class Forward(_InTime):
         past = super().trained(step, start, stop)
         return past & (step >= start - self.gap - self.window) if self.window else past
 
-    def inner_folds(self, problem: Problem, k: int) -> Resampling:
-        return Forward(k, window=self.window, gap=self.gap, aggregate=self.aggregate)
+    def inner(self, problem: Problem, k: int) -> Scheme:
+        return Origins(k, window=self.window, gap=self.gap)
+
+    def sentences(self) -> Iterator[str]:
+        yield from super().sentences()
+        yield f"Each period has {'$h$' if self.horizon else 'one in $k + 1$ of the'} times."
+        yield "A model is trained on at most $w$ times." * bool(self.window)
 
 
 @dataclass(frozen=True)
-class LastBlock(_InTime):
-    """Test on the latest share of the times. Return the model refitted on all, or the tested."""
+class _Latest(_Periods):
+    test_fraction: float
 
-    name = "last_block"
-
-    test_fraction: float = fraction(0.2)
-    refit: bool = flag(True)
+    text = (
+        "The latest share $f$ of the times is tested on the model of the earlier ones "
+        "[@bergmeir2012]."
+    )
 
     def periods(self, times: Ints) -> tuple[Ints, Ints]:
         return times - np.rint(self.test_fraction * times).astype(np.int64), times
 
 
 @dataclass(frozen=True)
-class BlockedKFold(_InTime):
-    """k folds of consecutive times. Each model is trained on both sides of its fold."""
+class Blocks(_Periods):
+    k: int
 
-    name = "blocked_kfold"
-
-    k: int = count(5, 2)
+    text = (
+        "Each of $k$ folds of consecutive times is tested on the model of the rows on both sides "
+        "of it [@bergmeir2012]."
+    )
 
     def periods(self, times: Ints) -> tuple[Ints, Ints]:
         fold = np.arange(self.k + 1)
@@ -134,8 +137,87 @@ class BlockedKFold(_InTime):
     def trained(self, step: Ints, start: Ints, stop: Ints) -> Bools:
         return super().trained(step, start, stop) | (step >= stop + self.gap)
 
-    def keeps_order(self, problem: Problem) -> bool:
+    def respects(self, structure: Structure, problem: Problem) -> bool:
         return False
 
-    def inner_folds(self, problem: Problem, k: int) -> Resampling:
-        return replace(self, k=k, test=None, splits=None)
+    def inner(self, problem: Problem, k: int) -> Scheme:
+        return replace(self, k=k)
+
+
+def _serial(aggregate: str) -> tuple[IntervalMethod, ...]:
+    def bounds(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+        return in_time(tested, metric, estimate.value, level, aggregate)
+
+    text = (
+        "The interval allows for serial dependence, by {}, and for one bad period that the sample "
+        "lacks."
+    )
+    cosines = text.format("the equal-weighted cosine estimate of the variance [@lazarus2018]")
+    return (
+        IntervalMethod(bounds, cosines, lambda metric, paired: metric.has_influence),
+        IntervalMethod(bounds, text.format("a jackknife over blocks of time")),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _InTime(Comparing):
+    """`gap` times next to the test rows are not trained on."""
+
+    symbols: ClassVar = {"k": "k", "gap": "g", "horizon": "h", "window": "w", "test_fraction": "f"}
+    tests = IN_TIME
+
+    gap: int = count(0, 0)
+    aggregate: str = option("auto", "pooled", "folds")
+    interval: str | None = interval_option("serial", "naive", None)
+    confidence: float = fraction(0.95)
+
+    def _on(self, scheme: Scheme, *, refit: bool = True) -> Procedure:
+        intervals = {"serial": _serial(self.aggregate), "naive": NAIVE, None: ()}[self.interval]
+        return self.with_tests(
+            scheme, HeldOut(self.aggregate), intervals, confidence=self.confidence, refit=refit
+        )
+
+
+@dataclass(frozen=True)
+class Forward(_InTime):
+    """Train on the past, and test on the next `horizon` times, from each of k origins.
+
+    The last split ends with the sample. Training sets grow, or slide if `window` limits them.
+    """
+
+    name = "forward"
+    title = "forward validation"
+
+    k: int = count(5)
+    horizon: int | None = count(None)
+    window: int | None = count(None)
+
+    def compose(self) -> Procedure:
+        return self._on(Origins(self.k, self.horizon, self.window, gap=self.gap))
+
+
+@dataclass(frozen=True)
+class LastBlock(_InTime):
+    """Test on the latest share of the times. Return the model refitted on all, or the tested."""
+
+    name = "last_block"
+    title = "last-block validation"
+
+    test_fraction: float = fraction(0.2)
+    refit: bool = flag(True)
+
+    def compose(self) -> Procedure:
+        return self._on(_Latest(self.test_fraction, gap=self.gap), refit=self.refit)
+
+
+@dataclass(frozen=True)
+class BlockedKFold(_InTime):
+    """k folds of consecutive times. Each model is trained on both sides of its fold."""
+
+    name = "blocked_kfold"
+    title = "blocked cross-validation"
+
+    k: int = count(5, 2)
+
+    def compose(self) -> Procedure:
+        return self._on(Blocks(self.k, gap=self.gap))

@@ -18,6 +18,13 @@ def effective_weights(weight: Floats) -> Floats:
     return weight * ratio(weight.sum(-1), dot(weight, weight))[..., None]
 
 
+def is_pooled(metric: Metric, aggregate: str, *, single_rows: bool) -> bool:
+    """By default per-row losses are pooled, and other measures averaged over the splits."""
+    if aggregate != "auto":
+        return aggregate == "pooled"
+    return metric.per_row or bool(metric.pooled) or (metric.pools_single_rows and single_rows)
+
+
 @dataclass(frozen=True)
 class Predictions:
     """y and weight are (R, S, 1, t), each output (R, S, C, t), and `failed` (R, S, C).
@@ -153,12 +160,8 @@ class Predictions:
         return np.where(self.failed.any(1), np.nan, mean)
 
     def pools(self, metric: Metric, aggregate: str) -> bool:
-        """By default per-row losses are pooled, and other measures averaged over the splits."""
-        if aggregate != "auto":
-            return aggregate == "pooled"
-        if metric.pools_single_rows and not metric.pooled:
-            return bool(np.count_nonzero(self.weight, axis=-1).max() == 1)
-        return metric.per_row or bool(metric.pooled)
+        single = metric.pools_single_rows and np.count_nonzero(self.weight, axis=-1).max() == 1
+        return is_pooled(metric, aggregate, single_rows=bool(single))
 
     def score(self, metric: Metric, aggregate: str = "auto") -> Floats:
         """(R, C), with rows pooled or splits averaged."""

@@ -1,7 +1,9 @@
 """Random folds and held-out sets: of rows, by class, or of whole groups."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import Part, flag
 from simstudy.core.stream import Stream
 from simstudy.protocols.predictions import Predictions
+from simstudy.protocols.schemes import Scheme, Structure, Workload
 from simstudy.protocols.validator import Validator
 
 
@@ -44,65 +47,47 @@ def _balanced_groups(sample: Sample, stream: Stream, k: int, counts: Array) -> I
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shuffling(Part):
+class Shuffled(Part):
     """`stratified` keeps the class shares in every split; `grouped` never divides a group."""
 
     stratified: bool = flag(False)
     grouped: bool = flag(False)
 
     @property
+    def dealing(self) -> dict[str, Any]:
+        return {"stratified": self.stratified, "grouped": self.grouped}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Shuffling(Scheme):
+    stratified: bool = False
+    grouped: bool = False
+
+    @property
     def ignores_data(self) -> bool:
         return not (self.stratified or self.grouped)
 
-    @property
-    def keeps_groups(self) -> bool:
-        return self.grouped
+    def respects(self, structure: Structure, problem: Problem) -> bool:
+        return structure == "groups" and self.grouped
 
-    splits_by_group = keeps_groups
+    def inner(self, problem: Problem, k: int) -> Scheme | None:
+        return Folds(k, grouped=True) if self.grouped else None
+
+    def sentences(self) -> Iterator[str]:
+        yield self.text
+        yield "Every split keeps the shares of the classes." * self.stratified
+        yield "No group is divided, and fractions and folds count groups." * self.grouped
 
     def units(self, problem: Problem) -> int:
         """How many rows, or groups, there are to divide."""
         if self.stratified and not problem.classes:
-            raise InputError(
-                f"{self.label}: a numeric target has no classes. Set stratified=false."
-            )
+            raise InputError("a numeric target has no classes. Set stratified=false.")
         if self.grouped and not problem.groups:
             raise InputError(
-                f"{self.label}: the data has no groups. Set grouped=false, or use data with "
+                "the data has no groups. Set grouped=false, or use data with "
                 "groups, such as distribution=clustered or a table with groups=COLUMN."
             )
         return problem.groups if self.grouped else problem.n
-
-    def after_folds(
-        self, problem: Problem, k: int, units: int | None = None, key: str = "k"
-    ) -> int:
-        """The units left for training beside the largest of k folds."""
-        units = self.units(problem) if units is None else units
-        if k > units:
-            raise InputError(
-                f"{self.label}: {key} = {k} folds need at least {k} "
-                f"{'groups' if self.grouped else 'rows'}, and there are {units}. "
-                f"Lower {key}, or raise n."
-            )
-        return units - -(-units // k)
-
-    def after_fractions(self, problem: Problem, **fractions: float) -> int:
-        """The units left for training beside these shares of them."""
-        if self.stratified and self.grouped:
-            raise InputError(
-                f"{self.label}: choose stratified or grouped, not both. Folds can be both."
-            )
-        units = self.units(problem)
-        left = units - sum(round(share * units) for share in fractions.values())
-        for key, share in fractions.items():
-            if left < 1 or round(share * units) < 1:
-                raise InputError(
-                    f"{self.label}: {key} = {share:g} of {units} "
-                    f"{'groups' if self.grouped else 'rows'} leaves "
-                    f"{'nothing to train on' if left < 1 else 'nothing to test on'}. "
-                    f"Change {key}, or raise n."
-                )
-        return left
 
     def rows(self, problem: Problem, units: int) -> int:
         """About how many rows so many units hold."""
@@ -124,8 +109,39 @@ class Shuffling(Part):
         np.put_along_axis(ranks, _sorted_by(order, keys), np.arange(sample.n), -1)
         return np.take_along_axis(ranks, groups, -1) if self.grouped else ranks
 
-    def folds_within(self, sample: Sample, stream: Stream, k: int, counts: Array) -> Splits:
+
+@dataclass(frozen=True)
+class Folds(_Shuffling):
+    """k random folds, `repeats` times over."""
+
+    k: int
+    repeats: int = 1
+
+    text = (
+        "The rows are dealt at random into $k$ folds, and each fold is tested on the model fitted "
+        "to the others [@stone1974; @geisser1975]."
+    )
+
+    def after_folds(
+        self, problem: Problem, k: int, units: int | None = None, key: str = "k"
+    ) -> int:
+        """The units left for training beside the largest of k folds."""
+        units = self.units(problem) if units is None else units
+        if k > units:
+            raise InputError(
+                f"{key} = {k} folds need at least {k} "
+                f"{'groups' if self.grouped else 'rows'}, and there are {units}. "
+                f"Lower {key}, or raise n."
+            )
+        return units - -(-units // k)
+
+    def workload(self, problem: Problem) -> Workload:
+        rows = self.rows(problem, self.after_folds(problem, self.k))
+        return Workload(self.k * self.repeats, problem.n * self.repeats, rows)
+
+    def _within(self, sample: Sample, stream: Stream, counts: Array) -> Splits:
         """k folds of each training set (R, S, n). The copies of a row stay on one side."""
+        k = self.k
         if self.stratified and self.grouped:
             fold = _balanced_groups(sample, stream, k, counts)
         else:
@@ -136,25 +152,67 @@ class Shuffling(Part):
         )
         return Splits.from_vectors(weight, train)
 
-    def folds(self, sample: Sample, stream: Stream, k: int, repeats: int = 1) -> Splits:
-        """k folds, `repeats` times over."""
-        n = sample.n
+    def plan_within(self, sample: Sample, stream: Stream, outer: Splits) -> Splits | None:
+        return self._within(sample, stream, outer.counts) if self.repeats == 1 else None
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        n, k, repeats = sample.n, self.k, self.repeats
         if self.grouped:
             everything = np.ones((sample.replicates, repeats, n), np.uint16)
-            return self.folds_within(sample, stream, k, everything)
+            return replace(self._within(sample, stream, everything), repeats=repeats)
         order = stream.permutations(repeats, n)
         if self.stratified:
             order = _sorted_by(order, gather(sample.y.astype(np.int16), order))
         turns = np.arange(k)[:, None] + k * np.arange(-(-n // k))
         test = order.take(np.where(turns < n, turns, turns[:, :1]), axis=-1)
         weight = np.tile(turns < n, (repeats, 1))[None].astype(float)
-        return Splits(n, test.reshape(sample.replicates, repeats * k, -1), weight)
+        return Splits(n, test.reshape(sample.replicates, repeats * k, -1), weight, repeats=repeats)
 
-    def held_out(
-        self, sample: Sample, stream: Stream, fractions: list[float], repeats: int = 1
-    ) -> list[Splits]:
+    def sentences(self) -> Iterator[str]:
+        yield from super().sentences()
+        yield "That is repeated $R$ times, and the estimates are averaged." * (self.repeats > 1)
+
+
+@dataclass(frozen=True)
+class RandomHoldouts(_Shuffling):
+    """`repeats` independent splits, each of which tests the same share of the rows."""
+
+    test_fraction: float
+    repeats: int = 1
+
+    text = r"A model is tested on $\mathrm{round}(f n)$ random rows, and fitted to the others."
+
+    def after_fractions(self, problem: Problem, **fractions: float) -> int:
+        """The units left for training beside these shares of them."""
+        if self.stratified and self.grouped:
+            raise InputError("choose stratified or grouped, not both. Folds can be both.")
+        units = self.units(problem)
+        left = units - sum(round(share * units) for share in fractions.values())
+        for key, share in fractions.items():
+            if left < 1 or round(share * units) < 1:
+                raise InputError(
+                    f"{key} = {share:g} of {units} "
+                    f"{'groups' if self.grouped else 'rows'} leaves "
+                    f"{'nothing to train on' if left < 1 else 'nothing to test on'}. "
+                    f"Change {key}, or raise n."
+                )
+        return left
+
+    def workload(self, problem: Problem) -> Workload:
+        rows = self.rows(problem, self.after_fractions(problem, test_fraction=self.test_fraction))
+        copies = 1 if self.repeats == 1 else 2 * self.repeats  # with room for two halves
+        return Workload(copies, copies * (problem.n - rows), rows)
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        return self.held_out(sample, stream, [self.test_fraction])[0]
+
+    def sentences(self) -> Iterator[str]:
+        yield from super().sentences()
+        yield "There are $J$ such splits, drawn independently [@nadeau2003]." * (self.repeats > 1)
+
+    def held_out(self, sample: Sample, stream: Stream, fractions: list[float]) -> list[Splits]:
         """Disjoint random sets with these shares of the rows, each as splits that hold it out."""
-        n = sample.n
+        n, repeats = sample.n, self.repeats
         if self.grouped:
             ranks = self._ranks(sample, stream, np.ones((sample.replicates, repeats, n), np.uint16))
             sizes = np.rint(np.multiply.outer(fractions, ranks.max(-1, keepdims=True) + 1))

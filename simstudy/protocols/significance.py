@@ -1,19 +1,20 @@
 """Tests of whether two learners are equally good, from their predictions on the same splits."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import bdtr, fdtrc
 
-from simstudy.core.arrays import Floats, dot, ratio
+from simstudy.core.arrays import (
+    Floats,
+    dot,
+    ratio,
+)
 from simstudy.core.errors import InputError
-from simstudy.core.imports import locate
-from simstudy.core.settings import setting
 from simstudy.metrics.base import Metric
-from simstudy.protocols.base import Estimate, Protocol, Resampling
 from simstudy.protocols.dependent import long_run_error, near_correlation
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.standard_errors import (
@@ -37,8 +38,6 @@ def _difference(tested: Predictions, metric: Metric) -> Floats:
 
 def mcnemar(tested: Predictions, metric: Metric) -> Floats:
     """Exact, from the rows on which just one of the two has a loss."""
-    if tested.sample.weights is not None:  # the discordant rows are then not binomial
-        return error_over_rows(tested, metric).p_value(_difference(tested, metric))
     gaps = tested.losses(metric)
     first, second = (dot(gaps == sign, tested.weight)[:, 0, 0] for sign in (1, -1))
     return np.minimum(2 * bdtr(np.minimum(first, second), (first + second).astype(int), 0.5), 1)
@@ -65,7 +64,7 @@ def guarded_error(tested: Predictions, metric: Metric) -> StandardError:
 
     Repeats test the same rows again, so they add no degrees of freedom. An AUC below one half is
     off by at least its shortfall. Shares that always agree may yet differ in the next row. And
-    the smoother a map is, the more of its luck all of its folds share.
+    the smoother a map is, the more of its error all of its folds share.
     """
     corrected, n = corrected_error(tested, metric), tested.splits.n
     variance = corrected.value**2
@@ -85,7 +84,7 @@ def _in_time_error(tested: Predictions, metric: Metric) -> StandardError:
 
 
 def corrected_in_time_error(tested: Predictions, metric: Metric) -> StandardError:
-    """The serial error sees the luck of the test rows alone, and not that of the training rows.
+    """The serial error allows for the variation of the test rows, and not of the training rows.
 
     So its variance grows by the factor that Nadeau and Bengio apply to independent splits.
     """
@@ -107,42 +106,72 @@ def alpaydin_f(tested: Predictions, metric: Metric) -> Floats:
     return np.where(mean_square == 0, 1.0, fdtrc(10, 5, f))
 
 
-class Method(NamedTuple):
-    """A test, the metrics that it is valid for and, if it is a t test, its standard error."""
+class Test(NamedTuple):
+    """`p_value(paired predictions, metric)`, with its sentence in a methods section."""
 
+    name: str
     p_value: Callable[[Predictions, Metric], Floats]
+    text: str
     suits: Callable[[Metric], bool] = lambda metric: True
-    error: Callable[[Predictions, Metric], StandardError] | None = None
+    error: Callable[[Predictions, Metric], StandardError] | None = None  # of a t test
+    takes_weights: bool = True
 
 
 def _t_test(
+    name: str,
     error: Callable[[Predictions, Metric], StandardError],
+    text: str,
     difference: Callable[[Predictions, Metric], Floats] = _mean_difference,
-) -> Method:
+) -> Test:
     def p_value(tested: Predictions, metric: Metric) -> Floats:
         return error(tested, metric).p_value(difference(tested, metric))
 
-    return Method(p_value, error=error)
+    return Test(name, p_value, f"The test is {text}.", error=error)
 
 
-ON_ONE_SPLIT = {
-    "mcnemar": Method(mcnemar, lambda metric: metric.binomial),
-    "paired_t": _t_test(error_over_rows)._replace(suits=lambda metric: metric.per_row),
-    "delong": _t_test(delong_error)._replace(suits=lambda metric: metric.pairwise),
-}
-ON_SEVERAL_SPLITS = {
-    "corrected_t": _t_test(corrected_error),
-    "guarded_t": _t_test(guarded_error, _difference),
-    "paired_t": _t_test(error_over_splits),
-}
-ON_FIVE_BY_TWO = {"f": Method(alpaydin_f), "t": Method(dietterich_t)}
-IN_TIME = {
-    "corrected_dm": _t_test(corrected_in_time_error, _difference),
-    "diebold_mariano": _t_test(_in_time_error, _difference),
-}
+ON_ONE_SPLIT = (
+    Test(
+        "mcnemar",
+        mcnemar,
+        "The test is McNemar's [@mcnemar1947], in its exact form.",
+        lambda metric: metric.binomial,
+        takes_weights=False,
+    ),
+    _t_test("paired_t", error_over_rows, "the paired $t$ test over the rows")._replace(
+        suits=lambda metric: metric.per_row
+    ),
+    _t_test("delong", delong_error, "DeLong's [@delong1988]")._replace(
+        suits=lambda metric: metric.pairwise
+    ),
+)
+ON_SEVERAL_SPLITS = (
+    _t_test("corrected_t", corrected_error, "the corrected resampled $t$ test [@nadeau2003]"),
+    _t_test(
+        "guarded_t",
+        guarded_error,
+        "the corrected resampled $t$ test [@nadeau2003], with simstudy's guards against too many "
+        "degrees of freedom and too small a standard error",
+        _difference,
+    ),
+    _t_test("paired_t", error_over_splits, "the paired $t$ test over the splits"),
+)
+ON_FIVE_BY_TWO = (
+    Test("f", alpaydin_f, "The test is the combined $F$ test [@alpaydin1999]."),
+    Test("t", dietterich_t, "The test is Dietterich's $t$ test."),
+)
+IN_TIME = (
+    _t_test(
+        "corrected_dm",
+        corrected_in_time_error,
+        "Diebold and Mariano's [@diebold1995], with its variance corrected for the training rows "
+        "as in the resampled $t$ test [@nadeau2003]",
+        _difference,
+    ),
+    _t_test("diebold_mariano", _in_time_error, "Diebold and Mariano's [@diebold1995]", _difference),
+)
 
 
-def _users_test(function: Callable[..., Any], tested: Predictions, metric: Metric) -> Floats:
+def _users_p_value(function: Callable[..., Any], tested: Predictions, metric: Metric) -> Floats:
     first, second = (side.by_unit(metric)[..., 0] for side in tested.sides())
     sizes = {
         "n_test": np.broadcast_to(tested.weight.sum(-1).mean((1, 2)), len(first)),
@@ -164,75 +193,7 @@ def _users_test(function: Callable[..., Any], tested: Predictions, metric: Metri
     return p_values
 
 
-def _test(value: Any) -> Any:
-    test = locate(value) if isinstance(value, str) and "." in value else value
-    if not (test is None or isinstance(test, str) or callable(test)):
-        raise ValueError("the name of a test, or a function or its dotted path")
-    return test
-
-
-def _label(value: Any) -> str | None:
-    return None if value is None else str(value)
-
-
-@dataclass(frozen=True, kw_only=True)
-class WithInference(Resampling):
-    """A protocol with an interval and, for two learners, a `test`.
-
-    The default test is the first of `tests` that suits the metric. A function gets each learner's
-    scores by split, or by row if there is one split, and returns a p-value. `splits` names another
-    label, whose random splits and fits this one shares.
-    """
-
-    tests: ClassVar[Mapping[str, Method]] = ON_SEVERAL_SPLITS
-
-    test: Any = setting(None, _test)
-    splits: str | None = setting(None, _label)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if isinstance(self.test, str) and self.test not in self.tests:
-            raise InputError(
-                f"{self.label}: test must be {', '.join(self.tests)} or a function, "
-                f"not {self.test!r}."
-            )
-
-    @property
-    def shared_splits(self) -> str | None:
-        return self.splits
-
-    @property
-    def takes_weights(self) -> bool:
-        return not (self.test == "mcnemar" or callable(self.test))
-
-    def fitting(self) -> dict[str, Any]:
-        inference = ("test", "splits", "interval", "confidence")
-        return {key: value for key, value in self.settings().items() if key not in inference}
-
-    def test_name(self, metric: Metric) -> str:
-        if callable(self.test):
-            return getattr(self.test, "__name__", "function")
-        names = [self.test] if self.test else self.tests
-        return next((name for name in names if self.tests[name].suits(metric)), "")
-
-    def test_error(self, tested: Predictions, metric: Metric) -> StandardError | None:
-        method = None if callable(self.test) else self.tests.get(self.test_name(metric))
-        return method.error(tested, metric) if method and method.error else None
-
-    def check_comparison(self, metrics: Mapping[str, Metric], *, paired: bool) -> None:
-        if self.test and not paired:
-            raise InputError(f"{self.label}: test compares two learners. Add versus=LEARNER.")
-        if isinstance(self.test, str) and not any(map(self.test_name, metrics.values())):
-            raise InputError(
-                f"{self.label}: test={self.test} does not suit {', '.join(metrics)}. Leave test "
-                "out, for one that does."
-            )
-        unused = self.settings().get("interval", "") is None and not paired
-        if unused and self.confidence != Protocol.confidence:
-            raise InputError(f"{self.label}: confidence does nothing without an interval.")
-
-    def p_value(self, tested: Predictions, metric: Metric, estimate: Estimate) -> Floats | None:
-        if callable(self.test):
-            return _users_test(self.test, tested, metric)
-        name = self.test_name(metric)
-        return self.tests[name].p_value(tested, metric) if name else None
+def users_test(function: Callable[..., Any]) -> Test:
+    """`function` gets each learner's scores by split, or by row if there is one split."""
+    name, text = getattr(function, "__name__", "function"), "The test is the study's own function."
+    return Test(name, partial(_users_p_value, function), text, takes_weights=False)

@@ -1,6 +1,8 @@
 """Splits that keep test rows at a distance from the training rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,17 +13,18 @@ from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, fraction, number, option
 from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
-from simstudy.protocols import intervals
-from simstudy.protocols.base import Estimate, Interval, Resampling, Workload
+from simstudy.protocols.base import Comparing, Protocol, interval_option
 from simstudy.protocols.dependent import in_space
-from simstudy.protocols.folds import LeaveOneOut
-from simstudy.protocols.ordered import BlockedKFold
+from simstudy.protocols.estimators import HeldOut
+from simstudy.protocols.folds import EachRow
+from simstudy.protocols.intervals import NAIVE, IntervalMethod, t_intervals
+from simstudy.protocols.ordered import Blocks
+from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
-from simstudy.protocols.shuffling import Shuffling
-from simstudy.protocols.significance import WithInference
-from simstudy.protocols.standard_errors import (
-    corrected_error,
-)
+from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.schemes import Scheme, Structure, Workload
+from simstudy.protocols.shuffling import Folds
+from simstudy.protocols.standard_errors import corrected_error
 from simstudy.protocols.tiles import even_folds, fold_count, grid_tiles
 
 
@@ -52,43 +55,30 @@ def _to_tile(places: Floats, groups: Ints | None) -> Floats:
 
 
 @dataclass(frozen=True)
-class SpatialKFold(WithInference):
-    """Cut the map into tiles, smaller where rows are dense, and deal them to k folds of like size.
-
-    A group lies whole in the tile of its centre. With `blocks`, the tiles are instead a grid of
-    `blocks` by `blocks`, dealt at random, that ignores groups. Rows within `gap` of a test row are
-    not trained on; it is in the units of the coordinates, which on the globe are degrees of arc.
-    """
-
-    name = "spatial_kfold"
-    keeps_distance = True
-    offers_calibrated = True
-    keeps_groups = property(lambda self: self.blocks is None)
-    assumes_independent_rows = property(lambda self: self.interval == "naive")
-
-    k: int = count(5, 2)
-    blocks: int | None = count(None, 2)
-    gap: float = number(0.0, 0)
-    aggregate: str = option("auto", "pooled", "folds")
-    interval: str | None = option("corrected_t", "naive", "calibrated", None)
-    confidence: float = fraction(0.95)
+class _Tiles(Scheme):
+    k: int
+    blocks: int | None = None
+    gap: float = 0.0
 
     def workload(self, problem: Problem) -> Workload:
         if not problem.coordinates:
             raise InputError(
-                "spatial_kfold: the rows have no places. Use distribution=spatial_field, or a "
+                "the rows have no places. Use distribution=spatial_field, or a "
                 "table with coordinates=[A,B]."
             )
         tiles = self.blocks**problem.coordinates if self.blocks else problem.n
         if self.k > (most := min(tiles, problem.n)):
             raise InputError(
-                f"spatial_kfold: k = {self.k} folds need as many tiles with rows, and there are at "
+                f"k = {self.k} folds need as many tiles with rows, and there are at "
                 f"most {most}. Lower k{', or raise blocks' if tiles < problem.n else ''}."
             )
         return Workload(self.k, self.k * problem.n, max(problem.n // 2, 1))
 
-    def inner_folds(self, problem: Problem, k: int) -> Resampling:
-        return replace(self, k=k, test=None, splits=None)
+    def respects(self, structure: Structure, problem: Problem) -> bool:
+        return structure == "distance" or (structure == "groups" and not self.blocks)
+
+    def inner(self, problem: Problem, k: int) -> Scheme:
+        return replace(self, k=k)
 
     def tiles(self, places: Floats) -> Ints:
         """(R, n): a code for the tile, or without `blocks` the fold, of each place of flat maps."""
@@ -99,19 +89,68 @@ class SpatialKFold(WithInference):
     def plan(self, sample: Sample, stream: Stream) -> Splits:
         assert sample.places is not None
         groups: list[Ints | None] = [None] * sample.replicates
-        if sample.groups is not None and self.keeps_groups:
+        if sample.groups is not None and not self.blocks:
             groups = list(sample.groups)
         tiles = self.tiles(np.stack(list(map(_to_tile, sample.places, groups))))
-        splits = Shuffling(grouped=True).folds(replace(sample, groups=tiles), stream, self.k)
+        splits = Folds(self.k, grouped=True).plan(replace(sample, groups=tiles), stream)
         return _buffered(splits, sample.places, self.gap) if self.gap else splits
 
-    def bounds(self, tested: Predictions, metric: Metric, estimate: Estimate) -> Interval | None:
-        if self.interval == "calibrated":
-            return in_space(tested, metric, estimate.value, self.confidence)
-        if self.interval == "corrected_t":
-            error = corrected_error(tested, metric)
-            return intervals.on_own_scale(error, estimate.value, tested, metric, self.confidence)
-        return intervals.named(self.interval, tested, metric, estimate.value, self.confidence)
+    def sentences(self) -> Iterator[str]:
+        yield (
+            "The map is cut into tiles, and those that hold rows are dealt into $k$ folds. Each "
+            "fold is tested on the model of the others [@roberts2017]."
+        )
+        if self.blocks:
+            yield "The tiles are a grid with $b$ to each side of the rows' bounding box."
+        else:
+            yield "Tiles are halved until the folds are of like size, and no group is divided."
+        yield "Rows within $g$ of a test row are not trained on." * bool(self.gap)
+
+
+def _in_space(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    return in_space(tested, metric, estimate.value, level)
+
+
+_CORRECTED = "The interval is the corrected resampled $t$ interval [@nadeau2003]"
+_INTERVALS = {
+    "corrected_t": t_intervals(corrected_error, _CORRECTED),
+    "naive": NAIVE,
+    "calibrated": (
+        IntervalMethod(
+            _in_space,
+            "The interval is simstudy's calibrated one, from the corrected resampled standard "
+            "error of the folds [@nadeau2003].",
+        ),
+    ),
+    None: (),
+}
+
+
+@dataclass(frozen=True)
+class SpatialKFold(Comparing):
+    """Cut the map into tiles, smaller where rows are dense, and deal them to k folds of like size.
+
+    A group lies whole in the tile of its centre. With `blocks`, the tiles are instead a grid of
+    `blocks` by `blocks`, dealt at random, that ignores groups. Rows within `gap` of a test row are
+    not trained on; it is in the units of the coordinates, which on the globe are degrees of arc.
+    """
+
+    name = "spatial_kfold"
+    title = "spatial block cross-validation"
+    symbols: ClassVar = {"k": "k", "blocks": "b", "gap": "g"}
+
+    k: int = count(5, 2)
+    blocks: int | None = count(None, 2)
+    gap: float = number(0.0, 0)
+    aggregate: str = option("auto", "pooled", "folds")
+    interval: str | None = interval_option(*_INTERVALS)
+    confidence: float = fraction(0.95)
+
+    def compose(self) -> Procedure:
+        scheme, estimator = _Tiles(self.k, self.blocks, self.gap), HeldOut(self.aggregate)
+        return self.with_tests(
+            scheme, estimator, _INTERVALS[self.interval], confidence=self.confidence
+        )
 
 
 def spatial_folds_for(places: Floats, groups: Ints | None = None) -> SpatialKFold:
@@ -122,34 +161,49 @@ def spatial_folds_for(places: Floats, groups: Ints | None = None) -> SpatialKFol
 
 
 @dataclass(frozen=True)
-class BufferedLeaveOneOut(Resampling):
+class _BufferedRows(Scheme):
+    gap: float
+
+    def respects(self, structure: Structure, problem: Problem) -> bool:
+        return structure == "distance" and self.gap > 0
+
+    def workload(self, problem: Problem) -> Workload:
+        times = problem.times or problem.n
+        left = times - 1 if problem.coordinates else times - 2 * int(self.gap) - 1
+        if left < 1:
+            raise InputError(f"gap = {self.gap:g} leaves no rows. Lower it.")
+        rows = max(problem.n // 2, 1) if problem.coordinates else left * problem.n // times
+        return Workload(problem.n, problem.n + problem.n**2 // 8, rows)
+
+    def inner(self, problem: Problem, k: int) -> Scheme:
+        return _Tiles(k, gap=self.gap) if problem.coordinates else Blocks(k, gap=int(self.gap))
+
+    def plan(self, sample: Sample, stream: Stream) -> Splits:
+        places = (
+            sample.time_ranks[..., None].astype(float) if sample.places is None else sample.places
+        )
+        return _buffered(EachRow().plan(sample, stream), places, self.gap)
+
+    def sentences(self) -> Iterator[str]:
+        yield (
+            "Each row is tested on the model of the rows further than $g$ from it: in distance if "
+            "the rows have places, and otherwise in time [@burman1994]."
+        )
+
+
+@dataclass(frozen=True)
+class BufferedLeaveOneOut(Protocol):
     """Test each row on the model fitted to the rows further than `gap` from it.
 
     The gap is a distance if the rows have places, and otherwise a number of times, or of rows.
     """
 
     name = "buffered_loo"
-    keeps_distance = property(lambda self: self.gap > 0)
-    takes_weights = property(lambda self: True)
+    title = "buffered leave-one-out cross-validation"
+    symbols: ClassVar = {"gap": "g"}
 
     gap: float = number(0.0, 0)
     aggregate: str = option("auto", "pooled", "folds")
 
-    def workload(self, problem: Problem) -> Workload:
-        times = problem.times or problem.n
-        left = times - 1 if problem.coordinates else times - 2 * int(self.gap) - 1
-        if left < 1:
-            raise InputError(f"buffered_loo: gap = {self.gap:g} leaves no rows. Lower it.")
-        rows = max(problem.n // 2, 1) if problem.coordinates else left * problem.n // times
-        return Workload(problem.n, problem.n + problem.n**2 // 8, rows)
-
-    def inner_folds(self, problem: Problem, k: int) -> Resampling:
-        if problem.coordinates:
-            return SpatialKFold(k, gap=self.gap)
-        return BlockedKFold(k, gap=int(self.gap))
-
-    def plan(self, sample: Sample, stream: Stream) -> Splits:
-        places = (
-            sample.time_ranks[..., None].astype(float) if sample.places is None else sample.places
-        )
-        return _buffered(LeaveOneOut().plan(sample, stream), places, self.gap)
+    def compose(self) -> Procedure:
+        return Procedure(_BufferedRows(self.gap), HeldOut(self.aggregate))

@@ -8,7 +8,7 @@ from scipy.special import stdtr, stdtrit
 
 from simstudy.core.arrays import Floats, Ints, dense_ranks, dot, gather, ratio, weighted_mean
 from simstudy.metrics.base import Metric
-from simstudy.protocols.base import Interval
+from simstudy.protocols.outcome import Interval
 from simstudy.protocols.predictions import Predictions
 
 _JACKKNIFE_BLOCKS = 8

@@ -1,7 +1,7 @@
 """What a protocol works with: fitting and testing on splits, and choosing among candidates."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self, TypeVar
@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from simstudy.core.arrays import BUDGET, Bools, Floats, Ints, slices
+from simstudy.core.failures import tolerated
 from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.distributions.truth import Truth
 from simstudy.learners.base import Models, Note
@@ -280,6 +281,11 @@ class Validator:
             share = f"{left_out[r]:.0%}" if left_out[r] >= 0.01 else "under 1%"
             self.log.notes.append(Note(int(r), False, _ALWAYS_IN_BAG.format(share)))
         return self._of_whole_fit(predictions)
+
+
+def noting_failure(validator: Validator) -> AbstractContextManager[None]:
+    """For a user's code on one replicate: an exception ends the block, and fails the replicate."""
+    return tolerated(lambda reason: validator.log.notes.append(Note(0, True, reason)))
 
 
 K = TypeVar("K")

@@ -25,7 +25,7 @@ def data(n, p, classes, seed=0, awkward=False):
 
 def assert_agrees(learner, expected, sample, plan, output, atol, steps=None):
     """`expected(x, y, new)` fits scikit-learn to one training set, and gives its output."""
-    splits = plan.plan(sample, stream()) if plan else Splits.whole(sample)
+    splits = plan.procedure.scheme.plan(sample, stream()) if plan else Splits.whole(sample)
     models = fit(learner, sample, splits, steps=steps)
     x, y = sample.x[0], sample.y[0]
     everywhere = models.predict(sample.x, None, output)[0, :, 0]
@@ -43,7 +43,7 @@ def assert_fits_stand_alone(learner, tune, n, p, classes, output):
     parts = [data(n, p, classes, seed) for seed in range(2)]
     x, y = (np.concatenate([getattr(part, name) for part in parts]) for name in "xy")
     sample = Sample(x, y, classes)
-    splits = KFold(3).plan(sample, stream(replicates=2))
+    splits = KFold(3).procedure.scheme.plan(sample, stream(replicates=2))
     every = np.broadcast_to(np.arange(n), (2, 3, n))
     together = fit(learner, sample, splits, tune).predict(x, every, output)
 

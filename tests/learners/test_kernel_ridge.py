@@ -90,7 +90,7 @@ def test_one_training_class_predicts_that_class(label):
 
 def test_degrees_of_freedom_are_the_trace_of_the_smoother():
     sample = data(31, 3, 0)
-    splits = PLANS["bootstrap"].plan(sample, stream())
+    splits = PLANS["bootstrap"].procedure.scheme.plan(sample, stream())
     path = {"penalty": np.array([[0.5, 0.01]]), "gamma": np.array([[0.7, None]])}
     found = KernelRidge().degrees_of_freedom(sample, splits, path)
     for s, (train, _) in enumerate(index_pairs(splits)):

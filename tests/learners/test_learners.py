@@ -52,7 +52,7 @@ def lda():
 
 
 def assert_agrees(learner, twin, sample, plan, steps=None, tolerance=1e-7):
-    splits = plan.plan(sample, stream())
+    splits = plan.procedure.scheme.plan(sample, stream())
     models = fit(learner, sample, splits, steps=steps)
     new = np.random.default_rng(9).standard_normal((12, sample.features))
     x, y = sample.x[0], sample.y[0]
@@ -125,7 +125,9 @@ def test_unpenalised_logistic_agrees_with_scikit_learn():
 @pytest.mark.parametrize("p", [36, 60])
 def test_lda_of_low_rank_gives_the_classes_of_scikit_learn(p):
     sample, new = data(40, p, 2), np.random.default_rng(1).standard_normal((200, p))
-    splits = KFold(4).plan(sample, stream())  # the training classes are balanced or not, by chance
+    splits = KFold(4).procedure.scheme.plan(
+        sample, stream()
+    )  # the training classes are balanced or not, by chance
     scores = fit(LDA(), sample, splits).predict(new[None], None, "score")[0, :, 0]
     for s, (train, _) in enumerate(index_pairs(splits)):
         twin = discriminant_analysis.LinearDiscriminantAnalysis().fit(
@@ -166,7 +168,10 @@ def test_a_step_outside_the_splits_learns_from_all_rows():
     sample = data(30, 20, 0)
     kept = SelectKBest(f_regression, k=2).fit(sample.x[0], sample.y[0]).get_support()
     models = fit(
-        Ridge(), sample, KFold(5).plan(sample, stream()), steps={"s": Screen(2, inside=False)}
+        Ridge(),
+        sample,
+        KFold(5).procedure.scheme.plan(sample, stream()),
+        steps={"s": Screen(2, inside=False)},
     )
     assert ((models.slopes[0, :, 0, 0] != 0) == kept).all()
 
@@ -211,7 +216,7 @@ def test_polynomial_matches_high_precision(n, degree, penalty, offset, plan):
     u = rng.random(n + 1)
     x, y = offset + u, np.sin(6 * u) + 0.3 * rng.standard_normal(n + 1)
     sample = one(x, y)
-    splits = LeaveOneOut().plan(sample, stream())
+    splits = LeaveOneOut().procedure.scheme.plan(sample, stream())
     splits = splits if plan == "loo" else Splits(n + 1, splits.test, splits.weight, splits.counts)
     predicted = fit(Polynomial(degree, penalty), sample, splits).predict(
         sample.x, None, "prediction"
@@ -241,7 +246,7 @@ def test_ridge_matches_high_precision(n, p, penalty, offset, collinear, plan):
         x[:, :3] = np.arange(n)[:, None] % 3 == np.arange(3)
     x += offset
     new = offset + np.random.default_rng(3).standard_normal((5, p))
-    splits = PLANS[plan].plan(sample, stream())
+    splits = PLANS[plan].procedure.scheme.plan(sample, stream())
     predicted = fit(Ridge(penalty), sample, splits).predict(new[None], None, "prediction")
     for s, (train, _) in enumerate(index_pairs(splits)[:3]):
         design, rows = (np.c_[np.ones(len(a)), a].tolist() for a in (x[train], new))
@@ -268,7 +273,7 @@ def test_ridge_matches_high_precision(n, p, penalty, offset, collinear, plan):
 )
 def test_held_out_rows_do_not_move_the_model(learner, p, classes, steps, changed, plan):
     sample, spoiled = data(24, p, classes), data(24, p, classes)
-    splits = PLANS[plan].plan(sample, stream())
+    splits = PLANS[plan].procedure.scheme.plan(sample, stream())
     held = splits.counts[0, 2] == 0
     if changed != "y":
         spoiled.x[0, held] *= 1e8
@@ -291,7 +296,7 @@ def test_one_training_class_predicts_that_class(learner, label):
     sample = data(12, 2, 2)
     sample.y[0] = label
     sample.y[0, 5] = 1 - label
-    models = fit(learner, sample, LeaveOneOut().plan(sample, stream()))
+    models = fit(learner, sample, LeaveOneOut().procedure.scheme.plan(sample, stream()))
     assert (models.predict(sample.x, None, "prediction")[0, 5] == label).all()
 
 
@@ -308,7 +313,7 @@ def test_one_training_class_predicts_that_class(learner, label):
 @pytest.mark.parametrize("plan", PLANS)
 def test_a_path_equals_its_candidates_fitted_alone(learner, tune, p, classes, plan):
     sample = data(20, p, classes)
-    splits, grid = PLANS[plan].plan(sample, stream()), Grid.of(learner, tune, {})
+    splits, grid = PLANS[plan].procedure.scheme.plan(sample, stream()), Grid.of(learner, tune, {})
     output = "score" if classes else "prediction"
     models = grid.fit(sample, splits)
     together = models.predict(sample.x, None, output)
@@ -353,7 +358,7 @@ def test_the_adapter_repeats_rows_and_passes_no_weights():
             return np.zeros(len(x))
 
     sample = one(np.zeros(8), np.arange(8))
-    splits = LooBootstrap(3).plan(sample, stream())
+    splits = LooBootstrap(3).procedure.scheme.plan(sample, stream())
     fit(Estimator(Recorder()), sample, splits).predict(sample.x, None, "prediction")
     np.testing.assert_array_equal(seen, [train for train, _ in index_pairs(splits)])
 

@@ -60,7 +60,7 @@ def theirs(estimator, x, classes):
 
 
 def assert_agrees(learner, estimator, sample, plan, steps=None):
-    splits, classes = plan.plan(sample, stream()), sample.classes
+    splits, classes = plan.procedure.scheme.plan(sample, stream()), sample.classes
     models, new = fit(learner, sample, splits, steps=steps), batch(1, 600, sample.features, 0, 9).x
     x, y = sample.x[0], sample.y[0]
     for s, (train, _) in enumerate(index_pairs(splits)):
@@ -176,7 +176,7 @@ def impurity(target, weight):
 def test_every_split_is_the_best_of_all(seed, classes, n, p, decimals):
     sample = batch(1, n, p, classes, seed)
     sample = replace(sample, x=sample.x.round(decimals))
-    splits = LooBootstrap(2).plan(sample, stream(seed)).select(slice(0, 1))
+    splits = LooBootstrap(2).procedure.scheme.plan(sample, stream(seed)).select(slice(0, 1))
     nodes, x, y = fit(Tree(), sample, splits).trees.nodes, sample.x[0], sample.y[0]
     target = np.eye(classes)[y.astype(int)] if classes else y[:, None]
     pending = [(0, splits.counts[0, 0].astype(float))]
@@ -216,7 +216,7 @@ def test_equally_good_features_are_chosen_equally_often():
 )
 def test_a_model_on_a_path_is_the_one_fitted_alone(learner, tune, classes):
     sample = batch(2, 50, 7, classes)
-    splits = KFold(3).plan(sample, stream(0, 2))
+    splits = KFold(3).procedure.scheme.plan(sample, stream(0, 2))
     together = fit(learner, sample, splits, tune)
     for c, place in enumerate(np.ndindex(*map(len, tune.values()))):
         own = learner.updated({key: tune[key][i] for key, i in zip(tune, place, strict=True)})
@@ -231,7 +231,7 @@ def test_a_model_on_a_path_is_the_one_fitted_alone(learner, tune, classes):
 def test_a_fit_depends_on_its_own_training_rows_alone(learner, seed, classes, n):
     sample = batch(3, n, 5, classes, seed)
     sample = replace(sample, x=sample.x.round(1))
-    splits = LooBootstrap(3).plan(sample, stream(seed, 3))
+    splits = LooBootstrap(3).procedure.scheme.plan(sample, stream(seed, 3))
     expected = outputs(fit(learner, sample, splits), sample.x, classes)[1, 2]
     own, split = sample.take(slice(1, 2)), splits.take(slice(1, 2)).select(slice(2, 3))
     held_out = split.counts[:, 0] == 0
@@ -246,7 +246,7 @@ def test_a_fit_depends_on_its_own_training_rows_alone(learner, seed, classes, n)
 def test_counts_act_as_repeated_rows(learner, monkeypatch):
     monkeypatch.setattr(Splits, "seeds", lambda *_: np.array([[7]], np.uint64))
     sample = batch(1, 60, 5, 2)
-    splits = LooBootstrap(2).plan(sample, stream()).select(slice(0, 1))
+    splits = LooBootstrap(2).procedure.scheme.plan(sample, stream()).select(slice(0, 1))
     rows = index_pairs(splits)[0][0]
     repeated = fit(learner, one(sample.x[0, rows], sample.y[0, rows], 2))
     counted = fit(learner, sample, splits)

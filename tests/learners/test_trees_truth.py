@@ -61,7 +61,7 @@ def test_steps_under_the_sine_match_quadrature():
 def test_the_exact_truth_is_that_of_a_large_test_sample(distribution, metric, steps, monkeypatch):
     sample = replace(distribution.draw(np.random.default_rng(1), 2, 60), stream=stream(0, 2))
     tune = {"max_depth": [2, None], "ccp_alpha": [0.0, 0.02]}
-    models = fit(Tree(), sample, KFold(2).plan(sample, stream(0, 2)), tune, steps)
+    models = fit(Tree(), sample, KFold(2).procedure.scheme.plan(sample, stream(0, 2)), tune, steps)
     exact, no_error = truth(distribution, sample, models, metric)
     monkeypatch.setattr(type(distribution), "law", lambda *_: None)
     sampled, error = truth(distribution, sample, models, metric, 30_000)

@@ -102,7 +102,7 @@ def test_weighted_fits_agree_with_scikit_learn(learner, reference, classes, atol
     sample = weighted(data(N, 3, classes), WEIGHTS)
     if learner.label == "boosting":
         reference.set_params(n_estimators=5)
-    x, y, splits = sample.x[0], sample.y[0], KFold(3).plan(sample, stream())
+    x, y, splits = sample.x[0], sample.y[0], KFold(3).procedure.scheme.plan(sample, stream())
     found = outputs(learner, sample, splits=splits)
     for ours, (train, _) in zip(found, index_pairs(splits), strict=True):
         reference.fit(x[train], y[train], sample_weight=WEIGHTS[train] / WEIGHTS.mean())

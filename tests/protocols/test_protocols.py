@@ -432,7 +432,9 @@ def test_tuning_inside_a_resample_keeps_copies_together():
 @given(st.integers(6, 40), st.integers(2, 6), st.booleans(), st.integers(0, 99))
 def test_folds_partition_the_rows_evenly(n, k, stratified, seed):
     sample = one(X[:n], LABELS[:n], 2)
-    pairs = index_pairs(p.KFold(k, stratified=stratified).plan(sample, stream(seed)))
+    pairs = index_pairs(
+        p.KFold(k, stratified=stratified).procedure.scheme.plan(sample, stream(seed))
+    )
     assert sorted(np.concatenate([test for _, test in pairs])) == list(range(n))
     assert all(sorted([*train, *test]) == list(range(n)) for train, test in pairs)
     assert np.ptp([len(test) for _, test in pairs]) <= 1
@@ -441,7 +443,9 @@ def test_folds_partition_the_rows_evenly(n, k, stratified, seed):
 
 @given(st.floats(0.1, 0.9), st.integers(0, 99))
 def test_a_stratified_holdout_keeps_the_class_shares(fraction, seed):
-    ((_, test),) = index_pairs(p.Holdout(fraction, stratified=True).plan(CLASSES, stream(seed)))
+    ((_, test),) = index_pairs(
+        p.Holdout(fraction, stratified=True).procedure.scheme.plan(CLASSES, stream(seed))
+    )
     assert abs(LABELS[test].sum() - LABELS.mean() * len(test)) < 1
 
 
@@ -492,7 +496,7 @@ def test_own_splits_declare_their_smallest_training_set_and_their_gap():
         yield np.arange(n) < 5, [7]
 
     protocol, problem = p.SplitFunction(splits), Linear().problem(10)
-    assert protocol.workload(problem) == p.base.Workload(2, 20, 4)
+    assert protocol.procedure.workload(problem) == p.base.Workload(2, 20, 4)
     assert protocol.inner_folds(problem, 3) == p.Forward(3, gap=2)
 
 
@@ -501,4 +505,4 @@ def test_own_splits_declare_their_smallest_training_set_and_their_gap():
 )
 def test_a_malformed_split_is_refused(train, cause):
     with pytest.raises(InputError, match=cause):
-        p.SplitFunction(lambda n, rng: [(train, [5])]).workload(Linear().problem(10))
+        p.SplitFunction(lambda n, rng: [(train, [5])]).procedure.workload(Linear().problem(10))

@@ -21,7 +21,10 @@ SAMPLE = one(X, Y)
 
 
 def pairs(protocol, sample=SAMPLE):
-    return [(a.tolist(), b.tolist()) for a, b in index_pairs(protocol.plan(sample, stream()))]
+    return [
+        (a.tolist(), b.tolist())
+        for a, b in index_pairs(protocol.procedure.scheme.plan(sample, stream()))
+    ]
 
 
 def theirs(splitter):
@@ -41,10 +44,10 @@ def test_forward_splits_are_those_of_time_series_split(k, horizon, window, gap):
         expected = theirs(splitter)
     except ValueError:
         with pytest.raises(InputError):
-            forward.workload(Problem(90, 2))
+            forward.procedure.workload(Problem(90, 2))
         assume(False)
     assert pairs(forward) == expected
-    assert forward.workload(Problem(90, 2)).training_rows == len(expected[0][0])
+    assert forward.procedure.workload(Problem(90, 2)).training_rows == len(expected[0][0])
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -54,7 +57,7 @@ def test_growing_and_sliding_fits_are_those_of_scikit_learn(intercept, window):
     x = RNG.normal(size=(19, 150, 7)) + 100
     x[..., 1] = x[..., 0]
     sample = Sample(x, x[..., 2] + RNG.normal(size=(19, 150)))
-    splits = protocols.Forward(3, 48, window).plan(sample, stream(0, 19))
+    splits = protocols.Forward(3, 48, window).procedure.scheme.plan(sample, stream(0, 19))
     assert (splits.growing is None) == bool(window)
     models = fit(Ridge(1, intercept), sample, splits, {"penalty": [3, 0]})
     ours = models.predict(x, splits.test, "prediction")
