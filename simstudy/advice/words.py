@@ -64,6 +64,8 @@ def _error(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
     else:
         too_few = ", which is too few" if coverage < _LOW_COVERAGE else ""
         text += f" Its interval held the truth in {percent(coverage)} of the samples{too_few}."
+        if (share := float(own.get("open_limits", 0))) > 0:
+            text += f" It had an open limit in {percent(share)} of them."
     yield text
     if own["heavy_tails"]:
         yield "Rare samples give far larger errors than the rest, so this RMSE is itself unsure."

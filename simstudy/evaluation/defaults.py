@@ -50,7 +50,8 @@ def _folds(table: Table, problem: Problem, *, tuned: bool, quick: bool) -> Proto
     most, stratified = problem.groups or problem.n // 2, bool(problem.classes)
     if stratified and table.groups is None:  # so that each fold has every class
         most = min(most, max(int(np.bincount(table.y.astype(int)).min()), 3))
-    elif stratified:  # groups dealt at random leave a fold without a class that few of them have
+    elif stratified and table.groups is not None:
+        # Groups dealt at random leave a fold without a class that few of them have.
         classes = np.unique(np.column_stack([table.groups, table.y]), axis=0)[:, 1]
         stratified = bool(np.bincount(classes.astype(int)).min() < _GROUPS_OF_A_COMMON_CLASS)
     settings: dict[str, Any] = {

@@ -392,7 +392,13 @@ def evaluate(
     if X is None:
         raise InputError("There is no data. Give X and y, or a table and target=.")
     named = {"learner": learner, "protocol": protocol, "metrics": metrics, "steps": steps}
-    rest = {"tune": tune, "tune_metric": tune_metric, "groups": groups, "seed": seed, "out": out}
+    rest: dict[str, Any] = {
+        "tune": tune,
+        "tune_metric": tune_metric,
+        "groups": groups,
+        "seed": seed,
+        "out": out,
+    }
     rest |= {"weights": weights, "fit_params": fit_params, "versus": versus, "test": test}
     keys = given_keys(named | rest | options, KEYS)
     result = Evaluator.of(X, y, keys).run()

@@ -159,7 +159,7 @@ class _Examiner:
             {},
             _by_source_row(self.table, copies),
         )
-        sign = Sign("", copies * 1.0, count > _MANY_COPIES * len(copies))
+        sign = Sign("", copies.astype(float), count > _MANY_COPIES * len(copies))
         return found if self._matters(sign, found) else None
 
     def _ordering(self, sign: Sign | None, *, applied: bool) -> Finding | None:

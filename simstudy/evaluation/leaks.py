@@ -128,7 +128,7 @@ def _bands(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]
     for place in np.flatnonzero((runs > 1) & (runs <= len(rows) / 10)):
         sizes, name = (
             np.unique(ordered[:, place], return_counts=True)[1],
-            table.frame.columns[place],
+            table.encoder.features[place].name,
         )
         ranged = len(sizes) == runs[place] and len(rows) - sizes.max() >= 8
         if ranged and table.times is None and not kinds.is_named_as_measure(name):
@@ -141,7 +141,7 @@ def _parts(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]
     whole = [p for p, f in enumerate(features) if not (f.levels or np.isnan(cells[rows, p]).any())]
     if not 1 < len(whole) <= min(_MOST_SUMMED, len(rows) / 3):
         return
-    x, y = cells[np.ix_(rows, whole)], table.y[rows]
+    x, y = cells[rows][:, whole], table.y[rows]
     signs = np.clip(np.linalg.lstsq(x - x.mean(0), y - y.mean())[0].round(), -1, 1)
     if np.std(y - x @ signs) < 1e-3 * y.std():
         for place in np.flatnonzero(signs):

@@ -15,6 +15,7 @@ from simstudy.engine.compute import repeatable
 from simstudy.evaluation.defaults import suitable_protocol
 from simstudy.evaluation.intake import sample_of
 from simstudy.learners import Forest, Impute, Learner, Screen
+from simstudy.learners.steps import Step
 from simstudy.metrics import Brier, Squared
 from simstudy.protocols.standard_errors import corrected_error
 from simstudy.tables import Table
@@ -39,7 +40,7 @@ def _subset(table: Table) -> Table:
 
 def _run(table: Table, learner: Learner) -> Run:
     """One round of the splits that suit the table, by the Brier score or the squared error."""
-    sample, steps = sample_of(replace(table, weights=None)), {}
+    sample, steps = sample_of(replace(table, weights=None)), dict[str, Step]()
     if np.isnan(table.x).any() and not any(s.imputes for s in learner.preparation.values()):
         steps["impute"] = Impute()
     if sample.features > _MOST_FEATURES and learner is _FOREST:
@@ -69,7 +70,8 @@ def roles_matter(table: Table) -> bool:
     """
     table = _subset(table)
     order = np.random.default_rng(0).permutation(len(table.y))
-    groups, times = (None if role is None else role[order] for role in (table.groups, table.times))
+    groups = None if table.groups is None else table.groups[order]
+    times = None if table.times is None else table.times[order]
     shuffled = _run(replace(table, groups=groups, times=times).in_time_order(), _FOREST)
     tested = shuffled.outcome.tested
     assert tested is not None

@@ -94,4 +94,4 @@ class Comparing(Protocol):
         """A procedure of these arguments, with this protocol's tests and shared splits."""
         tests = [one for one in self.tests if self.test in (None, one.name)]
         tests = [users_test(self.test)] if callable(self.test) else tests
-        return Procedure(*components, tests=tests, shared_splits=self.splits, **settings)
+        return replace(Procedure(*components, **settings), tests=tests, shared_splits=self.splits)

@@ -34,7 +34,7 @@ class _WithInner(Shuffled, Protocol):
         """`key` sets the inner folds, and is refused if it was `given` beside `inner`."""
         if self.inner and given:
             raise InputError(f"{self.label}: {key} does nothing beside inner. Set inner.k instead.")
-        return self.inner and replace(self.inner.procedure, intervals=(), tests=())
+        return replace(self.inner.procedure, intervals=(), tests=()) if self.inner else None
 
 
 @dataclass(frozen=True)
