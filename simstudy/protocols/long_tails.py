@@ -86,7 +86,8 @@ def _of_features(tested: Predictions, predicted: Floats, errors: Floats, weight:
     for some in slices(x.shape[-1], max(BUDGET // errors.size, 1)):
         columns = np.ascontiguousarray(x[..., some].swapaxes(1, 2), float)
         if (missing := np.isnan(columns)).any():
-            columns = np.where(missing, np.fmin.reduce(columns, -1, keepdims=True), columns)
+            means = weighted_mean(np.nan_to_num(columns), ~missing * 1.0)
+            columns = np.where(missing, means[..., None], columns)
         lengths = _tail_length(columns) / _discount(tested.sample.n, 200)
         r, j = np.nonzero(lengths > _OF_FEATURE[0])
         varied = np.count_nonzero(np.diff(np.sort(columns[r, j])), axis=-1) >= _FEWEST_VALUES
@@ -146,6 +147,8 @@ def allowing_for_long_tails(
         trimmed = interval(_without_outliers(tested))[metric.higher_is_better]
         good = np.where(long & (sign * trimmed < sign * good), trimmed, good)
     if squared:
-        bad = np.where(tails.widening > 0, bad + tails.widening * (bad - value), bad)
-        bad = np.where(long, sign * np.inf, bad)
+        # A limit that few groups or times have already moved far out is not multiplied again.
+        loss = np.abs(value - metric.limits(0)[metric.higher_is_better])
+        reach = np.minimum(np.abs(bad - value), loss)
+        bad = np.where(long, sign * np.inf, bad + sign * tails.widening * reach)
     return (bad, good) if metric.higher_is_better else (good, bad)
