@@ -270,7 +270,7 @@ CONFIRMING = {
         "labels of that, 150": in_time(labels(0.95), 150, metrics=CLASSES),
         **{f"a panel of {number} years": years(number, 0.6, 0.6) for number in (7, 16)},
     },
-    # The constants of these two were not revised.
+    # The maps' constant was not revised. The slope's was, once, after these cases had been run.
     "slope": REVISING.pop("slope"),
     "maps": REVISING.pop("maps"),
 }

@@ -32,7 +32,7 @@ _OVERLAP_OF_DECISIONS = 0.25  # a loss of 0 or 1 jumps at the least change of a 
 _UNSEEN_GROUP = 5  # in mean losses, for groups whose rows share all of their error
 _MANY_GROUPS = 30  # by which that allowance has faded out
 _R2_SHORTFALL = 4  # over the number of rows
-_SLOPE_SHIFT = 0.5  # in standard errors
+_SLOPE_SHIFT = 0.75  # in standard errors
 _MOST_RATIO = 50  # of a limit to the estimate, beyond which it is left open
 
 
@@ -119,7 +119,7 @@ def limits(
     if isinstance(metric, CalibrationSlope) and not tested.paired:
         # The differences between the models flatten a pooled slope. And predictions that show no
         # signal may be shrunk almost to a constant, whose true slope can be of any size.
-        low, high = low + _SLOPE_SHIFT * found.error, high + _SLOPE_SHIFT * found.error
+        high = high + _SLOPE_SHIFT * found.error
         high = np.where(np.max(centres, 0) < found.error, np.inf, high)
     low, high = within_range((np.minimum(low, value), np.maximum(high, value)), tested, metric)
     known = np.isfinite(high - low) | (np.isfinite(found.error) & ~np.isnan(high - low))
