@@ -132,7 +132,7 @@ def test_the_serial_interval_uses_the_cosine_estimate_of_the_long_run_variance()
     assert 1 <= high / (losses.mean() * factor) < 1.01  # these errors hardly persist
     timed = replace(SAMPLE, times=X[None, :, 0] ** 2)
     outcome, _ = apply(protocols.Forward(60, 1), timed, learner="ridge", metric=["squared", "r2"])
-    assert np.ravel(outcome.estimates["squared"].interval) == pytest.approx(expected)
+    assert np.ravel(outcome.estimates["squared"].interval) == pytest.approx([low, high])
 
 
 PLACES = RNG.random((90, 2)) * [1000, 10]
