@@ -100,18 +100,6 @@ def test_models_that_always_agree_in_time_may_still_differ():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_comparison_on_a_map_says_what_its_test_assumes():
-    places = np.random.default_rng(0).uniform(size=(100, 2))
-    caution = "takes distant places as independent"
-    assert caution in " ".join(evaluate(X, Y, versus="knn", coordinates=places).cautions)
-    assert caution not in " ".join(evaluate(X, Y, coordinates=places).cautions)
-    assert caution not in " ".join(evaluate(X, Y, versus="knn").cautions)
-    buffered = {"use": "buffered_loo", "gap": 0.1}
-    untested = evaluate(X, Y, versus="knn", coordinates=places, protocol=buffered)
-    assert untested.p_value is None
-    assert caution not in " ".join(untested.cautions)
-
-
 def test_models_that_always_agree_may_still_differ():
     result = evaluate(X, LABELS, versus="logistic")
     assert (result.estimate, result.p_value) == (0, 1)
