@@ -99,7 +99,6 @@ def test_models_that_always_agree_in_time_may_still_differ():
     assert result.interval == pytest.approx(stats.t.interval(0.95, 7, 0, 1 / 80))
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_models_that_always_agree_may_still_differ():
     result = evaluate(X, LABELS, versus="logistic")
     assert (result.estimate, result.p_value) == (0, 1)
