@@ -18,10 +18,10 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy import Study
-from simstudy.engine.compute import batches, repeatable
-from simstudy.engine.plan import Plan
+from simstudy.engine.cell import repeatable
 from simstudy.learners import Columns
 from simstudy.learners.grid import Grid
+from simstudy.study.plan import StudyPlan
 
 LEVEL, TARGET, DEFAULT = 0.05, 0.065, "2 x 10 folds, `guarded_t`"
 NULLS = {
@@ -73,11 +73,11 @@ def rejections(task, learner, n, replicates, seed):
         steps=Columns((0, 1)),
         seed=seed,
     )
-    cell, rejected = Plan(study).jobs[0].cell, defaultdict(list)
+    cell, rejected = StudyPlan(study).jobs[0].cell, defaultdict(list)
     features = set(itertools.chain(*PAIRS.values()))
     grids = {own: Grid.of(study.learner, {}, {"columns": Columns(own)}) for own in features}
     with repeatable():
-        for first, batch in batches(cell, range(replicates), metrics):
+        for first, batch in cell.batches(range(replicates), metrics):
             learners = {own: replace(batch, grid=grid, truth=None) for own, grid in grids.items()}
             for label, (_, tests) in SPLITS.items():
                 step = cell.chunk_size(label)

@@ -21,7 +21,7 @@ from real_tables import TABLES
 import simstudy
 from simstudy import protocols as p
 from simstudy.core.arrays import Floats, slices
-from simstudy.engine.compute import batches, repeatable
+from simstudy.engine.cell import repeatable
 from simstudy.learners import Boosting, Forest, Logistic, Ridge
 from simstudy.study.study import job_at
 
@@ -85,7 +85,7 @@ def simulate(distribution: Any, **settings: Any) -> dict[tuple[str, str], Interv
     cell = job_at(simstudy.Study(distribution, **settings), {}).cell
     found = defaultdict(list)
     with repeatable():
-        for first, batch in batches(cell, range(settings["replicates"]), cell.metrics):
+        for first, batch in cell.batches(range(settings["replicates"]), cell.metrics):
             size = min(batch.sample.replicates, settings["replicates"] - first)
             for label in cell.protocols:
                 for some in slices(size, cell.chunk_size(label)):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from simstudy.analysis.claims import judge
     from simstudy.analysis.results import compare, summarise
     from simstudy.core.errors import InputError, RunError
-    from simstudy.evaluation.evaluating import evaluate
+    from simstudy.evaluation.evaluator import evaluate
     from simstudy.store.folder import load
     from simstudy.study.study import Study
     from simstudy.study.verifying import verify

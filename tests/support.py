@@ -7,12 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy import Study
+from simstudy.assessment.batch import Batch, Run
 from simstudy.config.cells import build_setup
-from simstudy.core.sample import Sample, Splits
 from simstudy.core.stream import Stream
-from simstudy.engine.batch import Batch, Run
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.grid import Grid
 from simstudy.protocols.validator import Validator
+from simstudy.targets import classes_or_numbers
 
 
 def run(*parts, out=None, **settings):
@@ -23,7 +25,9 @@ def one(x, y, classes=0, groups=None):
     """A batch of one sample."""
     x = np.asarray(x, float).reshape(len(y), -1)
     groups = None if groups is None else np.asarray(groups)[None]
-    return Sample(x[None], np.asarray(y, float)[None], classes, groups, stream())
+    return Sample(
+        x[None], np.asarray(y, float)[None], classes_or_numbers(classes), groups, stream()
+    )
 
 
 def stream(seed=0, replicates=1):

@@ -12,13 +12,13 @@ import pytest
 from support import stream
 
 from simstudy import InputError, Study
+from simstudy.assessment.batch import Batch
 from simstudy.config.build import as_part
 from simstudy.config.catalogue import PART_GROUPS, Catalogue
-from simstudy.config.describe import describe, fingerprint
-from simstudy.core.sample import Splits
+from simstudy.core.describe import describe, fingerprint
+from simstudy.data.splits import Splits
 from simstudy.distributions import Distribution, Linear
-from simstudy.engine.batch import Batch
-from simstudy.engine.compute import batches, compute, repeatable
+from simstudy.engine.cell import repeatable
 from simstudy.learners import Ridge
 from simstudy.metrics import Squared
 from simstudy.protocols import KFold
@@ -66,8 +66,8 @@ def job(group, name, tuned=False):
 @pytest.mark.parametrize(("group", "name"), options(*PART_GROUPS))
 def test_the_bits_are_the_same_however_the_work_is_cut(group, name):
     own = job(group, name)
-    whole = compute(own.cell, own.keys, range(4)).series
-    tail = compute(own.cell, own.keys, range(3, 4)).series
+    whole = own.cell.compute(own.keys, range(4)).series
+    tail = own.cell.compute(own.keys, range(3, 4)).series
     for key, columns in whole.items():
         assert np.isfinite(columns["estimate"]).any()
         for column, values in tail[key].items():
@@ -89,7 +89,7 @@ def test_a_part_survives_the_stored_configuration(group, name):
 @pytest.mark.parametrize(("group", "name"), options("learner", "step", "protocol"))
 def test_memory_stays_within_the_declared_workload(group, name):
     cell, (label,) = job(group, name).cell, job(group, name).keys
-    _, batch = next(batches(cell, range(1), cell.metrics))
+    _, batch = next(cell.batches(range(1), cell.metrics))
     some = slice(0, min(cell.chunk_size(label), 16))
     batch = replace(
         batch, sample=batch.sample.take(some), stream=batch.stream.take(some), truth=None

@@ -16,11 +16,11 @@ from simstudy.analysis.measures import MEASURES
 from simstudy.cli import main, report, simulate, suite
 from simstudy.config.build import built_in_settings
 from simstudy.config.catalogue import GROUPS, KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option
-from simstudy.config.describe import flatten
 from simstudy.config.overrides import STUDY_KEYS
+from simstudy.core.describe import flatten
 from simstudy.evaluation import evaluating, intake
-from simstudy.evaluation.evaluation import Evaluation
 from simstudy.evaluation.model import Model
+from simstudy.evaluation.result import Evaluation
 from simstudy.study.verifying import Verification
 
 PINNED = Path(__file__).parent / "fixtures" / "interface.txt"

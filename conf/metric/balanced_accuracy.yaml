@@ -4,7 +4,3 @@ balanced_accuracy:
   # threshold: null judges the model's own class
   # on: what the threshold applies to
   # pooled: true takes one value from the rows of all splits
-
-#: name: the balanced accuracy
-#: text: It is the mean recall of the classes present.
-#: pooled: One value is taken from the rows of all splits.

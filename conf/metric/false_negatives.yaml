@@ -3,6 +3,3 @@ false_negatives:
   _target_: simstudy.metrics.FalseNegatives
   # threshold: null judges the model's own class
   # on: what the threshold applies to
-
-#: name: the share of false negatives
-#: text: It is the share of all rows that are positive but predicted negative.

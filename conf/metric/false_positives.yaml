@@ -3,6 +3,3 @@ false_positives:
   _target_: simstudy.metrics.FalsePositives
   # threshold: null judges the model's own class
   # on: what the threshold applies to
-
-#: name: the share of false positives
-#: text: It is the share of all rows that are negative but predicted positive.

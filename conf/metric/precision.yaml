@@ -4,8 +4,3 @@ precision:
   # threshold: null judges the model's own class
   # on: what the threshold applies to
   # pooled: true takes one value from the rows of all splits
-
-#: name: the precision
-#: text: It is the share of predicted positives that are positive.
-#:   With more than two classes, it is the mean over the classes, each against the rest.
-#: pooled: One value is taken from the rows of all splits.

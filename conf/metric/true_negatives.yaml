@@ -3,6 +3,3 @@ true_negatives:
   _target_: simstudy.metrics.TrueNegatives
   # threshold: null judges the model's own class
   # on: what the threshold applies to
-
-#: name: the share of true negatives
-#: text: It is the share of all rows that are negative and predicted so.

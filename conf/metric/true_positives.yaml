@@ -3,6 +3,3 @@ true_positives:
   _target_: simstudy.metrics.TruePositives
   # threshold: null judges the model's own class
   # on: what the threshold applies to
-
-#: name: the share of true positives
-#: text: It is the share of all rows that are positive and predicted so.

@@ -5,7 +5,3 @@ blocked_kfold:
   # aggregate: auto pools per-row losses and averages the rest
   # test: with versus: corrected_dm, diebold_mariano, or a function
   # splits: another label, whose splits and fits this one shares
-
-#: name: blocked cross-validation
-#: text: Each of $k$ folds of consecutive times is tested on the model of the rows on both sides of
-#:   it [@bergmeir2012].

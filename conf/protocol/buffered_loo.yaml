@@ -3,8 +3,3 @@ buffered_loo:
   _target_: simstudy.protocols.BufferedLeaveOneOut
   # gap: a distance if the rows have places; otherwise a number of times
   # aggregate: auto pools per-row losses and averages the rest
-
-#: name: buffered leave-one-out cross-validation
-#: text: Each row is tested on the model of the rows further than $g$ from it: in distance if the
-#:   rows have places, and otherwise in time [@burman1994].
-#: gap: $g$

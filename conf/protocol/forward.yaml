@@ -7,10 +7,3 @@ forward:
   # aggregate: auto pools per-row losses and averages the rest
   # test: with versus: corrected_dm, diebold_mariano, or a function
   # splits: another label, whose splits and fits this one shares
-
-#: name: forward validation
-#: text: The sample ends with $k$ consecutive test periods, each tested on a model of earlier rows
-#:   [@tashman2000].
-#: horizon: Each period has % times.
-#: horizon=null: Each period has one in $k + 1$ of the times.
-#: window: A model is trained on at most % times.

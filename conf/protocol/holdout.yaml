@@ -4,6 +4,3 @@ holdout:
   # refit: false returns the tested model
   # test: with versus: mcnemar, paired_t, delong, or a function
   # splits: another label, whose splits and fits this one shares
-
-#: name: the holdout method
-#: text: A model is tested on $\mathrm{round}(f n)$ random rows, having been fitted to the others.

@@ -6,7 +6,3 @@ last_block:
   # aggregate: auto pools per-row losses and averages the rest
   # test: with versus: corrected_dm, diebold_mariano, or a function
   # splits: another label, whose splits and fits this one shares
-
-#: name: last-block validation
-#: text: The latest share $f$ of the times is tested on the model of the earlier ones
-#:   [@bergmeir2012].

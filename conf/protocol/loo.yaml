@@ -4,6 +4,3 @@ loo:
   # aggregate: auto pools per-row losses and averages the rest
   # test: with versus: corrected_t, guarded_t, paired_t, or a function
   # splits: another label, whose splits and fits this one shares
-
-#: name: leave-one-out cross-validation
-#: text: Each row is tested on the model fitted to all the others [@lachenbruch1968].

@@ -3,6 +3,3 @@ splitter:
   _target_: simstudy.protocols.Splitter
   # splitter: its parameters are keys too
   splitter: sklearn.model_selection.ShuffleSplit
-
-#: name: a splitter
-#: text: It has scikit-learn's interface [@pedregosa2011].

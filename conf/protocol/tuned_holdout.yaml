@@ -5,9 +5,3 @@ tuned_holdout:
   # inner: the protocol or criterion that chooses, such as loo, forward, gcv, oob or bic
   # test: with versus: mcnemar, paired_t, delong, or a function
   # splits: another label, whose splits and fits this one shares
-
-#: name: a holdout with tuning
-#: text: A random share $f$ of the rows is set aside. The candidate is chosen on the others, fitted
-#:   to them, and tested on that share.
-#: k:
-#: inner=null: The choice is made by cross-validation with {k} folds.

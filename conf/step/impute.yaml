@@ -2,6 +2,3 @@
 impute:
   _target_: simstudy.learners.Impute
   # inside: false learns it once from all rows
-
-#: name: mean imputation
-#: text: A missing value is replaced by the mean of its feature.

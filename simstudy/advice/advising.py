@@ -17,19 +17,19 @@ from simstudy.advice.description import DESCRIPTION_KEYS
 from simstudy.advice.experiment import Experiment
 from simstudy.advice.planning import Effort, Simulated
 from simstudy.advice.report import figure_names, write_advice
-from simstudy.advice.simulation import quietly
 from simstudy.advice.situations import Situation, situation_of
+from simstudy.advice.stand_in_study import quietly
+from simstudy.assessment.setup import Setup
 from simstudy.config.cells import as_rival
-from simstudy.config.describe import describe
 from simstudy.config.overrides import Config
+from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
 from simstudy.core.shell import command_line
-from simstudy.engine.cell import Setup
 from simstudy.evaluation.comparing import with_usual_test
 from simstudy.evaluation.defaults import question, suitable_protocol
 from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.findings import Finding
-from simstudy.evaluation.intake import (
+from simstudy.evaluation.recipes import (
     Recipe,
     completed_setup,
     given_keys,

@@ -3,11 +3,11 @@
 from dataclasses import fields, replace
 from typing import Any
 
+from simstudy.assessment.setup import Setup
 from simstudy.config.catalogue import Catalogue
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
 from simstudy.core.settings import Part
-from simstudy.engine.cell import Setup
+from simstudy.data.sample import Problem
 from simstudy.evaluation.cautions import optimism
 from simstudy.evaluation.defaults import suitable_protocol
 from simstudy.protocols import (

@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import power_of_two
 from simstudy.core.errors import RunError
-from simstudy.core.sample import Problem, Sample, Splits
-from simstudy.engine.cell import Setup
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.grid import Grid
 from simstudy.protocols import Protocol
 

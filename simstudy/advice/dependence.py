@@ -10,8 +10,8 @@ from scipy.special import ndtr
 from simstudy.advice.pool import Pool, correlated_normals, within_correlation
 from simstudy.advice.trend import Trend
 from simstudy.core.arrays import Floats, Ints, dense_ranks
-from simstudy.core.sample import Problem, Sample
-from simstudy.evaluation.intake import problem_of, sample_of
+from simstudy.data.sample import Problem, Sample
+from simstudy.evaluation.recipes import problem_of, sample_of
 from simstudy.tables import Table
 
 MOST_PLACED_ROWS = 2000

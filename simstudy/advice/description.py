@@ -9,10 +9,11 @@ import numpy as np
 from simstudy.advice.matching import true_score
 from simstudy.config.build import as_part
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
 from simstudy.core.settings import Part, count, number
+from simstudy.data.sample import Problem
 from simstudy.distributions import Distribution, Linear, TwoGaussians
 from simstudy.learners.grid import Grid
+from simstudy.targets import Classes, Numbers
 
 _SIGNALS = (0, 0.25, 0.5, 0.75, 1, 1.3, 1.6, 2, 2.5, 3, 4, 5, 7, 10, 20)
 _MEASURES = ("auc", "accuracy", "r2")
@@ -54,7 +55,7 @@ class Description(Part):
     def problem(self) -> Problem:
         assert self.n is not None
         assert self.features is not None
-        return Problem(self.n, self.features, 0 if self.r2 else 2)
+        return Problem(self.n, self.features, Numbers() if self.r2 else Classes())
 
     @property
     def prior(self) -> float:

@@ -11,14 +11,14 @@ from simstudy.advice.candidates import allows, is_mistake
 from simstudy.advice.matching import sampling_error
 from simstudy.advice.planning import ENOUGH_REPLICATES, Effort, Simulated
 from simstudy.advice.ranking import recommended, rows_needed
-from simstudy.advice.simulation import FEWEST_REPLICATES, MOST_REPLICATES, Simulation, quietly
 from simstudy.advice.situations import Situation, Source
+from simstudy.advice.stand_in_study import FEWEST_REPLICATES, MOST_REPLICATES, StandInStudy, quietly
+from simstudy.assessment.batch import Batch
+from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import power_of_two
 from simstudy.core.stream import Stream
 from simstudy.distributions import Distribution
-from simstudy.engine.batch import Batch
-from simstudy.engine.cell import Setup
-from simstudy.evaluation.intake import sample_of
+from simstudy.evaluation.recipes import sample_of
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -52,12 +52,12 @@ class Experiment:
         labels = self.simulated.setup.protocols
         return [label for label in labels if not is_mistake(label, self.asked)]
 
-    def _simulation(self, source: Distribution, n: int, **changes: Any) -> Simulation:
+    def _simulation(self, source: Distribution, n: int, **changes: Any) -> StandInStudy:
         setup = replace(self.simulated.setup, problem=source.problem(n), **changes)
         effort = self.effort
-        return Simulation(source, setup, self.situation.seed, effort.n_jobs, effort.progress)
+        return StandInStudy(source, setup, self.situation.seed, effort.n_jobs, effort.progress)
 
-    def _fitted(self) -> tuple[Simulation, bool]:
+    def _fitted(self) -> tuple[StandInStudy, bool]:
         """Also, whether there is time for the checks."""
         effort, each = self.effort, self.simulated.seconds_each
         simulation = self._simulation(self.source.at(1.0), self.n)

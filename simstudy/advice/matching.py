@@ -8,12 +8,13 @@ import numpy as np
 from simstudy.advice.stand_in import StandIn
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import RunError
-from simstudy.core.sample import Sample, Splits
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.distributions import Distribution
 from simstudy.distributions.truth import Truth
 from simstudy.evaluation.defaults import suitable_protocol
-from simstudy.evaluation.intake import sample_of
+from simstudy.evaluation.recipes import sample_of
 from simstudy.learners.base import Models
 from simstudy.learners.grid import Branch, Grid
 from simstudy.metrics import AUC, Brier, Metric, Squared, ZeroOne

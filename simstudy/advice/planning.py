@@ -7,13 +7,13 @@ from simstudy.advice.candidates import DEFAULT, allows, is_mistake, runnable
 from simstudy.advice.costs import Costs
 from simstudy.advice.matching import truth_rows
 from simstudy.advice.pool import pool_rows
-from simstudy.advice.simulation import FEWEST_REPLICATES
 from simstudy.advice.situations import Situation
+from simstudy.advice.stand_in_study import FEWEST_REPLICATES
 from simstudy.advice.substitutes import substituted
+from simstudy.assessment.setup import Setup
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Sample
 from simstudy.core.settings import Part, count, flag, number
-from simstudy.engine.cell import Setup
+from simstudy.data.sample import Sample
 
 _SAFE_N = 500
 _MOST_NUMBERS = 2**25

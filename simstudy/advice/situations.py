@@ -12,12 +12,12 @@ from simstudy.advice.description import DESCRIPTION_KEYS, Description
 from simstudy.advice.matching import matched
 from simstudy.advice.stand_in import StandIn
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part, count
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions import Distribution, FromTable
 from simstudy.evaluation.findings import Finding, examine, with_roles, without_columns
-from simstudy.evaluation.intake import (
+from simstudy.evaluation.recipes import (
     READING_KEYS,
     Recipe,
     part_from,

@@ -10,11 +10,12 @@ from scipy.special import entr, softmax
 from simstudy.advice.dependence import MOST_PLACED_ROWS, Independent, Placed, thinned
 from simstudy.advice.trend import Trend
 from simstudy.core.arrays import Floats, Ints
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import number
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.metrics.laws import ResidualLaw
 from simstudy.tables import Table
+from simstudy.targets import Classes, Numbers, Target
 
 _MOST_STRETCH = 0.15
 _LEAST_SIGNAL = 0.15
@@ -149,11 +150,11 @@ class StandIn(Distribution):
         return self.level + scale * self.strength * self.signal, scale * self.residuals
 
     @property
-    def _classes(self) -> int:
-        return 0 if self.priors is None else len(self.priors)
+    def _target(self) -> Target:
+        return Numbers() if self.priors is None else Classes(len(self.priors))
 
     def problem(self, n: int) -> Problem:
-        return replace(self.layout.problem(n), classes=self._classes)
+        return replace(self.layout.problem(n), target=self._target)
 
     def _targets(self, rows: Ints, luck: Floats) -> Floats:
         """At these rows of the pool, from uniform numbers of the same shape."""
@@ -167,7 +168,7 @@ class StandIn(Distribution):
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         drawn = self.layout.draw(rng, replicates, n)
         y = self._targets(drawn.rows, drawn.y)
-        return replace(drawn, y=y, classes=self._classes, rows=None)
+        return replace(drawn, y=y, target=self._target, rows=None)
 
     def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
         size -= size % max(sample.classes, 1)

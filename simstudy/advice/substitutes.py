@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.core.sample import Sample, Splits
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import Estimator, Learner
 from simstudy.learners.estimator import find_twin
 from simstudy.learners.grid import Branch, Grid

@@ -8,11 +8,13 @@ import numpy as np
 from scipy.special import log_softmax
 
 from simstudy.core.arrays import Floats, Ints, dense_ranks, slices
-from simstudy.core.places import flat_map
-from simstudy.core.sample import Sample, Splits
+from simstudy.data.places import flat_map
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import Boosting, Learner, Logistic, Ridge
 from simstudy.protocols.tiles import even_folds
 from simstudy.tables import Table
+from simstudy.targets import classes_or_numbers
 
 _FITTED_ROWS = 2000
 _LANDMARKS = 40
@@ -78,7 +80,10 @@ class _Training:
 
     def fit(self, shape: str, basis: _Basis, learner: Learner, key: str, values: Floats) -> _Fit:
         """With the value of the setting `key` that cross-validates best."""
-        sample, rows = Sample(basis(self.x)[None], self.y[None], self.classes), len(self.y)
+        sample, rows = (
+            Sample(basis(self.x)[None], self.y[None], classes_or_numbers(self.classes)),
+            len(self.y),
+        )
         output = "probability" if self.classes else "prediction"
         train = self.fold != np.arange(self.fold.max() + 1)[:, None]
         splits = Splits(rows, None, np.ones((1, *train.shape)), train[None].astype(np.uint16))

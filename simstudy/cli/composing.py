@@ -18,9 +18,9 @@ from simstudy.config.catalogue import (
     is_spec,
 )
 from simstudy.config.cell_interpolation import settled
-from simstudy.config.describe import flatten
 from simstudy.config.interpolation import marked
 from simstudy.config.overrides import default_study
+from simstudy.core.describe import flatten
 from simstudy.core.errors import InputError
 from simstudy.core.redaction import HIDDEN, is_secret
 

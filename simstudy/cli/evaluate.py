@@ -7,8 +7,8 @@ from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import composed
 from simstudy.core.errors import InputError
 from simstudy.engine.progress import heartbeat
-from simstudy.evaluation.evaluating import KEYS, Evaluator
-from simstudy.evaluation.intake import given_keys
+from simstudy.evaluation.evaluator import KEYS, Evaluator
+from simstudy.evaluation.recipes import given_keys
 from simstudy.evaluation.report import evaluation_blocks
 from simstudy.plotting.terminal import show
 

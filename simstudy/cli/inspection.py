@@ -3,9 +3,9 @@
 from simstudy.cli.arguments import Arguments
 from simstudy.core.errors import InputError
 from simstudy.core.imports import trusting
+from simstudy.engine.archiving import archived_modules
 from simstudy.store.folder import open_result
 from simstudy.study import verifying
-from simstudy.study.archiving import archived_modules
 from simstudy.study.study import Study
 
 _EXIT = {"identical": 0, "different": 1, "equal to rounding": 3}

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.analysis.results import summarise
 from simstudy.cli.arguments import Arguments
-from simstudy.config.describe import hide
 from simstudy.config.factors import as_list
 from simstudy.config.names import as_names
+from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, unknown
+from simstudy.engine.running import write_claims
 from simstudy.plotting.terminal import show
 from simstudy.store.files import Files
 from simstudy.store.folder import Folder, open_result
 from simstudy.study.report.terminal import print_summary
-from simstudy.study.running import write_claims
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -11,9 +11,10 @@ from simstudy.config.interpolation import as_yaml
 from simstudy.config.overrides import STUDY_KEYS, unknown_key
 from simstudy.core.errors import unknown
 from simstudy.core.shell import command_line
+from simstudy.engine import running
 from simstudy.engine.backends import Backend
-from simstudy.study import running
-from simstudy.study.forecasting import forecast
+from simstudy.engine.forecasting import forecast
+from simstudy.study.plan import StudyPlan
 from simstudy.study.study import Study
 
 _SWITCHES = ("overwrite", "report", "slides", "fail_fast", "progress", "copy_code")
@@ -73,12 +74,12 @@ def run(arguments: Arguments) -> int:
         print(as_yaml(study.describe()), end="")
         return 0
     if arguments.dry_run:
-        print(forecast(study, options.backend.workers))
+        print(forecast(StudyPlan(study), options.backend.workers))
         return 0
     if table := getattr(study.distribution, "table", None):
         print(table.describe())
     try:
-        dataset = running.run(study, options)
+        dataset = running.run(StudyPlan(study), options)
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(arguments.how_to_resume(options.out))
         raise

@@ -15,11 +15,11 @@ from simstudy.cli.simulate import RUN_KEYS, run_options, study_of
 from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError, RunError, cause
 from simstudy.core.shell import command_line
-from simstudy.engine.plan import Plan
+from simstudy.engine import running
 from simstudy.plotting.wording import one_line
 from simstudy.store.files import Files
-from simstudy.study import running
 from simstudy.study.figures.specs import check_specs
+from simstudy.study.plan import StudyPlan
 from simstudy.study.report.index import Entry, first_figure, index_files, tally, write_index
 from simstudy.study.study import Study
 
@@ -36,7 +36,7 @@ def _checked(arguments: Arguments, name: str, shared: Mapping[str, Any]) -> tupl
         for key in RUN_KEYS:  # the suite's own apply
             found.pop(key)
         study = study_of(found)
-        (plan := Plan(study)).layout()
+        (plan := StudyPlan(study)).layout()
         check_specs(study.figures, study.published, extras=bool(plan.with_extras))
     except InputError as error:
         raise InputError(f"In the study {name}: {error}") from None
@@ -60,7 +60,7 @@ def _run(name: str, study: Study, options: running.Options) -> Entry:
     assert options.out is not None
     entry = Entry(name, study.title or name, study.question, topic=study.topic)
     try:
-        dataset = running.run(study, options)
+        dataset = running.run(StudyPlan(study), options)
     except Exception as error:  # one study must not cost the others their results
         if options.fail_fast:
             raise
@@ -83,7 +83,7 @@ def suite(arguments: Arguments) -> int:
     studies = _studies(arguments, given)
     out, entries = Path(options.out or ""), []
     for name, (study, _) in studies.items():
-        Files(out / name).check(running.planned_files(Plan(study), out / name, options))
+        Files(out / name).check(running.planned_files(StudyPlan(study), out / name, options))
     Files(out).reserve(index_files(studies if options.report else ()))
     try:
         for number, (name, (study, command)) in enumerate(studies.items(), 1):

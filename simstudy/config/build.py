@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.config.catalogue import KEYED_GROUPS, OTHER_STEPS, Catalogue, built_in_option
-from simstudy.config.describe import ObjectSpec, describe
+from simstudy.core.describe import ObjectSpec, describe
 from simstudy.core.errors import InputError, cause, unknown
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import required_arguments

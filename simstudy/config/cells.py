@@ -2,27 +2,36 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from simstudy.assessment.cell import AssessmentCell
+from simstudy.assessment.setup import MOST_CANDIDATES, Setup
 from simstudy.config.build import as_part, instantiate, labelled, separated
-from simstudy.config.describe import describe, fingerprint, hide, is_ambiguous
 from simstudy.config.factors import Level, as_list, cell_settings, grid_cells
 from simstudy.config.overrides import Config, Counts, has_setting, set_key, settings_of
+from simstudy.core.describe import describe, fingerprint, hide, is_ambiguous
 from simstudy.core.errors import InputError, unknown
-from simstudy.core.sample import Problem
-from simstudy.engine.cell import MOST_CANDIDATES, Cell, Setup
-from simstudy.engine.compute import Keys
+from simstudy.data.sample import Problem
+from simstudy.engine.cell import Keys
 from simstudy.engine.memory import require
-from simstudy.engine.plan import CheckedCell
-from simstudy.learners import Logistic, Ridge
+from simstudy.engine.schedule import Job
 from simstudy.learners.grid import Grid
 from simstudy.learners.steps import with_imputation
-from simstudy.metrics import Brier, Metric, Squared, ZeroOne
-from simstudy.metrics.macro import for_classes
+from simstudy.metrics import Metric
 from simstudy.protocols import Protocol
 from simstudy.protocols.rules import TuneRule
 from simstudy.store.dataset import as_text
+from simstudy.targets import Target
+
+
+@dataclass(frozen=True)
+class StudyJob(Job):
+    """A cell that can run, and what its results are stored under."""
+
+    cell: AssessmentCell
+    distribution_key: str = ""  # cells that share it share a Bayes risk
+    candidates: Any = None  # the settings of each candidate, as plain data
 
 
 def parts(group: str, value: Any) -> dict[str, Any]:
@@ -101,17 +110,13 @@ def _grid(learner: Any, steps: Any, tune: Any, *, has_missing: bool) -> Grid:
     return Grid.of(learner, as_tune(tune), with_imputation(steps) if has_missing else steps)
 
 
-def usual_loss(problem: Problem) -> Any:
-    return ZeroOne() if problem.classes else Squared()
-
-
-def tuning_metrics(named: Mapping[str, Metric]) -> dict[str, Metric]:
+def tuning_metrics(named: Mapping[str, Metric], target: Target) -> dict[str, Metric]:
     """What may choose among candidates if `tune_metric` is not given, in order of preference.
 
     The user's own metrics come first, then a proper score, and last the error rate, for learners
     that give no probabilities.
     """
-    usual = {metric.label: metric for metric in (Squared(), Brier(), ZeroOne())}
+    usual = parts("metric", list(dict.fromkeys([target.proper_score, target.metrics[0]])))
     own = {label: metric for label, metric in named.items() if metric.selects}
     return own | {label: metric for label, metric in usual.items() if label not in named}
 
@@ -132,26 +137,22 @@ def _with_tune_metric(setup: Setup, given: Any, named: Mapping[str, Metric]) -> 
     offered = [
         named[one] if isinstance(one, str) and one in named else as_part("metric", one)
         for one in ([] if given is None else as_list(given))
-    ] or list(tuning_metrics(named).values())
-    offered = [for_classes(metric, setup.problem.classes) for metric in offered]
+    ] or list(tuning_metrics(named, setup.problem.target).values())
+    offered = [metric.for_target(setup.problem.target) for metric in offered]
     fallback = setup.tune_metric if given is None else offered[0]  # `check` then gives the cause
     return replace(setup, tune_metric=next((m for m in offered if _can_choose(m, setup)), fallback))
-
-
-def usual_learner(problem: Problem) -> Any:
-    return Logistic() if problem.classes else Ridge()
 
 
 def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: bool = False) -> Setup:
     """From the keys of the learners, their tuning, the protocols and metrics; not yet checked."""
     learner = config.get("learner")
-    learner = usual_learner(problem) if learner is None else as_part("learner", learner)
+    learner = as_part("learner", problem.target.learner if learner is None else learner)
     grid = _grid(learner, config.get("step"), config.get("tune"), has_missing=has_missing)
     versus, tuned = None, bool(config.get("tune"))
     if rival := as_rival(config.get("versus")):
         versus = _grid(rival["use"], rival["step"], rival["tune"], has_missing=has_missing)
         tuned |= bool(rival["tune"])
-    loss = usual_loss(problem)
+    loss = as_part("metric", problem.target.metrics[0])
     named = parts("metric", config.get("metric"))
     if config.get("tune_metric") is not None and not tuned:
         raise InputError("tune_metric does nothing without tune. Add a grid, or leave it out.")
@@ -164,7 +165,7 @@ def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: boo
     if config.get("test") is not None and versus is None:
         raise InputError("test compares two learners. Add versus=LEARNER.")
     protocols = with_test(protocols, config.get("test"))
-    metrics = {k: for_classes(m, problem.classes) for k, m in (named or {loss.label: loss}).items()}
+    metrics = {k: m.for_target(problem.target) for k, m in (named or {loss.label: loss}).items()}
     setup = Setup(grid, protocols, metrics, loss, problem, tune_rule=rule, versus=versus)
     if not setup.tuned and config.get("tune_metric") is None:
         return setup
@@ -200,7 +201,7 @@ def _branches(candidates: Grid) -> list[Any]:
     return [(branch.learner, list(branch.axes.items())) for branch in candidates.branches]
 
 
-def _series_keys(cell: Cell, n: int, levels: Mapping[str, Level]) -> Keys:
+def _series_keys(cell: AssessmentCell, n: int, levels: Mapping[str, Level]) -> Keys:
     """For each protocol and metric, a digest of all that shapes its replicates.
 
     Cells share the series whose keys are equal, so what no digest tells apart goes by its label.
@@ -226,13 +227,13 @@ def _series_keys(cell: Cell, n: int, levels: Mapping[str, Level]) -> Keys:
 
 def _checked(
     config: Config, index: tuple[int, ...], label: str, levels: Mapping[str, Level]
-) -> CheckedCell:
+) -> StudyJob:
     counts = Counts.of(config)
     source = as_part("distribution", config["distribution"])
     require(4 * counts.n * getattr(source, "dim", 1), f"A sample of n = {counts.n:,}", "n or dim")
     problem = replace(source.problem(counts.n), example=source.example)
     setup = build_setup(config, problem, has_missing=source.has_missing)
-    cell = Cell(
+    cell = AssessmentCell(
         **vars(setup),
         distribution=source,
         seed=counts.seed,
@@ -243,12 +244,10 @@ def _checked(
     cell.check()
     keys, candidates = _series_keys(cell, counts.n, levels), describe(cell.grid.settings)
     source_key = label if is_ambiguous(source) else fingerprint(source)
-    return CheckedCell(
-        cell, keys, counts.replicates, index, label, source_key, hide(candidates, {})
-    )
+    return StudyJob(cell, keys, counts.replicates, index, label, source_key, hide(candidates, {}))
 
 
-def checked_cells(study: Config) -> Iterator[CheckedCell]:
+def checked_cells(study: Config) -> Iterator[StudyJob]:
     """Each cell that `exclude` leaves. A swept setting that every cell lacks is an error."""
     lacking: dict[str, InputError | None] = {}
     chooses = False

@@ -11,26 +11,24 @@ from simstudy.config.build import as_part
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
 from simstudy.config.cell_interpolation import in_each_cell
 from simstudy.config.cells import (
+    StudyJob,
     as_rival,
     as_tune,
     checked_cells,
     parts,
     tuning_metrics,
-    usual_learner,
 )
-from simstudy.config.describe import Describer, hide
 from simstudy.config.factors import ALIASES, Level
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.config.overrides import CELL_KEYS, Config, Counts, overridden
+from simstudy.core.describe import Describer, hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part, flag, number, option, setting
 from simstudy.distributions import Distribution
-from simstudy.engine.plan import CheckedCell
 from simstudy.learners import Learner
 from simstudy.learners.grid import Tune
 from simstudy.learners.steps import Step
 from simstudy.metrics import Metric
-from simstudy.metrics.macro import for_classes
 from simstudy.protocols import Protocol
 from simstudy.store.dataset import check_factor_name, coordinate
 
@@ -115,7 +113,7 @@ class Design(Part):
         if learner is None or (isinstance(learner, Mapping) and learner.get("use", "") is None):
             sizes = (lv.settings.get("n") for levels in factors.values() for lv in levels)
             n = next((size for size in sizes if isinstance(size, int)), self.n)
-            usual = usual_learner(built["distribution"].problem(n))
+            usual = built["distribution"].problem(n).target.learner
             learner = {**(learner or {}), "use": usual}
         built["learner"] = as_part("learner", learner)
         built["factors"] = {
@@ -190,11 +188,11 @@ class Design(Part):
         design.yaml_files.update(self.yaml_files)
         return design
 
-    def cells(self) -> list[CheckedCell]:
+    def cells(self) -> list[StudyJob]:
         return self._cells
 
     @cached_property
-    def _cells(self) -> list[CheckedCell]:
+    def _cells(self) -> list[StudyJob]:
         return list(checked_cells(self.config()))
 
     def _stated_tune_metric(self) -> Any:
@@ -203,11 +201,15 @@ class Design(Part):
         if self.tune_metric is not None or not (self.tune or self.versus or swept & _TUNING):
             return self.tune_metric
         tuned = [checked.cell for checked in self.cells() if checked.cell.tuned]
-        labels = [
-            label
-            for label, metric in tuning_metrics(self.metrics).items()
-            if any(for_classes(metric, c.problem.classes) == c.tune_metric for c in tuned)
-        ]
+        labels = list(
+            dict.fromkeys(
+                label
+                for cell in tuned
+                for label, metric in tuning_metrics(self.metrics, cell.problem.target).items()
+                if metric.for_target(cell.problem.target) == cell.tune_metric
+            )
+        )
+        labels.sort(key=lambda label: (label not in self.metrics, label == "zero_one"))
         return labels if len(labels) > 1 else next(iter(labels), None)
 
     def levels(self) -> dict[str, list[Any]]:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from simstudy.config.build import with_defaults
-from simstudy.config.describe import flatten, hide, is_remark
 from simstudy.config.design import Design
 from simstudy.config.factors import as_factors, matches
+from simstudy.core.describe import DIGESTS, flatten, hide, is_remark
 from simstudy.core.errors import InputError
 from simstudy.core.imports import UntrustedError, trusting
 
@@ -16,8 +16,6 @@ _SHAPE_NO_REPLICATE = (
     *("replicates", "precision", "claims", "alpha", "multiplicity"),
     *("title", "question", "topic", "names", "math", "figures", "published"),
 )
-DIGESTS = ("_code_", "_state_", "_contents_")
-"""The remarks that stand for a user's code and data."""
 
 
 def covering(design: D, stored: Mapping[str, Any], metrics: Sequence[str], replicates: int) -> D:
@@ -31,7 +29,7 @@ def covering(design: D, stored: Mapping[str, Any], metrics: Sequence[str], repli
     config["replicates"] = max(design.replicates, replicates)
     config["protocol"] = stored["protocol"] | config["protocol"]
     if config["metric"] or stored["metric"]:
-        usual = "zero_one" if design.distribution.problem(design.n).classes else "squared"
+        usual = design.distribution.problem(design.n).target.metrics[0]
         earlier = stored["metric"] or {label: label for label in metrics}
         config["metric"] = earlier | (config["metric"] or {usual: usual})
     if design.tune_metric is None and list(asked["metric"]) != list(stored["metric"]):

@@ -6,7 +6,7 @@ from typing import Any
 
 from simstudy.config.build import with_defaults
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
-from simstudy.config.describe import map_leaves
+from simstudy.core.describe import map_leaves
 from simstudy.core.errors import InputError, cause
 
 Place = tuple[Any, ...]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from simstudy.config.describe import flatten
+from simstudy.core.describe import flatten
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.prose import with_formulas
 from simstudy.plotting.wording import level_text, one_line

@@ -149,7 +149,7 @@ def _has(config: Mapping[str, Any], name: str, level: Any) -> bool:
     if any(matches(own, [level]) for own in config["factors"].get(name, [])):
         return True
     if name == "metric" and not config.get(name):
-        return level in ("squared", "zero_one")  # one of them, by the task
+        return level in ("squared", "zero_one")  # the default, which depends on the target
     return name in ("protocol", "metric") and level in list(labelled(name, config.get(name)))
 
 

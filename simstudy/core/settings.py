@@ -103,21 +103,16 @@ def holds_part(spec: "Field[Any]") -> bool:
 
 @dataclass(frozen=True)
 class Part:
-    """A distribution, learner, step, protocol or metric."""
+    """A distribution, learner, step, protocol, metric or kind of target."""
 
     name: ClassVar[str] = ""
-
-    _voided_by: ClassVar[Mapping[str, tuple[str, Any]]] = {}
-    """For a method, the class attribute that promises something about it, and its safe value.
-
-    A subclass that overrides the method gets the safe value, unless it sets the attribute too.
-    """
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        for method, (trait, safe) in cls._voided_by.items():
-            if method in vars(cls) and trait not in vars(cls):
-                setattr(cls, trait, safe)
+    # For the methods section, with formulas as $...$ and citations as [@key]:
+    full_name: ClassVar[str] = ""  # a noun phrase, such as "the Brier score"
+    text: ClassVar[str] = ""  # the sentences that define it
+    symbols: ClassVar[Mapping[str, str]] = {}  # by setting, its symbol in `text`
+    # By setting, or by a pair of a setting and one value, a sentence with %(setting)s for values.
+    # A subclass adds to the `symbols` and the `wording` of its bases.
+    wording: ClassVar[Mapping[Any, str]] = {}
 
     def __post_init__(self) -> None:
         for spec in fields(self):
@@ -150,6 +145,10 @@ class Part:
         """The keys of the settings that are themselves parts, or may be."""
         declared = {spec.name for spec in fields(self) if holds_part(spec)}
         return declared | {k for k, value in self.settings().items() if isinstance(value, Part)}
+
+    def resolved(self) -> Self:
+        """With each setting that is `auto` replaced by the value that it stands for."""
+        return self
 
     def contents(self) -> str | None:
         """A digest of whatever shapes the results without being a setting, such as a file."""

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from simstudy.core.arrays import Floats, slices
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import Law, ResidualLaw
@@ -45,8 +45,13 @@ class Distribution(Part):
     by_replicate: ClassVar[bool] = False  # a draw is dear, so each replicate has its own stream
     composable: ClassVar[bool] = True  # `draw` gives rows that `shift` and `clustered` can use
     row_axis: ClassVar[int] = 1  # of the arrays that `draw` asks its generator for
-
-    _voided_by: ClassVar = dict.fromkeys(("draw", "sample", "inputs"), ("iid", False))
+    symbols = {"dim": "p", "noise": r"\sigma", "correlation": r"\rho", "informative": "q"}
+    wording = {
+        ("informative", None): "It has $q = p$.",
+        ("noise_df", None): "The noise is normal.",
+        "noise_df": "The noise is Student's $t$ with %(noise_df)s degrees of freedom, rescaled.",
+        "fixed_counts": "Each class has its expected count, rounded, in every sample.",
+    }
 
     @property
     def has_missing(self) -> bool:

@@ -13,15 +13,16 @@ from simstudy.core.arrays import Array, Floats, dense_ranks, slices
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import FunctionPart
-from simstudy.core.sample import Problem, Sample
-from simstudy.core.settings import flag, option
+from simstudy.core.settings import flag, setting
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.learners.adapter import Adapter
 from simstudy.learners.base import Learner
 from simstudy.learners.fitted import as_rows
 from simstudy.learners.linear import Constant
 from simstudy.learners.steps import Scale, Screen
+from simstudy.targets import TASKS, Classes, Target, as_task
 
 _PROBE_ROWS = 2000
 _MOST_CLASSES = 10
@@ -101,7 +102,7 @@ class Sampler(FunctionPart, Distribution):
     by_replicate = True
     row_axis = 0
 
-    task: str | None = option(None, "regression", "classification")
+    task: str | None = setting(None, as_task)
     joint: bool = flag(False)
 
     def _rows(self, x: Any, y: Any, n: int | None) -> tuple[Floats, Array]:
@@ -165,9 +166,15 @@ class Sampler(FunctionPart, Distribution):
         labels = np.unique(y)
         few = y.dtype.kind in "iu" and len(labels) <= _MOST_CLASSES
         looks_like_classes = y.dtype.kind not in "iuf" or few or len(labels) <= 2
-        if self.task == "regression" or not (self.task or looks_like_classes):
+        if not (self.task == "classification" if self.task else looks_like_classes):
             return labels[:0]
         return np.array([0, 1]) if set(labels.tolist()) <= {0, 1} else labels
+
+    @cached_property
+    def _target(self) -> Target:
+        if len(self._labels):
+            return Classes(len(self._labels))
+        return TASKS[self.task or "regression"].of(self._first.y.astype(float))
 
     def problem(self, n: int) -> Problem:
         x, _, groups, _ = self._probe(n + 5000 * self.joint)
@@ -178,7 +185,7 @@ class Sampler(FunctionPart, Distribution):
                 f"{self.label} returns missing or infinite values in y. Draw them anew."
             )
         distinct = 0 if groups is None else len(np.unique(groups[:n]))
-        return Problem(n, x.shape[1], len(self._labels), distinct)
+        return Problem(n, x.shape[1], self._target, distinct)
 
     def check_imputed(self, learners: Iterable[Learner]) -> None:
         """Refuse missing features that would reach a built-in learner, as none can take them."""
@@ -235,7 +242,7 @@ class Sampler(FunctionPart, Distribution):
             own = np.array([Population(test[0], self._coded(test[1]), dependent=True)], object)
         groups = None if groups is None else dense_ranks(groups[None, :n])
         y = self._coded(y[None, :n])
-        return Sample(x[None, :n].copy(), y, len(self._labels), groups, populations=own)
+        return Sample(x[None, :n].copy(), y, self._target, groups, populations=own)
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         return Sample.joined([self._one(rng, n) for _ in range(replicates)])

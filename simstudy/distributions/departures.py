@@ -6,8 +6,8 @@ from typing import Any, cast
 import numpy as np
 
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import count, number, setting
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.custom import Sampler
 from simstudy.distributions.regression import Linear
@@ -58,6 +58,17 @@ class Clustered(_Departure):
     """
 
     name = "clustered"
+    full_name = "rows clustered in sites"
+    text = (
+        "The rows are divided as evenly as possible among $G$ sites, which are their groups and "
+        "are new in each sample. Each random draw behind a row is the quantile of its own law at "
+        r"$\Phi(\sqrt{\tau} u + \sqrt{1 - \tau} v)$, where $u$ belongs to the site and $v$ to the "
+        "row, and both are standard normal. The truth is taken on independent rows."
+    )
+    symbols = {"sites": "G", "similarity": r"\tau"}
+    wording = {
+        "field": "Each row by itself follows %(field)s",
+    }
 
     sites: int = count(10)
     similarity: float = number(0.5, 0, 1)
@@ -83,6 +94,16 @@ class Shift(_Departure):
     """Rows from a `laboratory`, but for a `field_share`, and a model for use in the `field`."""
 
     name = "shift"
+    full_name = "a shifted population"
+    text = (
+        r"Of the $n$ rows, $\mathrm{round}(f n)$ come from the field and the others from the "
+        "laboratory. The truth is taken in the field."
+    )
+    symbols = {"field_share": "f"}
+    wording = {
+        "field": "The field follows %(field)s",
+        "laboratory": "The laboratory follows %(laboratory)s",
+    }
 
     field: Distribution = setting(Linear(offset=1.0), _source)
     laboratory: Distribution = setting(Linear(noise=0.5), _source)
@@ -100,8 +121,9 @@ class Shift(_Departure):
             )
         if laboratory != field:
             raise InputError(
-                f"shift: the laboratory has {laboratory.features} features for {laboratory.task}, "
-                f"and the field {field.features} for {field.task}. Make them agree."
+                f"shift: the laboratory has {laboratory.features} features for "
+                f"{laboratory.target.name}, and the field {field.features} for "
+                f"{field.target.name}. Make them agree."
             )
         return replace(field, groups=0)
 
@@ -110,4 +132,4 @@ class Shift(_Departure):
         sizes = (self.laboratory, n - outside), (self.field, outside)
         drawn = [source.draw(rng, replicates, size) for source, size in sizes if size]
         x, y = np.hstack([each.x for each in drawn]), np.hstack([each.y for each in drawn])
-        return Sample(x, y, drawn[0].classes)
+        return Sample(x, y, drawn[0].target)

@@ -6,8 +6,8 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, dot
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import count, number, option
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.metrics.laws import ResidualLaw
 
@@ -27,6 +27,26 @@ class SpatialField(Distribution):
     name = "spatial_field"
     composable = False
     by_replicate = True
+    full_name = "a spatial random field"
+    text = (
+        r"Each sample has a new map of independent standard Gaussian fields $c_1, \ldots, c_q$ and "
+        r"$u$, in each of which places at a distance $d$ correlate by $\exp(-(d / r)^2)$. The "
+        r"target is $y = s \sum_j c_j / \sqrt{q} + \tau u + e$, with independent $e \sim N(0, "
+        r"\sigma^2)$. The features are the two coordinates and $c_1, \ldots, c_q$."
+    )
+    symbols = {"range": "r", "covariates": "q", "signal": "s", "unexplained": r"\tau"}
+    wording = {
+        ("sampling", "uniform"): "The rows lie uniformly on the unit square.",
+        ("sampling", "clustered"): (
+            "The rows are divided evenly among %(clusters)s discs of radius %(cluster_radius)s, "
+            "which are their groups. They lie uniformly in their disc, and the discs uniformly "
+            "inside the unit square."
+        ),
+        "clusters": "",
+        "cluster_radius": "",
+        ("region", "same"): "The truth is taken over the whole square.",
+        ("region", "new"): "The truth is taken over the adjoining square, to the east.",
+    }
 
     range: float = number(0.2, 0.02, 10)
     covariates: int = count(2, 0)
@@ -73,7 +93,7 @@ class SpatialField(Distribution):
         x, mean = self.surface(seed, places)
         y = mean + self.noise * rng.standard_normal(n)
         return Sample(
-            x[None], y[None], 0, groups, places=places[None], populations=np.array([seed])
+            x[None], y[None], groups=groups, places=places[None], populations=np.array([seed])
         )
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:

@@ -7,14 +7,15 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from simstudy.core.arrays import Floats, dot
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import flag, fraction, number
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.features import GaussianFeatures, fixed_labels
 from simstudy.learners.base import Models
 from simstudy.learners.linear import LinearModels
 from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import ScoreLaw, normal_density
+from simstudy.targets import Classes
 
 
 def _smoothed(log_odds: Floats, sd: Floats | float, widest: float) -> Floats:
@@ -60,6 +61,14 @@ class LogisticLabels(Distribution, GaussianFeatures):
     name = "logistic_labels"
     integrates = True
     iid = composable = property(lambda self: not self.fixed_counts)
+    full_name = "a logistic model"
+    text = (
+        r"Each row has features $x \sim N(0, \Sigma)$ in $p$ dimensions, with $\Sigma_{ij} = "
+        r"\rho^{|i-j|}$, and the class $y = 1$ with probability $1 / (1 + \exp(-a - b^\top x))$. "
+        r"The first $q$ entries of $b$ are $s / \sqrt{q}$ and any others are 0; $a$ solves $P(y = "
+        r"1) = \pi$."
+    )
+    symbols = {"signal": "s", "prior": r"\pi"}
 
     signal: float = number(1.5, 0, 20)
     prior: float = fraction(0.5)
@@ -81,7 +90,7 @@ class LogisticLabels(Distribution, GaussianFeatures):
         return float(brentq(excess, -300, 300, xtol=1e-13))
 
     def problem(self, n: int) -> Problem:
-        return Problem(n, self.dim, 2)
+        return Problem(n, self.dim, Classes())
 
     def _probability(self, x: Floats) -> Floats:
         return expit(self.intercept + x @ (self.signal * self.direction))
@@ -92,7 +101,7 @@ class LogisticLabels(Distribution, GaussianFeatures):
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         if not self.fixed_counts:
-            return Sample(*self._independent(rng, replicates, n), 2)
+            return Sample(*self._independent(rng, replicates, n), Classes())
         y = fixed_labels(rng.random((replicates, n)), np.array([1 - self.prior, self.prior]))
         x, unfilled = np.empty((y.size, self.dim)), [np.flatnonzero(y == k) for k in (0, 1)]
         while any(map(len, unfilled)):  # each class's places take the next rows of that class
@@ -100,7 +109,7 @@ class LogisticLabels(Distribution, GaussianFeatures):
             for k, places in enumerate(unfilled):
                 rows = offered[labels == k][: len(places)]
                 x[places[: len(rows)]], unfilled[k] = rows, places[len(rows) :]
-        return Sample(x.reshape(replicates, n, -1), y.astype(float), 2)
+        return Sample(x.reshape(replicates, n, -1), y.astype(float), Classes())
 
     def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
         x = self.features(rng, size + size % 2)

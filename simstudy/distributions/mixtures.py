@@ -10,8 +10,8 @@ from scipy.special import logit, ndtr
 
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import count, flag, fraction, magnitude
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.features import GaussianFeatures, fixed_labels
 from simstudy.distributions.leaves import Leaves
@@ -20,6 +20,7 @@ from simstudy.learners.linear import LinearModels
 from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import DiscreteLaw, Law, ScoreLaw, normal_density
+from simstudy.targets import Classes
 
 
 class Components(NamedTuple):
@@ -72,7 +73,7 @@ class GaussianClasses(Distribution, GaussianFeatures):
         raise NotImplementedError
 
     def problem(self, n: int) -> Problem:
-        return Problem(n, self.dim, len(self.components.priors))
+        return Problem(n, self.dim, Classes(len(self.components.priors)))
 
     def _at(self, rng: np.random.Generator, component: Ints) -> Floats:
         x = self.features(rng, *component.shape)
@@ -87,10 +88,14 @@ class GaussianClasses(Distribution, GaussianFeatures):
                 len(self.components.means) // classes,
             )
             cluster = (rng.random(u.shape) * clusters).astype(np.int64) % clusters
-            return Sample(self._at(rng, labels + classes * cluster), labels.astype(float), classes)
+            return Sample(
+                self._at(rng, labels + classes * cluster), labels.astype(float), Classes(classes)
+            )
         component = sum(u >= edge for edge in np.cumsum(self.components.weights)[:-1])
         assert isinstance(component, np.ndarray)
-        return Sample(self._at(rng, component), (component % classes).astype(float), classes)
+        return Sample(
+            self._at(rng, component), (component % classes).astype(float), Classes(classes)
+        )
 
     def likelihoods(self, x: Floats) -> Floats:
         """(K, M): p(x | class) at x (M, p), up to a factor for each row."""
@@ -131,6 +136,14 @@ class TwoGaussians(GaussianClasses):
 
     name = "two_gaussians"
     integrates = True
+    full_name = "two Gaussian classes"
+    text = (
+        r"Each row has the class $y = 1$ with probability $\pi$, and otherwise $y = 0$. Its $p$ "
+        r"features are $N(m, \Sigma)$ in class 1 and $N(-m, \Sigma)$ in class 0, with $\Sigma_{ij} "
+        r"= \rho^{|i-j|}$. The first $q$ entries of $m$ are $\Delta / (2 \sqrt{q})$ and any others "
+        "are 0."
+    )
+    symbols = {"separation": r"\Delta", "prior": r"\pi"}
 
     separation: float = magnitude(2.0)
     prior: float = fraction(0.5)
@@ -158,6 +171,18 @@ class Mixture(GaussianClasses):
     """
 
     name = "mixture"
+    full_name = "a Gaussian mixture"
+    text = (
+        "Each row comes from one of $J = K L$ equally likely clusters, $L$ for each of $K$ "
+        r"classes. Cluster $c = 0, \ldots, J - 1$ has the class $c$ modulo $K$, and its $p$ "
+        r"features are $N(m_c, \Sigma)$ with $\Sigma_{ij} = \rho^{|i-j|}$. The mean is $m_c = r "
+        r"(\cos \theta_c, \sin \theta_c, 0, \ldots, 0)$, with $\theta_c = 2 \pi (c + 1/2) / J$ and "
+        r"$r = \Delta / (2 \sin(\pi / J))$."
+    )
+    symbols = {"classes": "K", "clusters": "L", "separation": r"\Delta"}
+    wording = {
+        "informative": "",
+    }
 
     dim: int = count(2, 2, maximum=10**5)
     classes: int = count(2, 2)

@@ -9,8 +9,8 @@ from numpy.polynomial.legendre import leggauss
 from scipy.special import ndtr
 
 from simstudy.core.arrays import Floats, Ints
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import magnitude, number
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.features import GaussianFeatures
 from simstudy.distributions.leaves import Cumulative, Leaves
@@ -104,6 +104,14 @@ class Linear(Additive, GaussianFeatures):
 
     name = "linear"
     iid = True
+    full_name = "a linear model"
+    text = (
+        r"Each row has features $x \sim N((\mu, \ldots, \mu), \Sigma)$ in $p$ dimensions, with "
+        r"$\Sigma_{ij} = \rho^{|i-j|}$, and the target $y = b^\top x + e$. The first $q$ entries "
+        r"of $b$ are $s / \sqrt{q}$ and any others are 0. The noise $e$ is independent of $x$, "
+        r"with mean 0 and standard deviation $\sigma$."
+    )
+    symbols = {"signal": "s", "offset": r"\mu"}
 
     signal: float = magnitude(1.0)
     _: KW_ONLY
@@ -152,6 +160,11 @@ class Sine(Additive):
 
     name = "sine"
     iid = True
+    full_name = "a sine curve"
+    text = (
+        r"Each row has one feature $x$, uniform on $[0, 1]$, and the target $y = \sin(2 \pi x) + "
+        r"e$. The noise $e$ is independent of $x$, with mean 0 and standard deviation $\sigma$."
+    )
 
     noise: float = magnitude(0.3)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, dot
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import count, number, setting
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.learners.base import Models
 from simstudy.learners.linear import LinearModels
@@ -84,6 +84,38 @@ class Autoregressive(Distribution):
     name = "autoregressive"
     composable = False
     integrates = property(lambda self: self.stationary)
+    full_name = "an autoregressive series"
+    text = (
+        r"Each sample is one series $y_t = z_t + A \sin(2 \pi t / T) + \delta t$, where $z_t = "
+        r"\sum_i \phi_i z_{t-i} + e_t + \sum_j \theta_j e_{t-j}$ and the $e_t$ are independent "
+        r"$N(0, \sigma^2)$. It starts in its stationary law, or at 0 if it has a unit root. Row $t "
+        r"= 0, \ldots, n - 1$ has the features $y_{t-1}, \ldots, y_{t-L}$ and the target $y_t$. "
+        "The truth is the expected one-step loss, averaged over the season; with drift or a unit "
+        "root, it is that over the $h$ rows that follow the sample. Coefficients that are not "
+        r"stated are 0, but if none is stated or drawn then $\phi_1 = 0.5$."
+    )
+    symbols = {
+        "coefficients": r"\phi",
+        "moving_average": r"\theta",
+        "lags": "L",
+        "season": "A",
+        "period": "T",
+        "drift": r"\delta",
+        "horizon": "h",
+    }
+    wording = {
+        ("lags", None): r"$L$ is the number of coefficients $\phi_i$, and at least 1.",
+        ("order", 0): "",
+        ("ma_order", 0): "",
+        "order": (
+            r"Each series draws its own $\phi$: the polynomial $1 - \sum_i \phi_i B^i$ has "
+            "%(order)s real roots, each of either sign and of a size uniform on $[1.1, 5]$."
+        ),
+        "ma_order": (
+            r"Each series draws its own $\theta$: the polynomial $1 + \sum_j \theta_j B^j$ has "
+            "%(ma_order)s real roots, each of either sign and of a size uniform on $[1.1, 5]$."
+        ),
+    }
 
     coefficients: tuple[float, ...] | None = setting(None, _terms)
     lags: int | None = count(None)

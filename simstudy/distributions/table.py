@@ -8,8 +8,8 @@ import numpy as np
 
 from simstudy.core.arrays import Ints, dense_ranks
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import count
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.tables import Reading, Table, load_table
 
@@ -38,6 +38,26 @@ class FromTable(Distribution, Reading):
 
     name = "table"
     composable = False
+    full_name = "a table of data"
+    text = (
+        "A table serves as the population. Each sample is drawn from it without replacement, and "
+        "the truth is taken on rows that were not drawn. Missing features, if any, get the mean "
+        "of the training rows."
+    )
+    wording = {
+        "data": "The table is %(data)s.",
+        "target": "The target is its column %(target)s.",
+        "groups": (
+            "The column %(groups)s gives each row's group. Unless rows are drawn by time, whole "
+            "groups are drawn, and the truth is taken on the others."
+        ),
+        "time": (
+            "By the column %(time)s, each sample is a random window of consecutive rows, and the "
+            "truth is taken on the times that follow: as many as the horizon, or else a fifth as "
+            "many as the window has."
+        ),
+        ("encoding", "utf-8"): "",
+    }
 
     data: Any = None
     horizon: int | None = count(None)
@@ -61,7 +81,7 @@ class FromTable(Distribution, Reading):
 
     def problem(self, n: int) -> Problem:
         table = self.table
-        shape = Problem(n, table.x.shape[1], len(table.labels))
+        shape = Problem(n, table.x.shape[1], table.kind)
         if table.places is not None:
             shape = replace(shape, coordinates=table.places.shape[1])
         if table.times is not None:
@@ -123,7 +143,7 @@ class FromTable(Distribution, Reading):
         return Sample(
             table.x[rows],
             table.y[rows],
-            len(table.labels),
+            table.kind,
             groups,
             rows=rows,
             times=None if table.times is None else table.times[rows],

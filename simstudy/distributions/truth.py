@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from simstudy.core.arrays import BUDGET, Floats, Ints, dot, power_of_two, ratio, slices
-from simstudy.core.sample import Sample
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric, Output

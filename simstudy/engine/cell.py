@@ -1,256 +1,59 @@
-"""One cell of a study: checked parts, and the units in which its replicates are computed.
+"""All that the core knows of one cell of a study."""
 
-- A *block* of replicates is drawn together, from one random stream.
-- A *batch* is those replicates of a block that share one fit to all rows, and their test samples.
-- A *chunk* is those replicates of a batch that one protocol works on at once.
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 
-Their sizes depend on nothing but the cell and one protocol, and a chunk is always computed whole.
-So no bit depends on the other protocols, the metrics, the number of replicates or the workers.
-"""
+import numpy as np
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
-from typing import ClassVar
+from simstudy.analysis.series import Series
+from simstudy.store.records import Checkpoint, Columns
 
-from simstudy.core.arrays import BUDGET, power_of_two
-from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
-from simstudy.distributions.base import Distribution
-from simstudy.distributions.truth import KEPT_NUMBERS
-from simstudy.engine.memory import require
-from simstudy.learners.base import Learner
-from simstudy.learners.grid import Grid
-from simstudy.metrics.base import Metric
-from simstudy.protocols.base import Protocol
-from simstudy.protocols.procedure import Procedure
-from simstudy.protocols.rules import TuneRule
-from simstudy.protocols.schemes import Workload
-
-MOST_CANDIDATES = 10_000
+Keys = Mapping[str, Mapping[str, str]]
+"""The keys of some series, by method and then by estimand. In model assessment these are the
+protocol and the metric."""
 
 
-def block_size(problem: Problem) -> int:
-    """Replicates that are drawn together. Changing this changes every stored number."""
-    return min(power_of_two(2**19 / (problem.n * (problem.features + 1))), 4096)
+class Cell(ABC):
+    """One level of every factor. It is pickled to the workers. Define `compute`."""
 
+    @abstractmethod
+    def compute(self, keys: Keys, replicates: range) -> Checkpoint:
+        """The columns of these series, such as `status`, `estimate` and `truth`.
 
-@dataclass(frozen=True)
-class Setup:
-    """What is fitted, scored and split: all that a simulation shares with an evaluation.
+        A replicate's numbers must not depend on the other series or replicates asked for.
+        """
 
-    With `versus`, a second learner's candidates, every estimate is that of a difference.
-    """
+    def series(self, method: str, estimand: str, columns: Columns) -> Series:
+        """The stored columns, as `precision` judges them."""
+        return Series(columns)
 
-    grid: Grid
-    protocols: Mapping[str, Protocol]
-    metrics: Mapping[str, Metric]
-    tune_metric: Metric
-    problem: Problem
-    _: KW_ONLY
-    tune_rule: TuneRule = field(default_factory=TuneRule)
-    versus: Grid | None = None
-
-    intervals_of_tests: ClassVar[bool] = False  # a difference gets its t test's own interval
+    def chunk_size(self, method: str) -> int:
+        """The replicates, a power of two, that cost no more together than one of them does."""
+        return 1
 
     @property
-    def procedures(self) -> dict[str, Procedure]:
-        return {label: protocol.procedure for label, protocol in self.protocols.items()}
-
-    @property
-    def grids(self) -> list[Grid]:
-        return [self.grid] if self.versus is None else [self.grid, self.versus]
-
-    @property
-    def candidates(self) -> list[Learner]:
-        """Of both learners, if there are two."""
-        return [candidate for grid in self.grids for candidate in grid.candidates]
-
-    @property
-    def tuned(self) -> bool:
-        return any(len(grid) > 1 for grid in self.grids)
-
-    @cached_property
-    def fitted_by(self) -> dict[str, str]:
-        """For each protocol, the first label that makes the very same fits."""
-        made = {k: (own.shared_splits or k, own.fits) for k, own in self.procedures.items()}
-        return {
-            label: next(k for k in made if made[k] is own or made[k] == own)
-            for label, own in made.items()
-        }
-
-    @cached_property
-    def workloads(self) -> dict[str, Workload]:
-        return {label: own.workload(self.problem) for label, own in self.procedures.items()}
-
-    def numbers(self, label: str) -> int:
-        """About how many numbers one replicate of a protocol passes through."""
-        work, one_out = self.workloads[label], self.workloads[label].leaves_one_out
-        return max(
-            work.splits * grid.size(self.problem, leaves_one_out=one_out)
-            + work.predictions * len(grid)
-            for grid in self.grids
-        )
-
-    def test_name(self, label: str, metric: str) -> str:
-        test = self.protocols[label].procedure.test(
-            self.metrics[metric], weighted=self.problem.weighted
-        )
-        return test.name if test and self.versus is not None else ""
-
-    def nominal_level(self, label: str) -> float | None:
-        """The p-value below which a protocol's test rejects; None without a comparison."""
-        confidence = self.protocols[label].procedure.confidence
-        return None if self.versus is None else round(1 - confidence, 12)
-
-    def check(self) -> None:
-        """Refuse, before any work, whatever cannot run."""
-        problem, candidates = self.problem, max(map(len, self.grids))
-        if candidates > MOST_CANDIDATES:
-            raise InputError(
-                f"tune has {candidates:,} candidates, and the limit is {MOST_CANDIDATES:,}. "
-                "List fewer values."
-            )
-        what = f"n = {problem.n:,} with {problem.features:,} features"
-        workspace = max(candidate.workspace(problem) for candidate in self.candidates)
-        require(workspace, what, "n, the features, or the size of the model")
-        smallest = min(work.training_rows for work in self.workloads.values())
-        metrics = list(self.metrics.values())
-        if self.tuned:
-            metrics.append(self.tune_metric)
-        for candidate in self.candidates:
-            candidate.check(replace(problem, n=smallest))
-        if problem.weighted:
-            self._check_weights()
-        for metric in metrics:
-            metric.check(problem)
-            for candidate in self.candidates:
-                if not candidate.gives_once_fitted(metric.needs, problem):
-                    raise InputError(
-                        f"The metric {metric.label} needs a {metric.needs}, which the learner "
-                        f"{candidate.label} does not give. Change the metric or the learner."
-                    )
-        if not self.tune_metric.selects:
-            raise InputError(
-                f"tune_metric={self.tune_metric.label} cannot select: neither more nor less of it "
-                "is better. Use log_loss or brier."
-            )
-        for label, protocol in self.protocols.items():
-            self._check_protocol(label, protocol)
-            outputs = self.workloads[label].predictions * candidates
-            require(
-                6 * outputs,
-                f"{label} with n = {problem.n:,} and {candidates:,} candidates",
-                f"n, tune, or the splits of protocol.{label}",
-            )
-
-    def _check_weights(self) -> None:
-        for candidate in self.candidates:
-            if not candidate.takes_weights(self.problem.classes):
-                raise InputError(
-                    f"The learner {candidate.label} cannot take weights. Use another built-in "
-                    "learner, or an estimator whose fit has sample_weight."
-                )
-        for label, own in self.procedures.items():
-            chooses = not self.tuned or own.chooser(self.problem).estimator.takes_weights
-            tests = not own.tests or any(test.takes_weights for test in own.tests)
-            if not (own.estimator.takes_weights and chooses and tests):
-                raise InputError(
-                    f"{label} cannot take weights as it is set. Use protocol=kfold, holdout or "
-                    "nested, with their default settings."
-                )
-        if self.tuned and self.tune_rule != TuneRule():
-            raise InputError("Only tune_rule=best takes weights. Leave out one of the two.")
-
-    def _check_inference(self, protocol: Protocol) -> None:
-        """Refuse a test or a confidence level that would do nothing."""
-        procedure, settings, name = protocol.procedure, protocol.settings(), protocol.label
-        if test := settings.get("test", settings.get("outer.test")):
-            if self.versus is None:
-                raise InputError(f"{name}: test compares two learners. Add versus=LEARNER.")
-            if not any(map(procedure.test, self.metrics.values())):
-                raise InputError(
-                    f"{name}: test={test} does not suit {', '.join(self.metrics)}. Leave test out, "
-                    "for one that does."
-                )
-        used = procedure.intervals or (procedure.tests and self.versus is not None)
-        if not used and procedure.confidence != Procedure.confidence:
-            raise InputError(f"{name}: confidence does nothing without an interval.")
-
-    def _check_protocol(self, label: str, protocol: Protocol) -> None:
-        procedure, chooser = protocol.procedure, protocol.procedure.chooser(self.problem)
-        if not procedure.estimator.estimates_loss:
-            raise InputError(
-                f"{label} chooses among candidates, and estimates no loss. Use it inside another: "
-                f"protocol=nested protocol.nested.inner={protocol.label}."
-            )
-        procedure.check(self.metrics.values(), self.candidates)
-        self._check_inference(protocol)
-        if not self.tuned:
-            return
-        chooser.check([self.tune_metric], self.candidates, choosing=True)
-        if self.tune_rule.needs_spread:
-            if not chooser.estimator.has_fold_spread:
-                raise InputError(
-                    f"tune_rule=one_se needs the spread of folds, and {chooser.label} has none. "
-                    "Choose by kfold, or use tune_rule=best."
-                )
-            for grid in self.grids:
-                grid.flexibility  # noqa: B018  (it refuses candidates that have no order)
-
-
-@dataclass(frozen=True)
-class Cell(Setup):
-    """A setup, the distribution that it meets, and how its truth is found."""
-
-    distribution: Distribution
-    seed: int
-    truth_samples: int
-    against: str = "returned"
-    conditioned: bool = True
-
-    @property
-    def block_size(self) -> int:
-        return block_size(self.problem)
-
-    @property
-    def _samples_truth(self) -> bool:
-        return not (self.distribution.integrates and all(c.exact_truth for c in self.candidates))
-
-    @cached_property
     def batch_size(self) -> int:
-        if any(candidate.looped for candidate in self.candidates):
-            return 1
-        whole = max(grid.size(self.problem) + len(grid) * self.problem.n for grid in self.grids)
-        size = min(self.block_size, 8 * BUDGET // whole)
-        if self._samples_truth:
-            size = min(size, 64, KEPT_NUMBERS // (self.truth_samples * (self.problem.features + 3)))
-        return power_of_two(size)
+        """The replicates, a power of two, that share some work if they are computed together."""
+        return 1
 
-    def chunk_size(self, label: str) -> int:
-        if self.protocols[label].procedure.scheme.looped:
-            return 1
-        return min(self.batch_size, power_of_two(2 * BUDGET / self.numbers(label)))
+    def load(self) -> tuple[Hashable, float]:
+        """A family of cells, and a number that within it is proportional to a replicate's time."""
+        return None, 1.0
 
-    def conditionable(self, protocol: str, metric: str) -> bool:
-        """Whether a held-out score is here unbiased for the model that it tests."""
-        return (
-            self.conditioned
-            and self.distribution.iid
-            and self.metrics[metric].per_row
-            and self.protocols[protocol].procedure.conditionable
-            and (not self.tuned or self.protocols[protocol].procedure.tuning.nests)
-            and not any(candidate.leaks for candidate in self.candidates)
-        )
+    def fits(self) -> int:
+        """About how many models a replicate fits."""
+        return 1
 
-    def check(self) -> None:
-        super().check()
-        for label, protocol in self.protocols.items():
-            if self.against == "tested" and protocol.procedure.estimator.is_opaque:
-                raise InputError(
-                    f"against=tested needs the models that {label} tests, which it does not show. "
-                    "Leave out one of the two."
-                )
-        if self._samples_truth:
-            numbers = 4 * self.truth_samples * (self.problem.features + 2 * len(self.candidates))
-            require(numbers, f"A test sample of {self.truth_samples:,} rows", "truth_samples")
+
+@contextmanager
+def repeatable() -> Iterator[None]:
+    """One BLAS thread, since more would change the last bits; NaN is a result here, not news."""
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be limited)
+    from threadpoolctl import threadpool_limits
+
+    # Once it has freed a block this large, glibc keeps working arrays instead of returning them to
+    # the system, and paging them in again for every chunk. Elsewhere this does nothing.
+    np.empty(30 * 2**20, np.uint8)
+    with threadpool_limits(1), np.errstate(all="ignore"):
+        yield

@@ -1,7 +1,7 @@
 """Dividing tasks among launched jobs, by the time that they are expected to take."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -54,29 +54,19 @@ def pilot_order(tasks: list[Task]) -> list[Task]:
     return heads + [task for task in rest if task.replicates]
 
 
-def _learners(cell: Cell) -> tuple[str, ...]:
-    return tuple(branch.learner.label for grid in cell.grids for branch in grid.branches)
-
-
-def _load(cell: Cell) -> int:
-    """Proportional to a replicate's time, roughly, among cells with the same learners."""
-    if any(branch.learner.looped for grid in cell.grids for branch in grid.branches):
-        return sum(map(len, cell.grids)) * sum(work.splits + 1 for work in cell.workloads.values())
-    return max(sum(map(cell.numbers, cell.protocols)), 1)
-
-
 def replicate_seconds(cells: Mapping[int, Cell], timed: Mapping[int, float]) -> dict[int, float]:
     """The time of one replicate of each cell: as timed, or scaled from cells that were."""
-    rates: dict[tuple[str, ...], list[float]] = {}
+    loads = {number: cell.load() for number, cell in cells.items()}
+    rates: dict[Hashable, list[float]] = {}
     for number, seconds in timed.items():
-        rates.setdefault(_learners(cells[number]), []).append(seconds / _load(cells[number]))
-    rate = {learners: median(own) for learners, own in rates.items()}
+        family, load = loads[number]
+        rates.setdefault(family, []).append(seconds / load)
+    rate = {family: median(own) for family, own in rates.items()}
     slowest = max(timed.values(), default=1.0)
-    expected = {}
-    for number, cell in cells.items():
-        learners = _learners(cell)
-        expected[number] = rate[learners] * _load(cell) if learners in rate else slowest
-    return expected | dict(timed)
+    return {
+        number: rate[family] * load if family in rate else slowest
+        for number, (family, load) in loads.items()
+    } | dict(timed)
 
 
 def pack(tasks: list[Task], seconds: Mapping[int, float], capacity: Capacity) -> list[list[Task]]:

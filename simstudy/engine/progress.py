@@ -66,3 +66,4 @@ class Progress:
     def close(self) -> None:
         if self.bar:
             self.bar.stop()
+        self.bar = None

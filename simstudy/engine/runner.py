@@ -19,7 +19,7 @@ from simstudy.store.records import Checkpoint, Records
 WORTH_WORKERS = 3.0
 """Seconds of remaining work that repay starting worker processes."""
 HOPELESS = 50
-"""A cell is given up when every protocol fails in each of its first so many replicates."""
+"""A cell is given up when every method fails in each of its first so many replicates."""
 _RESTARTS = 3
 
 
@@ -37,6 +37,7 @@ class Runner:
     errors: dict[int, str] = field(default_factory=dict)
     pace: Pace = field(default_factory=Pace)
     computed: int = 0
+    processor_seconds: float = 0.0
     _parallel: bool = False
 
     def run(self) -> None:
@@ -97,6 +98,7 @@ class Runner:
         self._keep(self.jobs[done.job], done.piece)
         self.pace.note(done)
         self.computed += done.replicates
+        self.processor_seconds += done.processor_seconds
         if done.piece.start < HOPELESS:
             self._check(done.job)
 

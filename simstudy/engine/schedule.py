@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from simstudy.analysis.series import Series, looks, precise
+from simstudy.analysis.series import looks, precise
 from simstudy.core.arrays import power_of_two
 from simstudy.core.errors import cause
 from simstudy.core.failures import CODE_ERRORS, stoppable
-from simstudy.engine.cell import Cell
-from simstudy.engine.compute import Keys, compute
+from simstudy.engine.cell import Cell, Keys
 from simstudy.store.records import Checkpoint, Records
 
 TASK_SECONDS = 0.5
@@ -31,21 +30,13 @@ class Job:
     def all_keys(self) -> list[str]:
         return [key for own in self.keys.values() for key in own.values()]
 
-    def goal(self, protocol: str, records: Records, precision: float | None) -> int:
-        """How many replicates a protocol needs next. A resumed run replays the same looks."""
+    def goal(self, method: str, records: Records, precision: float | None) -> int:
+        """How many replicates a method needs next. A resumed run replays the same looks."""
         for size in looks(self.replicates)[:-1] if precision else []:
-            own = self.keys[protocol]
+            own = self.keys[method]
             if not all(records.done(key, size).all() for key in own.values()):
                 return size
-            series = [
-                Series(
-                    records.first(key, size),
-                    bounded=self.cell.metrics[metric].bounded,
-                    conditionable=self.cell.conditionable(protocol, metric),
-                    against=self.cell.against,
-                )
-                for metric, key in own.items()
-            ]
+            series = [self.cell.series(method, m, records.first(k, size)) for m, k in own.items()]
             if precision and all(precise(each, precision) for each in series):
                 return size
         return self.replicates
@@ -73,36 +64,38 @@ class Done:
     seconds: float
     piece: Checkpoint | None = None
     error: str = ""
+    processor_seconds: float = 0.0
 
 
 @stoppable()
 def perform(task: Task) -> Done:
     """Runs in a worker. An exception costs its cell and no other."""
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     try:
-        piece = compute(task.cell, task.keys, task.replicates)
+        piece = task.cell.compute(task.keys, task.replicates)
     except CODE_ERRORS as error:
         return Done(task.job, len(task.replicates), 0.0, error=cause(error))
-    return Done(task.job, len(task.replicates), time.perf_counter() - start, piece)
+    seconds, used = time.perf_counter() - start, time.process_time() - used
+    return Done(task.job, len(task.replicates), seconds, piece, processor_seconds=used)
 
 
 def missing(jobs: dict[int, Job], records: Records, precision: float | None) -> list[Task]:
     """One task for each run of replicates in which the same series are missing."""
     tasks, claimed = [], dict[str, int]()
     for number, job in jobs.items():
-        goals = {protocol: job.goal(protocol, records, precision) for protocol in job.keys}
+        goals = {method: job.goal(method, records, precision) for method in job.keys}
         names = [(p, m, key) for p, own in job.keys.items() for m, key in own.items()]
         needed = np.zeros((len(names), max(goals.values()) + 2), bool)
-        for row, (protocol, _, key) in zip(needed, names, strict=True):
-            row[1 : goals[protocol] + 1] = ~records.done(key, goals[protocol])
+        for row, (method, _, key) in zip(needed, names, strict=True):
+            row[1 : goals[method] + 1] = ~records.done(key, goals[method])
             row[: claimed.get(key, 0) + 1] = False  # cells can share a series
-            claimed[key] = max(claimed.get(key, 0), goals[protocol])
+            claimed[key] = max(claimed.get(key, 0), goals[method])
         edges = np.flatnonzero((needed[:, 1:] != needed[:, :-1]).any(0)).tolist()
         for start, stop in itertools.pairwise(edges):
             keys: dict[str, dict[str, str]] = {}
-            for wanted, (protocol, metric, key) in zip(needed[:, start + 1], names, strict=True):
+            for wanted, (method, estimand, key) in zip(needed[:, start + 1], names, strict=True):
                 if wanted:
-                    keys.setdefault(protocol, {})[metric] = key
+                    keys.setdefault(method, {})[estimand] = key
             if keys:
                 tasks.append(Task(number, job.cell, keys, range(start, stop)))
     return tasks

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.engine.cell import Setup
+from simstudy.assessment.setup import Setup
 from simstudy.learners.grid import Grid
 from simstudy.plotting.wording import level_text
 from simstudy.tables import Table

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from simstudy.assessment.batch import Batch, Run
+from simstudy.assessment.setup import Setup
 from simstudy.config.cells import with_test
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
-from simstudy.engine.batch import Batch, Run
-from simstudy.engine.cell import Setup
 from simstudy.evaluation.cautions import cautions
-from simstudy.evaluation.evaluation import apparent_values
-from simstudy.evaluation.intake import Recipe, completed_setup, sample_of
+from simstudy.evaluation.recipes import Recipe, completed_setup, sample_of
+from simstudy.evaluation.result import apparent_values
 from simstudy.protocols import Protocol
 from simstudy.protocols.calibrated import within_range
 from simstudy.protocols.outcome import Estimate

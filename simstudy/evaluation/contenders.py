@@ -7,7 +7,7 @@ from simstudy.config.build import rival_label, separated
 from simstudy.config.catalogue import is_spec
 from simstudy.config.overrides import Config, set_key
 from simstudy.core.errors import InputError
-from simstudy.evaluation.intake import with_shared_steps
+from simstudy.evaluation.recipes import with_shared_steps
 
 _OF_THE_LEARNER = ("learner", "step", "tune", "fit_params", "versus")
 _OF_A_TUNING = ("tune_metric", "tune_rule")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.core.sample import scramble
+from simstudy.data.splits import scramble
 from simstudy.tables import Table
 
 _FEWEST = 0.02  # of the rows

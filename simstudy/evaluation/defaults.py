@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.sample import Problem
-from simstudy.evaluation.intake import problem_of
+from simstudy.data.sample import Problem
+from simstudy.evaluation.recipes import problem_of
 from simstudy.protocols import Forward, KFold, Nested, Protocol, Tuned
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.spatial import spatial_folds_for
@@ -47,12 +47,13 @@ def _in_time(times: int, *, tuned: bool) -> Protocol:
 
 def _folds(table: Table, problem: Problem, *, tuned: bool, quick: bool) -> Protocol:
     """A second repeat shows the interval how stable the fits are; more barely help."""
-    most, stratified = problem.groups or problem.n // 2, bool(problem.classes)
+    most, stratified = problem.groups or problem.n // 2, bool(problem.target.strata)
+    strata = table.kind.stratum(table.y)
     if stratified and table.groups is None:  # so that each fold has every class
-        most = min(most, max(int(np.bincount(table.y.astype(int)).min()), 3))
+        most = min(most, max(int(np.bincount(strata).min()), 3))
     elif stratified and table.groups is not None:
         # Groups dealt at random leave a fold without a class that few of them have.
-        classes = np.unique(np.column_stack([table.groups, table.y]), axis=0)[:, 1]
+        classes = np.unique(np.column_stack([table.groups, strata]), axis=0)[:, 1]
         stratified = bool(np.bincount(classes.astype(int)).min() < _GROUPS_OF_A_COMMON_CLASS)
     settings: dict[str, Any] = {
         "k": max(min(_FOLDS if tuned or quick or problem.groups else 10, most), 3 if tuned else 2),

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simstudy.config.describe import hide
 from simstudy.config.extension import same_question
+from simstudy.core.describe import hide
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag, setting
 from simstudy.store.dataset import FORMAT_VERSION
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
 TABLES = ("predictions.csv", "new_predictions.csv")
-CLASS_FIGURES = ("roc", "precision_recall", "calibration", "decision_curve", "confusion")
-REGRESSION_FIGURES = ("predictions", "residuals")
 
 
 def _folder(value: Any) -> Path | None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Ints
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Sample
+from simstudy.data.sample import Sample
 from simstudy.evaluation.user_columns import Columns, OwnInputs, Schema, as_pandas, is_frame
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator, Learner

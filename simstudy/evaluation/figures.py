@@ -9,8 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.config.describe import path_of
 from simstudy.core.arrays import Floats
+from simstudy.core.describe import path_of
 from simstudy.metrics import AUC, NetBenefit, precision_recall_curve, roc_curve
 from simstudy.metrics.smoothing import smooth_calibration
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, styled

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from simstudy.assessment.setup import Setup
 from simstudy.core.errors import InputError, RunError
-from simstudy.engine.cell import Setup
 from simstudy.evaluation.findings import Finding
 from simstudy.evaluation.trials import forest_advantage
 from simstudy.learners.grid import Grid

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from simstudy.assessment.batch import Batch, Run
 from simstudy.config.cells import build_setup
 from simstudy.core.stream import Stream
-from simstudy.engine.batch import Batch, Run
-from simstudy.engine.compute import repeatable
+from simstudy.engine.cell import repeatable
 from simstudy.evaluation.defaults import suitable_protocol
-from simstudy.evaluation.intake import sample_of
+from simstudy.evaluation.recipes import sample_of
 from simstudy.learners import Forest, Impute, Learner, Screen
 from simstudy.learners.steps import Step
 from simstudy.metrics import Brier, Squared

@@ -13,7 +13,8 @@ import numpy as np
 from simstudy.core.arrays import Floats, Ints, choose
 from simstudy.core.errors import cause
 from simstudy.core.failures import tolerated
-from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import conventions
 from simstudy.learners.base import Learner, Models, Note, PathValues
 from simstudy.learners.trained import Inputs, OneClass, Rows, Trained, call

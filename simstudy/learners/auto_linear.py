@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simstudy.core.arrays import Floats, dot, ratio
-from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.least_squares import Ridge
 from simstudy.learners.linear import LinearModels, from_row_space, row_space
@@ -104,6 +105,11 @@ class AutoLinear(Learner):
     name = "auto_linear"
     exact_truth = weighted = True
     memorises = leaks = False
+    full_name = "a penalised linear model"
+    text = (
+        "The features are standardised, and ridge regression, or for classes logistic regression, "
+        "is fitted with the penalty that maximises the marginal likelihood."
+    )
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         return _STANDARDISED.fit(sample, splits, path)

@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import Part
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.transform import Step
 from simstudy.metrics.base import Output
 
@@ -107,7 +108,7 @@ class Learner(Part):
     Define `fit`. Every trait below has a default that is safe, and only slower or more cautious.
     """
 
-    task: ClassVar[Literal["regression", "classification", "any"]] = "any"
+    tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")  # the kinds of target
     path: ClassVar[tuple[str, ...]] = ()  # the settings in which one call's candidates may differ
     flexibility: ClassVar[Mapping[str, int]] = {}  # by setting: 1 if more is more flexible, or -1
     looped: ClassVar[bool] = False  # fits one model at a time, so it is given one replicate
@@ -117,8 +118,14 @@ class Learner(Part):
     bagged: ClassVar[bool] = False  # its models define `out_of_bag`
     weighted: ClassVar[bool] = False  # `fit` uses the sample's weights
     leaks: ClassVar[bool] = True  # may look at rows outside the training set
-
-    _voided_by: ClassVar = {"fit": ("leaks", True)}
+    symbols = {"penalty": r"\lambda"}
+    wording = {
+        "max_depth": "The depth of a tree is at most %(max_depth)s.",
+        ("max_depth", None): "The depth of a tree is not limited.",
+        "min_samples_leaf": "The fewest rows in a leaf is %(min_samples_leaf)s.",
+        "max_features": "The number or share of features that a node tries is %(max_features)s.",
+        ("max_features", None): "Each node tries all features.",
+    }
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         """Fit a model for each replicate, split and candidate.
@@ -196,10 +203,8 @@ class Learner(Part):
 
     def check(self, problem: Problem) -> None:
         """Refuse a problem that cannot be fitted; `problem.n` is the smallest training set."""
-        if self.task not in ("any", problem.task):
-            kind = "a classifier" if self.task == "classification" else "for regression"
-            usual = "logistic" if problem.classes else "ridge"
+        if not (target := problem.target).is_among(self.tasks):
             raise InputError(
-                f"The learner {self.label} is {kind}, and the task is {problem.task}. "
-                f"Use learner={usual}, for one, or data of the other kind."
+                f"The learner {self.label} is for {' or '.join(self.tasks)}, and the task is "
+                f"{target.name}. Use learner={target.learner}, for one, or other data."
             )

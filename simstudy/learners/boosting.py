@@ -9,8 +9,9 @@ from scipy.special import expit, logit, softmax
 
 from simstudy.core.arrays import Array, Floats, Ints, ratio
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, number
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import cart
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.nodes import Rules
@@ -74,6 +75,13 @@ class Boosting(Learner):
         "subsample": 1,
         "max_features": 1,
     }
+    full_name = "gradient boosting"
+    text = (
+        "$B$ regression trees are fitted in turn to the gradient of the squared error or the log "
+        r"loss, each on a share $f$ of the rows, and are added with the learning rate $\nu$ "
+        "[@friedman2001; @friedman2002]."
+    )
+    symbols = {"n_estimators": "B", "subsample": "f", "learning_rate": r"\nu"}
 
     n_estimators: int = count(100)
     learning_rate: float = number(0.1, 0)

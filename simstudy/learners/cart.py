@@ -10,8 +10,9 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints, choose, gather
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits, scramble
 from simstudy.core.settings import setting
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits, scramble
 from simstudy.learners.base import NOT_FINITE, Learner, Models, Note
 from simstudy.learners.nodes import NODE, UNLIMITED, Block, Rules, Trees, Workspace
 from simstudy.learners.shares import from_shares

@@ -10,8 +10,8 @@ from typing import Any, Self
 
 from simstudy.core.errors import InputError
 from simstudy.core.imports import locate
-from simstudy.core.sample import Problem
 from simstudy.core.settings import setting
+from simstudy.data.sample import Problem
 from simstudy.learners.adapter import Adapter
 from simstudy.learners.base import Learner
 from simstudy.learners.conventions import (
@@ -57,6 +57,9 @@ class Estimator(Adapter):
 
     Its settings are the estimator's own parameters. `fit_params` go to every call of `fit`.
     """
+
+    full_name = "an estimator"
+    text = "It has scikit-learn's interface [@pedregosa2011]."
 
     estimator: Any = setting(None, _instance)
     fit_params: Mapping[str, Any] | None = setting(None, _arguments)
@@ -129,7 +132,7 @@ class Estimator(Adapter):
         if (is_regressor if problem.classes else is_classifier)(self.estimator):
             raise InputError(
                 f"{self.label} is a {'regressor' if problem.classes else 'classifier'}, and the "
-                f"task is {problem.task}. Use an estimator of the other kind."
+                f"task is {problem.target.name}. Use an estimator of the other kind."
             )
         if self._objection:
             raise InputError(self._objection)

@@ -8,8 +8,9 @@ import numpy as np
 
 from simstudy.core.arrays import Bools, Floats, Ints, ratio
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, flag
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import cart
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.nodes import Rules
@@ -54,6 +55,22 @@ class Forest(Learner):
         "max_depth": 1,
         "min_samples_leaf": -1,
         "max_samples": 1,
+    }
+    full_name = "a random forest"
+    text = (
+        "The prediction is the mean of $B$ trees, grown by Gini impurity or squared error "
+        "[@breiman2001]."
+    )
+    symbols = {"n_estimators": "B"}
+    wording = {
+        ("max_features", "auto"): (
+            r"Each node tries a random $\lfloor \sqrt{p} \rfloor$ of the $p$ features for classes, "
+            "and all for a numeric target."
+        ),
+        ("bootstrap", True): "Each tree draws its rows with replacement.",
+        ("bootstrap", False): "Each tree draws its rows without replacement.",
+        "max_samples": "The number or share of rows that it draws is %(max_samples)s.",
+        "stratify": "It draws from each class in proportion.",
     }
 
     n_estimators: int = count(100)

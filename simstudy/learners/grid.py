@@ -11,7 +11,8 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints, choose
 from simstudy.core.errors import InputError, RunError
-from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
 from simstudy.learners.estimator import Estimator
 from simstudy.learners.steps import Pipeline, Step

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.arrays import BUDGET, Floats, Ints, choose, slices
-from simstudy.core.sample import Sample
+from simstudy.data.sample import Sample
 from simstudy.learners.base import Models, Note, notes_of
 from simstudy.metrics.base import Output
 
@@ -77,7 +77,7 @@ class KernelModels(Models):
         """With the support vectors alone, and their classes only where pairs of classes vote."""
         sample, kept = self.sample, np.flatnonzero(self.weights[0, 0, 0].any(0))
         y = sample.y[:, kept] if sample.classes > 2 else np.zeros((1, len(kept)))
-        support = Sample(sample.x[:, kept], y, sample.classes)
+        support = Sample(sample.x[:, kept], y, sample.target)
         return replace(self, sample=support, weights=self.weights[..., kept])
 
     def pick(self, choice: Ints) -> Self:

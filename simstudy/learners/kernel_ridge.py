@@ -8,8 +8,9 @@ import numpy as np
 
 from simstudy.core.arrays import BUDGET, Floats, slices
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues, failure_notes
 from simstudy.learners.kernel_models import KernelModels
 from simstudy.learners.weights import training_weights
@@ -32,6 +33,16 @@ class KernelRidge(Learner):
     flexibility: ClassVar = {"penalty": -1, "gamma": 1}
     weighted = True
     leaks = False
+    full_name = "kernel ridge regression"
+    text = (
+        r"The model $f$ minimises $\sum_i (y_i - f(x_i))^2 + \lambda \|f\|^2$ in the space of the "
+        r"kernel $\exp(-\gamma \|x - z\|^2)$, without an intercept [@hastie2009]. Two classes are "
+        r"coded as $\pm 1$."
+    )
+    symbols = {"gamma": r"\gamma"}
+    wording = {
+        ("gamma", None): r"$\gamma$ is one over the number of features.",
+    }
 
     penalty: float = number(1.0, 0, strict=True)
     gamma: float | None = number(None, 0, strict=True)

@@ -8,8 +8,9 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints, choose
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
 from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Output
@@ -59,7 +60,7 @@ class NeighbourModels(Models):
 
     def for_prediction(self) -> Models:
         sample = self.sample
-        return replace(self, sample=Sample(sample.x, sample.y, sample.classes))
+        return replace(self, sample=Sample(sample.x, sample.y, sample.target))
 
     def pick(self, choice: Ints) -> Self:
         return replace(self, k=choose(self.k, choice))
@@ -82,6 +83,12 @@ class KNN(Learner):
     leaks = False
     path = ("k",)
     flexibility: ClassVar = {"k": -1}
+    full_name = "nearest neighbours"
+    text = (
+        "The prediction is the mean or the vote of the $k$ training rows that are nearest in "
+        "Euclidean distance [@cover1967]. Ties go to the earlier row and to the lower class."
+    )
+    symbols = {"k": "k"}
 
     k: int = count(5)
 

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from simstudy.core.arrays import Bools, Floats
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues, failure_notes, notes_where
 from simstudy.learners.linear import LinearModels, class_sizes, log_priors, with_absent_classes
 from simstudy.learners.weights import training_weights
@@ -38,6 +39,13 @@ class Lasso(Learner):
     flexibility: ClassVar = {"penalty": -1, "l1_ratio": -1}
     exact_truth = weighted = True
     memorises = leaks = False
+    full_name = "the lasso"
+    text = (
+        r"The model $a + w^\top x$ minimises the mean loss plus $\lambda (\alpha \|w\|_1 + (1 - "
+        r"\alpha) \|w\|_2^2 / 2)$, where the loss is half the squared error or, for classes, the "
+        "log loss [@tibshirani1996; @zou2005]."
+    )
+    symbols = {"l1_ratio": r"\alpha"}
 
     penalty: float = number(0.1, 0)
     l1_ratio: float = number(1.0, 0, 1)

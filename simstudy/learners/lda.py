@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, dot, gather
-from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.linear import LinearModels, log_priors, with_absent_classes
 from simstudy.learners.weights import training_weights
@@ -108,9 +109,14 @@ class LDA(Learner):
     """Linear discriminant analysis, with the maximum-likelihood covariance, as scikit-learn's."""
 
     name = "lda"
-    task = "classification"
+    tasks = ("classification",)
     exact_truth = weighted = True
     memorises = leaks = False
+    full_name = "linear discriminant analysis"
+    text = (
+        "The classes are taken to be Gaussian with one covariance matrix [@fisher1936; "
+        "@hastie2009]. Priors, means and covariance are estimated by maximum likelihood."
+    )
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         if sample.features >= sample.n:

@@ -9,8 +9,9 @@ from numpy.polynomial.chebyshev import chebvander
 
 from simstudy.core.arrays import BUDGET, Array, Floats, Ints, choose, dot, gather, slices
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, flag, number
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.linear import LinearModels, from_row_space, row_space
 from simstudy.learners.weights import training_weights
@@ -98,11 +99,24 @@ class Ridge(Learner):
     """Least squares + penalty |w|^2, intercept unpenalised; penalty 0 gives the minimum norm."""
 
     name = "ridge"
-    task = "regression"
+    tasks = ("regression",)
     path = ("penalty",)
     flexibility: ClassVar = {"penalty": -1}
     exact_truth = downdates = weighted = True
     memorises = leaks = False
+    full_name = "ridge regression"
+    text = (
+        r"The model $a + w^\top x$ minimises $\sum_i (y_i - a - w^\top x_i)^2 + \lambda \|w\|^2$ "
+        "[@hoerl1970]."
+    )
+    wording = {
+        ("penalty", 0): (
+            r"At $\lambda = 0$ this is least squares, with the minimum norm where the fit is not "
+            "unique."
+        ),
+        ("intercept", True): "",
+        ("intercept", False): "The intercept $a$ is fixed at 0.",
+    }
 
     penalty: float = number(1.0, 0)
     intercept: bool = flag(True)
@@ -175,11 +189,17 @@ class Polynomial(Learner):
     """A polynomial in one feature; the penalty acts on the coefficient of every raw power."""
 
     name = "polynomial"
-    task = "regression"
+    tasks = ("regression",)
     path = ("degree", "penalty")
     flexibility: ClassVar = {"degree": 1, "penalty": -1}
     exact_truth = downdates = weighted = True
     memorises = leaks = False
+    full_name = "polynomial regression"
+    text = (
+        r"The model $\sum_{j=0}^d w_j x^j$ minimises the sum of squared residuals plus $\lambda "
+        r"\sum_{j=0}^d w_j^2$."
+    )
+    symbols = {"degree": "d"}
 
     degree: int = count(3, 0)
     penalty: float = number(0.0, 0)

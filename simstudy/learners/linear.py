@@ -8,8 +8,9 @@ from scipy.special import expit, softmax
 
 from simstudy.core.arrays import Bools, Floats, Ints, choose, dot, gather, weighted_mean
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number, setting
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues, notes_of
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
@@ -122,6 +123,11 @@ class Constant(Learner):
     name = "constant"
     exact_truth = weighted = True
     memorises = leaks = False
+    full_name = "a constant model"
+    text = (
+        "The prediction is the training mean or the majority class, with the training shares as "
+        "probabilities."
+    )
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         if sample.classes:
@@ -160,6 +166,12 @@ class Fixed(Learner):
     name = "fixed"
     exact_truth = weighted = True
     memorises = leaks = False
+    full_name = "a fixed linear model"
+    text = (
+        r"The model $a + w^\top x$ ignores its training rows; for two classes it gives the "
+        "log-odds."
+    )
+    symbols = {"slope": "w_j", "intercept": "a"}
 
     slope: float | tuple[float, ...] = setting(1.0, _slopes)
     intercept: float = number(0.0)

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues, failure_notes, notes_where
 from simstudy.learners.linear import (
     LinearModels,
@@ -34,11 +35,16 @@ class Logistic(Learner):
     """
 
     name = "logistic"
-    task = "classification"
+    tasks = ("classification",)
     path = ("penalty",)
     flexibility: ClassVar = {"penalty": -1}
     exact_truth = weighted = True
     memorises = leaks = False
+    full_name = "logistic regression"
+    text = (
+        r"The log-odds $a + w^\top x$ minimise the sum of the log losses plus $\lambda \|w\|^2$ "
+        "[@lecessie1992]."
+    )
 
     penalty: float = number(0.5, 0)
 

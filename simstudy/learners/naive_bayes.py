@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from simstudy.core.arrays import Floats, Ints, choose, gather
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
@@ -77,10 +78,16 @@ class NaiveBayes(Learner):
     """
 
     name = "naive_bayes"
-    task = "classification"
+    tasks = ("classification",)
     path = ("var_smoothing",)
     memorises = leaks = False
     weighted = True
+    full_name = "Gaussian naive Bayes"
+    text = (
+        "Within each class the features are taken to be independent and Gaussian [@hastie2009]. "
+        r"Each variance is raised by $\epsilon$ times the largest variance of any feature."
+    )
+    symbols = {"var_smoothing": r"\epsilon"}
 
     var_smoothing: float = number(1e-9, 0, strict=True)
 

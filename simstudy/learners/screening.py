@@ -3,7 +3,7 @@
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, dot
-from simstudy.core.sample import Sample
+from simstudy.data.sample import Sample
 
 _TIE = 1e-8
 """Strengths this close, relative to their bound, might change places by rounding."""

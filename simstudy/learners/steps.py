@@ -8,8 +8,9 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, dot, gather
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, option, setting
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
 from simstudy.learners.linear import LinearModels
 from simstudy.learners.screening import moments, strongest
@@ -36,6 +37,8 @@ class Scale(Step):
 
     name = "scale"
     supervised = False
+    full_name = "standardisation"
+    text = "Each feature is given mean 0 and standard deviation 1."
 
     def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
         mean, _, variance = moments(x, share)
@@ -49,6 +52,8 @@ class Impute(Step):
     name = "impute"
     supervised = False
     imputes = True
+    full_name = "mean imputation"
+    text = "A missing value is replaced by the mean of its feature."
 
     def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
         known = ~np.isnan(x)
@@ -70,6 +75,20 @@ class Screen(Step):
 
     name = "screen"
     flexibility: ClassVar = {"keep": 1}
+    full_name = "feature screening"
+    text = (
+        "The $m$ features most correlated with the target are kept; for classes, those with the "
+        "largest $F$ statistic. Screening that sees the test rows biases an estimate "
+        "[@ambroise2002]."
+    )
+    symbols = {"keep": "m"}
+    wording = {
+        ("ranking", "absolute"): "The direction of a feature's effect is ignored.",
+        ("ranking", "signed"): (
+            "Correlations are ranked with their sign, so the features kept are those that rise "
+            "most with the target."
+        ),
+    }
 
     keep: int = count(10)
     ranking: str = option("absolute", "signed")
@@ -104,6 +123,12 @@ class Columns(Step):
 
     name = "columns"
     supervised = False
+    full_name = "a choice of features"
+    text = "Only some features are kept."
+    wording = {
+        "keep": "Their positions, counted from 0, are %(keep)s.",
+        "inside": "",
+    }
 
     keep: tuple[int, ...] = setting((0,), _positions)
 

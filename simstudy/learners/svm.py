@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from simstudy.core.arrays import BUDGET, Array, Floats, Ints, dot, slices
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import number, option
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues, failure_notes
 from simstudy.learners.kernel_models import KernelModels, elect
 from simstudy.learners.linear import LinearModels
@@ -76,6 +77,22 @@ class SVM(Learner):
     weighted = True
     leaks = False
     exact_truth = property(lambda self: self.kernel == "linear")
+    full_name = "a support vector machine"
+    text = (
+        "The model is that of scikit-learn's SVC or SVR, with the cost $C$ [@cortes1995; "
+        "@smola2004]."
+    )
+    symbols = {"C": "C", "gamma": r"\gamma"}
+    wording = {
+        ("gamma", None): (
+            r"Any $\gamma$ is one over the number of features times the variance of all their "
+            "training values."
+        ),
+        ("kernel", "rbf"): r"The kernel is $\exp(-\gamma \|x - z\|^2)$.",
+        ("kernel", "linear"): r"The kernel is $x^\top z$.",
+        ("kernel", "poly"): r"The kernel is $(\gamma x^\top z)^3$.",
+        ("kernel", "sigmoid"): r"The kernel is $\tanh(\gamma x^\top z)$.",
+    }
 
     C: float = number(1.0, 0, strict=True)
     kernel: str = option("rbf", "linear", "poly", "sigmoid")

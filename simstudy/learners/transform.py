@@ -7,8 +7,8 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part, flag
+from simstudy.data.sample import Problem, Sample
 
 
 class Transform(NamedTuple):
@@ -43,6 +43,10 @@ class Step(Part):
     supervised: ClassVar[bool] = True  # may look at the target
     imputes: ClassVar[bool] = False  # leaves no missing values
     flexibility: ClassVar[Mapping[str, int]] = {}  # as a learner's
+    wording = {
+        ("inside", True): "It is learnt anew from each training set.",
+        ("inside", False): "It is learnt once from all rows, test rows included.",
+    }
 
     inside: bool = flag(True)
 

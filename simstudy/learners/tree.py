@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, number
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import cart
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.nodes import Rules
@@ -37,6 +38,12 @@ class Tree(Learner):
     weighted = True
     leaks = False
     flexibility: ClassVar = {"max_depth": 1, "min_samples_leaf": -1, "ccp_alpha": -1}
+    full_name = "a decision tree"
+    text = "A binary tree is grown greedily, by Gini impurity or squared error [@breiman1984]."
+    wording = {
+        ("ccp_alpha", 0): "",
+        "ccp_alpha": "It is pruned by cost and complexity, with the parameter %(ccp_alpha)s.",
+    }
 
     max_depth: int | None = count(None)
     min_samples_leaf: int = count(1)

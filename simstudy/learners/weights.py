@@ -3,7 +3,8 @@
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats
-from simstudy.core.sample import Sample, Splits
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 
 
 def relative_weights(weights: Floats) -> Floats:

@@ -1,15 +1,17 @@
 """What a metric is."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import singledispatch
 from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 
 from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
 from simstudy.core.settings import Part, setting
+from simstudy.data.sample import Problem
 from simstudy.metrics.laws import Law
+from simstudy.targets import Target
 
 Output = Literal["prediction", "score", "probability"]
 """What a metric reads from a model.
@@ -30,15 +32,25 @@ def of_rarer_class(y: Floats, weight: Floats) -> Floats:
     return weight * (y == np.where(sizes > 0, sizes, np.inf).argmin(-1)[..., None])
 
 
+@singledispatch
+def _form(target: Target, metric: "Metric") -> "Metric":
+    return metric
+
+
+register_form = _form.register
+"""Decorates a function of a target and a metric, which gives that metric's form for the target."""
+
+
 @dataclass(frozen=True)
 class Metric(Part):
     """A measure of performance. Rows are on the last axis; the other axes match or have length 1.
 
-    A per-row loss defines `losses`, and any other measure `value`. `needs` says which output of a
-    model they get. Define `exact` too, if a `Law` determines the population value.
+    A per-row loss defines `losses`; any other measure defines `value`, and sets `per_row` false.
+    `needs` says which output of a model they get. Define `exact` too, if a `Law` determines the
+    population value.
     """
 
-    task: ClassVar[str] = "any"  # or regression, classification, or binary for two classes
+    tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")  # "binary": two classes
     per_row: ClassVar[bool] = True
     higher_is_better: ClassVar[bool] = False
     selects: ClassVar[bool] = True  # false where neither more nor less is simply better
@@ -56,12 +68,19 @@ class Metric(Part):
     unseen_loss: ClassVar[float] = 0.0
 
     pooled = cast(bool | None, None)  # a setting of `Poolable` metrics, so not a class variable
-
-    _voided_by: ClassVar = {"value": ("per_row", False)}
+    wording = {
+        "threshold": "A row is called positive if its %(on)s is at least %(threshold)s.",
+        "on": "",
+        "pooled": "One value is taken from the rows of all splits.",
+    }
 
     @property
     def needs(self) -> Output:
         return "prediction"
+
+    def for_target(self, target: Target) -> "Metric":
+        """The form that it takes for this kind of target."""
+        return _form(target, self)
 
     def pooled_unless_set(self) -> Self:
         """With `pooled` true, if it has that setting and the user has left it open."""
@@ -75,7 +94,7 @@ class Metric(Part):
         """The measure over weighted rows; NaN where it is undefined."""
         return weighted_mean(self.losses(y, output), weight)
 
-    def limits(self, classes: int) -> tuple[float, float]:
+    def limits(self, target: Target) -> tuple[float, float]:
         """The least and the greatest value that it can have."""
         if self.bounded:
             return 0.0, 1.0
@@ -106,17 +125,17 @@ class Metric(Part):
         """The population value, or None if it takes a test sample."""
         return None
 
-    def representative_labels(self, y: Floats, classes: int) -> tuple[Floats, Floats]:
+    def representative_labels(self, y: Floats, target: Target) -> tuple[Floats, Floats]:
         """Labels and weights (..., L) on which this metric averages as it does on y (..., n)."""
-        if not classes:
+        if not target.classes:
             return y, np.full(y.shape, 1 / y.shape[-1])
-        labels = np.arange(float(classes))
+        labels = np.arange(float(target.classes))
         shares = (y[..., None, :] == labels[:, None]).mean(-1)
         return np.broadcast_to(labels, shares.shape), shares
 
-    def no_information(self, y: Floats, output: Floats, classes: int) -> Floats:
+    def no_information(self, y: Floats, output: Floats, target: Target) -> Floats:
         """The measure over all pairs of a label and an output."""
-        labels, shares = self.representative_labels(y, classes)
+        labels, shares = self.representative_labels(y, target)
         n = y.shape[-1]
         if self.per_row:
             return sum(  # type: ignore[return-value]
@@ -127,18 +146,19 @@ class Metric(Part):
         return self.value(np.repeat(labels, n, -1), repeated, np.repeat(shares, n, -1))
 
     def check(self, problem: Problem) -> None:
-        if self.task == "binary" and problem.classes > 2 and not self.macro_averaged:
+        target = problem.target
+        if target.is_among(self.tasks) or (target.classes and self.macro_averaged):
+            return
+        if target.classes and "binary" in self.tasks:
             raise InputError(
-                f"The metric {self.label} needs two classes, and the data has {problem.classes}. "
+                f"The metric {self.label} needs two classes, and the data has {target.classes}. "
                 "Use zero_one, balanced_accuracy, auc, f_measure, log_loss, brier or cost."
             )
-        wanted = "classification" if self.task == "binary" else self.task
-        if wanted not in ("any", problem.task):
-            usual = "zero_one" if problem.classes else "squared"
-            raise InputError(
-                f"The metric {self.label} is for {wanted}, and the task is {problem.task}. "
-                f"Use metric={usual}, for one."
-            )
+        served = " or ".join(self.tasks).replace("binary", "classification")
+        raise InputError(
+            f"The metric {self.label} is for {served}, and the task is {target.name}. "
+            f"Use metric={target.metrics[0]}, for one."
+        )
 
 
 def optional_flag(value: Any) -> bool | None:

@@ -67,7 +67,7 @@ def _maximum_likelihood(
 
 @dataclass(frozen=True)
 class _Calibration(ProbabilityMetric, Poolable):
-    task = "binary"
+    tasks = ("binary",)
     per_row = False
     higher_is_better = True
     selects = False
@@ -115,6 +115,18 @@ class CalibrationSlope(_Calibration):
 
     name = "calibration_slope"
     skewed_on_folds = True
+    full_name = "the calibration slope"
+    text = (
+        r"It is $b$ in $\mathrm{logit}\,P(y = 1) = a + b\,\mathrm{logit}\,p$, for the predicted "
+        "probability $p$ [@cox1958]."
+    )
+    wording = {
+        ("clip", None): (
+            "Probabilities of 0 and 1 are moved to 0.001 and 0.999, or as far out as the most "
+            "extreme of the others."
+        ),
+        "clip": "Probabilities are kept at least %(clip)s from 0 and 1.",
+    }
 
     pooled: bool | None = setting(None, optional_flag)  # here it may be given by position
 
@@ -143,6 +155,18 @@ class CalibrationIntercept(_Calibration):
     """
 
     name = "calibration_intercept"
+    full_name = "the calibration intercept"
+    text = (
+        r"It is $a$ in $\mathrm{logit}\,P(y = 1) = a + \mathrm{logit}\,p$, for the predicted "
+        "probability $p$ [@cox1958]."
+    )
+    wording = {
+        ("clip", None): (
+            "Probabilities of 0 and 1 are moved to 0.001 and 0.999, or as far out as the most "
+            "extreme of the others."
+        ),
+        "clip": "Probabilities are kept at least %(clip)s from 0 and 1.",
+    }
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         shape, (y, x, weight) = self._problems(y, output, weight)

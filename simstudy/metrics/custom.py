@@ -8,9 +8,10 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import FunctionPart
-from simstudy.core.sample import Problem
 from simstudy.core.settings import option
+from simstudy.data.sample import Problem
 from simstudy.metrics.base import Metric, Output
+from simstudy.targets import TASKS
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Loss(FunctionPart, Metric):
 
     `on` says whether the output is the model's prediction, score or probability of class 1.
     """
+
+    tasks = tuple(TASKS)
 
     on: Output = option("prediction", "score", "probability")
 

@@ -8,10 +8,11 @@ from scipy.special import logit
 
 from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
 from simstudy.core.settings import fraction, number, option, setting
+from simstudy.data.sample import Problem
 from simstudy.metrics.base import Metric, Output, Poolable, of_rarer_class
 from simstudy.metrics.laws import Law, ScoreLaw
+from simstudy.targets import Target
 
 _CELL_LABELS, _CELL_DECISIONS = np.array([[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 1.0]])
 
@@ -20,7 +21,7 @@ _CELL_LABELS, _CELL_DECISIONS = np.array([[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 
 class DecisionMetric(Metric):
     """Judges the model's own class or, given a `threshold`, the rule `on` >= `threshold`."""
 
-    task = "binary"
+    tasks = ("binary",)
     bounded = per_row = decides = True
     unseen_loss = 1.0
 
@@ -75,8 +76,10 @@ class ZeroOne(DecisionMetric):
     """Error rate."""
 
     name = "zero_one"
-    task = "classification"
+    tasks = ("classification",)
     binomial = True
+    full_name = "the error rate"
+    text = "It is the share of rows whose class is predicted wrongly."
 
     def charge(self, y: Floats, decided: Floats) -> Floats:
         return (y != decided).astype(float)
@@ -88,6 +91,8 @@ class Accuracy(ZeroOne):
 
     name = "accuracy"
     higher_is_better = True
+    full_name = "the accuracy"
+    text = "It is the share of rows whose class is predicted rightly."
 
     def charge(self, y: Floats, decided: Floats) -> Floats:
         return (y == decided).astype(float)
@@ -109,15 +114,18 @@ class Cost(DecisionMetric):
     """Mean cost, where matrix[true class][predicted class] is the cost of a decision."""
 
     name = "cost"
-    task = "classification"
+    tasks = ("classification",)
     bounded = False
+    full_name = "the mean cost"
+    text = "A row of class $i$ that is predicted as $j$ costs $C_{ij}$."
+    symbols = {"matrix": "C"}
 
     matrix: tuple[tuple[float, ...], ...] = setting(((0, 1), (1, 0)), _square_matrix)
 
     def charge(self, y: Floats, decided: Floats) -> Floats:
         return np.array(self.matrix)[y.astype(int), np.nan_to_num(decided).astype(int)]
 
-    def limits(self, classes: int) -> tuple[float, float]:
+    def limits(self, target: Target) -> tuple[float, float]:
         return float(np.min(self.matrix)), float(np.max(self.matrix))
 
     def check(self, problem: Problem) -> None:
@@ -140,6 +148,13 @@ class NetBenefit(DecisionMetric):
     name = "net_benefit"
     higher_is_better = True
     bounded = False
+    full_name = "the net benefit"
+    text = (
+        r"It is $(\mathrm{TP} - \mathrm{FP}\,t / (1 - t)) / n$, where TP and FP count the true and "
+        "false positives among the $n$ rows when a probability of at least $t$ is called positive "
+        "[@vickers2006]."
+    )
+    symbols = {"threshold": "t"}
 
     threshold: float = fraction(0.5)
     on: str = option("probability")
@@ -151,7 +166,7 @@ class NetBenefit(DecisionMetric):
     def charge(self, y: Floats, decided: Floats) -> Floats:
         return decided * (y - (1 - y) * self.odds)
 
-    def limits(self, classes: int) -> tuple[float, float]:
+    def limits(self, target: Target) -> tuple[float, float]:
         return -self.odds, 1.0
 
 
@@ -171,6 +186,8 @@ class TruePositives(_Cell):
     """Share of rows that are true positives."""
 
     name, cell, higher_is_better = "true_positives", (1, 1), True
+    full_name = "the share of true positives"
+    text = "It is the share of all rows that are positive and predicted so."
 
 
 @dataclass(frozen=True)
@@ -178,6 +195,8 @@ class TrueNegatives(_Cell):
     """Share of rows that are true negatives."""
 
     name, cell, higher_is_better = "true_negatives", (0, 0), True
+    full_name = "the share of true negatives"
+    text = "It is the share of all rows that are negative and predicted so."
 
 
 @dataclass(frozen=True)
@@ -185,6 +204,8 @@ class FalsePositives(_Cell):
     """Share of rows that are false positives."""
 
     name, cell = "false_positives", (0, 1)
+    full_name = "the share of false positives"
+    text = "It is the share of all rows that are negative but predicted positive."
 
 
 @dataclass(frozen=True)
@@ -192,6 +213,8 @@ class FalseNegatives(_Cell):
     """Share of rows that are false negatives."""
 
     name, cell = "false_negatives", (1, 0)
+    full_name = "the share of false negatives"
+    text = "It is the share of all rows that are positive but predicted negative."
 
 
 @dataclass(frozen=True)
@@ -209,6 +232,11 @@ class Precision(_Rate):
 
     name = "precision"
     macro_averaged = True
+    full_name = "the precision"
+    text = (
+        "It is the share of predicted positives that are positive. With more than two classes, it "
+        "is the mean over the classes, each against the rest."
+    )
 
     def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
         return weighted_mean(y, decided * weight)
@@ -223,6 +251,11 @@ class Recall(_Rate):
 
     name = "recall"
     macro_averaged = True
+    full_name = "the recall"
+    text = (
+        "It is the share of positives that are predicted so. With more than two classes, it is "
+        "the mean over the classes, each against the rest."
+    )
 
     def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
         return weighted_mean(decided, y * weight)
@@ -236,6 +269,11 @@ class TruePositiveRate(Recall):
     """TP / (TP + FN): recall, under its name in ROC analysis."""
 
     name = "true_positive_rate"
+    full_name = "the true-positive rate"
+    text = (
+        "It is the share of positives that are predicted so. With more than two classes, it is "
+        "the mean over the classes, each against the rest."
+    )
 
 
 @dataclass(frozen=True)
@@ -244,6 +282,8 @@ class FalsePositiveRate(_Rate):
 
     name = "false_positive_rate"
     higher_is_better = False
+    full_name = "the false-positive rate"
+    text = "It is the share of negatives that are predicted positive."
 
     def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
         return weighted_mean(decided, (1 - y) * weight)
@@ -264,6 +304,12 @@ class FMeasure(_Rate):
 
     name = "f_measure"
     macro_averaged = True
+    full_name = "the F measure"
+    text = (
+        r"It is $1 / (\alpha / P + (1 - \alpha) / R)$, for the precision $P$ and the recall $R$. "
+        "With more than two classes, it is the mean over the classes, each against the rest."
+    )
+    symbols = {"alpha": r"\alpha"}
 
     alpha: float = number(0.5, 0, 1)
 
@@ -277,6 +323,12 @@ class FBeta(_Rate):
 
     name = "f_beta"
     macro_averaged = True
+    full_name = "the F-beta measure"
+    text = (
+        r"It is $(1 + \beta^2) P R / (\beta^2 P + R)$, for the precision $P$ and the recall $R$. "
+        "With more than two classes, it is the mean over the classes, each against the rest."
+    )
+    symbols = {"beta": r"\beta"}
 
     beta: float = number(1.0, 0)
 
@@ -289,7 +341,9 @@ class BalancedAccuracy(_Rate):
     """Mean recall of the classes present; undefined on rows of one class."""
 
     name = "balanced_accuracy"
-    task = "classification"
+    tasks = ("classification",)
+    full_name = "the balanced accuracy"
+    text = "It is the mean recall of the classes present."
 
     def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
         recalls = np.stack(

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from simstudy.core.arrays import Array, Floats, ratio
 from simstudy.core.errors import InputError, unknown
-from simstudy.core.sample import Problem
+from simstudy.data.sample import Problem
 from simstudy.metrics.base import Metric
 from simstudy.metrics.decisions import FBeta, FMeasure
-from simstudy.metrics.macro import for_classes
 from simstudy.metrics.ranking import AUC, AveragePrecision, EqualErrorRate, sweep
+from simstudy.targets import Classes
 
 
 class Curve(NamedTuple):
@@ -115,7 +115,7 @@ def _of_several_classes(
     metric: Metric, y: Array, output: Array, classes: list[Any]
 ) -> tuple[Floats, Floats]:
     """Class codes, and predicted codes or a probability for each class."""
-    metric.check(Problem(len(y), 1, len(classes)))
+    metric.check(Problem(len(y), 1, Classes(len(classes))))
     codes = np.searchsorted(classes, y).astype(float)
     if metric.needs == "prediction":
         return codes, np.searchsorted(classes, output).astype(float)
@@ -132,14 +132,14 @@ def measure(metric: Metric, y: ArrayLike, output: ArrayLike, positive: Any = Non
 
     With more than two classes, probabilities have a column for each, in sorted order.
     """
-    numeric, labelled = metric.task in ("regression", "any"), metric.needs == "prediction"
+    numeric, labelled = "regression" in metric.tasks, metric.needs == "prediction"
     y, output, weight = _rows(y, output, by_class=not (numeric or labelled))
     if numeric:
         y, output = _numbers(y, "targets"), _numbers(output, "outputs")
     elif len(classes := _classes(y, output) if labelled else _classes(y)) > 2:
         if positive is not None:
             raise InputError(f"positive needs two classes, and the labels have {len(classes)}.")
-        metric = for_classes(metric, len(classes))
+        metric = metric.for_target(Classes(len(classes)))
         y, output = _of_several_classes(metric, y, output, classes)
     elif labelled:
         y, output = _indicators(positive, y, output)

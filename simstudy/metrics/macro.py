@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.arrays import Floats, dot, ratio
-from simstudy.core.sample import Problem
 from simstudy.core.settings import part_setting
-from simstudy.metrics.base import Metric, Output, of_rarer_class
+from simstudy.data.sample import Problem
+from simstudy.metrics.base import Metric, Output, of_rarer_class, register_form
 from simstudy.metrics.ranking import AUC
+from simstudy.targets import Classes
 
 
 def _averageable(value: Any) -> Metric:
@@ -26,7 +27,7 @@ class MacroAverage(Metric):
     ranking measure takes the classes that are observed. Undefined on rows of one class.
     """
 
-    task = "classification"
+    tasks = ("classification",)
     per_row = False
     higher_is_better = bounded = True
     ranks = property(lambda self: self.of.ranks)
@@ -68,6 +69,6 @@ class MacroAverage(Metric):
         self.of.check(problem)
 
 
-def for_classes(metric: Metric, classes: int) -> Metric:
-    """The form that a metric takes with so many classes."""
-    return MacroAverage(metric) if classes > 2 and metric.macro_averaged else metric
+@register_form
+def _for_classes(target: Classes, metric: Metric) -> Metric:
+    return MacroAverage(metric) if target.classes > 2 and metric.macro_averaged else metric

@@ -49,7 +49,7 @@ def sweep(y: Floats, score: Floats, weight: Floats) -> Sweep:
 class RankingMetric(Metric):
     """Undefined on rows of one class."""
 
-    task = "binary"
+    tasks = ("binary",)
     per_row = False
     higher_is_better = True
     bounded = ranks = True
@@ -69,6 +69,12 @@ class AUC(RankingMetric):
 
     name = "auc"
     pairwise = macro_averaged = True
+    full_name = "the area under the ROC curve"
+    text = (
+        "It is the probability that a positive row scores above a negative one, where a tie "
+        "counts one half [@hanley1982]. With more than two classes, it is the mean over the "
+        "classes, each against the rest."
+    )
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         rows = sweep(y, output, weight)
@@ -119,6 +125,8 @@ class AveragePrecision(RankingMetric):
     """Area under the precision-recall curve, as a step sum."""
 
     name = "average_precision"
+    full_name = "the average precision"
+    text = "It is the sum, over the distinct scores, of the precision times the step in recall."
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         rows = sweep(y, output, weight)
@@ -138,6 +146,8 @@ class EqualErrorRate(RankingMetric):
 
     name = "equal_error_rate"
     higher_is_better = False
+    full_name = "the equal error rate"
+    text = "It is the false-positive rate at which the ROC curve has as high a false-negative rate."
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         rows = sweep(y, output, weight)

@@ -8,6 +8,7 @@ from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.core.settings import number
 from simstudy.metrics.base import Metric, Poolable, influence_on_mean
 from simstudy.metrics.laws import Law, ResidualLaw
+from simstudy.targets import Target
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,10 @@ class Squared(Metric):
     """Squared error."""
 
     name = "squared"
-    task = "regression"
+    tasks = ("regression",)
     nonnegative = True
+    full_name = "the mean squared error"
+    text = r"It is the mean of $(\hat{y} - y)^2$."
 
     def losses(self, y: Floats, output: Floats) -> Floats:
         residual = output - y
@@ -26,7 +29,7 @@ class Squared(Metric):
         assert isinstance(law, ResidualLaw)
         return law.mean_square()
 
-    def representative_labels(self, y: Floats, classes: int) -> tuple[Floats, Floats]:
+    def representative_labels(self, y: Floats, target: Target) -> tuple[Floats, Floats]:
         # Only two moments of y matter.
         labels = y.mean(-1, keepdims=True) + y.std(-1, keepdims=True) * np.array([-1.0, 1.0])
         return labels, np.full(labels.shape, 0.5)
@@ -37,7 +40,10 @@ class RMSE(Squared, Poolable):
     """Root mean squared error."""
 
     name = "rmse"
+    per_row = False
     pools_single_rows = True
+    full_name = "the root mean squared error"
+    text = r"It is the square root of the mean of $(\hat{y} - y)^2$."
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         return np.sqrt(super().value(y, output, weight))
@@ -55,8 +61,11 @@ class R2(Squared, Poolable):
     """Share of the target's variance that is explained."""
 
     name = "r2"
+    per_row = False
     nonnegative = False
     higher_is_better = True
+    full_name = "the coefficient of determination"
+    text = "It is one minus the mean squared error over the variance of the tested targets."
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         # Measured from a tested row, equal targets have a variance of exactly zero.
@@ -64,7 +73,7 @@ class R2(Squared, Poolable):
         centred = shifted - weighted_mean(shifted, weight)[..., None]
         return 1 - ratio(super().value(y, output, weight), weighted_mean(centred**2, weight))
 
-    def limits(self, classes: int) -> tuple[float, float]:
+    def limits(self, target: Target) -> tuple[float, float]:
         return -np.inf, 1.0
 
     def influence(self, y: Floats, output: Floats, weight: Floats) -> Floats:
@@ -83,8 +92,10 @@ class Absolute(Metric):
     """Absolute error."""
 
     name = "absolute"
-    task = "regression"
+    tasks = ("regression",)
     nonnegative = True
+    full_name = "the mean absolute error"
+    text = r"It is the mean of $|\hat{y} - y|$."
 
     def losses(self, y: Floats, output: Floats) -> Floats:
         return np.abs(output - y)
@@ -99,8 +110,11 @@ class EpsilonInsensitive(Metric):
     """Absolute error beyond a tolerance of `epsilon`."""
 
     name = "epsilon_insensitive"
-    task = "regression"
+    tasks = ("regression",)
     nonnegative = True
+    full_name = "the epsilon-insensitive loss"
+    text = r"It is the mean of $\max(0, |\hat{y} - y| - \epsilon)$."
+    symbols = {"epsilon": r"\epsilon"}
 
     epsilon: float = number(0.1, 0)
 

@@ -9,6 +9,7 @@ from scipy.special import expit
 from simstudy.core.arrays import Floats
 from simstudy.metrics.base import Metric, Output
 from simstudy.metrics.laws import Law, ScoreLaw
+from simstudy.targets import Target
 
 EPSILON = float(np.finfo(float).eps)
 """Probabilities are kept this far from 0 and 1 before a logarithm, as scikit-learn does."""
@@ -18,7 +19,7 @@ CERTAIN = -float(np.log(EPSILON))
 
 @dataclass(frozen=True)
 class ProbabilityMetric(Metric):
-    task = "classification"
+    tasks = ("classification",)
 
     @property
     def needs(self) -> Output:
@@ -48,6 +49,11 @@ class LogLoss(ProbabilityMetric):
     name = "log_loss"
     nonnegative = True
     unseen_loss = 1.5
+    full_name = "the log loss"
+    text = (
+        r"It is the mean of $-\log p$, where $p$ is the probability given to the true class, kept "
+        "$2^{-52}$ from 0 and 1."
+    )
 
     def losses(self, y: Floats, output: Floats) -> Floats:
         if output.ndim > y.ndim:
@@ -64,14 +70,19 @@ class Brier(ProbabilityMetric):
     name = "brier"
     nonnegative = True
     unseen_loss = 0.5
+    full_name = "the Brier score"
+    text = (
+        "It is the mean of $(p - y)^2$ for the predicted probability $p$, summed over the classes "
+        "if there are more than two [@brier1950]."
+    )
 
     def losses(self, y: Floats, output: Floats) -> Floats:
         if output.ndim > y.ndim:
             return ((output - _indicators(y, output)) ** 2).sum(-1)
         return (output - y) ** 2
 
-    def limits(self, classes: int) -> tuple[float, float]:
-        return 0.0, 2.0 if classes > 2 else 1.0
+    def limits(self, target: Target) -> tuple[float, float]:
+        return 0.0, 2.0 if target.classes > 2 else 1.0
 
 
 @dataclass(frozen=True)
@@ -79,10 +90,12 @@ class Hinge(Metric):
     """max(0, 1 - y f(x)), with y = -1 or +1."""
 
     name = "hinge"
-    task = "binary"
+    tasks = ("binary",)
     nonnegative = True
     unseen_loss = 1.5
     margin: ClassVar[float] = 1.0
+    full_name = "the hinge loss"
+    text = r"It is the mean of $\max(0, 1 - y f(x))$, for the score $f$ and $y = \pm 1$."
 
     @property
     def needs(self) -> Output:
@@ -102,3 +115,5 @@ class Perceptron(Hinge):
 
     name = "perceptron"
     margin = 0.0
+    full_name = "the perceptron loss"
+    text = r"It is the mean of $\max(0, -y f(x))$, for the score $f$ and $y = \pm 1$."

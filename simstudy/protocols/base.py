@@ -1,6 +1,6 @@
 """A protocol is a named preset of a procedure, with the settings that users see."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -29,9 +29,6 @@ class Protocol(Part):
 
     Declare the settings, and define `compose`.
     """
-
-    title: ClassVar[str] = ""
-    symbols: ClassVar[Mapping[str, str]] = {}
 
     def compose(self) -> Procedure:
         """The scheme, estimator, intervals, tests and tuning that these settings stand for."""

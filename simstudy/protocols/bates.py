@@ -8,8 +8,8 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, weighted_mean
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
 from simstudy.core.settings import count, fraction
+from simstudy.data.sample import Problem
 from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Protocol
@@ -96,7 +96,7 @@ class Bates(Shuffled, Protocol):
     """Bates, Hastie and Tibshirani's interval: inner folds measure how far off CV tends to be."""
 
     name = "bates"
-    title = "the nested cross-validation interval"
+    full_name = "the nested cross-validation interval"
     symbols: ClassVar = {"k": "k", "repeats": "R"}
 
     k: int = count(10, 3)

@@ -7,9 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from simstudy.core.arrays import Floats, ratio
-from simstudy.core.sample import Problem, Splits
 from simstudy.core.settings import count, fraction
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem
+from simstudy.data.splits import Splits
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Protocol, interval_option
 from simstudy.protocols.bootstrap import resample_counts
@@ -117,7 +118,7 @@ class BBC(Shuffled, Protocol):
     """
 
     name = "bbc"
-    title = "bootstrap bias-corrected cross-validation"
+    full_name = "bootstrap bias-corrected cross-validation"
     symbols: ClassVar = {"k": "k", "resamples": "B"}
 
     k: int = count(10, 2)

@@ -6,9 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, ratio, weighted_mean
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, fraction
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Protocol, interval_option
 from simstudy.protocols.calibrated import calibrated
@@ -57,7 +58,7 @@ def _left_out_score(tested: Predictions, metric: Metric) -> Floats:
 def _plus(validator: Validator, left_out: Floats, metric: Metric) -> Floats:
     """.632+, for a loss or a score."""
     whole = validator.resubstitution
-    chance = metric.no_information(whole.y, whole.outputs[metric.needs], validator.sample.classes)
+    chance = metric.no_information(whole.y, whole.outputs[metric.needs], validator.sample.target)
     scores = whole.score(metric), left_out, chance[:, 0]
     sign = -1 if metric.higher_is_better else 1
     return sign * blend_632_plus(*(sign * score for score in scores))
@@ -161,7 +162,7 @@ class LooBootstrap(Protocol):
     """Each row's mean loss under the resamples that left it out, averaged over the rows."""
 
     name = "loo_bootstrap"
-    title = "the leave-one-out bootstrap"
+    full_name = "the leave-one-out bootstrap"
     symbols: ClassVar = {"resamples": "B"}
     _estimator: ClassVar[Estimator] = _LeftOut()
 
@@ -181,7 +182,7 @@ class Bootstrap632(LooBootstrap):
     """0.368 of the training error and 0.632 of the leave-one-out bootstrap."""
 
     name = "bootstrap632"
-    title = "the .632 bootstrap"
+    full_name = "the .632 bootstrap"
     _estimator = _Blend()
 
 
@@ -190,7 +191,7 @@ class Bootstrap632Plus(LooBootstrap):
     """.632, with more weight on the left-out rows the more the learner overfits."""
 
     name = "bootstrap632plus"
-    title = "the .632+ bootstrap"
+    full_name = "the .632+ bootstrap"
     _estimator = _AdaptiveBlend()
 
 
@@ -199,5 +200,5 @@ class OptimismBootstrap(LooBootstrap):
     """Harrell's: the training score, less the mean optimism of the resamples' own models."""
 
     name = "optimism_bootstrap"
-    title = "the optimism bootstrap"
+    full_name = "the optimism bootstrap"
     _estimator = _LessOptimism()

@@ -89,7 +89,7 @@ def _limit(
 
 def value_range(tested: Predictions, metric: Metric) -> tuple[float, float]:
     """The least and the greatest value of the metric or, if `tested.paired`, of a difference."""
-    least, most = metric.limits(tested.sample.classes)
+    least, most = metric.limits(tested.sample.target)
     return (least - most, most - least) if tested.paired else (least, most)
 
 
@@ -134,7 +134,7 @@ def student_factor(df: Floats | float, confidence: float) -> Floats:
 def degree(metric: Metric) -> float:
     """How a loss grows with the squared error: as its root, if it has the target's own units."""
     squares = isinstance(metric, Squared) and not isinstance(metric, RMSE)
-    return 0.5 if metric.task == "regression" and not squares else 1.0
+    return 0.5 if metric.tasks == ("regression",) and not squares else 1.0
 
 
 def _unseen_group(tested: Predictions, metric: Metric, groups: Floats) -> Floats | float:

@@ -52,7 +52,7 @@ class OutOfBag(Protocol):
     """Score each row by those members of the returned ensemble that were not trained on it."""
 
     name = "oob"
-    title = "the out-of-bag estimate"
+    full_name = "the out-of-bag estimate"
 
     confidence: float = fraction(0.95)
     _: KW_ONLY
@@ -98,7 +98,7 @@ def _training_loss(validator: Validator, metric: Metric) -> tuple[Floats, Floats
 
 def _from_mean_square(metric: Metric, mean_square: Floats, variance: Floats) -> Floats | None:
     """The metric, if the mean squared error and the target's variance determine it."""
-    if metric.task != "regression":
+    if metric.tasks != ("regression",):
         return None
     residual = np.sqrt(mean_square)[..., None]
     return metric.exact(ResidualLaw(residual, 0.0, np.ones(1), False, variance))
@@ -201,7 +201,7 @@ class GCV(Protocol):
     """Generalised cross-validation: the training error over (1 - df / n)^2."""
 
     name = "gcv"
-    title = "generalised cross-validation"
+    full_name = "generalised cross-validation"
 
     def compose(self) -> Procedure:
         return Procedure(AllRows(), _Generalised())
@@ -212,7 +212,7 @@ class Cp(Protocol):
     """Mallows's: the training error plus 2 df s2 / n, with s2 from the richest candidate."""
 
     name = "cp"
-    title = "Mallows's Cp"
+    full_name = "Mallows's Cp"
 
     def compose(self) -> Procedure:
         return Procedure(AllRows(), _Mallows())
@@ -223,7 +223,7 @@ class AIC(Protocol):
     """Akaike's -2 log L + 2 df. It chooses, as an `inner`, and estimates no loss."""
 
     name = "aic"
-    title = "Akaike's criterion"
+    full_name = "Akaike's criterion"
 
     def compose(self) -> Procedure:
         return Procedure(AllRows(), _Akaike())
@@ -234,7 +234,7 @@ class BIC(Protocol):
     """Schwarz's -2 log L + df log n. It chooses, as an `inner`, and estimates no loss."""
 
     name = "bic"
-    title = "Schwarz's criterion"
+    full_name = "Schwarz's criterion"
 
     def compose(self) -> Procedure:
         return Procedure(AllRows(), _Schwarz())

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from simstudy.core.errors import InputError
 from simstudy.core.functions import FunctionPart
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner
 from simstudy.learners.fitted import Fitted, as_rows
 from simstudy.learners.grid import Grid
@@ -95,7 +96,7 @@ class EstimateFunction(FunctionPart, Protocol):
         def fit(x: ArrayLike, y: ArrayLike) -> Fitted:
             nonlocal fits
             fits += 1
-            rows = Sample(as_rows(x)[None], np.asarray(y, float)[None], sample.classes)
+            rows = Sample(as_rows(x)[None], np.asarray(y, float)[None], sample.target)
             rows = replace(rows, stream=stream.child("fit", fits))
             model = Fitted(grid.fit(rows, Splits.whole(rows)), learner, sample.classes)
             if learner.looped:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, dot, ratio
-from simstudy.core.places import squared_distances
+from simstudy.data.places import squared_distances
 from simstudy.metrics.base import Metric
 from simstudy.protocols.calibrated import degree, limits, student_factor, usual_centre
 from simstudy.protocols.influence import (

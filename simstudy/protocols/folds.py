@@ -8,9 +8,10 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, fraction, option
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
 from simstudy.metrics.ranking import AUC
@@ -49,7 +50,7 @@ class KFold(Shuffled, Comparing):
     """k-fold cross-validation, `repeats` times over."""
 
     name = "kfold"
-    title = "k-fold cross-validation"
+    full_name = "k-fold cross-validation"
     symbols: ClassVar = {"k": "k", "repeats": "R"}
 
     k: int = count(10, 2)
@@ -80,7 +81,7 @@ class FiveByTwo(Shuffled, Comparing):
     """Dietterich's five repeats of two folds, with his t test or Alpaydin's F test."""
 
     name = "five_by_two"
-    title = "5×2 cross-validation"
+    full_name = "5×2 cross-validation"
     tests = ON_FIVE_BY_TWO
 
     confidence: float = fraction(0.95)
@@ -113,7 +114,7 @@ class LeaveOneOut(Comparing):
     """Test each row on the model fitted to all the others."""
 
     name = "loo"
-    title = "leave-one-out cross-validation"
+    full_name = "leave-one-out cross-validation"
 
     aggregate: str = option("auto", "pooled", "folds")
     interval: str | None = interval_option("naive", "wilson", "calibrated", None)
@@ -189,7 +190,7 @@ class LeavePairOut(Protocol):
     """AUC from every pair of a positive and a negative, or from so many random `pairs`."""
 
     name = "leave_pair_out"
-    title = "leave-pair-out cross-validation"
+    full_name = "leave-pair-out cross-validation"
 
     pairs: int | None = count(None)
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Splits
 from simstudy.core.settings import count, flag, fraction, option
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem
+from simstudy.data.splits import Splits
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Comparing, Protocol, interval_option
 from simstudy.protocols.estimators import HeldOut, TrainingError
@@ -41,7 +42,7 @@ class Holdout(Shuffled, Comparing):
     """Test on a random share of the rows. Return the model refitted on all, or the tested one."""
 
     name = "holdout"
-    title = "the holdout method"
+    full_name = "the holdout method"
     symbols: ClassVar = {"test_fraction": "f"}
     tests = ON_ONE_SPLIT
 
@@ -112,7 +113,7 @@ class RandomSplits(Shuffled, Comparing):
     """The mean of repeated holdouts, with one of Nadeau and Bengio's intervals."""
 
     name = "random_splits"
-    title = "repeated random splits"
+    full_name = "repeated random splits"
     symbols: ClassVar = {"repeats": "J", "test_fraction": "f", "halvings": "M"}
 
     repeats: int = count(15, 2)

@@ -148,7 +148,7 @@ def allowing_for_long_tails(
         good = np.where(long & (sign * trimmed < sign * good), trimmed, good)
     if squared:
         # A limit that few groups or times have already moved far out is not multiplied again.
-        loss = np.abs(value - metric.limits(0)[metric.higher_is_better])
+        loss = np.abs(value - metric.limits(tested.sample.target)[metric.higher_is_better])
         reach = np.minimum(np.abs(bad - value), loss)
         bad = np.where(long, sign * np.inf, bad + sign * tails.widening * reach)
     return (bad, good) if metric.higher_is_better else (good, bad)

@@ -11,9 +11,10 @@ import numpy as np
 
 from simstudy.core.arrays import Bools, Ints
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, flag, fraction, option
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Comparing, interval_option
 from simstudy.protocols.dependent import in_time
@@ -186,7 +187,7 @@ class Forward(_InTime):
     """
 
     name = "forward"
-    title = "forward validation"
+    full_name = "forward validation"
 
     k: int = count(5)
     horizon: int | None = count(None)
@@ -201,7 +202,7 @@ class LastBlock(_InTime):
     """Test on the latest share of the times. Return the model refitted on all, or the tested."""
 
     name = "last_block"
-    title = "last-block validation"
+    full_name = "last-block validation"
 
     test_fraction: float = fraction(0.2)
     refit: bool = flag(True)
@@ -215,7 +216,7 @@ class BlockedKFold(_InTime):
     """k folds of consecutive times. Each model is trained on both sides of its fold."""
 
     name = "blocked_kfold"
-    title = "blocked cross-validation"
+    full_name = "blocked cross-validation"
 
     k: int = count(5, 2)
 

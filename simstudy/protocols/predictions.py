@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints, choose, dot, gather, ratio
-from simstudy.core.sample import Sample, Splits
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric, Output
 from simstudy.protocols.rounding import equal_where_rounding

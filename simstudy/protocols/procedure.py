@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem
 from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
 from simstudy.protocols.estimators import Estimator, HeldOut

@@ -45,7 +45,7 @@ class Triple(Holdout):
     """
 
     name = "triple"
-    title = "a split into training, validation and test rows"
+    full_name = "a split into training, validation and test rows"
     symbols: ClassVar = {"test_fraction": "f", "validation_fraction": "v"}
 
     test_fraction: float = fraction(0.1)
@@ -60,7 +60,7 @@ class TunedHoldout(_WithInner, Holdout):
     """Choose by k-fold cross-validation, retrain on all its folds, and test on held-out rows."""
 
     name = "tuned_holdout"
-    title = "a holdout with tuning"
+    full_name = "a holdout with tuning"
 
     refit: bool = flag(False)
     k: int = count(5, 2)
@@ -78,7 +78,7 @@ class Nested(_WithInner, KFold):
     """
 
     name = "nested"
-    title = "nested cross-validation"
+    full_name = "nested cross-validation"
 
     k: int = count(5, 2)
     final: str = option("average", "retune")
@@ -98,7 +98,7 @@ class Tuned(_WithInner):
     """
 
     name = "tuned"
-    title = "validation of a self-tuning learner"
+    full_name = "validation of a self-tuning learner"
 
     outer: Protocol = part_setting(Bootstrap632Plus(resamples=50), _plain)
     k: int = count(5, 2)

@@ -9,9 +9,10 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints, dot, gather
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import Part, flag
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.schemes import Scheme, Structure, Workload
 from simstudy.protocols.validator import Validator
@@ -29,15 +30,15 @@ def _balanced_groups(sample: Sample, stream: Stream, k: int, counts: Array) -> I
     assert sample.groups is not None
     groups = np.broadcast_to(sample.groups[:, None], counts.shape)
     r, s = np.meshgrid(*map(np.arange, counts.shape[:2]), indexing="ij")
-    shares = np.zeros((*counts.shape, sample.classes))
-    labels = sample.y[:, None].astype(np.int64)
+    shares = np.zeros((*counts.shape, sample.target.strata))
+    labels = sample.target.stratum(sample.y[:, None])
     np.add.at(shares, (r[..., None], s[..., None], groups, labels), counts)
     shares /= np.maximum(shares.sum(2, keepdims=True), 1)
     order = stream.permutations(*counts.shape[1:])
     # Groups within a factor of two stay in random order, so that repeats differ.
     size = np.floor(np.log2(np.maximum(shares.max(-1), 1e-300)))
     order = _sorted_by(order, -np.take_along_axis(size, order, -1))
-    filled, fold = np.zeros((*r.shape, k, sample.classes)), np.zeros(counts.shape, np.int64)
+    filled, fold = np.zeros((*r.shape, k, sample.target.strata)), np.zeros(counts.shape, np.int64)
     for group in np.moveaxis(order, -1, 0)[: shares.any(-1).sum(-1).max()]:
         own = shares[r, s, group]
         crowding = dot(filled, own[:, :, None]) + 1e-12 * filled.sum(-1)
@@ -80,7 +81,7 @@ class _Shuffling(Scheme):
 
     def units(self, problem: Problem) -> int:
         """How many rows, or groups, there are to divide."""
-        if self.stratified and not problem.classes:
+        if self.stratified and not problem.target.strata:
             raise InputError("a numeric target has no classes. Set stratified=false.")
         if self.grouped and not problem.groups:
             raise InputError(
@@ -104,7 +105,7 @@ class _Shuffling(Scheme):
             present[r, s, groups[r, s, i]] = True
         keys = np.where(np.take_along_axis(present, order, -1), 0, 2**15 - 1).astype(np.int16)
         if self.stratified:
-            keys = np.maximum(keys, gather(sample.y.astype(np.int16), order))
+            keys = np.maximum(keys, gather(sample.target.stratum(sample.y).astype(np.int16), order))
         ranks = np.empty_like(order)
         np.put_along_axis(ranks, _sorted_by(order, keys), np.arange(sample.n), -1)
         return np.take_along_axis(ranks, groups, -1) if self.grouped else ranks
@@ -162,7 +163,9 @@ class Folds(_Shuffling):
             return replace(self._within(sample, stream, everything), repeats=repeats)
         order = stream.permutations(repeats, n)
         if self.stratified:
-            order = _sorted_by(order, gather(sample.y.astype(np.int16), order))
+            order = _sorted_by(
+                order, gather(sample.target.stratum(sample.y).astype(np.int16), order)
+            )
         turns = np.arange(k)[:, None] + k * np.arange(-(-n // k))
         test = order.take(np.where(turns < n, turns, turns[:, :1]), axis=-1)
         weight = np.tile(turns < n, (repeats, 1))[None].astype(float)
@@ -224,11 +227,11 @@ class RandomHoldouts(_Shuffling):
         if self.stratified:
             # Spread each class evenly, from a random start, so that any run of rows is balanced.
             labels, starts = (
-                gather(sample.y, order),
-                stream.child("start").uniform(repeats, sample.classes),
+                gather(sample.target.stratum(sample.y), order),
+                stream.child("start").uniform(repeats, sample.target.strata),
             )
             place: Floats = np.zeros(order.shape)
-            for k in range(sample.classes):
+            for k in range(sample.target.strata):
                 seen = np.cumsum(labels == k, -1)
                 place += (
                     (labels == k) * (seen - starts[..., k, None]) / np.maximum(seen[..., -1:], 1)

@@ -8,10 +8,11 @@ import numpy as np
 
 from simstudy.core.arrays import BUDGET, Floats, Ints, gather, slices
 from simstudy.core.errors import InputError
-from simstudy.core.places import flat_map, squared_distances
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import count, fraction, number, option
 from simstudy.core.stream import Stream
+from simstudy.data.places import flat_map, squared_distances
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Comparing, Protocol, interval_option
 from simstudy.protocols.dependent import in_space
@@ -136,7 +137,7 @@ class SpatialKFold(Comparing):
     """
 
     name = "spatial_kfold"
-    title = "spatial block cross-validation"
+    full_name = "spatial block cross-validation"
     symbols: ClassVar = {"k": "k", "blocks": "b", "gap": "g"}
 
     k: int = count(5, 2)
@@ -199,7 +200,7 @@ class BufferedLeaveOneOut(Protocol):
     """
 
     name = "buffered_loo"
-    title = "buffered leave-one-out cross-validation"
+    full_name = "buffered leave-one-out cross-validation"
     symbols: ClassVar = {"gap": "g"}
 
     gap: float = number(0.0, 0)

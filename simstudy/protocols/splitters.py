@@ -16,12 +16,13 @@ from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import FunctionPart
 from simstudy.core.imports import locate
-from simstudy.core.sample import Problem, Sample, Splits
 from simstudy.core.settings import (
     option,
     setting,
 )
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.protocols.base import Protocol
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.ordered import Origins
@@ -36,7 +37,7 @@ _LISTED = "listed_splits"  # the label of the pairs that scikit-learn's `check_c
 
 
 def user_target(sample: Sample) -> Array:
-    return sample.y[0].astype(int if sample.classes else float)
+    return sample.target.decoded(sample.y[0].copy())
 
 
 def users_order(sample: Sample) -> Ints:
@@ -176,6 +177,8 @@ class Splitter(Protocol):
 
     It splits the rows in the order of the user's table, but `TimeSeriesSplit` splits their times.
     """
+
+    full_name = "a splitter"
 
     splitter: Any = setting(None, _splitter)
     aggregate: str = option("auto", "pooled", "folds")

@@ -7,8 +7,9 @@ import numpy as np
 
 from simstudy.core.arrays import Ints, slices
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Splits
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Problem
+from simstudy.data.splits import Splits
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.outcome import Outcome
 from simstudy.protocols.predictions import Predictions

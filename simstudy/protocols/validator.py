@@ -10,7 +10,8 @@ import numpy as np
 
 from simstudy.core.arrays import BUDGET, Bools, Floats, Ints, slices
 from simstudy.core.failures import tolerated
-from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.distributions.truth import Truth
 from simstudy.learners.base import Models, Note
 from simstudy.learners.grid import Grid
@@ -100,7 +101,7 @@ def _unrepresentative(sample: Sample, scored: Bools) -> Bools:
         return found
     from scipy.stats import hypergeom
 
-    strata = [sample.y == k for k in range(sample.classes)]
+    strata = [sample.target.stratum(sample.y) == k for k in range(sample.target.strata)]
     if sample.weights is not None:
         strata.append(sample.weights > 1.001 * sample.weights.mean(-1, keepdims=True))
     for member in (stratum[:, None, None] for stratum in strata):
@@ -236,7 +237,7 @@ class Validator:
         if self.candidates > 1 or not metrics:
             metrics.append(self.tune_metric)
         weighted = sample.weights is not None
-        problem = Problem(sample.n, sample.features, sample.classes, weighted=weighted)
+        problem = Problem(sample.n, sample.features, sample.target, weighted=weighted)
         size = self.grid.size(problem, leaves_one_out=splits.leaves_one_out) * sample.replicates
         outputs, failures, truths = [], [], []
         for some in slices(total, min(8 * BUDGET // size, _MOST_SPLITS)):

@@ -18,6 +18,7 @@ from simstudy.config.arguments import (
 )
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.cell_interpolation import settled
+from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
 from simstudy.config.factors import as_list, matches
 from simstudy.config.interpolation import marked
@@ -25,10 +26,8 @@ from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.failures import raising
 from simstudy.engine.backends import Backend
-from simstudy.engine.compute import batches, compute
-from simstudy.engine.plan import Plan
-from simstudy.engine.schedule import Job
-from simstudy.study.running import Options, run
+from simstudy.engine.running import Options, run
+from simstudy.study.plan import StudyPlan
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -235,7 +234,7 @@ class Study(Design):
         folder = None if out is None else Path(out).expanduser()
         where = Backend(backend, n_jobs, address)
         switches = overwrite, report, slides, fail_fast, progress, copy_code
-        return run(self, Options(folder, where, as_list(recompute), *switches))
+        return run(StudyPlan(self), Options(folder, where, as_list(recompute), *switches))
 
     def sample(self, replicate: int = 0, cell: Mapping[str, Any] | None = None) -> Rows:
         """Return the features, target and groups of one replicate.
@@ -248,12 +247,10 @@ class Study(Design):
             A level of each factor that has several, as in ``{"n": 50}``.
         """
         job = job_at(self, cell or {}, replicate)
-        first, batch = next(batches(job.cell, range(replicate, replicate + 1), ()))
+        first, batch = next(job.cell.batches(range(replicate, replicate + 1), ()))
         sample, r = batch.sample, replicate - first
         groups = None if sample.groups is None else sample.groups[r].copy()
-        return Rows(
-            sample.x[r].copy(), sample.y[r].astype(int if sample.classes else float), groups
-        )
+        return Rows(sample.x[r].copy(), sample.target.decoded(sample.y[r].copy()), groups)
 
     def show(
         self, replicate: int = 0, cell: Mapping[str, Any] | None = None, *, slides: bool = False
@@ -293,7 +290,7 @@ class Study(Design):
             raise unknown("protocol", protocol, job.keys)
         keys = {label: own for label, own in job.keys.items() if protocol in (None, label)}
         with raising():
-            series = compute(job.cell, keys, range(replicate, replicate + 1)).series
+            series = job.cell.compute(keys, range(replicate, replicate + 1)).series
         return {
             (label, metric): {"estimate": np.nan} | {k: v[0].item() for k, v in series[key].items()}
             for label, own in keys.items()
@@ -301,7 +298,7 @@ class Study(Design):
         }
 
 
-def job_at(design: Design, cell: Mapping[str, Any], replicate: int = 0) -> Job:
+def job_at(design: Design, cell: Mapping[str, Any], replicate: int = 0) -> StudyJob:
     """The job with these levels; a factor with a single level need not be named."""
     if isinstance(replicate, bool) or not isinstance(replicate, int | np.integer) or replicate < 0:
         raise InputError(f"replicate must be a whole number of at least 0, not {replicate!r}.")
@@ -314,4 +311,4 @@ def job_at(design: Design, cell: Mapping[str, Any], replicate: int = 0) -> Job:
             raise InputError(
                 f"Choose one level of {name}: {', '.join(str(lv.label) for lv in levels)}."
             )
-    return Plan(design.updated({"factors": factors})).jobs[0]
+    return StudyPlan(design.updated({"factors": factors})).jobs[0]

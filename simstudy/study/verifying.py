@@ -8,20 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.config.design import Design
-from simstudy.config.extension import differences
 from simstudy.config.files import user_path
-from simstudy.config.interpolation import revealed
+from simstudy.config.interpolation import as_yaml, revealed
 from simstudy.core.errors import InputError
 from simstudy.core.imports import trusting
 from simstudy.core.settings import Part, count, flag
-from simstudy.engine.plan import Plan
+from simstudy.engine.archiving import archived_modules
+from simstudy.engine.recomputing import DIFFERENT, IDENTICAL, agreement, recompute
+from simstudy.engine.running import STUDY_FILE, is_users_study
 from simstudy.store.dataset import assemble, disassemble
 from simstudy.store.files import Files
 from simstudy.store.folder import RESULTS, open_result
 from simstudy.store.provenance import changed_versions
-from simstudy.study.archiving import archived_modules
-from simstudy.study.recomputing import DIFFERENT, IDENTICAL, agreement, recompute
-from simstudy.study.running import STUDY_FILE, is_users_study
+from simstudy.study.plan import StudyPlan
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -98,7 +97,9 @@ def verify(
     changes = {k: v for k, v in files.changes().items() if not path.is_file() or k == path.name}
     try:
         dataset = open_result(path, as_written=False)
-        if STUDY_FILE in changes and is_users_study(path, json.loads(dataset.attrs["config"])):
+        if STUDY_FILE in changes and is_users_study(
+            path, as_yaml(json.loads(dataset.attrs["config"]))
+        ):
             del changes[STUDY_FILE]  # the user edited it, and then ran it
         with archived_modules(path):
             numbers = _recomputed(dataset, request, n_jobs)
@@ -118,7 +119,7 @@ def verify(
 
 def _recomputed(dataset: "xr.Dataset", request: _Request, n_jobs: int | None) -> Verification:
     with trusting(request.trust):
-        plan = Plan(Design.from_config(stored_config(dataset, request.trust)))
+        plan = StudyPlan(Design.from_config(stored_config(dataset, request.trust)))
         layout = plan.layout()
     if [len(levels) for levels in layout.levels.values()] != list(dataset["key"].shape):
         details = ["the configuration does not describe this dataset"]
@@ -143,6 +144,6 @@ def _recomputed(dataset: "xr.Dataset", request: _Request, n_jobs: int | None) ->
     if (more := len(details) - _MOST_LISTED) > 0:
         details[_MOST_LISTED:] = [f"and {more} more"]
     if worst != IDENTICAL:
-        details += differences(json.loads(dataset.attrs["config"]), plan.design.describe()).values()
+        details += plan.differences(json.loads(dataset.attrs["config"])).values()
     details += changed_versions(json.loads(dataset.attrs["provenance"]))
     return Verification(OUTCOMES[worst], check.computed, tuple(details))

@@ -132,6 +132,7 @@ def _understand(
     table = Table(
         x=x,
         y=outcome.y,
+        kind=outcome.kind,
         labels=outcome.labels,
         groups=codes,
         frame=to_frame(features, selection.values),
@@ -169,7 +170,7 @@ def _is_numeric_target(target: Column, wishes: Wishes, reading: Reading) -> bool
         raise InputError(
             f"{target.quote(int(target.present.argmax()))}: a date or time cannot be the target."
         )
-    return reading.task == "regression" or wishes.is_numeric(target)
+    return reading.task not in (None, "classification") or wishes.is_numeric(target)
 
 
 def _has_target(target: Column, is_numeric: bool) -> Bools:

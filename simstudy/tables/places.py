@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
-from simstudy.core.places import on_globe
+from simstudy.data.places import on_globe
 from simstudy.tables.column import Column
 from simstudy.tables.numbers import complete_numbers
 from simstudy.tables.words import listed, words_of

@@ -9,6 +9,7 @@ import numpy as np
 
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, option, setting
+from simstudy.targets import as_task
 
 Label = str | bytes | int | float | bool
 FILE_OPTIONS = ("separator", "encoding", "sheet", "header")
@@ -73,7 +74,7 @@ class Reading(Part):
     time: str | tuple[str, ...] | None = setting(None, _name_or_names)
     date_format: str | None = _optional(_name)
     coordinates: tuple[str, ...] = setting((), _names)
-    task: str | None = option(None, "regression", "classification")
+    task: str | None = setting(None, as_task)
     positive: Label | None = _optional(_label)
     categorical: tuple[str, ...] = setting((), _names)
     numeric: tuple[str, ...] = setting((), _names)
@@ -103,5 +104,5 @@ class Reading(Part):
             raise InputError("features=[] names no column. Name some, or leave the option out.")
         if len(self.coordinates) > 3:
             raise InputError("coordinates= takes at most three columns.")
-        if self.positive is not None and self.task == "regression":
-            raise InputError("positive= names a class, and task=regression has none.")
+        if self.positive is not None and self.task not in (None, "classification"):
+            raise InputError(f"positive= names a class, and task={self.task} has none.")

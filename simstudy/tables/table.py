@@ -11,6 +11,7 @@ from simstudy.core.arrays import Floats, Ints
 from simstudy.tables.column import Column
 from simstudy.tables.encoder import Encoder
 from simstudy.tables.reading import Label
+from simstudy.targets import Target
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +30,7 @@ class Table:
 
     x: Floats
     y: Floats
+    kind: Target
     labels: tuple[Label, ...]
     groups: Ints | None
     frame: "pd.DataFrame" = field(repr=False)

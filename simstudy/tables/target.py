@@ -12,6 +12,7 @@ from simstudy.tables.column import Column, text_of, written
 from simstudy.tables.kinds import mostly_distinct
 from simstudy.tables.reading import Label, Reading
 from simstudy.tables.words import folded, listed, loose, suggested, words_of
+from simstudy.targets import TASKS, Classes, Target
 
 _POSITIVE = re.compile(
     r"^[1ty+]$|\b(true|yes|positive|pos|present|case|event|dead|died|death|malignant|abnormal)\b"
@@ -32,15 +33,16 @@ _FEW = 10
 
 
 @dataclass(frozen=True)
-class Target:
+class CodedTarget:
     y: Floats
+    kind: Target
     labels: tuple[Label, ...]
     lines: tuple[str, ...]
 
 
 def understand_target(
     column: Column, values: Floats | None, reading: Reading, *, from_file: bool, as_typed: bool
-) -> Target:
+) -> CodedTarget:
     """`column` has no missing cell; `values` (n,) are its numbers, or None if it holds words.
 
     `as_typed` says that categorical= or numeric= names it.
@@ -58,8 +60,10 @@ def understand_target(
             "to predict."
         )
     task, doubt = _task(column.name, values, sizes, reading, as_typed=as_typed)
-    if task == "regression" and values is not None:
-        return Target(values, (), (f"Task: regression of {column.name}{doubt}.",))
+    if task != "classification" and values is not None:
+        return CodedTarget(
+            values, TASKS[task].of(values), (), (f"Task: {task} of {column.name}{doubt}.",)
+        )
     if mostly_distinct(len(sizes), len(codes)):
         raise InputError(
             f"The target {column.name!r} has {len(sizes):,} distinct values in {len(codes):,} "
@@ -78,7 +82,7 @@ def understand_target(
         )
     counts = (f"{written(label)} ({size:,})" for label, size in zip(labels, sizes, strict=True))
     lines.append(f"Classes: {listed(counts, 12)}.")
-    return Target(codes.astype(float), tuple(labels), tuple(lines))
+    return CodedTarget(codes.astype(float), Classes(len(labels)), tuple(labels), tuple(lines))
 
 
 def _refuse_two_spellings(column: Column) -> None:

@@ -17,8 +17,8 @@ from simstudy.cli.main import main
 from simstudy.config.cells import build_setup
 from simstudy.distributions import Linear
 from simstudy.evaluation.comparing import USUAL_TEST
-from simstudy.evaluation.evaluating import Evaluator
-from simstudy.evaluation.intake import problem_of, read_table
+from simstudy.evaluation.evaluator import Evaluator
+from simstudy.evaluation.recipes import problem_of, read_table
 
 QUICK = {"replicates": 32, "checks": False, "progress": False}
 FOLDS = protocols.KFold(k=5)

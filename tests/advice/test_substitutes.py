@@ -16,8 +16,9 @@ from xgboost import XGBClassifier
 
 from simstudy import InputError, advise, learners
 from simstudy.advice.substitutes import substituted
-from simstudy.core.sample import Sample
+from simstudy.data.sample import Sample
 from simstudy.learners.grid import Grid
+from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(0)
 X = RNG.normal([5, 0, 0, 0], size=(150, 4))
@@ -41,7 +42,11 @@ def simulated(estimator, tune, sample):
 )
 def test_an_estimator_that_predicts_alike_is_replaced(estimator, tune, expected):
     numeric = "Ridge" in repr(estimator)
-    sample = Sample(X[None], AMOUNT[None]) if numeric else Sample(X[None], EVENT[None] * 1.0, 2)
+    sample = (
+        Sample(X[None], AMOUNT[None])
+        if numeric
+        else Sample(X[None], EVENT[None] * 1.0, classes_or_numbers(2))
+    )
     assert [one.final for one in simulated(estimator, tune, sample)] == expected
 
 
@@ -59,7 +64,7 @@ def test_an_estimator_that_predicts_alike_is_replaced(estimator, tune, expected)
     ],
 )
 def test_any_other_is_simulated_itself(estimator, tune):
-    found = simulated(estimator, tune, Sample(X[None], EVENT[None] * 1.0, 2))
+    found = simulated(estimator, tune, Sample(X[None], EVENT[None] * 1.0, classes_or_numbers(2)))
     assert [type(one.estimator) for one in found] == [type(estimator)] * len(found)
 
 

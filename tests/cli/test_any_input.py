@@ -15,8 +15,8 @@ from simstudy.cli.composing import composed
 from simstudy.cli.grammar import written
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.overrides import STUDY_KEYS
-from simstudy.engine.plan import Plan
 from simstudy.study.figures.specs import check_specs
+from simstudy.study.plan import StudyPlan
 
 many = settings(
     max_examples=int(os.environ.get("SIMSTUDY_EXAMPLES", "100")),
@@ -76,12 +76,12 @@ TOKENS += " where n = 20 and for squared rises with in [ ] , ' \" \\ abs( - chos
 def planned_or_refused(make):
     try:
         study = make()
-        Plan(study).layout()
+        StudyPlan(study).layout()
         check_specs(study.figures, study.published)
     except InputError:
         return
     stored = Study.from_config(study.describe())
-    assert Plan(stored).replicates == Plan(study).replicates
+    assert StudyPlan(stored).replicates == StudyPlan(study).replicates
 
 
 def from_terminal(words):

@@ -10,7 +10,7 @@ import simstudy
 from simstudy import Study
 from simstudy.cli import simulate
 from simstudy.cli.main import main
-from simstudy.engine.plan import Plan
+from simstudy.study.plan import StudyPlan
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +41,7 @@ def study(capsys, write):
 
 
 def cells(study, read):
-    return [read(job.cell) for job in Plan(study).jobs]
+    return [read(job.cell) for job in StudyPlan(study).jobs]
 
 
 def dims(study):
@@ -189,7 +189,7 @@ def test_any_text_is_a_label(label, write):
     write(
         "e.yaml", yaml.safe_dump({"protocol": {label: "kfold"}, "metric": {label: "r2", "m": "r2"}})
     )
-    assert Plan(Study.named("e.yaml")).layout().levels["protocol"] == [label]
+    assert StudyPlan(Study.named("e.yaml")).layout().levels["protocol"] == [label]
 
 
 def test_an_override_drops_only_what_it_outdates(study, write):

@@ -17,8 +17,8 @@ from support import assert_same_bits, run
 
 from simstudy import InputError, Study
 from simstudy.cli.main import main
-from simstudy.config.describe import describe, fingerprint
 from simstudy.config.extension import differences, same_question
+from simstudy.core.describe import describe, fingerprint
 from simstudy.learners import Estimator, Fixed
 
 SMALL = {"protocols": "holdout", "replicates": 3, "truth_samples": 20}

@@ -18,12 +18,11 @@ from support import command, run
 from simstudy import Study, load
 from simstudy.cli.main import main
 from simstudy.core.errors import RunError
-from simstudy.engine import assignments
+from simstudy.engine import assignments, running
 from simstudy.engine.backends import Backend
 from simstudy.engine.packing import Capacity, pack, pilot_order, replicate_seconds
-from simstudy.engine.plan import Plan
 from simstudy.engine.schedule import Task
-from simstudy.study import running
+from simstudy.study.plan import StudyPlan
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these signals are POSIX's")
 
@@ -147,7 +146,7 @@ def test_jobs_that_leave_nothing_are_not_launched_for_ever(tmp_path):
 
 @pytest.fixture(scope="module")
 def job():
-    return Plan(Study(learner=Swallowing(), **STUDY)).jobs[0]
+    return StudyPlan(Study(learner=Swallowing(), **STUDY)).jobs[0]
 
 
 def replicates_of(tasks):
@@ -183,7 +182,7 @@ def test_five_thousand_cells_make_few_jobs(job, cell_seconds, jobs):
 
 
 def test_an_untimed_cell_is_scaled_by_its_fits(job):
-    tenfold = Plan(Study(learner=Swallowing(), protocols={"kfold": {"k": 9}})).jobs[0].cell
+    tenfold = StudyPlan(Study(learner=Swallowing(), protocols={"kfold": {"k": 9}})).jobs[0].cell
     expected = replicate_seconds({0: job.cell, 1: replace(job.cell), 2: tenfold}, {0: 2.0})
     assert expected == {0: 2.0, 1: 2.0, 2: 10.0}
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from simstudy.evaluation.limits import with_default_intervals
 
 from simstudy import evaluate
 from simstudy import protocols as p
-from simstudy.evaluation.limits import with_default_intervals
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((200, 2))

@@ -14,10 +14,12 @@ from sklearn.preprocessing import StandardScaler
 import simstudy
 from simstudy import InputError, evaluate, protocols
 from simstudy.cli.main import main
-from simstudy.core.sample import Sample, Splits
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.metrics import AUC, Squared, ZeroOne
 from simstudy.protocols.intervals import from_rows
 from simstudy.protocols.predictions import Predictions
+from simstudy.targets import classes_or_numbers
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
 RNG = np.random.default_rng(0)
@@ -101,7 +103,12 @@ def test_an_interval_covers_under_unequal_weights(metric, truth):
     y = rng.integers(2, size=shape).astype(float)
     score = (y - 0.5) * np.sqrt(2) + rng.normal(size=shape)
     output = {"squared": y + rng.normal(size=shape), "zero_one": (score > 0) * 1.0, "auc": score}
-    sample = Sample(y[..., None], y, 2, weights=np.where(rng.random(shape) < 0.2, 900.0, 100.0))
+    sample = Sample(
+        y[..., None],
+        y,
+        classes_or_numbers(2),
+        weights=np.where(rng.random(shape) < 0.2, 900.0, 100.0),
+    )
     outputs = {metric.needs: output[metric.label][:, None, None]}
     tested = Predictions.of(sample, Splits.whole(sample), outputs, np.zeros((2000, 1, 1), bool))
     low, high = from_rows(tested, metric, tested.score(metric)[:, 0], 0.95, 1, score=True)

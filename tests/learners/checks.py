@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 from support import fit, index_pairs, one, stream
 
-from simstudy.core.sample import Sample, Splits
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.protocols import KFold, LooBootstrap
+from simstudy.targets import classes_or_numbers
 
 PLANS = {"folds": KFold(3), "bootstrap": LooBootstrap(3)}
 
@@ -42,7 +44,7 @@ def assert_fits_stand_alone(learner, tune, n, p, classes, output):
     """No bit of a fit depends on its held-out rows, or on the other replicates and splits."""
     parts = [data(n, p, classes, seed) for seed in range(2)]
     x, y = (np.concatenate([getattr(part, name) for part in parts]) for name in "xy")
-    sample = Sample(x, y, classes)
+    sample = Sample(x, y, classes_or_numbers(classes))
     splits = KFold(3).procedure.scheme.plan(sample, stream(replicates=2))
     every = np.broadcast_to(np.arange(n), (2, 3, n))
     together = fit(learner, sample, splits, tune).predict(x, every, output)

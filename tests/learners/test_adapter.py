@@ -14,10 +14,12 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from xgboost import XGBClassifier
 
 from simstudy import InputError, RunError, Study
-from simstudy.core.sample import Sample, Splits
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import KNN, Estimator, Impute
 from simstudy.learners.grid import Grid
 from simstudy.learners.trained import ordered_scores
+from simstudy.targets import classes_or_numbers
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 
@@ -28,7 +30,7 @@ def run(distribution, learner, **keys):
 
 
 def outputs(learner, y, classes, output):
-    sample = Sample(X[None], y[None].astype(float), classes)
+    sample = Sample(X[None], y[None].astype(float), classes_or_numbers(classes))
     return learner.fit(sample, Splits.whole(sample), {}).predict(sample.x, None, output)[0, 0, 0]
 
 

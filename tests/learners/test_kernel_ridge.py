@@ -8,8 +8,9 @@ from sklearn.preprocessing import StandardScaler
 from support import apply, fit, index_pairs, one, stream
 
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem
+from simstudy.data.sample import Problem
 from simstudy.learners import KernelRidge, Scale, kernel_ridge
+from simstudy.targets import classes_or_numbers
 
 
 @pytest.fixture(params=["compiled", "LAPACK"], autouse=True)
@@ -108,7 +109,7 @@ def test_a_singular_matrix_is_a_failure():
 
 def test_three_classes_are_refused():
     with pytest.raises(InputError, match="two classes at most"):
-        KernelRidge().check(Problem(30, 2, 3))
+        KernelRidge().check(Problem(30, 2, classes_or_numbers(3)))
 
 
 def test_twin():

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import apply, fit, one, run
 
-from simstudy.core.sample import Splits
+from simstudy.data.splits import Splits
 from simstudy.learners import Lasso, Scale
 
 

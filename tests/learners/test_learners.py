@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from support import fit, index_pairs, one, stream
 
-from simstudy.core.sample import Splits
+from simstudy.data.splits import Splits
 from simstudy.learners import (
     KNN,
     LDA,

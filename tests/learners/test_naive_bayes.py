@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
-from simstudy.core.sample import Sample, Splits
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import NaiveBayes
 from simstudy.learners.grid import Grid
+from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(100, 2))
@@ -14,7 +16,9 @@ Y = (np.arange(100) < 51) * 1.0
 
 
 def probabilities(x, new, weights=None):
-    sample = Sample(x[None], Y[None], 2, weights=None if weights is None else weights[None])
+    sample = Sample(
+        x[None], Y[None], classes_or_numbers(2), weights=None if weights is None else weights[None]
+    )
     models = Grid.of(NaiveBayes(), {}, {}).fit(sample, Splits.whole(sample))
     return models.predict(new[None], None, "probability")[0, 0, 0]
 

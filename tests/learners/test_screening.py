@@ -6,13 +6,14 @@ from sklearn.feature_selection import f_classif, r_regression
 
 from simstudy import Study
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Sample
+from simstudy.data.sample import Sample
 from simstudy.learners import Screen
+from simstudy.targets import classes_or_numbers
 
 
 def kept(x, y, classes, counts, **settings):
     share = (counts / counts.sum(-1, keepdims=True))[None, :, None]
-    sample = Sample(x[None], y[None].astype(float), classes)
+    sample = Sample(x[None], y[None].astype(float), classes_or_numbers(classes))
     return Screen(**settings).learn(x[None, None], sample, share).columns[0]
 
 

@@ -20,9 +20,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import fit, index_pairs, one, run, stream
 
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Problem, Sample, Splits
+from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import Boosting, Forest, Scale, Screen, Tree
 from simstudy.protocols import KFold, LooBootstrap
+from simstudy.targets import classes_or_numbers
 
 TWINS = {
     Tree: (DecisionTreeRegressor, DecisionTreeClassifier),
@@ -39,7 +41,7 @@ def batch(replicates, n, p, classes, seed=0):
     y = x[..., 0] + x[..., 1 % p] / 2 + rng.standard_normal((replicates, n))
     if classes:
         y = np.digitize(y, [0] if classes == 2 else np.linspace(-0.7, 0.7, classes - 1)) * 1.0
-    return Sample(x, y, classes, stream=stream(seed, replicates))
+    return Sample(x, y, classes_or_numbers(classes), stream=stream(seed, replicates))
 
 
 def twin(learner, classes, random_state=0):
@@ -107,7 +109,9 @@ def test_tied_values_and_steps(learner):
 @pytest.mark.parametrize("present", [[0, 1, 3], [1, 3]])
 def test_boosting_ignores_classes_that_training_lacks(present):
     sample = batch(1, 200, 1, len(present))
-    sample = replace(sample, y=np.array(present, float)[sample.y.astype(int)], classes=4)
+    sample = replace(
+        sample, y=np.array(present, float)[sample.y.astype(int)], target=classes_or_numbers(4)
+    )
     assert_agrees(Boosting(6, max_depth=1), twin(Boosting(6, max_depth=1), 4), sample, KFold(2))
 
 
@@ -199,7 +203,7 @@ def test_every_split_is_the_best_of_all(seed, classes, n, p, decimals):
 
 def test_equally_good_features_are_chosen_equally_often():
     x = np.tile(np.arange(6.0)[:, None], (2000, 1, 4))
-    sample = Sample(x, (x[..., 0] > 2) * 1.0, 2, stream=stream(0, 2000))
+    sample = Sample(x, (x[..., 0] > 2) * 1.0, classes_or_numbers(2), stream=stream(0, 2000))
     shares = outputs(fit(Tree(), sample), np.tile(5 * np.eye(4), (2000, 1, 1)), 2).mean(0).ravel()
     np.testing.assert_allclose(shares, 0.25, atol=4 * np.sqrt(3 / 16 / 2000))
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from support import fit, index_pairs, one, stream
 
 from simstudy import learners
-from simstudy.core.sample import Splits
+from simstudy.data.splits import Splits
 from simstudy.learners import (
     KNN,
     LDA,

@@ -8,6 +8,7 @@ from sklearn import metrics as sk
 
 from simstudy import InputError
 from simstudy import metrics as m
+from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(0)
 Y = (RNG.random(200) < 0.3).astype(float)
@@ -187,11 +188,15 @@ def test_undefined_on_one_row_or_one_class(metric, y):
 
 def test_no_information_is_the_measure_over_all_pairs():
     y, said = np.array([0.0, 0, 0, 1]), np.array([0.0, 0, 1, 1])
-    assert m.ZeroOne().no_information(y, said, 2) == 0.5
-    assert m.AUC().no_information(Y, SCORE, 2) == pytest.approx(0.5)
+    assert m.ZeroOne().no_information(y, said, classes_or_numbers(2)) == 0.5
+    assert m.AUC().no_information(Y, SCORE, classes_or_numbers(2)) == pytest.approx(0.5)
     gaps = NUMBER[:, None] - SCORE
-    assert m.Squared().no_information(NUMBER, SCORE, 0) == pytest.approx(np.mean(gaps**2))
-    assert m.Absolute().no_information(NUMBER, SCORE, 0) == pytest.approx(np.mean(np.abs(gaps)))
+    assert m.Squared().no_information(NUMBER, SCORE, classes_or_numbers(0)) == pytest.approx(
+        np.mean(gaps**2)
+    )
+    assert m.Absolute().no_information(NUMBER, SCORE, classes_or_numbers(0)) == pytest.approx(
+        np.mean(np.abs(gaps))
+    )
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,13 @@ from support_protocols import CLASSES, NUMBERS
 from simstudy import metrics as m
 from simstudy import protocols as p
 from simstudy.core.errors import InputError
-from simstudy.core.sample import Splits
+from simstudy.data.splits import Splits
 from simstudy.distributions import Clustered, Linear, LogisticLabels, TwoGaussians
 from simstudy.learners import Logistic, Ridge
 from simstudy.protocols.calibrated import calibrated
 from simstudy.protocols.influence import spread
 from simstudy.protocols.predictions import Predictions
+from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(3)
 Y, OUTPUT = RNG.standard_normal((2, 24))
@@ -114,7 +115,7 @@ def test_limits_hold_the_estimate_and_stay_in_range(rows):
     y, probability = np.array([(False, 0.2), (False, 0.6), (True, 0.4), (True, 0.9), *rows]).T
     tested = predictions(y, probability, 2)
     for metric in (m.Brier(), m.LogLoss(), m.AUC(), m.EqualErrorRate(), m.FMeasure(threshold=0.5)):
-        (low, high), (least, most) = interval(tested, metric), metric.limits(2)
+        (low, high), (least, most) = interval(tested, metric), metric.limits(classes_or_numbers(2))
         assert least <= low <= tested.score(metric)[0, 0] <= high <= most
         assert low < high
 

@@ -6,7 +6,7 @@ from sklearn import ensemble, linear_model, model_selection, naive_bayes
 from support import apply, fit, index_pairs, one, run
 
 from simstudy import InputError, protocols
-from simstudy.core.sample import Splits
+from simstudy.data.splits import Splits
 from simstudy.learners import Logistic, NaiveBayes, Polynomial, Ridge, Scale
 from simstudy.learners.grid import Grid
 

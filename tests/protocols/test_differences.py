@@ -11,8 +11,8 @@ from statsmodels.stats.contingency_tables import mcnemar
 from support import index_pairs, one, stream
 
 from simstudy import InputError
+from simstudy.assessment.batch import Batch
 from simstudy.config.cells import build_setup
-from simstudy.engine.batch import Batch
 from simstudy.learners import KNN, Fixed, Ridge
 from simstudy.learners.grid import Grid
 

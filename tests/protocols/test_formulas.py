@@ -13,7 +13,7 @@ from simstudy import protocols as p
 from simstudy.analysis import significance
 from simstudy.analysis.series import Series, precise
 from simstudy.analysis.statistic import Statistic
-from simstudy.core.sample import Sample
+from simstudy.data.sample import Sample
 from simstudy.distributions import Linear, TwoGaussians
 from simstudy.distributions.truth import Truth
 from simstudy.learners import KNN, Fixed, Polynomial, Ridge

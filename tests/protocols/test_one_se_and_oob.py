@@ -9,12 +9,14 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 from simstudy import InputError, evaluate
-from simstudy.core.sample import Sample, Splits
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
 from simstudy.learners import KNN, Estimator
 from simstudy.learners.grid import Grid
 from simstudy.metrics import AUC, AveragePrecision
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.rules import TuneRule
+from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 3))
@@ -54,7 +56,10 @@ def test_one_validation_set_has_the_bootstrap_s_standard_error(metric):
     y, score = (RISK > 0) * 1.0, X[:, 0]
     resamples = np.random.default_rng(1).multinomial(400, np.full(400, 1 / 400), 500)
     error = metric.value(y[None], score[None], resamples * 1.0).std()
-    sample, grid = Sample(X[None], y[None], 2), Grid.of(KNN(), {"k": [1, 5, 25]}, {})
+    sample, grid = (
+        Sample(X[None], y[None], classes_or_numbers(2)),
+        Grid.of(KNN(), {"k": [1, 5, 25]}, {}),
+    )
     outputs = {"score": np.tile(score, (1, 1, 3, 1))}
     tested = Predictions.of(sample, Splits.whole(sample), outputs, np.zeros((1, 1, 3), bool))
     scores = roc_auc_score(y, score) - error * np.array([[0, 0.5, 1.5]])

@@ -10,7 +10,7 @@ from support import index_pairs, one, stream
 
 import simstudy
 from simstudy import InputError
-from simstudy.evaluation.intake import sample_of
+from simstudy.evaluation.recipes import sample_of
 from simstudy.protocols import BufferedLeaveOneOut, SpatialKFold
 from simstudy.protocols.spatial import spatial_folds_for
 from simstudy.tables import Reading, load_table

@@ -15,12 +15,12 @@ from simstudy.analysis import slabs
 from simstudy.cli.main import main
 from simstudy.engine import plan
 from simstudy.engine.backends import Backend
+from simstudy.engine.running import Options
+from simstudy.engine.running import run as run_design
 from simstudy.store.folder import Folder, open_result
 from simstudy.store.ledger import LEDGER
 from simstudy.study.report.notes import notes
 from simstudy.study.report.view import View, select
-from simstudy.study.running import Options
-from simstudy.study.running import run as run_design
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from simstudy.analysis.published import check_published, compare_published
 from simstudy.cli.main import main
 from simstudy.config.catalogue import Catalogue
 from simstudy.core.errors import InputError
-from simstudy.study import running
+from simstudy.engine import running
 from simstudy.study.report.index import Entry, write_index
 
 NAMES = list(Catalogue().options("experiment"))

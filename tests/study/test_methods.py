@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestRegressor
 from simstudy import InputError, Study, report
 from simstudy.cli.main import main
 from simstudy.config.catalogue import PART_GROUPS, Catalogue
-from simstudy.config.describe import ObjectSpec
+from simstudy.core.describe import ObjectSpec
 from simstudy.plotting import citations, html, prose
 from simstudy.plotting.markdown import as_markdown
 from simstudy.study.figures.scales import wrapped

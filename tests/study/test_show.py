@@ -7,7 +7,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 from simstudy import Study
 from simstudy.cli.main import main
 from simstudy.core.errors import InputError
-from simstudy.engine.plan import Plan
+from simstudy.study.plan import StudyPlan
 from simstudy.study.samples.example import examples
 from simstudy.study.samples.illustrating import show, store_illustrations
 from simstudy.study.samples.panels import read_panels
@@ -21,7 +21,7 @@ TUNED = {"distribution": "sine", "learner": "polynomial", "tune": {"degree": [1,
 
 
 def specimen_of(study, replicate=0):
-    return next(examples(Plan(study).jobs[0].cell, range(replicate, replicate + 1)))
+    return next(examples(StudyPlan(study).jobs[0].cell, range(replicate, replicate + 1)))
 
 
 def marks(panel):
@@ -31,7 +31,7 @@ def marks(panel):
 def stored(tmp_path, spec, **settings):
     study = Study(figures=[spec], **settings)
     study.run(tmp_path, n_jobs=1, report=False, progress=False)
-    store_illustrations(Plan(study), tmp_path)
+    store_illustrations(StudyPlan(study), tmp_path)
     return study, read_panels(tmp_path / "samples.nc", 0, spec["plot"])
 
 

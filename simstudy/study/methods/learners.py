@@ -121,7 +121,6 @@ def _choosing(view: View, writer: PartWriter) -> Iterator[str]:
         yield f"{start} rule is that {choice}."
     if isinstance(view.config.get("tune"), list) or writer.sweeps.of("tune"):
         yield "A setting that a grid leaves out has the first of its stated values."
-    yield "A protocol that does not tune reports the winning candidate's own score."
 
 
 def learners(view: View, writer: PartWriter) -> Iterator[str]:

@@ -6,16 +6,26 @@ from typing import Any
 
 from simstudy.config.build import built_in_settings, with_defaults
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.describe import ObjectSpec
+from simstudy.core.describe import ObjectSpec
 from simstudy.core.imports import is_built_in
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import one_line
-from simstudy.study.methods.sentences import part_name, part_sentences
+from simstudy.study.methods.sentences import part_class, part_name, part_sentences
 from simstudy.study.methods.sweeps import Sweeps, distinct
 from simstudy.study.methods.values import choices, joined, value_text
 
 _ADAPTED = ("estimator", "function", "splitter")
 """The settings under which a built-in adapter holds a user's object."""
+_SAID_BY_PROCEDURE = (
+    "outer",
+    "interval",
+    "test",
+    "stratified",
+    "grouped",
+    "refit",
+    "aggregate",
+    "final",
+)
 USUAL = object()
 """Among given values, those that the part or a factor has."""
 
@@ -57,23 +67,35 @@ class PartWriter:
     sweeps: Sweeps
     given: Mapping[str, list[Any]] = field(default_factory=dict)
 
-    def describe(self, group: str, key: str, spec: Any) -> str:
-        """Its name, to end a sentence such as "The learner is ...", and then what it does."""
+    def describe(self, group: str, key: str, spec: Any, text: str = "") -> str:
+        """Its name, to end a sentence such as "The learner is ...", and then what it does.
+
+        `text` replaces the part's own.
+        """
         spec = resolved(group, spec)
         if not isinstance(spec, Mapping) or "_target_" not in spec:
             return f"{value_text(spec)}."
         inner, outer = _adapted(spec)
         if inner is not spec:
-            return f"{self._foreign(key, inner, outer)} {self._adapter(key, spec, outer)}".strip()
-        if not (name := part_name(target := str(spec["_target_"]))):
+            said = self._foreign(key, inner, outer), self._adapter(key, spec, outer), text
+            return " ".join(filter(None, said))
+        if not (kind := part_class(target := str(spec["_target_"]))):
             return self._foreign(key, spec, {})
-        # An inner protocol only chooses, so its interval plays no part.
-        writer = self.giving({f"{key}.inner.interval": [None]})
         values = self._values(key, ObjectSpec.parse(with_defaults(spec)).settings)
-        text = part_sentences(
-            target, values, lambda setting, part: writer.describe(group, f"{key}.{setting}", part)
-        )
-        return f"{name}. {text}"
+        held = values.get("outer", [])
+        if group == "protocol":  # its text says the rest
+            usual = with_defaults({"_target_": target})
+            changed = {k for k, v in values.items() if v != [usual.get(k)]}
+            changed -= set(_SAID_BY_PROCEDURE) if text else set()
+            values = {k: v for k, v in values.items() if k in kind.symbols or k in changed}
+
+        def inner_text(setting: str, part: Any) -> str:
+            return self.describe(group, f"{key}.{setting}", part)
+
+        text = part_sentences(kind, values, inner_text, text or written(kind.text))
+        for part in held:
+            text += f" The outer protocol is {self.describe(group, f'{key}.outer', part, ' ')}"
+        return " ".join(f"{part_name(target)}. {text}".split())
 
     def _values(self, key: str, settings: Mapping[str, Any]) -> dict[str, list[Any]]:
         values = {}

@@ -10,14 +10,14 @@ from simstudy.analysis.claims import claims_of, how_judged
 from simstudy.analysis.entries import Variable
 from simstudy.analysis.measures import measure, variable
 from simstudy.analysis.slabs import IN_MEMORY_VALUES, slabs
-from simstudy.config.describe import flatten
+from simstudy.core.describe import flatten
 from simstudy.core.errors import without_paths
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import counted, one_line, rounded
 from simstudy.study.methods.learners import alternatives, at_levels, factor_name, learners
 from simstudy.study.methods.parts import PartWriter
-from simstudy.study.methods.sweeps import Sweeps, distinct
+from simstudy.study.methods.sweeps import Sweeps
 from simstudy.study.methods.values import choices, equation, joined, value_text
 from simstudy.study.report.design import TARGETS, difference_text, nulls_text, span
 from simstudy.study.report.verdicts import Verdict
@@ -132,28 +132,29 @@ def _estimands(view: View, writer: PartWriter) -> Iterator[str]:
         yield f"The metric {_called(view, 'metric', label)} is {described}"
 
 
-def _with_tests(view: View, writer: PartWriter, index: int) -> PartWriter:
-    """A writer that names the tests which a protocol used, though it may have left them open."""
-    if "test_name" not in view.dataset:
-        return writer
-    used = distinct(filter(None, view.values("test_name")[..., index, :].ravel().tolist()))
-    key = f"protocol.{view.levels['protocol'][index]}"
-    return writer.giving({f"{key}.test": used, f"{key}.outer.test": used})
+def _procedure(view: View, label: str) -> Iterator[str]:
+    """What the protocol said of itself when it ran: see `StudyPlan._procedures`."""
+    for text, metrics, levels in json.loads(view.dataset.attrs.get("procedures", "{}")).get(
+        label, []
+    ):
+        limits = [f"for {joined(_called(view, 'metric', m) for m in metrics)}"] * bool(metrics)
+        if levels is not None:
+            limits.append(f"where {at_levels(view, levels)}" if levels else "in some cells")
+        start = ", ".join(limits)
+        yield (f"{start[0].upper()}{start[1:]}: " if start else "") + written(text)
 
 
 def _methods(view: View, writer: PartWriter) -> Iterator[str]:
     yield from learners(view, writer)
     yield (
         "A protocol turns a sample into a model and an estimate of that model's performance. "
-        "Unless said otherwise, the model is the learner fitted to all rows, losses of single "
-        "rows are pooled over the splits, and other metrics are averaged over them. Intervals "
-        "have the level 0.95"
-        + (", and tests one minus that of the interval." if view.compares else ".")
+        "Unless said otherwise, the model is the learner fitted to all rows, and intervals have "
+        "the level 0.95" + (", and tests one minus that of the interval." if view.compares else ".")
     )
     protocols: Mapping[str, object] = view.config.get("protocol") or {}
-    for index, label in enumerate(view.levels["protocol"]):
-        own = _with_tests(view, writer, index)
-        described = own.describe("protocol", f"protocol.{label}", protocols.get(label, label))
+    for label in view.levels["protocol"]:
+        spec, text = protocols.get(label, label), " ".join(_procedure(view, label))
+        described = writer.describe("protocol", f"protocol.{label}", spec, text)
         yield f"The protocol {_called(view, 'protocol', label)} is {described}"
 
 

@@ -1,106 +1,67 @@
-"""What each built-in part says of itself. The methods ask only `part_name` and `part_sentences`.
+"""What a built-in part says of itself, from its `full_name`, `text`, `symbols` and `wording`."""
 
-Both read the lines of the part's YAML file that begin with `#: `:
-
-    #: name: ridge regression                what to call it; by default the file's name
-    #: text: The model ... [@hoerl1970].     what it does; by default the file's first comment
-    #: penalty: $\\lambda$                    a setting's symbol in that text
-    #: gap: Rows within % are left out.      a sentence, unless the setting is null or false
-    #: refit=false: It is not refitted.      a sentence for one value
-
-In a sentence, % is the setting's value, %% the part that it holds, and {NAME} another setting. An
-empty entry says nothing, and a setting without any is listed with its value. shared.yaml has what
-several parts have in common.
-"""
-
-import json
-import re
+from collections import ChainMap
 from collections.abc import Callable, Mapping
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-import yaml
-
-from simstudy.config.catalogue import PART_GROUPS, Catalogue
-from simstudy.plotting.prose import code, formula_in, written
-from simstudy.store.dataset import is_number
-from simstudy.study.methods.values import choices, equation, in_full, joined
-
-_ENTRY = re.compile(r"^#: (\S+):(.*(?:\n#:  .*)*)", re.M)
-_PLACEHOLDER = re.compile(r"%%?|\{(\w+)\}")
+from simstudy.core.errors import InputError
+from simstudy.core.imports import is_built_in, locate
+from simstudy.core.settings import Part
+from simstudy.plotting.prose import code, written
+from simstudy.study.methods.values import choices, equation, joined
 
 
-@cache
-def _entries() -> dict[str, dict[str, str]]:
-    """Those of each built-in class, by its dotted path."""
-    shared = yaml.safe_load((files(__package__) / "shared.yaml").read_text(encoding="utf-8"))
-    found = {}
-    for group in PART_GROUPS:
-        for name, path in Catalogue().options(group).items():
-            source = path.read_text(encoding="utf-8")
-            own = {k: " ".join(v.replace("#:", "").split()) for k, v in _ENTRY.findall(source)}
-            target = re.search(r"_target_: (\S+)", source)
-            if target and (own or target[1] not in found):
-                common = {k: v for k, v in shared[group].items() if own.get(k.split("=")[0]) != ""}
-                usual = {"name": name.replace("_", " "), "text": Catalogue().summary(group, name)}
-                found[target[1]] = usual | {k: written(v) for k, v in (common | own).items()}
-    return found
+def part_class(target: str) -> type[Part] | None:
+    """None unless this dotted path is that of a built-in part."""
+    try:
+        found = locate(target) if is_built_in(target) else None
+    except InputError:
+        return None
+    return found if isinstance(found, type) and issubclass(found, Part) else None
 
 
 def part_name(target: str) -> str | None:
-    """As in "ridge regression"; None unless this dotted path is that of a built-in part."""
-    return _entries().get(target, {}).get("name")
+    """As in "ridge regression"."""
+    kind = part_class(target)
+    return (written(kind.full_name) or kind.name.replace("_", " ")) if kind else None
 
 
-def _spelt(value: Any) -> str:
-    return in_full(value) if is_number(value) else json.dumps(value).strip('"')
+def _inherited(kind: type[Part], name: str) -> Mapping[Any, str]:
+    return ChainMap(*(vars(base).get(name, {}) for base in kind.__mro__))
 
 
 def part_sentences(
-    target: str, values: Mapping[str, list[Any]], inner: Callable[[str, Any], str]
+    kind: type[Part], values: Mapping[str, list[Any]], inner: Callable[[str, Any], str], text: str
 ) -> str:
-    """What the built-in class `target` does, as prose.
+    """`text`, and then the settings as prose.
 
     `values` has, for each setting, every value that it takes in the study. `inner(setting, part)`
     describes a part that this one holds.
     """
-    own = _entries()[target]
-    equations: list[str] = []
-    sentences: list[str] = []
-    nested: list[str] = []
-    unexplained: list[str] = []
+    symbols, wording = _inherited(kind, "symbols"), _inherited(kind, "wording")
+    equations, sentences, nested, unexplained = [], list[str](), list[str](), []
 
-    def say(name: str, entry: str, these: list[Any]) -> None:
-        def filled(match: re.Match[str]) -> str:
-            if match[0] == "%%":
-                return " Or, as the factors say, ".join(inner(name, one) for one in these)
-            if match[0] == "%":
-                return choices(these)
-            return choices(values[match[1]]) if match[1] in values else match[0]
-
-        text = _PLACEHOLDER.sub(filled, entry)
-        if text and len(these) < len(values[name]):
-            text = f"Where {code(name)} is {choices(these)}: {text}"
-        (nested if "%%" in entry else sentences).append(text)
+    def say(name: str, sentence: str, these: list[Any]) -> None:
+        shown = {key: choices(own) for key, own in (dict(values) | {name: these}).items()}
+        if holds_parts := all(isinstance(one, Mapping) and "_target_" in one for one in these):
+            shown[name] = " Or, as the factors say, ".join(inner(name, one) for one in these)
+        said = written(sentence) % shown
+        if said and len(these) < len(values[name]):
+            said = f"Where {code(name)} is {choices(these)}: {said}"
+        (nested if holds_parts else sentences).append(said)
 
     for name, every in values.items():
-        special = [v for v in every if f"{name}={_spelt(v)}" in own]
-        entry = own.get(name)
-        if entry and (symbol := formula_in(entry)):
+        special = [v for v in every if not isinstance(v, list | dict) and (name, v) in wording]
+        rest = [value for value in every if value not in special and value not in (None, [])]
+        if name in symbols:
             if numbers := [value for value in every if value is not None]:
-                equations.append(equation(symbol, numbers))
-        elif rest := [v for v in every if v not in special and v not in (None, [])]:
-            if entry is None:
-                unexplained.append(f"{code(name)} = {choices(rest)}")
-            elif on := [value for value in rest if value is not False]:
-                say(name, entry, on)
-        for value in special:
-            entry = own[f"{name}={_spelt(value)}"]
-            if formula_in(entry) and len(every) == 1:
-                equations.append(entry)
-            else:
-                say(name, f"{entry}." if formula_in(entry) else entry, [value])
+                equations.append(equation(symbols[name], numbers))
+        elif rest and name not in wording:
+            unexplained.append(f"{code(name)} = {choices(rest)}")
+        elif on := [value for value in rest if value is not False]:
+            say(name, wording[name], on)
+        for value in special if wording.get(name) != "" else []:
+            say(name, wording[name, value], [value])
     here = f"Here {joined(equations)}." if equations else ""
     further = f"It has {joined(unexplained)}." if unexplained else ""
-    return " ".join(filter(None, [own["text"], here, *sentences, further, *nested]))
+    return " ".join(filter(None, [text, here, *sentences, further, *nested]))

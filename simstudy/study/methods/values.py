@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from simstudy.config.describe import ObjectSpec
+from simstudy.core.describe import ObjectSpec
 from simstudy.plotting.prose import code, formula
 from simstudy.store.dataset import is_number
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.analysis.series import Status
 from simstudy.analysis.significance import FEWEST
-from simstudy.config.describe import hide
+from simstudy.core.describe import hide
 from simstudy.plotting.wording import cell_text, counted, listed, one_line
 from simstudy.study.report.view import View
 

@@ -11,7 +11,7 @@ from simstudy.analysis.measures import COMPARISONS, on_demand, variable
 from simstudy.analysis.results import Position, compare
 from simstudy.analysis.series import Status
 from simstudy.analysis.slabs import slabs
-from simstudy.config.describe import hide
+from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.wording import listed
 from simstudy.study.report.design import tuning_text

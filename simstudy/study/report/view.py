@@ -15,9 +15,9 @@ from simstudy.analysis.measures import MEASURES, VARIABLES, on_demand, variable
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.statistic import HEAVY
 from simstudy.analysis.summary import summary_of
-from simstudy.config.describe import flatten, hide
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.core.arrays import Array
+from simstudy.core.describe import flatten, hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.wording import level_text, rounded, rounded_mcse
 

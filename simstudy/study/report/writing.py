@@ -1,18 +1,16 @@
 """The report of a study: one page, and its figures and tables as files."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from simstudy.analysis import published
 from simstudy.analysis.claims import judge
 from simstudy.analysis.measures import extra_measures
-from simstudy.config.describe import hide
-from simstudy.config.design import Design
-from simstudy.engine.plan import Plan
+from simstudy.core.describe import hide
 from simstudy.plotting import citations
 from simstudy.plotting import document as doc
 from simstudy.plotting.html import as_html
@@ -27,7 +25,6 @@ from simstudy.study.figures.gallery import (
     default_specs,
     draw_figures,
     files_of,
-    possible_specs,
 )
 from simstudy.study.methods.sections import design_blocks
 from simstudy.study.report import design
@@ -192,10 +189,8 @@ def _downloads(lead: str, names: Iterable[str]) -> doc.Paragraph:
     return doc.Paragraph(f"{lead} {', '.join(links)}", "note")
 
 
-def possible_files(plan: Plan[Design]) -> list[str]:
-    """Every file that the report of this study may turn out to have."""
-    tuned = list({key: None for job in plan.jobs for key in job.cell.grid.tuned})
-    specs = plan.design.figures or possible_specs(tuned, bool(plan.design.factors), plan.compares)
+def possible_files(specs: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Every file that a report with these figures may turn out to have."""
     tables = [f"tables/{name}.{suffix}" for name in _TABLES for suffix, _ in FORMATS.values()]
     return ["report.html", REPORT_LIST, "replicates.csv", *_PAPER_FILES, *tables, *files_of(specs)]
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from simstudy.core.arrays import Bools, Floats
-from simstudy.core.places import in_degrees, is_on_globe
-from simstudy.core.sample import Splits
+from simstudy.data.places import in_degrees, is_on_globe
+from simstudy.data.splits import Splits
 from simstudy.study.samples.example import Example
 from simstudy.study.samples.panels import DARK, PALE, Mark, Panel
 

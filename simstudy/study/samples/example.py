@@ -6,19 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
+from simstudy.assessment.batch import Batch, Run
+from simstudy.assessment.cell import AssessmentCell
 from simstudy.core.arrays import Floats
-from simstudy.core.sample import Sample
+from simstudy.data.sample import Sample
 from simstudy.distributions.truth import Truth
-from simstudy.engine.batch import Batch, Run
-from simstudy.engine.cell import Cell
-from simstudy.engine.compute import batches
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric, Output
 
 
 @dataclass(frozen=True)
 class Example:
-    cell: Cell
+    cell: AssessmentCell
     batch: Batch
     some: slice
 
@@ -75,8 +74,8 @@ class Example:
         return self.batch.run(label, self.some, dict(self.cell.metrics) | dict([self.metric]))
 
 
-def examples(cell: Cell, replicates: range) -> Iterator[Example]:
-    for first, batch in batches(cell, replicates, cell.metrics):
+def examples(cell: AssessmentCell, replicates: range) -> Iterator[Example]:
+    for first, batch in cell.batches(replicates, cell.metrics):
         stop = min(replicates.stop - first, cell.batch_size)
         for r in range(max(replicates.start - first, 0), stop):
             yield Example(cell, batch, slice(r, r + 1))

@@ -1,18 +1,17 @@
 """Single samples, drawn."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
 from simstudy.config.factors import matches
 from simstudy.core.errors import InputError, unknown
-from simstudy.engine.compute import repeatable
-from simstudy.engine.plan import Plan
-from simstudy.engine.schedule import Job
+from simstudy.engine.cell import repeatable
 from simstudy.plotting.wording import cell_text
 from simstudy.store.files import Files
 from simstudy.study.samples.example import examples
@@ -28,7 +27,9 @@ _MOST_CELLS = 12
 _MOST_COLUMNS = 4
 
 
-def _selected(design: Design, jobs: list[Job], select: Mapping[str, Any]) -> list[Job]:
+def _selected(
+    design: Design, jobs: Sequence[StudyJob], select: Mapping[str, Any]
+) -> Sequence[StudyJob]:
     """A figure that asks for none of the study's levels gets them all."""
     for axis, (name, levels) in enumerate(design.factors.items()):
         if name in select:
@@ -36,12 +37,12 @@ def _selected(design: Design, jobs: list[Job], select: Mapping[str, Any]) -> lis
     return jobs
 
 
-def _levels(design: Design, job: Job) -> dict[str, Any]:
+def _levels(design: Design, job: StudyJob) -> dict[str, Any]:
     factors = design.factors.items()
     return {name: levels[i].label for (name, levels), i in zip(factors, job.index, strict=True)}
 
 
-def _panels(design: Design, jobs: list[Job], spec: Mapping[str, Any], out: Path) -> Panels:
+def _panels(design: Design, jobs: Sequence[StudyJob], spec: Mapping[str, Any], out: Path) -> Panels:
     jobs = _selected(design, jobs, spec.get("select", {}))[:_MOST_CELLS]
     varying = {
         name: count
@@ -63,14 +64,13 @@ def _panels(design: Design, jobs: list[Job], spec: Mapping[str, Any], out: Path)
     ]
 
 
-def store_illustrations(plan: Plan[Design], out: Path) -> None:
+def store_illustrations(design: Design, jobs: Sequence[StudyJob], out: Path) -> None:
     """Write what the study's figures of single samples need to samples.nc."""
-    design = plan.design
     specs = {i: spec for i, spec in enumerate(design.figures) if spec["plot"] in PLOTS}
     if not specs:
         Files(out).remove([SAMPLE_FILE])
         return
-    jobs, figures = plan.jobs, {}
+    figures = {}
     for index, spec in specs.items():
         try:
             with repeatable():
@@ -80,13 +80,13 @@ def store_illustrations(plan: Plan[Design], out: Path) -> None:
     write_panels(out / SAMPLE_FILE, figures)
 
 
-def _job(design: Design, cell: Mapping[str, Any]) -> Job:
+def _job(design: Design, cell: Mapping[str, Any]) -> StudyJob:
     for name, level in cell.items():
         if name not in design.factors:
             raise unknown("factor", name, design.factors)
         if not any(matches(known, [level]) for known in design.factors[name]):
             raise unknown(f"level of {name}", level, (lv.label for lv in design.factors[name]))
-    return _selected(design, Plan(design).jobs, cell)[0]
+    return _selected(design, design.cells(), cell)[0]
 
 
 def show(

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.config.cells import StudyJob
 from simstudy.core.errors import InputError
-from simstudy.engine.schedule import Job
 from simstudy.learners.base import Models
 from simstudy.store.folder import open_result
 from simstudy.study.samples.example import Example, examples, outputs
@@ -26,7 +26,7 @@ class Request:
     """A figure's `spec` in the cell of `job`, whose results are in `out`."""
 
     spec: Mapping[str, Any]
-    job: Job
+    job: StudyJob
     title: str
     out: Path
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from simstudy.assessment.batch import Run
 from simstudy.core.arrays import Floats, Ints
-from simstudy.core.sample import Splits
-from simstudy.engine.batch import Run
+from simstudy.data.splits import Splits
 from simstudy.metrics.base import Output
 from simstudy.plotting.wording import cell_text, level_text, metric_name
 from simstudy.study.samples.dependence_panels import has_layout, layout_panel, split_panel

@@ -5,7 +5,6 @@ from datetime import timedelta
 
 import numpy as np
 
-from simstudy.config.design import Design
 from simstudy.core.errors import RunError
 from simstudy.engine.plan import Plan
 from simstudy.engine.schedule import Job, Task, perform
@@ -43,24 +42,22 @@ def _trial(job: Job) -> tuple[float, float, float]:
     if done.piece is None:
         raise RunError(f"The trial of {job.label or 'the study'} failed: {done.error}")
     series = done.piece.series
-    fits = sum(series[next(iter(own.values()))]["fits"].mean() for own in job.keys.values())
+    fits = sum(
+        np.mean(series[next(iter(own.values()))].get("fits", 1)) for own in job.keys.values()
+    )
     columns = {name: values.itemsize for each in series.values() for name, values in each.items()}
     return done.seconds / size, float(fits), len(job.all_keys()) * sum(columns.values())
 
 
-def forecast(design: Design, workers: int) -> Forecast:
+def forecast(plan: Plan, workers: int) -> Forecast:
     """Cells that are not tried are scaled from the nearest one that was, by their workloads."""
-    plan = Plan(design)
     plan.layout()
     jobs = plan.jobs
     tried = np.unique(np.linspace(0, len(jobs) - 1, _TRIED_CELLS).round().astype(int))
     trials = {int(i): _trial(jobs[i]) for i in tried}
 
     def load(job: Job) -> np.ndarray:
-        numbers = sum(job.cell.numbers(label) for label in job.keys)
-        splits = sum(work.splits + 1 for work in job.cell.workloads.values())
-        splits *= sum(map(len, job.cell.grids))
-        return np.array([numbers, splits, len(job.all_keys())], float)
+        return np.array([job.cell.load()[1], job.cell.fits(), len(job.all_keys())], float)
 
     total = np.zeros(3)
     for i, job in enumerate(jobs):

@@ -5,37 +5,26 @@ digest sees, such as a notebook's variables or an upgrade, shows when stored rep
 computed again: today's code must give the stored numbers.
 """
 
-import json
 import sys
 from typing import Any
 
 import numpy as np
 
-from simstudy.config.describe import flatten, hide, specs_in
-from simstudy.config.design import Design
-from simstudy.config.extension import DIGESTS, covering, differences
+from simstudy.core.describe import DIGESTS, flatten, hide, specs_in
 from simstudy.core.errors import InputError
 from simstudy.core.imports import is_built_in
 from simstudy.engine.plan import Plan
+from simstudy.engine.recomputing import DIFFERENT, recompute
 from simstudy.engine.schedule import Job, missing
 from simstudy.store.dataset import as_text
 from simstudy.store.folder import Folder, Stored
 from simstudy.store.provenance import changed_versions
 from simstudy.store.records import Checkpoint, DiskRecords, Records
-from simstudy.study.recomputing import DIFFERENT, recompute
 
 _FEWEST_CHECKED = 3
 
 
-def _whole_plan(asked: Plan[Design], stored: Stored) -> Plan[Design]:
-    metrics = list(dict.fromkeys(metric for _, metric in stored.labels.values()))
-    longest = max(map(stored.records.length, stored.records.keys()))
-    design = covering(asked.design, stored.attributes["config"], metrics, longest)
-    same = json.dumps(design.describe()) == json.dumps(asked.design.describe())
-    return asked if same else Plan(design)
-
-
-def _keys_by_place(plan: Plan[Design], folder: Folder, config: dict[str, Any]) -> dict[str, str]:
+def _keys_by_place(plan: Plan, folder: Folder, config: dict[str, Any]) -> dict[str, str]:
     """For each stored key, today's key of the series with the same levels, protocol and metric."""
     layout, stored, values = plan.layout(), folder.dataset(lazy=True)["key"], flatten(config)
     labels = [list(map(as_text, levels)) for levels in layout.levels.values()]
@@ -74,19 +63,19 @@ def _refusal(folder: Folder, reasons: list[str], protocols: set[str]) -> InputEr
 
 
 def extension(
-    asked: Plan[Design], folder: Folder, stored: Stored, n_jobs: int | None, *, progress: bool
-) -> tuple[Plan[Design], Records]:
+    asked: Plan, folder: Folder, stored: Stored, n_jobs: int | None, *, progress: bool
+) -> tuple[Plan, Records]:
     """The plan that covers both studies, and the stored replicates under that plan's keys.
 
     Raises InputError, and changes nothing, if the two are different studies.
     """
     records, config = stored.records, stored.attributes.get("config")
-    plan = _whole_plan(asked, stored) if config else asked  # without a manifest, keys alone tell
-    wanted, labels = plan.design.describe(), stored.labels
+    plan = asked.covering(stored) if config else asked  # without a manifest, keys alone tell
+    wanted, labels = plan.describe(), stored.labels
     kept = {labels[key][0] for key in records.keys() & labels.keys()}
     changes = {
         key: text
-        for key, text in (differences(config, wanted) if config else {}).items()
+        for key, text in (plan.differences(config) if config else {}).items()
         if not key.startswith("protocol.") or key.startswith(tuple(f"protocol.{p}." for p in kept))
     }
     upgrades = changed_versions(stored.attributes["provenance"]) if config else []
@@ -109,7 +98,7 @@ def extension(
         )
     jobs = plan.jobs
     if not upgrades and all(is_built_in(spec.target) for spec in specs_in(wanted)):
-        tasks = missing(dict(enumerate(jobs)), records, plan.design.precision)
+        tasks = missing(dict(enumerate(jobs)), records, plan.precision)
         growing = {task.job for task in tasks}
         jobs = [job for i, job in enumerate(jobs) if i in growing or suspect & {*job.all_keys()}]
 
@@ -131,6 +120,6 @@ def extension(
         causes = [*changes.values(), *upgrades] or [
             "your code, or what it reads, has changed, or it draws unseeded random numbers"
         ]
-        reasons = hide([found, *causes], plan.design.secrets)
+        reasons = hide([found, *causes], plan.secrets)
         raise _refusal(folder, reasons, own if own < kept else set())
     return plan, records

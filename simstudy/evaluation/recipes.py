@@ -7,20 +7,20 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from simstudy.assessment.setup import Setup
 from simstudy.config.build import as_part
 from simstudy.config.cells import as_tune, build_setup, parts
-from simstudy.config.describe import describe
 from simstudy.config.factors import ALIASES
 from simstudy.config.overrides import Config, set_key
+from simstudy.core.describe import describe
 from simstudy.core.errors import InputError, unknown
-from simstudy.core.sample import Problem, Sample
 from simstudy.core.settings import Part
-from simstudy.engine.cell import Setup
+from simstudy.data.sample import Problem, Sample
 from simstudy.evaluation.estimator_inputs import Offer
 from simstudy.evaluation.user_columns import as_pandas, is_frame
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Constant, Estimator, Impute, Learner, Scale
-from simstudy.learners.auto_linear import AutoLinear, penalised_learner
+from simstudy.learners.auto_linear import AutoLinear
 from simstudy.learners.grid import Grid
 from simstudy.learners.steps import Pipeline, with_imputation
 from simstudy.metrics import Metric
@@ -80,9 +80,10 @@ def sample_of(table: Table) -> Sample:
     groups = None if table.groups is None else table.groups[None]
     arrays: tuple[Any, ...] = (table.rows, table.times, table.places, table.weights)
     rows, times, places, weights = (None if a is None else a[None] for a in arrays)
-    x, y, classes = table.x[None], table.y[None], len(table.labels)
     beside: Any = {"times": times, "places": places, "weights": weights, "views": table.views}
-    return Sample(x, y, classes, groups, rows=rows, dropped=table.dropped, **beside)
+    return Sample(
+        table.x[None], table.y[None], table.kind, groups, rows=rows, dropped=table.dropped, **beside
+    )
 
 
 def settled(defaults: Config, keys: Mapping[str, Any]) -> Config:
@@ -169,18 +170,19 @@ def _each_learner(config: Config, change: Callable[[Learner, Config], Learner]) 
 
 
 def _asked(keys: Mapping[str, Any], problem: Problem | None) -> Config:
-    """The default learner is `auto_linear`. Where the keys set or tune its penalty, it is ridge or
-    logistic regression after scaling. Without a problem, there is none."""
+    """The default learner is the target's `model`. Where the keys set or tune a setting of it, it
+    is the target's plain `learner` after scaling. Without a problem, there is none."""
     empty: Config = {"step": {}, "tune": {}, "tune_metric": None}
     if "tune_rule" in keys:
         empty["tune_rule"] = None
     config = settled(empty, keys)
-    tune, steps, default = as_tune(config["tune"]), parts("step", config["step"]), AutoLinear()
+    tune, steps = as_tune(config["tune"]), parts("step", config["step"])
+    default = problem.target.model if problem else None
     grids = [grid for grid in (tune if isinstance(tune, list) else [tune]) if "learner" not in grid]
     settings = [key for grid in grids for key in grid if not key.startswith("step.")]
     settings += [key for key in keys if key.startswith("learner.")]
     if problem and settings and "learner" not in keys:
-        default = penalised_learner(problem.classes)  # type: ignore[assignment]
+        default = problem.target.learner
         steps |= (
             {} if any(isinstance(step, Scale) for step in steps.values()) else {"scale": Scale()}
         )

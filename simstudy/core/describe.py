@@ -14,7 +14,11 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from simstudy.config.sources import (
+from simstudy.core.errors import InputError, without_paths
+from simstudy.core.imports import is_built_in
+from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
+from simstudy.core.settings import Part
+from simstudy.core.sources import (
     LIBRARIES,
     code_digest,
     digest,
@@ -22,13 +26,12 @@ from simstudy.config.sources import (
     package_of,
     state_digest,
 )
-from simstudy.core.errors import InputError, without_paths
-from simstudy.core.imports import is_built_in
-from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
-from simstudy.core.settings import Part
 
 Plain: TypeAlias = "bool | int | float | str | Sequence[Plain] | Mapping[str, Plain] | None"
 """What JSON and YAML can hold."""
+
+DIGESTS = ("_code_", "_state_", "_contents_")
+"""The remarks that stand for a user's code and data."""
 
 _CALL = ("_target_", "_args_", "_partial_")
 
@@ -207,6 +210,7 @@ class Describer:
     def _part(self, part: Part) -> ObjectSpec:
         own, strict = replace(self, tuples=False, cloned=True), replace(self, tuples=True)
         settings = {}
+        part = part.resolved()
         for spec in fields(part):
             value = getattr(part, spec.name)
             if not (self.terse and strict.describe(value) == strict.describe(spec.default)):

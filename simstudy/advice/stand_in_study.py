@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field, fields
@@ -14,11 +13,15 @@ import numpy as np
 from simstudy.advice.matching import truth_rows
 from simstudy.advice.ranking import ranked
 from simstudy.analysis.series import Series, Status
+from simstudy.assessment.cell import AssessmentCell
+from simstudy.assessment.setup import Setup
 from simstudy.core.errors import RunError
 from simstudy.distributions import Distribution
-from simstudy.engine.cell import Cell, Setup
-from simstudy.engine.compute import Keys, compute, repeatable
+from simstudy.engine.backends import Backend
+from simstudy.engine.cell import Keys, repeatable
 from simstudy.engine.progress import Progress
+from simstudy.engine.runner import Runner
+from simstudy.engine.schedule import Job
 from simstudy.store.records import Checkpoint, Records
 
 if TYPE_CHECKING:
@@ -46,7 +49,7 @@ def quietly() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _Cell(Cell):
+class _Cell(AssessmentCell):
     intervals_of_tests = True  # as `evaluate` reports them
 
     @property
@@ -54,15 +57,13 @@ class _Cell(Cell):
         """Small, so that the clock can stop the work."""
         return min(super().block_size, FEWEST_REPLICATES)
 
-
-def _computed(cell: Cell, keys: Keys, replicates: range) -> tuple[Checkpoint, float]:
-    start = time.process_time()
-    with quietly():
-        return compute(cell, keys, replicates), time.process_time() - start
+    def compute(self, keys: Keys, replicates: range) -> Checkpoint:
+        with quietly():
+            return super().compute(keys, replicates)
 
 
 @dataclass
-class Simulation:
+class StandInStudy:
     """A replicate does not depend on how many others there are. `seconds` are the processor's."""
 
     source: Distribution
@@ -84,29 +85,14 @@ class Simulation:
             conditioned=False,
         )
         self._keys = {p: {m: repr((p, m)) for m in setup.metrics} for p in setup.protocols}
-        self._progress = Progress(self.shown)
-
-    def _extend(self, stop: int, expected: int) -> None:
-        """To `stop` replicates, of the `expected` ones."""
-        from joblib import Parallel, delayed
-
-        block = self._cell.block_size
-        step = block * max((stop - self.replicates) // (4 * block), 1)
-        pieces = [range(at, min(at + step, stop)) for at in range(self.replicates, stop, step)]
-        tasks = (delayed(_computed)(self._cell, self._keys, piece) for piece in pieces)
-        results = Parallel(self.n_jobs or -1, return_as="generator")(tasks)
-        for piece, (checkpoint, seconds) in zip(pieces, results, strict=True):
-            self.records.add(checkpoint)
-            self.replicates, self.seconds = piece.stop, self.seconds + seconds
-            if self.replicates < expected:
-                left = self.seconds * (expected / self.replicates - 1)
-                self._progress.update(self.replicates, expected, left)
+        backend, progress = Backend(n_jobs=self.n_jobs), Progress(self.shown)
+        self._runner = Runner({}, self.records, backend=backend, progress=progress)
 
     def run(self, replicates: int) -> None:
-        try:
-            self._extend(replicates, replicates)
-        finally:
-            self._progress.close()
+        """Bring the replicates up to so many."""
+        self._runner.jobs = {0: Job(self._cell, self._keys, replicates)}
+        self._runner.run()
+        self.replicates, self.seconds = replicates, self._runner.processor_seconds
 
     def run_for(self, seconds: float, planned: int) -> None:
         """Doubles the replicates up to the `planned` ones; further, or less far, if they would miss
@@ -122,12 +108,9 @@ class Simulation:
                 count *= 2
             return count
 
-        try:
-            self._extend(FEWEST_REPLICATES, FEWEST_REPLICATES)
-            while (expected := final()) > self.replicates:
-                self._extend(2 * self.replicates, expected)
-        finally:
-            self._progress.close()
+        self.run(FEWEST_REPLICATES)
+        while final() > self.replicates:
+            self.run(2 * self.replicates)
 
     def figures(self, honest: list[str]) -> "xr.Dataset":
         """The ranking, in which only the `honest` protocols can win."""

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats, choose
-from simstudy.core.sample import Sample
 from simstudy.core.stream import Stream
+from simstudy.data.sample import Sample
 from simstudy.distributions.truth import Truth
-from simstudy.engine.cell import Setup
 from simstudy.learners.base import Models, Note
 from simstudy.learners.grid import Grid
 from simstudy.metrics.base import Metric

@@ -13,24 +13,21 @@ import numpy as np
 
 from simstudy.analysis.claims import judge
 from simstudy.analysis.slabs import is_large
-from simstudy.config.describe import hide
-from simstudy.config.design import Design
-from simstudy.config.interpolation import as_yaml
+from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, RunError, unknown
 from simstudy.core.settings import Part, flag
+from simstudy.engine.archiving import Archive
 from simstudy.engine.backends import Backend
+from simstudy.engine.extending import extension
 from simstudy.engine.launching import Launcher, runner_for
 from simstudy.engine.plan import Plan
 from simstudy.engine.progress import Progress
-from simstudy.learners.estimator import batched_twin
 from simstudy.store.dataset import Layout, assemble
 from simstudy.store.files import Files
 from simstudy.store.folder import ANY_CHECKPOINT, MANIFEST, RESULTS, Folder, Stored
 from simstudy.store.netcdf import read_dataset
 from simstudy.store.provenance import changed_versions, provenance, requirements
 from simstudy.store.records import DiskRecords, Records
-from simstudy.study.archiving import Archive
-from simstudy.study.extending import extension
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,40 +62,28 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def _mention_twins(plan: Plan[Design]) -> None:
-    for job in plan.jobs:
-        for branch in (branch for grid in job.cell.grids for branch in grid.branches):
-            learner = branch.learner.final
-            if (twin := batched_twin(learner)) and learner.label not in _told:
-                _told.add(learner.label)
-                _say(
-                    f"Note: simstudy.learners.{twin} is the same method as scikit-learn's "
-                    f"{learner.label}, and is batched, so it is far faster."
-                )
-
-
-def _caution(plan: Plan[Design], options: Options) -> None:
-    sources = {job.cell.distribution.label: job.cell.distribution for job in plan.jobs}
-    for text in (text for source in sources.values() for text in source.cautions()):
-        if options.command:
-            _say(f"Warning: {text}")
-        else:
+def _tell(plan: Plan, options: Options) -> None:
+    for text, is_warning in plan.remarks():
+        if is_warning and not options.command:
             warnings.warn(text, UserWarning, stacklevel=5)
+        elif is_warning or text not in _told:
+            _told.add(text)
+            _say(f"{'Warning' if is_warning else 'Note'}: {text}")
 
 
-def _layout(plan: Plan[Design], options: Options) -> Layout:
+def _layout(plan: Plan, options: Options) -> Layout:
     """Refuses results for which there is no room."""
     layout = plan.layout()
     if not options.lazy:
         plan.require_memory(len(layout.slots))
-    if options.out and plan.design.precision is None:
+    if options.out and plan.precision is None:
         longest = max(slot.replicates for slot in layout.slots)
         Folder(options.out).require_room(len(layout.slots) * longest)
     return layout
 
 
 def _stamped(
-    layout: Layout, design: Design, options: Options, earlier: dict[str, Any] | None = None
+    layout: Layout, plan: Plan, options: Options, earlier: dict[str, Any] | None = None
 ) -> Layout:
     """With its provenance and its command."""
     now = provenance()
@@ -110,21 +95,20 @@ def _stamped(
             _say(f"Note: the stored replicates came from other versions ({changes}).")
         now |= {"earlier": others} if others else {}
     command = options.command or "simstudy experiment=study.yaml"
-    origin = {"provenance": now, "command": hide(command, design.secrets)}
+    origin = {"provenance": now, "command": hide(command, plan.secrets)}
     return replace(layout, attributes=layout.attributes | origin)
 
 
 def _simulate(
-    plan: Plan[Design], layout: Layout, records: Records, folder: Folder | None, options: Options
+    plan: Plan, layout: Layout, records: Records, folder: Folder | None, options: Options
 ) -> "xr.Dataset":
-    _mention_twins(plan)
-    _caution(plan, options)
+    _tell(plan, options)
     runner = runner_for(options.launcher)(
         dict(enumerate(plan.jobs)),
         records,
         folder,
         options.backend,
-        plan.design.precision,
+        plan.precision,
         options.fail_fast,
         Progress(options.progress),
     )
@@ -135,13 +119,12 @@ def _simulate(
     except RunError as error:
         if folder and runner.errors:  # so that the next run tries the failed cells again
             _store_partial(folder, layout, records)
-        raise RunError(hide(str(error), plan.design.secrets)) from None
+        raise RunError(hide(str(error), plan.secrets)) from None
     errors = {plan.jobs[number].index: reason for number, reason in runner.errors.items()}
     cells = [
-        replace(cell, error=hide(errors.get(cell.index, ""), plan.design.secrets))
-        for cell in layout.cells
+        replace(cell, error=hide(errors.get(cell.index, ""), plan.secrets)) for cell in layout.cells
     ]
-    records.messages = hide(records.messages, plan.design.secrets)
+    records.messages = hide(records.messages, plan.secrets)
     if options.progress and runner.progress.spoke:
         _say(f"100%  {runner.computed:,} replicates computed")
     return assemble(replace(layout, cells=cells), records, lazy=options.lazy)
@@ -159,7 +142,7 @@ def write_claims(dataset: "xr.Dataset", out: Path) -> None:
     Files(out).write("claims.json", json.dumps(judge(dataset), indent=2) + "\n")
 
 
-def is_users_study(out: Path, config: dict[str, Any]) -> bool:
+def is_users_study(out: Path, text: str) -> bool:
     """Whether the user has edited the folder's study.yaml into this study. It then stays."""
     from omegaconf import OmegaConf
 
@@ -167,27 +150,20 @@ def is_users_study(out: Path, config: dict[str, Any]) -> bool:
         return False
     with suppress(Exception):  # a user's file can hold anything
         plain = OmegaConf.to_container(OmegaConf.load(out / STUDY_FILE))
-        return plain == OmegaConf.to_container(OmegaConf.create(as_yaml(config)))
+        return plain == OmegaConf.to_container(OmegaConf.create(text))
     return False
 
 
-def planned_files(plan: Plan[Design], out: Path, options: Options) -> list[str]:
+def planned_files(plan: Plan, out: Path, options: Options) -> list[str]:
     """Every file that a run may write in `out`."""
     names = [RESULTS, MANIFEST, "claims.json", "requirements.txt", ANY_CHECKPOINT]
-    names += Archive(plan.design, out).outdated if options.copy_code else []
-    if not is_users_study(out, plan.design.describe()):
+    names += Archive(plan, out).outdated if options.copy_code else []
+    if not is_users_study(out, plan.as_yaml()):
         names.append(STUDY_FILE)
-    if options.report:
-        from simstudy.study.report.writing import possible_files
-        from simstudy.study.samples.stored import SAMPLE_FILE, SAMPLE_PLOTS
-
-        names += possible_files(plan)
-        if any(spec["plot"] in SAMPLE_PLOTS for spec in plan.design.figures):
-            names.append(SAMPLE_FILE)
-    return names
+    return names + (plan.report_files() if options.report else [])
 
 
-def _run_in(folder: Folder, asked: Plan[Design], layout: Layout, options: Options) -> "xr.Dataset":
+def _run_in(folder: Folder, asked: Plan, layout: Layout, options: Options) -> "xr.Dataset":
     stored = Stored({}, DiskRecords(), {}) if options.overwrite else folder.read()
     stale = [key for key, (protocol, _) in stored.labels.items() if protocol in options.recompute]
     stored.records.drop(stale)
@@ -200,19 +176,19 @@ def _run_in(folder: Folder, asked: Plan[Design], layout: Layout, options: Option
         layout = layout if plan is asked else _layout(plan, options)
         earlier = stored.attributes.get("provenance")
     else:
-        Archive(asked.design, folder.path).clear()
-    layout = _stamped(layout, plan.design, options, earlier)
+        Archive(asked, folder.path).clear()
+    layout = _stamped(layout, plan, options, earlier)
     if stale or records is not stored.records or not records.keys():
         _store_partial(folder, layout, records)
         if records.keys():  # the checkpoints that they were read from have gone
             records = folder.read().records
     del stored
     folder.begin(layout)
-    if not is_users_study(folder.path, asked.design.describe()):
-        folder.write(STUDY_FILE, as_yaml(layout.attributes["config"]))
+    if not is_users_study(folder.path, asked.as_yaml()):
+        folder.write(STUDY_FILE, plan.as_yaml())
     folder.write("requirements.txt", requirements())
     if options.copy_code:
-        Archive(asked.design, folder.path).write()
+        Archive(asked, folder.path).write()
     dataset = _simulate(plan, layout, records, folder, options)
     del records  # frees the records, unless the dataset reads from them
     folder.commit(dataset)
@@ -220,11 +196,7 @@ def _run_in(folder: Folder, asked: Plan[Design], layout: Layout, options: Option
         dataset = read_dataset(folder.results, as_written=False, lazy=True)
     write_claims(dataset, folder.path)
     if options.report:
-        from simstudy.study.report.writing import write_report
-        from simstudy.study.samples.illustrating import store_illustrations
-
-        store_illustrations(plan, folder.path)
-        write_report(dataset, folder.path, slides=options.slides)
+        plan.write_report(dataset, folder.path, slides=options.slides)
     else:
         folder.drop_report()  # it would show the earlier numbers
     return dataset
@@ -258,20 +230,15 @@ def _warnings(dataset: "xr.Dataset") -> Iterator[str]:
         )
 
 
-def run(design: Design, options: Options) -> "xr.Dataset":
+def run(plan: Plan, options: Options) -> "xr.Dataset":
     if options.copy_code and options.out is None:
         raise InputError("copy_code does nothing without out. Give a folder, or leave it out.")
-    plan = Plan(design)
     layout = _layout(plan, options)
     for label in options.recompute:
         if label not in layout.levels["protocol"]:
             raise unknown("protocol to recompute", label, layout.levels["protocol"])
-    if design.figures or design.published:
-        from simstudy.study.figures.specs import check_specs
-
-        check_specs(design.figures, design.published, extras=bool(plan.with_extras))
     if options.out is None:
-        dataset = _simulate(plan, _stamped(layout, design, options), Records(), None, options)
+        dataset = _simulate(plan, _stamped(layout, plan, options), Records(), None, options)
     else:
         folder, names = Folder(options.out), planned_files(plan, options.out, options)
         with folder.locked(names):

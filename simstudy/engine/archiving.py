@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from simstudy.config.describe import specs_in
-from simstudy.config.design import Design
-from simstudy.config.sources import modules
+from simstudy.core.describe import specs_in
 from simstudy.core.imports import modules_as_last_resort
+from simstudy.core.sources import modules
+from simstudy.engine.plan import Plan
 from simstudy.store.files import Files
 
 _CODE = "code"
@@ -19,12 +19,12 @@ _CODE = "code"
 class Archive:
     """The files that a study was made from, by the names of their copies in `out`."""
 
-    def __init__(self, design: Design, out: Path) -> None:
+    def __init__(self, plan: Plan, out: Path) -> None:
         self.files = Files(out)
-        targets = (str(each.target) for each in specs_in(design.describe()))
+        targets = (str(each.target) for each in specs_in(plan.describe()))
         self.originals = {
             f"{_CODE}/{name}": file
-            for name, file in sorted((design.yaml_files | modules(targets)).items())
+            for name, file in sorted({**plan.yaml_files, **modules(targets)}.items())
             if file.is_file() and file.resolve() != (out / "study.yaml").resolve()
         }
 

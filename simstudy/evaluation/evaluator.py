@@ -12,29 +12,28 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simstudy.assessment.batch import Batch, Run
+from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
+from simstudy.config.build import as_part
 from simstudy.config.cells import parts
-from simstudy.config.describe import describe
+from simstudy.core.describe import describe
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
-from simstudy.engine.batch import Batch, Run
-from simstudy.engine.cell import Setup
-from simstudy.engine.compute import repeatable
+from simstudy.engine.cell import repeatable
 from simstudy.evaluation.cautions import about_new_rows, cautions
 from simstudy.evaluation.coefficients import with_coefficients
 from simstudy.evaluation.comparing import Comparison, Rival
 from simstudy.evaluation.contenders import contenders
 from simstudy.evaluation.defaults import population, question, suitable_protocol
 from simstudy.evaluation.destination import (
-    CLASS_FIGURES,
-    REGRESSION_FIGURES,
     TABLES,
     Destination,
     stamp,
 )
-from simstudy.evaluation.evaluation import Evaluation, as_dataset
 from simstudy.evaluation.findings import Checking, Finding, examine, with_roles, without_columns
-from simstudy.evaluation.intake import (
+from simstudy.evaluation.model import Model
+from simstudy.evaluation.recipes import (
     Recipe,
     completed_setup,
     given_keys,
@@ -44,17 +43,18 @@ from simstudy.evaluation.intake import (
     settled,
     understand,
 )
-from simstudy.evaluation.model import Model
 from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
+from simstudy.evaluation.result import Evaluation, as_dataset
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator
 from simstudy.learners.base import Note
 from simstudy.learners.fitted import Fitted
 from simstudy.learners.grid import Tune
-from simstudy.metrics import AUC, Absolute, Brier, MacroAverage, Metric, Squared, ZeroOne
+from simstudy.metrics import Absolute, Metric
 from simstudy.protocols.validator import NOT_FINITE
 from simstudy.tables import Table
 from simstudy.tables.table import digest_of
+from simstudy.targets import Target
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -64,11 +64,9 @@ KEYS = ("seed", "out", "overwrite", "report", "versus", "test", "weights", "fit_
 _CHECKED_ROWS = 100
 
 
-def usual_metrics(classes: int, recipe: Recipe, *rivals: Recipe) -> dict[str, Metric]:
-    """For classes, one for each kind of output that every learner gives."""
-    offered = [ZeroOne(), AUC(), Brier()] if classes else [Squared()]
-    if classes > 2:
-        offered = [ZeroOne(), Brier(), MacroAverage(AUC())]
+def usual_metrics(target: Target, recipe: Recipe, *rivals: Recipe) -> dict[str, Metric]:
+    """The target's own, as far as every learner gives the output that they need."""
+    offered = [as_part("metric", name).for_target(target) for name in target.metrics]
     for rival in rivals:
         offered = list(rival.measurable(offered).values())
     return recipe.measurable(offered)
@@ -79,7 +77,7 @@ def _setup(table: Table, keys: Mapping[str, Any], recipes: Sequence[Recipe]) -> 
     problem = problem_of(table)
     usual = suitable_protocol(table, tuned=any(len(recipe.grid) > 1 for recipe in recipes))
     given = settled({"protocol": {usual.label: usual}}, keys)["protocol"]
-    protocols, metrics = parts("protocol", given), usual_metrics(problem.classes, *recipes)
+    protocols, metrics = parts("protocol", given), usual_metrics(problem.target, *recipes)
     if any(
         one.procedure.estimator.is_opaque for one in protocols.values()
     ):  # it returns one figure
@@ -170,10 +168,10 @@ class Evaluator:
         """The same steps, on the same streams, as the first replicate of a study."""
         setup, stream = self.setup, Stream(self.destination.seed, 0, range(1))
         # The held-out predictions need every kind of output, whichever metrics were asked for.
-        outputs = usual_metrics(setup.problem.classes, self.recipe).values()
+        outputs = usual_metrics(setup.problem.target, self.recipe).values()
         needed = {metric.needs for metric in setup.metrics.values()}
         extra = {f"({m.needs})": m for m in outputs if m.needs not in needed}
-        if not setup.problem.classes:  # it stands in where a squared error has an open limit
+        if "squared" in setup.metrics:  # it stands in where a squared error has an open limit
             extra = {"absolute": Absolute()} | extra
         batch = Batch(
             setup,
@@ -231,7 +229,7 @@ class Evaluator:
         # Reading and encoding the new rows now keeps a bad file from costing the whole evaluation.
         new = None if predict is None else table.encoder.sheet(predict)
         attributes = self._attributes(command, secrets or {}, new)
-        figures = CLASS_FIGURES if self.setup.problem.classes else REGRESSION_FIGURES
+        figures = table.kind.figures
         tables = ["predictions.csv"] if new is None else TABLES
         with self.destination.claimed(attributes, [self.given.data, predict], figures, tables):
             with self._threads():

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from simstudy.assessment.batch import Run
+from simstudy.assessment.setup import Setup
+from simstudy.config.build import as_part
 from simstudy.core.arrays import Floats, Ints
-from simstudy.core.sample import Splits
-from simstudy.engine.batch import Run
-from simstudy.engine.cell import Setup
+from simstudy.data.splits import Splits
 from simstudy.evaluation.comparison_report import learner_alone
 from simstudy.evaluation.interval_notes import interval_notes
 from simstudy.evaluation.model import Model
-from simstudy.learners import Constant
 from simstudy.learners.grid import Grid
 from simstudy.metrics import Metric
 from simstudy.protocols.outcome import Outcome
@@ -215,14 +215,16 @@ def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     bare = replace(sample, x=np.zeros((1, sample.n, 1)))
     trains = tested and (tested.splits.train is None or tested.splits.train.any())
     splits = tested.splits if tested and trains else Splits.whole(bare)
-    whole = WholeFit(bare, Grid.of(Constant(), {}, {}), tuple(metrics.values()))
+    whole = WholeFit(
+        bare, Grid.of(as_part("learner", sample.target.baseline), {}, {}), tuple(metrics.values())
+    )
     constant = Validator(whole, slice(0, 1), metrics, next(iter(metrics.values()))).test(splits)
     found = []
     for metric in metrics.values():
         value = constant.score(metric, run.procedure.estimator.aggregate).item()
         if sample.classes and (metric.ranks or metric.skewed_on_folds or np.isnan(value)):
             output = run.model.predict(sample.x, None, metric.needs)
-            value = metric.no_information(sample.y[:, None, None], output, sample.classes).item()
+            value = metric.no_information(sample.y[:, None, None], output, sample.target).item()
         found.append(0.0 if abs(value) < 1e-9 and not metric.per_row else value)
     return found
 

@@ -1,0 +1,1 @@
+"""Model assessment as a client of the Monte Carlo core: protocols run on simulated samples."""

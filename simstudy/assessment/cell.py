@@ -1,0 +1,185 @@
+"""One cell of a study: a setup, its distribution, and how its replicates are computed.
+
+- A *block* of replicates is drawn together, from one random stream.
+- A *batch* is those replicates of a block that share one fit to all rows, and their test samples.
+- A *chunk* is those replicates of a batch that one protocol works on at once.
+
+Their sizes depend on nothing but the cell and one protocol, and a chunk is always computed whole.
+So no bit depends on the other protocols, the metrics, the number of replicates or the workers.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from simstudy.analysis.series import Series
+from simstudy.assessment.batch import Batch
+from simstudy.assessment.columns import columns_of, notes_of
+from simstudy.assessment.setup import Setup
+from simstudy.core.arrays import BUDGET, power_of_two, slices
+from simstudy.core.errors import InputError
+from simstudy.core.settings import Part
+from simstudy.core.stream import Stream
+from simstudy.distributions.base import Distribution
+from simstudy.distributions.truth import KEPT_NUMBERS, Truth
+from simstudy.engine.cell import Cell, Keys, repeatable
+from simstudy.engine.memory import require
+from simstudy.store.records import Checkpoint, Columns, Records, without_blanks
+
+
+def _states(part: Part, trait: str, value: bool = True) -> bool:
+    """Whether the part has this trait, which a user's class must declare itself."""
+    kind = type(part)
+    is_inherited = not kind.__module__.startswith("simstudy.") and trait not in vars(kind)
+    return getattr(part, trait) == value and not is_inherited
+
+
+@dataclass(frozen=True)
+class AssessmentCell(Setup, Cell):
+    """A setup, the distribution that it meets, and how its truth is found."""
+
+    distribution: Distribution
+    seed: int
+    truth_samples: int
+    against: str = "returned"
+    conditioned: bool = True
+
+    @property
+    def block_size(self) -> int:
+        """Replicates that are drawn together. Changing this changes every stored number."""
+        return min(power_of_two(2**19 / (self.problem.n * (self.problem.features + 1))), 4096)
+
+    @property
+    def _samples_truth(self) -> bool:
+        return not (self.distribution.integrates and all(c.exact_truth for c in self.candidates))
+
+    @cached_property
+    def batch_size(self) -> int:
+        if any(candidate.looped for candidate in self.candidates):
+            return 1
+        whole = max(grid.size(self.problem) + len(grid) * self.problem.n for grid in self.grids)
+        size = min(self.block_size, 8 * BUDGET // whole)
+        if self._samples_truth:
+            size = min(size, 64, KEPT_NUMBERS // (self.truth_samples * (self.problem.features + 3)))
+        return power_of_two(size)
+
+    def chunk_size(self, method: str) -> int:
+        if self.protocols[method].procedure.scheme.looped:
+            return 1
+        return min(self.batch_size, power_of_two(2 * BUDGET / self.numbers(method)))
+
+    def conditionable(self, protocol: str, metric: str) -> bool:
+        """Whether a held-out score is here unbiased for the model that it tests."""
+        return (
+            self.conditioned
+            and _states(self.distribution, "iid")
+            and self.metrics[metric].per_row
+            and self.protocols[protocol].procedure.conditionable
+            and (not self.tuned or self.protocols[protocol].procedure.tuning.nests)
+            and not any(
+                one.leaks or not _states(one.final, "leaks", False) for one in self.candidates
+            )
+        )
+
+    def series(self, method: str, estimand: str, columns: Columns) -> Series:
+        return Series(
+            columns,
+            bounded=self.metrics[estimand].bounded,
+            conditionable=self.conditionable(method, estimand),
+            against=self.against,
+        )
+
+    def load(self) -> tuple[Hashable, float]:
+        learners = [branch.learner for grid in self.grids for branch in grid.branches]
+        load = sum(map(self.numbers, self.protocols))
+        if any(learner.looped for learner in learners):
+            load = self.fits()
+        return tuple(learner.label for learner in learners), max(load, 1)
+
+    def fits(self) -> int:
+        return len(self.candidates) * sum(work.splits + 1 for work in self.workloads.values())
+
+    def check(self) -> None:
+        super().check()
+        for label, protocol in self.protocols.items():
+            if self.against == "tested" and protocol.procedure.estimator.is_opaque:
+                raise InputError(
+                    f"against=tested needs the models that {label} tests, which it does not show. "
+                    "Leave out one of the two."
+                )
+        if self._samples_truth:
+            numbers = 4 * self.truth_samples * (self.problem.features + 2 * len(self.candidates))
+            require(numbers, f"A test sample of {self.truth_samples:,} rows", "truth_samples")
+
+    def batches(self, replicates: range, metrics: Iterable[str]) -> Iterator[tuple[int, Batch]]:
+        """The batches that hold these replicates, each with the number of its first replicate."""
+        size, step, paired = self.block_size, self.batch_size, self.versus is not None
+        measured = {name: self.metrics[name] for name in metrics}
+        for block in range(replicates.start // size, (replicates.stop - 1) // size + 1):
+            first = block * size
+            wanted = range(max(replicates.start - first, 0), min(replicates.stop - first, size))
+            stream = Stream(
+                self.seed, block, range(wanted.start // step * step, -(-wanted.stop // step) * step)
+            )
+            drawn = self.distribution.batches(
+                stream.child("sample"), self.problem.n, size, step, self.truth_samples
+            )
+            for some, sample in zip(slices(len(stream.replicates), step), drawn, strict=True):
+                own = stream.take(some)
+                truth = Truth(
+                    self.distribution,
+                    sample,
+                    own.child("truth"),
+                    self.truth_samples,
+                    wanted,
+                    paired,
+                )
+                yield (
+                    first + own.replicates.start,
+                    Batch(self, self.grid, sample, own, measured, truth),
+                )
+
+    def _chunk(
+        self, learners: list[Batch], keys: Keys, some: slice
+    ) -> tuple[dict[str, Columns], set[str]]:
+        """The series, by key, of protocols that share their fits, and the messages they cite."""
+        label, against_tested = next(iter(keys)), self.against == "tested"
+        metrics = {name: self.metrics[name] for own in keys.values() for name in own}
+        truth_for = tuple(m for m in metrics if against_tested or self.conditionable(label, m))
+        runs = [
+            batch.run(label, some, metrics, truth_for, whole_test_sample=against_tested)
+            for batch in learners
+        ]
+        notes = [note for run in runs for note in notes_of(run)]
+        series = {
+            own[name]: columns
+            for label, own in keys.items()
+            for name, columns in columns_of(
+                self, runs, label, own, notes, against_tested=against_tested
+            ).items()
+        }
+        return series, {note.text for note in notes}
+
+    def compute(self, keys: Keys, replicates: range) -> Checkpoint:
+        records = Records()
+        metrics = {name: None for own in keys.values() for name in own}
+        sharing: dict[str, dict[str, Mapping[str, str]]] = {}
+        for label, own in keys.items():
+            sharing.setdefault(self.fitted_by[label], {})[label] = own
+        with repeatable():
+            for first, batch in self.batches(replicates, metrics):
+                learners = [replace(batch, grid=grid) for grid in self.grids]
+                for label, own_keys in sharing.items():
+                    for some in slices(self.batch_size, self.chunk_size(label)):
+                        start = max(first + some.start, replicates.start)
+                        stop = min(first + some.stop, replicates.stop)
+                        if start >= stop:
+                            continue
+                        series, messages = self._chunk(learners, own_keys, some)
+                        kept = slice(start - first - some.start, stop - first - some.start)
+                        cut = {key: {k: v[kept] for k, v in c.items()} for key, c in series.items()}
+                        records.add(Checkpoint(start - replicates.start, cut, messages))
+        series = {
+            key: without_blanks(records.first(key, len(replicates))) for key in records.series
+        }
+        return Checkpoint(replicates.start, series, sorted(records.messages.values()))

@@ -1,0 +1,1 @@
+"""Batches of samples, and their splits."""

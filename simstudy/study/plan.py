@@ -1,0 +1,209 @@
+"""From a study's checked cells to the jobs that compute them, and the layout of their results."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from simstudy.analysis.language import parse, quote
+from simstudy.config.cells import StudyJob
+from simstudy.config.design import Design
+from simstudy.config.extension import covering, differences
+from simstudy.config.interpolation import as_yaml
+from simstudy.core.errors import InputError
+from simstudy.distributions.custom import Sampler
+from simstudy.engine.plan import Plan
+from simstudy.learners.estimator import batched_twin
+from simstudy.store.dataset import CellFacts, Layout, Slot
+from simstudy.store.folder import Stored
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class StudyPlan(Plan):
+    """A job for each cell of `design`, and the replicates that each series should reach."""
+
+    jobs: Sequence[StudyJob]
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design.cells(), design.precision, design.secrets)
+        self.design = design
+        if not self.jobs:
+            raise InputError("exclude leaves no cell. Exclude less.")
+        self.compares = any(job.cell.versus is not None for job in self.jobs)
+        if self.compares and any(job.cell.versus is None for job in self.jobs):
+            raise InputError(
+                "Some cells have versus and some do not, so their numbers are not alike. Run two "
+                "studies."
+            )
+        for job in self.jobs:
+            if isinstance(source := job.cell.distribution, Sampler):
+                source.check_imputed(job.cell.candidates)
+
+    def labels(self, group: str) -> dict[str, Any]:
+        """The protocols or the metrics of any cell."""
+        return {k: v for job in self.jobs for k, v in getattr(job.cell, f"{group}s").items()}
+
+    def _default_claims(self) -> list[str]:
+        """What the literature expects of each protocol's bias.
+
+        That of a difference should be small beside its noise, since the truth may be near 0.
+        """
+        tuned = any(len(job.cell.grid) > 1 for job in self.jobs)
+        metrics, claims = list(self.labels("metric")), []
+        for label, protocol in self.labels("protocol").items():
+            word = (
+                "optimistic"
+                if tuned and not protocol.procedure.tuning.nests
+                else protocol.procedure.expected_bias
+            )
+            claim = f"{quote(label)} is {word}" + (" within 5%" if word == "unbiased" else "")
+            if self.compares:
+                claim = f"abs(bias({quote(label)})) < 0.25 * error_sd({quote(label)})"
+            claims += [f"{claim} for {quote(m)}" for m in metrics] if len(metrics) > 1 else [claim]
+        return claims
+
+    def _facts(self) -> list[CellFacts]:
+        distributions = {c.distribution_key: c.cell.distribution for c in self.jobs}
+        bayes = {key: distribution.bayes_risk() for key, distribution in distributions.items()}
+        return [
+            CellFacts(c.index, c.cell.block_size, bayes[c.distribution_key], c.candidates)
+            for c in self.jobs
+        ]
+
+    @property
+    def with_extras(self) -> set[str]:
+        """The protocols that may return further numbers."""
+        labelled = (item for job in self.jobs for item in job.cell.protocols.items())
+        return {label for label, protocol in labelled if protocol.procedure.estimator.is_opaque}
+
+    def _procedures(self) -> dict[str, list[Any]]:
+        """By protocol, the sentences of the methods section, each as [text, metrics, levels].
+
+        No metrics stand for all of them. The levels are None if it holds in every cell, those of
+        one factor if they say where it holds, and otherwise empty.
+        """
+        where: dict[str, dict[tuple[str, tuple[str, ...]], set[tuple[int, ...]]]] = {}
+        for job in self.jobs:
+            cell, paired = job.cell, job.cell.versus is not None
+            for label, own in cell.procedures.items():
+                said = own.sentences(cell.problem, cell.metrics, tuned=cell.tuned, paired=paired)
+                for text, metrics in said:
+                    found = where.setdefault(label, {}).setdefault((text, tuple(metrics)), set())
+                    found.add(job.index)
+
+        def levels(label: str, cells: set[tuple[int, ...]]) -> dict[str, list[Any]] | None:
+            if not (others := set().union(*where[label].values()) - cells):
+                return None
+            for axis, (name, labels) in enumerate(self.design.levels().items()):
+                if (own := {at[axis] for at in cells}).isdisjoint(at[axis] for at in others):
+                    return {name: [labels[i] for i in sorted(own)]}
+            return {}
+
+        return {
+            label: [[*sentence, levels(label, cells)] for sentence, cells in own.items()]
+            for label, own in where.items()
+        }
+
+    def layout(self) -> Layout:
+        """Also checks the claims, and that one cell's results will fit in memory."""
+        protocols, metrics = list(self.labels("protocol")), self.labels("metric")
+        levels = self.design.levels()
+        claims = self.design.claims or self._default_claims()
+        tuned = {key for job in self.jobs for key in job.cell.grid.tuned}
+        for statement in claims:
+            (claim := parse(statement)).check(protocols, list(metrics), list(levels))
+            claim.check_measures(tuned, compares=self.compares)
+            claim.check_extras(self.with_extras)
+        if self.design.figures or self.design.published:
+            from simstudy.study.figures.specs import check_specs
+
+            check_specs(self.design.figures, self.design.published, extras=bool(self.with_extras))
+        slots = [
+            Slot(
+                (*job.index, protocols.index(protocol), list(metrics).index(metric)),
+                key,
+                job.replicates,
+                job.cell.conditionable(protocol, metric),
+                job.cell.nominal_level(protocol),
+                job.cell.test_name(protocol, metric),
+            )
+            for job in self.jobs
+            for protocol, own in job.keys.items()
+            for metric, key in own.items()
+        ]
+        self.require_memory(max(len(job.all_keys()) for job in self.jobs))
+        analysis = {"claims": claims, "alpha": self.design.alpha, "against": self.design.against}
+        if not self.design.claims:  # these, unlike a user's, may be judged by the median
+            analysis["default_claims"] = claims
+        if self.design.multiplicity != "none":
+            analysis["multiplicity"] = self.design.multiplicity
+        if self.compares:  # a difference of two shares is no share, and yet has no long tails
+            analysis["bounded_differences"] = [name for name, m in metrics.items() if m.bounded]
+        return Layout(
+            levels | {"protocol": protocols, "metric": list(metrics)},
+            slots,
+            self._facts(),
+            {
+                "higher_is_better": [m.higher_is_better for m in metrics.values()],
+                "bounded": [m.bounded and not self.compares for m in metrics.values()],
+            },
+            {
+                "config": self.design.describe(),
+                "procedures": self._procedures(),
+                "analysis": analysis | {"sequential": self.design.precision is not None},
+            },
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return self.design.describe()
+
+    def as_yaml(self) -> str:
+        return as_yaml(self.describe())
+
+    @property
+    def yaml_files(self) -> Mapping[str, Path]:
+        return self.design.yaml_files
+
+    def differences(self, stored: Mapping[str, Any]) -> dict[str, str]:
+        return differences(stored, self.describe())
+
+    def covering(self, stored: Stored) -> Self:
+        metrics = list(dict.fromkeys(metric for _, metric in stored.labels.values()))
+        longest = max(map(stored.records.length, stored.records.keys()))
+        design = covering(self.design, stored.attributes["config"], metrics, longest)
+        same = json.dumps(design.describe()) == json.dumps(self.describe())
+        return self if same else type(self)(design)
+
+    def remarks(self) -> Iterator[tuple[str, bool]]:
+        grids = (grid for job in self.jobs for grid in job.cell.grids)
+        for learner in (branch.learner.final for grid in grids for branch in grid.branches):
+            if twin := batched_twin(learner):
+                same = f"is the same method as scikit-learn's {learner.label}"
+                yield (
+                    f"simstudy.learners.{twin} {same}, and is batched, so it is far faster.",
+                    False,
+                )
+        sources = {job.cell.distribution.label: job.cell.distribution for job in self.jobs}
+        yield from ((text, True) for source in sources.values() for text in source.cautions())
+
+    def report_files(self) -> list[str]:
+        from simstudy.study.figures.gallery import possible_specs
+        from simstudy.study.report.writing import possible_files
+        from simstudy.study.samples.stored import SAMPLE_FILE, SAMPLE_PLOTS
+
+        tuned = list({key: None for job in self.jobs for key in job.cell.grid.tuned})
+        specs = self.design.figures or possible_specs(
+            tuned, bool(self.design.factors), self.compares
+        )
+        return possible_files(specs) + [SAMPLE_FILE] * any(
+            s.get("plot") in SAMPLE_PLOTS for s in specs
+        )
+
+    def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None:
+        from simstudy.study.report.writing import write_report
+        from simstudy.study.samples.illustrating import store_illustrations
+
+        store_illustrations(self.design, self.jobs, out)
+        write_report(dataset, out, slides=slides)

@@ -1,0 +1,57 @@
+"""What a kind of target is."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, Ints
+from simstudy.core.settings import Part
+
+
+@dataclass(frozen=True)
+class Target(Part):
+    """A kind of outcome, which is coded as one float for each row.
+
+    Set `name`, the value of `task=` that asks for it, and name its default parts. Learners and
+    metrics list the `tasks` that they serve; a subclass is also served by those of its bases.
+    """
+
+    noun: ClassVar[str]  # as in "The target is a number"
+    learner: ClassVar[str]  # a study's default
+    model: ClassVar[str]  # the default of `evaluate`
+    baseline: ClassVar[str] = "constant"  # the learner that ignores the features
+    proper_score: ClassVar[str]  # the metric that chooses among candidates
+    figures: ClassVar[tuple[str, ...]] = ()  # of held-out predictions
+    classes = 0  # K, for classes
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The defaults of `evaluate`. A study takes the first."""
+        return (self.proper_score,)
+
+    @classmethod
+    def of(cls, values: Floats) -> Self:
+        """The target for a column of numbers (n,). Raises InputError if they do not suit it."""
+        return cls()
+
+    def example(self, n: int) -> Floats:
+        """(n,) valid values that differ, to try a plan of splits on."""
+        return np.arange(n) / n
+
+    def decoded(self, y: Floats) -> Any:
+        """y (n,) in the form that a user's code gets."""
+        return y
+
+    @property
+    def strata(self) -> int:
+        """How many strata stratified splits keep in proportion; 0 if there are none."""
+        return 0
+
+    def stratum(self, y: Floats) -> Ints:
+        """Each row's stratum."""
+        return y.astype(np.int64)
+
+    def is_among(self, tasks: Collection[str]) -> bool:
+        return any(vars(kind).get("name") in tasks for kind in type(self).__mro__)

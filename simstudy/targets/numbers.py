@@ -1,0 +1,17 @@
+"""A numeric target."""
+
+from dataclasses import dataclass
+
+from simstudy.targets.base import Target
+
+
+@dataclass(frozen=True)
+class Numbers(Target):
+    """Any real number. A model predicts its mean."""
+
+    name = "regression"
+    noun = "a number"
+    learner = "ridge"
+    model = "auto_linear"
+    proper_score = "squared"
+    figures = ("predictions", "residuals")
