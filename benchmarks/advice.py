@@ -20,7 +20,7 @@ import numpy as np
 from real_tables import TABLES
 
 import simstudy
-from simstudy.advice.advice import Advice
+from simstudy.advice.result import Advice
 from simstudy.learners import Boosting, Forest, Logistic, Ridge
 from simstudy.protocols import KFold
 

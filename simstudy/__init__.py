@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from simstudy import distributions, learners, metrics, protocols, report
-    from simstudy.advice.advising import advise
+    from simstudy.advice.advisor import advise
     from simstudy.analysis.claims import judge
     from simstudy.analysis.results import compare, summarise
     from simstudy.core.errors import InputError, RunError
@@ -40,9 +40,9 @@ _HOMES = {
     "InputError": "core.errors",
     "RunError": "core.errors",
     "Study": "study.study",
-    "advise": "advice.advising",
+    "advise": "advice.advisor",
     "compare": "analysis.results",
-    "evaluate": "evaluation.evaluating",
+    "evaluate": "evaluation.evaluator",
     "judge": "analysis.claims",
     "load": "store.folder",
     "summarise": "analysis.results",

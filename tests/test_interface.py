@@ -11,7 +11,7 @@ from pathlib import Path
 
 import simstudy
 from simstudy.advice import advising
-from simstudy.advice.advice import Advice
+from simstudy.advice.result import Advice
 from simstudy.analysis.measures import MEASURES
 from simstudy.cli import main, report, simulate, suite
 from simstudy.config.build import built_in_settings

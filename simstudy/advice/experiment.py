@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.advice.candidates import allows, is_mistake
-from simstudy.advice.matching import sampling_error
-from simstudy.advice.planning import ENOUGH_REPLICATES, Effort, Simulated
 from simstudy.advice.ranking import recommended, rows_needed
-from simstudy.advice.situations import Situation, Source
+from simstudy.advice.sample_size import ENOUGH_REPLICATES, Effort, Simulated
+from simstudy.advice.scenarios import Scenario, Source
+from simstudy.advice.signal_matching import sampling_error
 from simstudy.advice.stand_in_study import FEWEST_REPLICATES, MOST_REPLICATES, StandInStudy, quietly
 from simstudy.assessment.batch import Batch
 from simstudy.assessment.setup import Setup
@@ -35,7 +35,7 @@ _MISFIT = np.array([0.1, 0.14])
 class Experiment:
     """`asked` has the user's own learners. The processor's clock read `start` when work began."""
 
-    situation: Situation
+    scenario: Scenario
     asked: Setup
     simulated: Simulated
     source: Source
@@ -55,7 +55,7 @@ class Experiment:
     def _simulation(self, source: Distribution, n: int, **changes: Any) -> StandInStudy:
         setup = replace(self.simulated.setup, problem=source.problem(n), **changes)
         effort = self.effort
-        return StandInStudy(source, setup, self.situation.seed, effort.n_jobs, effort.progress)
+        return StandInStudy(source, setup, self.scenario.seed, effort.n_jobs, effort.progress)
 
     def _fitted(self) -> tuple[StandInStudy, bool]:
         """Also, whether there is time for the checks."""
@@ -78,7 +78,7 @@ class Experiment:
 
     def _checks(self, replicates: int) -> dict[str, "xr.Dataset"]:
         plans = {name: (self.source.at(strength), self.n) for name, strength in STRENGTHS.items()}
-        if subsamples := self.situation.subsamples(self.n):
+        if subsamples := self.scenario.subsamples(self.n):
             plans["subsamples"] = subsamples
         found = {}
         for name, (source, n) in plans.items():
@@ -93,16 +93,16 @@ class Experiment:
     def _range(self, own: "xr.Dataset") -> dict[str, float]:
         """A range for the advised protocol's RMSE, which allows for the table's sampling error,
         Monte Carlo error and the stand-in's misspecification."""
-        rmse, setup, situation = float(own["rmse"]), self.simulated.setup, self.situation
+        rmse, setup, scenario = float(own["rmse"]), self.simulated.setup, self.scenario
         variances = (float(own["rmse_mcse"]) / rmse if rmse else 0) ** 2 + _MISFIT**2
-        if situation.has_data:
-            metric, n = setup.metrics[own["metric"].item()], min(situation.known.n, situation.n)
+        if scenario.has_data:
+            metric, n = setup.metrics[own["metric"].item()], min(scenario.known.n, scenario.n)
             with quietly():
                 source = self.source.at(1.0)
-                spread = sampling_error(source, setup.grids, metric, self.n, situation.seed)
+                spread = sampling_error(source, setup.grids, metric, self.n, scenario.seed)
             variances += np.nan_to_num(spread, nan=1.0) ** 2 * self.n / n
         below, above = np.exp(_RANGE_ERRORS * np.sqrt(variances)).tolist()
-        rmse *= situation.scale(self.n)
+        rmse *= scenario.scale(self.n)
         most = max(rmse, 0.5) if setup.metrics[own["metric"].item()].bounded else np.inf
         return {"rmse_low": rmse / below, "rmse_high": min(rmse * above, most)}
 
@@ -111,7 +111,7 @@ class Experiment:
         label, metric = own["protocol"].item(), own["metric"].item()
         setup, n = self.simulated.setup, 4 * self.n
         protocols = {label: setup.protocols[label]}
-        each = self.simulated.costs.at(self.situation.problem(n)).of(protocols)
+        each = self.simulated.costs.at(self.scenario.problem(n)).of(protocols)
         replicates = min(replicates, power_of_two(0.12 * self.effort.seconds / each))
         if replicates < ENOUGH_REPLICATES:  # they would say less than the square-root law does
             return np.nan
@@ -122,15 +122,15 @@ class Experiment:
 
     def _rows_needed(self, own: "xr.Dataset", checks: bool) -> dict[str, Any]:
         """For the wanted RMSE or, with two learners, for the difference that is to be detected."""
-        situation, effort = self.situation, self.effort
+        scenario, effort = self.scenario, self.effort
         key, figure, wanted = "precision", "rmse", effort.precision
         if "detectable" in own and (effort.difference or not effort.precision):
             key, figure, wanted = "difference", "detectable", effort.difference
-        sizes, values, scale = [self.n], [float(own[figure])], situation.scale(self.n)
-        if not values[0] > 0 or situation.on_map:
+        sizes, values, scale = [self.n], [float(own[figure])], scenario.scale(self.n)
+        if not values[0] > 0 or scenario.on_map:
             return {}
         wanted = wanted or float(f"{values[0] * scale / 2:.2g}")
-        if checks and wanted < values[0] and scale == 1 and not situation.placed:
+        if checks and wanted < values[0] and scale == 1 and not scenario.placed:
             larger = self._at_more_rows(own, figure, int(own["n_replicates"]))
             if 0 < larger < values[0]:
                 sizes, values = [*sizes, 4 * self.n], [*values, larger]
@@ -138,12 +138,12 @@ class Experiment:
 
     def _observed(self, own: "xr.Dataset") -> dict[str, float]:
         """The advised protocol's estimate on the table itself, to hold the stand-in against."""
-        situation, setup = self.situation, self.simulated.setup
-        if not (situation.has_data and self.n == situation.rows == situation.known.n):
+        scenario, setup = self.scenario, self.simulated.setup
+        if not (scenario.has_data and self.n == scenario.rows == scenario.known.n):
             return {}
         protocol, metric = setup.protocols[own["protocol"].item()], own["metric"].item()
         setup = replace(setup, protocols={protocol.label: protocol})
-        sample, stream = sample_of(situation.table), Stream(situation.seed, 0, range(1))
+        sample, stream = sample_of(scenario.table), Stream(scenario.seed, 0, range(1))
         with quietly():
             batches = (
                 Batch(setup, grid, sample, stream, {metric: setup.metrics[metric]})
@@ -164,7 +164,7 @@ class Experiment:
         dataset = dataset.assign_coords(stand_in=list(found)).assign(
             n_fits=fits, recommended=("metric", recommended(found["fitted"], fits))
         )
-        facts: dict[str, Any] = {"scale": self.situation.scale(self.n)}
+        facts: dict[str, Any] = {"scale": self.scenario.scale(self.n)}
         if self.effort.checks and not checks:
             facts["checks_left_out"] = 1
         if label := str(dataset["recommended"].values[0]):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simstudy.advice.words import measured, sentences
+from simstudy.advice.wording import measured, sentences
 from simstudy.evaluation.report import origin
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code

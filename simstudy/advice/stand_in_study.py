@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simstudy.advice.matching import truth_rows
 from simstudy.advice.ranking import ranked
+from simstudy.advice.signal_matching import truth_rows
 from simstudy.analysis.series import Series, Status
 from simstudy.assessment.cell import AssessmentCell
 from simstudy.assessment.setup import Setup

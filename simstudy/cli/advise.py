@@ -2,7 +2,7 @@
 
 import sys
 
-from simstudy.advice.advising import KEYS, REFUSED_KEYS, Adviser
+from simstudy.advice.advisor import KEYS, REFUSED_KEYS, Adviser
 from simstudy.advice.report import advice_blocks
 from simstudy.cli.arguments import Arguments
 from simstudy.cli.evaluate import UNRECORDED, keys_of

@@ -116,7 +116,7 @@ def test_tuning_inside_a_time_series_split_keeps_the_order():
         linear_model.Ridge(), {"alpha": grid}, cv=inner, scoring=scoring
     )
     expected = -model_selection.cross_val_score(search, X, Y, cv=outer, scoring=scoring).mean()
-    assert outcome.estimates["squared"].value[0] == pytest.approx([low, high])
+    assert outcome.estimates["squared"].value[0] == pytest.approx(expected)
 
 
 def test_the_serial_interval_uses_the_cosine_estimate_of_the_long_run_variance():

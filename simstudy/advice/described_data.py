@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from simstudy.advice.matching import true_score
+from simstudy.advice.signal_matching import true_score
 from simstudy.config.build import as_part
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, number

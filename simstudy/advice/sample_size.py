@@ -5,9 +5,9 @@ from typing import Self
 
 from simstudy.advice.candidates import DEFAULT, allows, is_mistake, runnable
 from simstudy.advice.costs import Costs
-from simstudy.advice.matching import truth_rows
 from simstudy.advice.pool import pool_rows
-from simstudy.advice.situations import Situation
+from simstudy.advice.scenarios import Scenario
+from simstudy.advice.signal_matching import truth_rows
 from simstudy.advice.stand_in_study import FEWEST_REPLICATES
 from simstudy.advice.substitutes import substituted
 from simstudy.assessment.setup import Setup
@@ -47,14 +47,14 @@ def _with_substitutes(setup: Setup, sample: Sample, effort: Effort) -> tuple[Set
     return (changed, notes) if notes and allows(changed) else (setup, [])
 
 
-def _refuse_too_wide(situation: Situation) -> None:
-    known = situation.known
-    rows = truth_rows(min(situation.n, situation.smallest_n), known.features)
+def _refuse_too_wide(scenario: Scenario) -> None:
+    known = scenario.known
+    rows = truth_rows(min(scenario.n, scenario.smallest_n), known.features)
     rows = max(rows, pool_rows(known.n, known.features))
     if rows * known.features > _MOST_NUMBERS:
         raise InputError(
             f"{known.features:,} features are too many for advise to simulate with "
-            f"{situation.rows:,} rows. Use fewer, or run evaluate, which gives its own interval."
+            f"{scenario.rows:,} rows. Use fewer, or run evaluate, which gives its own interval."
         )
 
 
@@ -67,9 +67,9 @@ class Simulated:
     notes: list[str]
 
     @classmethod
-    def of(cls, asked: Setup, situation: Situation, effort: Effort, own_protocols: bool) -> Self:
-        _refuse_too_wide(situation)
-        sample = situation.example()
+    def of(cls, asked: Setup, scenario: Scenario, effort: Effort, own_protocols: bool) -> Self:
+        _refuse_too_wide(scenario)
+        sample = scenario.example()
         setup, notes = _with_substitutes(asked, sample, effort)
         if effort.replicates:
             return cls(setup, Costs(setup), notes)
@@ -85,11 +85,11 @@ class Simulated:
             return replicates * costs.of(kept(costs).protocols) > effort.seconds
 
         costs = Costs.timed(setup, sample)
-        while (half := costs.setup.problem.n // 2) >= situation.smallest_n and not situation.placed:
+        while (half := costs.setup.problem.n // 2) >= scenario.smallest_n and not scenario.placed:
             # The fewer the rows, the less the square-root law holds.
             if not too_slow(costs, FEWEST_REPLICATES * (1 if half < _SAFE_N else 2)):
                 break
-            smaller = costs.at(situation.problem(half))
+            smaller = costs.at(scenario.problem(half))
             if runnable(smaller.setup).keys() != smaller.setup.protocols.keys():
                 break
             costs = smaller

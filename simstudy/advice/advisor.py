@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.advice import candidates
-from simstudy.advice.advice import Advice
-from simstudy.advice.description import DESCRIPTION_KEYS
+from simstudy.advice.described_data import DESCRIPTION_KEYS
 from simstudy.advice.experiment import Experiment
-from simstudy.advice.planning import Effort, Simulated
 from simstudy.advice.report import figure_names, write_advice
-from simstudy.advice.situations import Situation, situation_of
+from simstudy.advice.result import Advice
+from simstudy.advice.sample_size import Effort, Simulated
+from simstudy.advice.scenarios import Scenario, scenario_of
 from simstudy.advice.stand_in_study import quietly
 from simstudy.assessment.setup import Setup
 from simstudy.config.cells import as_rival
@@ -119,7 +119,7 @@ def _next_command(dataset: "xr.Dataset", command: str, findings: Sequence[Findin
 class Adviser:
     """A checked request. Making one reads the table and simulates nothing."""
 
-    situation: Situation
+    scenario: Scenario
     setup: Setup
     learners: Config  # as a result records them
     effort: Effort
@@ -131,20 +131,20 @@ class Adviser:
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> "Adviser":
         _check_keys(keys)
         effort, destination = part_from(Effort, keys), part_from(Destination, keys)
-        situation = situation_of(data, y, keys, destination.seed)
-        problem = situation.problem(situation.n)
+        scenario = scenario_of(data, y, keys, destination.seed)
+        problem = scenario.problem(scenario.n)
         with quietly():  # estimators are tried on a few rows
-            recipes = [situation.recipe(keys)]
+            recipes = [scenario.recipe(keys)]
             config, learners = recipes[0].config, recipes[0].described
             if rival := as_rival(settled({"versus": None}, keys)["versus"]):
                 own = {"learner": rival.pop("use")} | {k: v for k, v in rival.items() if v}
-                recipes.append(situation.recipe(with_shared_steps(own, keys)))
+                recipes.append(scenario.recipe(with_shared_steps(own, keys)))
                 config = config | {"versus": _as_rival(recipes[1].config)}
                 learners = learners | {"versus": _as_rival(recipes[1].described)}
             metrics = _usual_metrics(problem.classes, keys, recipes)
         tuned = any(len(recipe.grid) > 1 for recipe in recipes)
         usual = candidates.usual_candidates(
-            situation.table, problem, tuned=tuned, paired=len(recipes) > 1
+            scenario.table, problem, tuned=tuned, paired=len(recipes) > 1
         )
         defaults = {"protocol": usual, "metric": metrics, "test": None}
         config = config | settled(defaults, keys)
@@ -155,7 +155,7 @@ class Adviser:
         if "protocol" not in keys:
             setup = replace(setup, protocols=candidates.runnable(setup))
         setup.check()
-        return cls(situation, setup, learners, effort, destination, "protocol" in keys, (data,))
+        return cls(scenario, setup, learners, effort, destination, "protocol" in keys, (data,))
 
     def _attributes(self, command: str, secrets: Mapping[str, str]) -> dict[str, Any]:
         setup, effort = self.setup, self.effort.settings()
@@ -164,16 +164,16 @@ class Adviser:
         del effort["n_jobs"], effort["progress"]
         if setup.versus is None:
             del effort["difference"]
-        config = self.learners | describe(asked | effort | self.situation.identity())
+        config = self.learners | describe(asked | effort | self.scenario.identity())
         return stamp("advice", config, command, secrets)
 
     def _figures(self, say: Callable[[str], object]) -> "xr.Dataset":
-        situation, setup, start = self.situation, self.setup, time.process_time()
+        scenario, setup, start = self.scenario, self.setup, time.process_time()
         say("Fitting the stand-in.")
         with quietly():
-            simulated = Simulated.of(setup, situation, self.effort, self.own_protocols)
-            source = situation.source(simulated.setup.grid, simulated.setup.problem.n)
-        experiment = Experiment(situation, setup, simulated, source, self.effort, start, say)
+            simulated = Simulated.of(setup, scenario, self.effort, self.own_protocols)
+            source = scenario.source(simulated.setup.grid, simulated.setup.problem.n)
+        experiment = Experiment(scenario, setup, simulated, source, self.effort, start, say)
         dataset = experiment.run()
         labels = dataset["protocol"].values.tolist()
         dataset = dataset.assign(
@@ -182,10 +182,10 @@ class Adviser:
             higher_is_better=("metric", [m.higher_is_better for m in setup.metrics.values()]),
         )
         facts = {
-            "problem": str(situation),
+            "problem": str(scenario),
             "learner": _names(setup.grid),
-            "rows": situation.rows,
-            "notes": json.dumps([f"{one.fault}, so {one.mended}." for one in situation.applied()]),
+            "rows": scenario.rows,
+            "notes": json.dumps([f"{one.fault}, so {one.mended}." for one in scenario.applied()]),
             "assumptions": json.dumps(source.assumptions),
             "relatives": json.dumps(simulated.notes),
             "too_slow": json.dumps([k for k in setup.protocols if k not in labels]),
@@ -193,7 +193,7 @@ class Adviser:
         if setup.versus:
             facts["versus"] = _names(setup.versus)
         if asks := question(
-            suitable_protocol(situation.table, tuned=False).procedure, setup.problem
+            suitable_protocol(scenario.table, tuned=False).procedure, setup.problem
         ):
             facts["question"] = asks
         return dataset.assign_attrs(facts)
@@ -209,7 +209,7 @@ class Adviser:
         with self.destination.claimed(attributes, self.inputs, figures), np.errstate(all="ignore"):
             dataset = self._figures(say if self.effort.progress else lambda text: None)
             attributes["next_command"] = _next_command(
-                dataset, attributes["command"], self.situation.applied()
+                dataset, attributes["command"], self.scenario.applied()
             )
             advice = Advice(dataset.assign_attrs(attributes), dict(self.setup.protocols))
             if self.destination.out:

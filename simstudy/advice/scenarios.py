@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.advice.dependence import MOST_PLACED_ROWS, thinned
-from simstudy.advice.description import DESCRIPTION_KEYS, Description
-from simstudy.advice.matching import matched
+from simstudy.advice.described_data import DESCRIPTION_KEYS, Description
+from simstudy.advice.signal_matching import matched
 from simstudy.advice.stand_in import StandIn
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count
@@ -43,7 +43,7 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Situation(ABC):
+class Scenario(ABC):
     """`rows` is the n that the advice is for. `table` is the user's, or one of its shape."""
 
     table: Table
@@ -98,7 +98,7 @@ class Situation(ABC):
 
     @abstractmethod
     def recipe(self, keys: Mapping[str, Any]) -> Recipe:
-        """The learner of these keys, set up for this situation's rows."""
+        """The learner of these keys, set up for this scenario's rows."""
 
     @abstractmethod
     def example(self) -> Sample:
@@ -110,7 +110,7 @@ class Situation(ABC):
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:
-        """What tells this situation from another."""
+        """What tells this scenario from another."""
 
     def subsamples(self, n: int) -> tuple[Distribution, int] | None:
         return None
@@ -126,7 +126,7 @@ class _Subsamples(FromTable):
 
 
 @dataclass(frozen=True)
-class FromData(Situation):
+class FromData(Scenario):
     data: Any
     findings: Sequence[Finding]
 
@@ -179,7 +179,7 @@ class FromData(Situation):
 
 
 @dataclass(frozen=True)
-class FromDescription(Situation):
+class FromDescription(Scenario):
     description: Description
 
     def __str__(self) -> str:
@@ -222,7 +222,7 @@ def _table_like(description: Description) -> Table:
     return table_from_arrays(x, (row < events).astype(int), Reading())
 
 
-def situation_of(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Situation:
+def scenario_of(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Scenario:
     if data is None:
         for key in sorted(keys.keys() & set(READING_KEYS) - set(DESCRIPTION_KEYS)):
             raise InputError(f"{key} says how to read a table, and there is none. Give data=FILE.")
@@ -241,13 +241,13 @@ def situation_of(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Situa
             f"{known.n} rows are too few to fit a stand-in to; it takes {FEWEST_ROWS}. Describe "
             "the problem instead, as in: n=15 features=2 r2=0.5."
         )
-    situation = FromData(table, known, _Rows(keys.get("n", known.n)).n, seed, data, findings)
-    if situation.on_map and situation.rows > known.n:
+    scenario = FromData(table, known, _Rows(keys.get("n", known.n)).n, seed, data, findings)
+    if scenario.on_map and scenario.rows > known.n:
         raise InputError(
             f"With coordinates, advise cannot simulate more than the table's {known.n:,} places. "
             "Leave out n, or lower it."
         )
-    return situation
+    return scenario
 
 
 @dataclass(frozen=True)
