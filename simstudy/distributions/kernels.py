@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.learners.kernels import compiled_sums, kernel
+from simstudy.learners.kernels import internal, kernel
 
 
 @kernel
@@ -20,7 +20,7 @@ def standard_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
     return _normals(rng, math.prod(shape)).reshape(shape)
 
 
-@compiled_sums
+@internal(allocates=False, sums=True)
 def _add_deviations(losses: Floats, share: Floats, deviation: Floats) -> float:
     total, mass = 0.0, 0.0
     for i in range(len(share)):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -17,13 +16,16 @@ WIDE = 150
 
 
 def elect(scores: Iterable[Floats], classes: int) -> Floats:
-    """The class with most votes, or the lowest if tied. Each pair a < b votes for b if its score
-    is positive, and a NaN score makes the result NaN."""
-    votes: list[Any] = [0.0] * classes
-    for (a, b), score in zip(combinations(range(classes), 2), scores, strict=True):
-        votes[a] += (score <= 0) + 0 * score
-        votes[b] += score > 0
-    return np.argmax(votes, 0) + 0 * sum(votes)
+    """The class with most votes, or the lowest if tied; NaN if any score is.
+
+    For each class a in turn, `scores` (K - 1 - a, ...) vote for the later classes if positive.
+    """
+    votes: Any = None
+    for a, later in enumerate(scores):
+        votes = np.zeros((classes, *later.shape[1:])) if votes is None else votes
+        votes[a] += (later <= 0).sum(0) + 0 * later.sum(0)
+        votes[a + 1 :] += later > 0
+    return np.argmax(votes, 0) + 0 * votes.sum(0)
 
 
 @dataclass(frozen=True)
@@ -51,26 +53,28 @@ class KernelModels(Models):
         if self.sample.classes > 2:
             parts = slices(rows.shape[2], 8 * BUDGET // self.intercepts.size)
             return np.concatenate([self._vote(x, rows[..., some]) for some in parts], -1)
-        score = self._sums(self.weights, x, rows)[:, :, :, 0]
+        score = self._sums(self.sample.x, self.weights, x, rows)[:, :, :, 0]
         score += self.intercepts[..., 0]
         return (score > 0) + 0 * score if self.sample.classes and output == "prediction" else score
 
-    def _sums(self, weights: Floats, x: Floats, rows: Ints) -> Floats:
+    def _sums(self, train: Floats, weights: Floats, x: Floats, rows: Ints) -> Floats:
         from simstudy.learners.kernels.gram import RBF, weighted_sums
         from simstudy.learners.kernels.wide import gaussian_sums
 
         if self.kind == RBF and min(self.sample.n, self.sample.features) >= WIDE:
-            return gaussian_sums(self.sample.x, weights, self.gamma, x, rows)
-        order = np.argsort(self.gamma)
-        return weighted_sums(self.kind, self.sample.x, weights, self.gamma, order, x, rows)
+            return gaussian_sums(train, weights, self.gamma, x, rows)
+        return weighted_sums(self.kind, train, weights, self.gamma, np.argsort(self.gamma), x, rows)
 
     def _vote(self, x: Floats, rows: Ints) -> Floats:
-        classes, y = self.sample.classes, self.sample.y[:, None, None, None]
-        sums = [self._sums(self.weights * (y == k), x, rows) for k in range(classes)]
-        scores = (
-            sums[a][..., b, :] + sums[b][..., a, :] + self.intercepts[..., a, b, None]
-            for a, b in combinations(range(classes), 2)
-        )
+        classes = self.sample.classes
+        sums = np.empty((classes, classes, *self.shape, rows.shape[2]))  # by class, and by line
+        for k in range(classes):
+            own = self.sample.y == k
+            some = own.any(0)
+            weights = self.weights[..., some] * own[:, None, None, None, some]
+            sums[k] = np.moveaxis(self._sums(self.sample.x[:, some], weights, x, rows), 3, 0)
+        levels = np.moveaxis(self.intercepts, (3, 4), (0, 1))[..., None]
+        scores = (sums[a, a + 1 :] + sums[a + 1 :, a] + levels[a, a + 1 :] for a in range(classes))
         return elect(scores, classes)
 
     def for_prediction(self) -> Models:

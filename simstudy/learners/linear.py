@@ -1,7 +1,7 @@
 """Linear models, and the two learners that hardly look at their data."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -77,21 +77,44 @@ class LinearModels(Models):
         return list(self.remarks)
 
 
-def row_space(x: Floats) -> tuple[Floats, Floats | None]:
-    """x (R, n, p) in at most n dimensions, and the basis (R, p, n) if it had more.
+class Basis(NamedTuple):
+    """The orthonormal rows of mix (R, n, n) @ rows (R, n, p), a product that is never formed."""
 
-    A fit with a squared penalty lies in the span of the rows and does not mind a rotation.
+    mix: Floats
+    rows: Floats
+
+
+def row_space(x: Floats) -> tuple[Floats, Basis | None]:
+    """x (R, n, p) in at most n dimensions, and the basis if it had more.
+
+    A fit with a squared penalty lies in the span of the rows and does not mind a rotation. Their
+    Gram matrix gives that ten times sooner than QR, and serves where it keeps ten digits.
     """
-    if x.shape[2] <= x.shape[1]:
+    replicates, n, p = x.shape
+    if p <= n:
         return x, None
-    basis, triangle = np.linalg.qr(x.swapaxes(1, 2))
-    return triangle.swapaxes(1, 2), basis
+    reduced, mix = np.empty((2, replicates, n, n))
+    by_gram = np.zeros(replicates, bool)
+    if p >= 8 * n:
+        gram = x @ x.swapaxes(1, 2)
+        values, vectors = np.linalg.eigh(
+            np.where(np.isfinite(gram).all((1, 2), keepdims=True), gram, 0)
+        )
+        by_gram = values[:, 0] > 1e-6 * values[:, -1] + 1e-200
+        roots, vectors = np.sqrt(values[by_gram, None]), vectors[by_gram]
+        reduced[by_gram], mix[by_gram] = vectors * roots, (vectors / roots).swapaxes(1, 2)
+    if not by_gram.all():
+        basis, triangle = np.linalg.qr(x[~by_gram].swapaxes(1, 2))
+        x = x.copy()
+        x[~by_gram], reduced[~by_gram] = basis.swapaxes(1, 2), triangle.swapaxes(1, 2)
+        mix[~by_gram] = np.eye(n)
+    return reduced, Basis(mix, x)
 
 
-def from_row_space(slopes: Floats, basis: Floats | None) -> Floats:
+def from_row_space(slopes: Floats, basis: Basis | None) -> Floats:
     if basis is None:
         return slopes
-    flat = slopes.reshape(len(slopes), -1, slopes.shape[-1]) @ basis.swapaxes(1, 2)
+    flat = slopes.reshape(len(slopes), -1, slopes.shape[-1]) @ basis.mix @ basis.rows
     return flat.reshape(*slopes.shape[:-1], -1)
 
 

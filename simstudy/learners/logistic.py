@@ -99,4 +99,5 @@ class Logistic(Learner):
 
     def workspace(self, problem: Problem) -> int:
         lines = problem.classes if problem.classes > 2 else 1
-        return super().workspace(problem) + 2 * (lines * min(problem.n, problem.features)) ** 2
+        block = (min(problem.n, problem.features) + 16) ** 2
+        return super().workspace(problem) + (lines + 1) * (block + problem.n)

@@ -1,8 +1,7 @@
 """Support vector machines."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from simstudy.learners.weights import training_counts, training_weights
 from simstudy.metrics.base import Output
 
 WHOLE_MATRIX_ROWS = 1024
-"""Up to so many rows, one matrix serves all of a replicate's fits."""
+"""Up to so many rows, one matrix serves all of a replicate's fits, or else a pair of classes."""
 _FAR = 1e4
 """A linear kernel measures a feature from its median if that is larger: products lose digits."""
 _LIBSVM_ITERATIONS = 2_000_000
@@ -49,9 +48,11 @@ class PairwiseModels(Models):
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         size, elected = x.shape[1] if rows is None else rows.shape[2], []
+        classes = self.pairs.classes
         for some in slices(size, 8 * BUDGET // self.pairs.intercepts.size):
             asked = (x[:, some], None) if rows is None else (x, rows[..., some])
-            elected.append(elect(np.moveaxis(self.pairs.scores(*asked), 3, 0), self.pairs.classes))
+            scores = np.moveaxis(self.pairs.scores(*asked), 3, 0)
+            elected.append(elect(np.split(scores, np.arange(classes - 1, 0, -1).cumsum()), classes))
         return np.concatenate(elected, -1)
 
     def pick(self, choice: Ints) -> Self:
@@ -108,17 +109,7 @@ class SVM(Learner):
             models = LinearModels(slopes, intercepts, sample.classes, remarks)
             return PairwiseModels(models) if sample.classes > 2 else models
         kind, gamma = KINDS.index(self.kernel), self._gamma(sample, splits, path)
-        lines = sample.classes if sample.classes > 2 else 1
-        duals = np.zeros((*gamma.shape, lines, sample.n))
-        intercepts = np.zeros((*gamma.shape, lines, lines))
-        for some in _replicate_slices(sample):
-            solved = _solve(kind, sample.take(some), weights[some], costs[some], gamma[some])
-            if lines == 1:
-                duals[some, ..., 0, :], intercepts[some, ..., 0, 0] = next(solved)
-            for (a, b), (w, intercept) in zip(combinations(range(lines), 2), solved, strict=True):
-                duals[some, ..., a, :] += np.maximum(w, 0)
-                duals[some, ..., b, :] += np.minimum(w, 0)
-                intercepts[some, ..., a, b] = intercept
+        duals, intercepts = _solve(kind, sample, weights, costs, gamma)
         remarks = failure_notes(intercepts, sample, weights, _UNCONVERGED)
         return KernelModels(sample, kind, gamma, duals, intercepts, remarks)
 
@@ -164,38 +155,35 @@ class SVM(Learner):
         return cls(parameters["C"], kernel, None if gamma == "scale" else gamma)
 
 
-def _problems(sample: Sample, weights: Array) -> list[tuple[Floats, Array]]:
-    """The targets (R, n) and row weights (R, S, n) of a regression, or of each pair of classes."""
-    if not sample.classes:
-        return [(sample.y, weights)]
-    # The lower class is +1, as in libsvm: for the sigmoid kernel, that decides which minimum.
-    pairs = combinations(range(sample.classes), 2)
-    signs = [(sample.y == a).astype(float) - (sample.y == b) for a, b in pairs]
-    return [(sign, weights * (sign != 0)[:, None]) for sign in signs]
-
-
 def _solve(
     kind: int, sample: Sample, weights: Array, costs: Floats, gamma: Floats
-) -> Iterator[tuple[Floats, Floats]]:
-    """For each of the `_problems`, dual coefficients (R, S, C, n) and intercepts (R, S, C).
-
-    A pair's score is positive for its higher class. The intercept of a failed fit is NaN.
-    """
+) -> tuple[Floats, Floats]:
+    """The weights and intercepts of `KernelModels`. The intercept of a failed fit is NaN."""
     from simstudy.learners.kernels.gram import all_bases
     from simstudy.learners.kernels.svm import machines
-    from simstudy.learners.kernels.working_sets import large_machines
+    from simstudy.learners.kernels.working_sets import large_machine
 
-    small, regression = sample.n <= WHOLE_MATRIX_ROWS, not sample.classes
-    solver = machines if small else large_machines
-    shared = all_bases(kind, sample.x, sample.x) if small else sample.x
+    classes, lines = sample.classes, sample.classes if sample.classes > 2 else 1
+    duals, intercepts = (
+        np.zeros((*gamma.shape, lines, sample.n)),
+        np.zeros((*gamma.shape, lines, lines)),
+    )
     order = np.lexsort(np.broadcast_arrays(costs[:, None], gamma))
-    for targets, own in _problems(sample, weights):
-        duals, intercepts = solver(kind, shared, targets, own, regression, costs, gamma, order)
-        yield (duals, intercepts) if regression else (-duals, -intercepts)
-
-
-def _replicate_slices(sample: Sample) -> Iterator[slice]:
-    return slices(sample.replicates, BUDGET // 4 // sample.n**2)
+    shared = sample.n if sample.n <= WHOLE_MATRIX_ROWS else 0
+    for some in slices(sample.replicates, BUDGET // 4 // sample.n**2):
+        x, y = sample.x[some], sample.y[some]
+        problem = x, all_bases(kind, x[:, :shared], x[:, :shared]), y, weights[some], classes
+        candidates = costs[some], gamma[some], order[some]
+        machines(kind, *problem, *candidates, WHOLE_MATRIX_ROWS, duals[some], intercepts[some])
+    for r, s, a, b in np.argwhere(np.isposinf(intercepts[:, :, 0])):
+        y, high = sample.y[r], max(b, 1)
+        rows = np.flatnonzero((weights[r, s] > 0) & ((y == a) | (y == high) | (not classes)))
+        target, sign = (np.where(y[rows] == a, 1.0, -1.0), -1) if classes else (y[rows], 1)
+        own = sample.x[r, rows], target, weights[r, s, rows], not classes
+        w, levels = large_machine(kind, *own, costs[r], gamma[r, s], order[r, s])
+        duals[r, s][:, np.where(target > 0, b, a), rows] = sign * w
+        intercepts[r, s, :, a, b] = sign * levels
+    return duals, intercepts
 
 
 def _pairs(classes: int) -> int:
@@ -211,14 +199,22 @@ def _hyperplanes(sample: Sample, weights: Array, costs: Floats) -> tuple[Floats,
 
     def solve(part: Sample, fits: tuple[slice, slice]) -> None:
         gamma = np.ones(intercepts[fits].shape[:3])
-        solved = _solve(LINEAR, part, weights[fits], costs[fits[0]], gamma)
-        for pair, (duals, intercept) in enumerate(solved):
-            slopes[fits][..., pair, None, :] = duals[..., None, :] @ part.x[:, None, None]
-            intercepts[fits][..., pair] = intercept
+        duals, levels = _solve(LINEAR, part, weights[fits], costs[fits[0]], gamma)
+        if sample.classes <= 2:
+            slopes[fits], intercepts[fits] = duals @ part.x[:, None, None], levels[..., 0]
+            return
+        sums = np.empty((*levels.shape, sample.features))  # by class, and by line
+        for r, k in np.ndindex(part.replicates, sample.classes):
+            own = part.y[r] == k
+            sums[r, :, :, k] = duals[r].compress(own, -1) @ part.x[r, own]
+        a, b = np.triu_indices(sample.classes, 1)
+        slopes[fits], intercepts[fits] = (
+            sums[:, :, :, a, b] + sums[:, :, :, b, a],
+            levels[..., a, b],
+        )
 
     if not np.abs(sample.x).max() > _FAR:
-        for some in _replicate_slices(sample):
-            solve(sample.take(some), np.s_[some, :])
+        solve(sample, np.s_[:, :])
         return slopes, intercepts
     for r, s in np.ndindex(shape[:2]):
         part, fit = sample.take(slice(r, r + 1)), np.s_[r : r + 1, s : s + 1]

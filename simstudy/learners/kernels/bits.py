@@ -7,6 +7,8 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
+from simstudy.learners.kernels import internal
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -17,8 +19,7 @@ def inlined(function: Callable[P, T]) -> Callable[P, T]:
     In return its views of arrays are not reference-counted, which would cost more than a small
     node's whole work.
     """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return numba.njit(error_model="numpy", _nrt=False, **options)(function)
+    return internal(allocates=False, inline=True)(function)
 
 
 def _trailing_zeros(_: Any, word: Any) -> Any:

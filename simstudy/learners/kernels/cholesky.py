@@ -3,10 +3,10 @@
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.learners.kernels import compiled_sums, kernel
+from simstudy.learners.kernels import internal, kernel
 
 
-@compiled_sums
+@internal(allocates=False, sums=True)
 def factorise(a: Floats) -> float:
     """Overwrite the lower triangle of `a` by its factor; return the smallest relative pivot.
 
@@ -29,7 +29,7 @@ def factorise(a: Floats) -> float:
     return smallest
 
 
-@compiled_sums
+@internal(allocates=False, sums=True)
 def solve(factor: Floats, b: Floats) -> None:
     """Overwrite b by (L L')^-1 b. Reciprocals keep the slow divisions from waiting in line."""
     for j in range(len(b)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints
-from simstudy.learners.kernels import kernel
+from simstudy.learners.kernels import in_place_kernel
 from simstudy.learners.kernels.bits import inlined, signed
 from simstudy.learners.nodes import Block, Trees
 
@@ -50,7 +50,7 @@ def _add(values: Floats, reached: Array, in_bag: Bools, sums: Floats) -> None:
         sums[-1, i] += not in_bag[i]
 
 
-@kernel
+@in_place_kernel
 def sum_trees(
     trees: Trees,
     first: Ints,
@@ -71,17 +71,21 @@ def sum_trees(
     ensemble follows the one that it extends. `in_bag` (trees, m) may have no columns.
     """
     sums = block.sums
-    for r, s in np.ndindex(first.shape[:2]):
+    for fit in range(len(first) * first.shape[1]):
+        r, s = fit // first.shape[1], fit % first.shape[1]
         for start in range(0, totals.shape[3], len(block.rows)):
             size = min(len(block.rows), totals.shape[3] - start)
             for i in range(size):
                 block.rows[i] = rows[r, s, start + i] if rows.size else start + i
-            block.copied.fill(False)
+            for feature in range(len(block.copied)):
+                block.copied[feature] = False
             origin, limit, done = -1, -1, 0
             for c in order[r, s]:
                 if origin != first[r, s, c] or limit != depth[r, s, c]:
                     origin, limit, done = first[r, s, c], depth[r, s, c], 0
-                    sums.fill(0.0)
+                    for v in range(len(sums)):
+                        for i in range(size):
+                            sums[v, i] = 0.0
                 for member in range(done, count[r, s, c]):
                     root, end = trees.roots[origin + member], trees.roots[origin + member + 1]
                     if root < end:

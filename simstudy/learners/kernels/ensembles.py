@@ -7,16 +7,17 @@ Both fill `trees` with T places for each fit, in order. `sizes` (R, S) are the m
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints
-from simstudy.learners.kernels import kernel
+from simstudy.learners.kernels import in_place_kernel
 from simstudy.learners.kernels.bags import OUT_OF_BAG, draw_bag, load_replicate, load_split, mass_of
 from simstudy.learners.kernels.bits import inlined
 from simstudy.learners.kernels.growing import grow
+from simstudy.learners.kernels.references import by_reference
 from simstudy.learners.nodes import Rules, Trees, Workspace
 
 
-@kernel
+@in_place_kernel
 def grow_forests(
-    work: Workspace,
+    space: Workspace,
     rules: Rules,
     x: Floats,
     order: Ints,
@@ -31,7 +32,7 @@ def grow_forests(
     in_bag: Bools,
 ) -> None:
     """`in_bag` (trees, n or 0) gets the rows that each tree was grown on."""
-    tree = 0
+    work, tree = by_reference(space), 0
     for r in range(len(y)):
         load_replicate(work, x[r], order[r], sampling[r])
         for s in range(counts.shape[1]):
@@ -106,9 +107,9 @@ def _step_out_of_bag(work: Workspace, nodes: Array, values: Floats, scores: Floa
             scores[row] += values[index, 0]
 
 
-@kernel
+@in_place_kernel
 def boost(
-    work: Workspace,
+    space: Workspace,
     rules: Rules,
     x: Floats,
     order: Ints,
@@ -129,7 +130,7 @@ def boost(
 
     The tree is empty where the rate is 0. `scratch` is (2, width, n).
     """
-    tree, scores, residuals = 0, scratch[0], scratch[1]
+    work, tree, scores, residuals = by_reference(space), 0, scratch[0], scratch[1]
     for r in range(len(y)):
         load_replicate(work, x[r], order[r], sampling[r])
         for s in range(counts.shape[1]):

@@ -6,12 +6,13 @@ innermost loops, which are too short here to repay it. All this exists in compil
 
 import math
 import operator
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 
@@ -55,20 +56,14 @@ def _emitting(emit: Any, *kinds: Any) -> Any:
 
 
 def _arithmetic(instruction: str, *operators: Any) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        return _emitting(
-            lambda builder, x, y: getattr(builder, instruction)(x, y, flags=("contract",)), a, b
-        )
-
-    def choose(a: Any, b: Any) -> Any:
-        def inline(a: Any, b: Any) -> Any:
-            return apply(a, b)
-
-        return inline if _LANES in (a, b) else None
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = _operands(context, builder, signature, values)
+        return getattr(builder, instruction)(*operands, flags=("contract",))
 
     for each in operators:
-        overload(each, inline="always")(choose)
+        type_callable(each)(lambda _: lambda a, b: _LANES if _LANES in (a, b) else None)
+        for kinds in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
+            lower_builtin(each, *kinds)(generate)
 
 
 _arithmetic("fadd", operator.add, operator.iadd)
@@ -102,32 +97,55 @@ def if_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Any:
     return _emitting(emit, test, then, otherwise)
 
 
+def _constant(number: float) -> Any:
+    return _FLOATS([number] * LANES)
+
+
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
+
+
 @intrinsic
 def exp(_: Any, value: Any) -> Any:
     """e to a power of at most 709, within a few roundings; 0 in place of a subnormal result."""
 
     def emit(builder: Any, x: Any) -> Any:
-        def constant(number: float) -> Any:
-            return _FLOATS([number] * LANES)
-
-        def multiply_add(a: Any, b: Any, c: Any) -> Any:
-            return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
-
-        underflows = builder.fcmp_ordered("<", x, constant(-708.0))
-        x = builder.select(underflows, constant(0.0), x)
+        multiply_add = partial(_multiply_add, builder)
+        underflows = builder.fcmp_ordered("<", x, _constant(-708.0))
+        x = builder.select(underflows, _constant(0.0), x)
         # x = k log 2 + rest. The sum rounds k, and leaves the exponent of 2^k in its lowest bits.
-        rounder = constant(1.5 * 2**52 + 1023)
-        rounded = multiply_add(x, constant(1 / math.log(2)), rounder)
+        rounder = _constant(1.5 * 2**52 + 1023)
+        rounded = multiply_add(x, _constant(1 / math.log(2)), rounder)
         k, rest = builder.fsub(rounded, rounder), x
         for part_of_log_2 in (0.6931471803691238, 1.9082149292705877e-10):
-            rest = multiply_add(k, constant(-part_of_log_2), rest)
-        series = constant(1 / math.factorial(12))
+            rest = multiply_add(k, _constant(-part_of_log_2), rest)
+        series = _constant(1 / math.factorial(12))
         for power in range(11, -1, -1):
-            series = multiply_add(series, rest, constant(1 / math.factorial(power)))
+            series = multiply_add(series, rest, _constant(1 / math.factorial(power)))
         bits = ir.VectorType(ir.IntType(64), LANES)
         scale = builder.shl(builder.bitcast(rounded, bits), bits([52] * LANES))
         result = builder.fmul(series, builder.bitcast(scale, _FLOATS))
-        return builder.select(underflows, constant(0.0), result)
+        return builder.select(underflows, _constant(0.0), result)
+
+    return _emitting(emit, value)
+
+
+@intrinsic
+def log(_: Any, value: Any) -> Any:
+    """Of a finite number that is at least 1, within a few roundings."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        # x = 2^k m with m within a factor of sqrt(2) of 1, and log m = 2 atanh((m - 1) / (m + 1)).
+        bits = ir.VectorType(ir.IntType(64), LANES)
+        whole, shift = builder.bitcast(x, bits), bits([52] * LANES)
+        k = builder.lshr(builder.sub(whole, builder.bitcast(_constant(0.5**0.5), bits)), shift)
+        m = builder.bitcast(builder.sub(whole, builder.shl(k, shift)), _FLOATS)
+        z = builder.fdiv(builder.fsub(m, _constant(1.0)), builder.fadd(m, _constant(1.0)))
+        square, series = builder.fmul(z, z), _constant(2 / 19)
+        for power in range(17, 0, -2):
+            series = _multiply_add(builder, series, square, _constant(2 / power))
+        twos = builder.fmul(builder.sitofp(k, _FLOATS), _constant(math.log(2)))
+        return _multiply_add(builder, series, z, twos)
 
     return _emitting(emit, value)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.learners.kernels import compiled, kernel
+from simstudy.learners.kernels import internal, kernel
 from simstudy.learners.kernels.lanes import LANES, if_positive, in_lanes, spread, sqrt
 
 PLAIN, INTERCEPT, CHEBYSHEV = 0, 1, 2
@@ -23,7 +23,7 @@ ROWS = 128
 Lanes = Any  # a number, or an array of them, as `in_lanes` makes
 
 
-@compiled
+@internal(allocates=True)
 def _locate(x: Floats, counts: Array, basis: int, rows: Ints, origin: Floats) -> tuple[int, float]:
     """List one fit's training rows, and place its basis on them. Returns their number and span."""
     used = 0
@@ -42,7 +42,7 @@ def _locate(x: Floats, counts: Array, basis: int, rows: Ints, origin: Floats) ->
     return used, (high - low) / 2 if high > low else 1.0
 
 
-@compiled
+@internal(allocates=True)
 def _chebyshev(a: Lanes, rows: int, stretch: Lanes) -> None:
     """Replace x - origin, in column 0 of a (column, row), by its Chebyshev polynomials."""
     for i in range(rows):
@@ -53,7 +53,7 @@ def _chebyshev(a: Lanes, rows: int, stretch: Lanes) -> None:
             older, newer = newer, 2 * t * newer - older
 
 
-@compiled
+@internal(allocates=True)
 def _raw_powers(powers: Lanes, origin: Lanes, stretch: Lanes) -> None:
     """powers[j, k] becomes the coefficient of x^j, on which the penalty acts, in polynomial k."""
     for k in range(1, len(powers)):
@@ -63,7 +63,7 @@ def _raw_powers(powers: Lanes, origin: Lanes, stretch: Lanes) -> None:
             powers[j, k] = 2 * times_t - powers[j, k - 2] if k > 1 else times_t
 
 
-@compiled
+@internal(allocates=True)
 def factorise(a: Lanes, weight: Lanes, rows: int, rank: Lanes, r: Lanes, weighted: Lanes) -> None:
     """R (width, width + 1) of the weighted [design, y] in a (column, row), of at most this rank.
 
@@ -90,7 +90,7 @@ def factorise(a: Lanes, weight: Lanes, rows: int, rank: Lanes, r: Lanes, weighte
                 a[k, i] -= part * a[j, i]
 
 
-@compiled
+@internal(allocates=True)
 def penalise(r: Lanes, powers: Lanes, penalty: Lanes, first: int, row: Lanes) -> None:
     """Fold the penalty's rows powers[first:] into R, by rotations: they suit any scale of it."""
     width, root = len(r), sqrt(penalty)
@@ -108,7 +108,7 @@ def penalise(r: Lanes, powers: Lanes, penalty: Lanes, first: int, row: Lanes) ->
                 r[j, k], row[k] = cos * r[j, k] + sin * row[k], cos * row[k] - sin * r[j, k]
 
 
-@compiled
+@internal(allocates=True)
 def substitute(r: Lanes, wanted: Lanes, solution: Lanes) -> None:
     """Solve for the `wanted` leading coefficients; the rest are zero."""
     for j in range(len(r) - 1, -1, -1):
@@ -118,7 +118,7 @@ def substitute(r: Lanes, wanted: Lanes, solution: Lanes) -> None:
         solution[j] = if_positive(wanted - j, total / r[j, j], 0.0)
 
 
-@compiled
+@internal(allocates=True)
 def _reduce(
     x: Floats,
     y: Floats,

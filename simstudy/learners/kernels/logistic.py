@@ -1,300 +1,256 @@
-"""Logistic regression by Newton's method, one fit after another."""
+"""Logistic regression by Newton's method. Each training set is fitted from scratch.
+
+Only the Hessian's blocks for single classes are factorised. With two classes that is all of it.
+With more, they precondition conjugate gradients, so the work is linear in the number of classes.
+"""
+
+import math
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats
-from simstudy.learners.kernels import compiled, compiled_sums, kernel
-from simstudy.learners.kernels.cholesky import factorise, solve
+from simstudy.learners.kernels import in_place_kernel
 from simstudy.learners.kernels.lanes import LANES, across, in_groups, spread
+from simstudy.learners.kernels.log_loss import (
+    Training,
+    aligned,
+    clear,
+    fill_hessian,
+    helper,
+    hessian_times,
+    is_stationary,
+    load,
+    objective,
+)
+from simstudy.learners.kernels.references import by_reference
 
 MAX_STEPS = 100
 OPTIMAL, SEPARABLE, FAILED = range(3)
-_TOLERANCE = 1e-6
-"""At a minimum, the terms of each derivative cancel to this share of their absolute sum."""
-_THIN = 2**12
-"""A design of at most so many numbers stays in the fastest cache, and does not repay BLAS."""
+_SETTLED = 1e-18  # Newton's decrement, as a share of the objective
+_MOST_CONJUGATE_STEPS = 500
+_ABSENT = -70.0  # the intercept of a class without rows
 
 
-@compiled
-def _multiply(a: Floats, b: Floats, product: Floats, symmetric: bool) -> None:
-    """a b', for padded rows."""
-    left, right = in_groups(a), in_groups(b)
-    for k in range(len(a)):
-        for i in range(k + 1 if symmetric else len(b)):
+class Search(NamedTuple):
+    """Factors of the Hessian's L blocks, and vectors (L, p + 1). All rows are padded."""
+
+    hessian: Floats
+    spare: Floats
+    lower: Floats  # (L, p + 1, p + 1): the inverse of a block is lower' diag(inverse) lower
+    inverse: Floats
+    w: Floats
+    gradient: Floats
+    step: Floats
+    remainder: Floats  # the gradient, less the Hessian times the step
+    direction: Floats
+    product: Floats
+
+    @classmethod
+    def of(cls, p: int, lines: int) -> Self:
+        room = (p + LANES) // LANES * LANES
+        block, lower = aligned(p + 1, room), aligned(lines, p + 1, room)
+        return cls(block, aligned(room), lower, *aligned(7, lines, room))
+
+
+@helper
+def _dot(a: Floats, b: Floats) -> float:
+    left, right, total = in_groups(a), in_groups(b), spread(0.0)
+    for k in range(len(left)):
+        for group in range(left.shape[1]):
+            total += left[k, group] * right[k, group]
+    return across(total)
+
+
+@helper
+def _combine(out: Floats, a: Floats, factor: float, b: Floats) -> None:
+    """out = a + factor b."""
+    result, left, right = in_groups(out), in_groups(a), in_groups(b)
+    for k in range(len(left)):
+        for group in range(left.shape[1]):
+            result[k, group] = left[k, group] + factor * right[k, group]
+
+
+@helper
+def _factorise(data: Training, search: Search, penalty: float) -> None:
+    """By Gaussian elimination. Solutions will have no part in a direction without curvature."""
+    hessian, rows, multiples = search.hessian, in_groups(search.hessian), search.spare
+    for line in range(len(search.w)):
+        fill_hessian(data, penalty, line, hessian)
+        lower, inverse = in_groups(search.lower[line]), search.inverse[line]
+        for j in range(len(hessian)):
+            diagonal = hessian[j, j]
+            for k in range(j):
+                multiples[k] = hessian[k, j] * inverse[k]
+            for group in range(j // LANES, rows.shape[1]):
+                total = rows[j, group]
+                for k in range(j):
+                    total -= multiples[k] * rows[k, np.uint64(group)]
+                rows[j, group] = total
+            for group in range(j // LANES + 1):
+                total = spread(0.0)
+                for k in range(np.uint64(group * LANES), np.uint64(j)):
+                    total -= multiples[k] * lower[k, group]
+                lower[j, group] = total
+            search.lower[line, j, j] = 1.0
+            inverse[j] = 1 / hessian[j, j] if hessian[j, j] > 1e-14 * diagonal else 0.0
+
+
+@helper
+def _precondition(search: Search, side: Floats, out: Floats) -> float:
+    """Solve by the blocks, and return the solution's product with `side`.
+
+    Adding one line to every class changes no probability, and the penalty is least about zero.
+    """
+    lower, sides, lines, scaled = (
+        in_groups(search.lower),
+        in_groups(side),
+        in_groups(out),
+        search.spare,
+    )
+    for k in range(len(out)):
+        for j in range(lower.shape[1]):
             total = spread(0.0)
-            for group in range(left.shape[1]):
-                total += left[k, group] * right[i, group]
-            product[k, i] = across(total)
-            if symmetric:
-                product[i, k] = product[k, i]
+            for group in range(j // LANES + 1):
+                total += lower[k, j, group] * sides[k, group]
+            scaled[j] = across(total) * search.inverse[k, j]
+        for group in range(lines.shape[1]):
+            total = spread(0.0)
+            for j in range(np.uint64(group * LANES), np.uint64(lower.shape[1])):
+                total += scaled[j] * lower[k, j, group]
+            lines[k, group] = total
+    for group in range(lines.shape[1] if len(out) > 1 else 0):
+        mean = spread(0.0)
+        for k in range(len(out)):
+            mean += lines[k, group] * (1 / len(out))
+        for k in range(len(out)):
+            lines[k, group] -= mean
+    return _dot(out, side)
 
 
-@compiled
-def _training_set(x: Floats, y: Floats, counts: Array) -> tuple[Floats, Floats, Floats, Floats]:
-    """The design (p + 1, rows) about its mean with a last row of ones, y, weights, the mean.
-
-    The design is padded with zeros to whole groups of `LANES`.
-    """
-    rows, p = np.flatnonzero(counts), x.shape[1]
-    design, mean = np.zeros((p + 1, -(-len(rows) // LANES) * LANES)), np.zeros(p)
-    labels, weight = np.empty(len(rows)), np.empty(len(rows))
-    for i in rows:
-        for j in range(p):
-            mean[j] += x[i, j]
-    mean /= len(rows)
-    for m, i in enumerate(rows):
-        labels[m], weight[m], design[p, m] = y[i], counts[i], 1.0
-    for j, centre in enumerate(mean):
-        for m, i in enumerate(rows):
-            design[j, np.uint64(m)] = x[np.uint64(i), j] - centre
-        for m in range(len(rows)):
-            if design[j, m] != design[j, 0]:
-                break
-        else:  # of a constant feature, the mean's rounding error would stand in for the intercept
-            design[j] = 0.0
-    return design, labels, weight, mean
+@helper
+def _conjugate_gradients(data: Training, search: Search, penalty: float, value: float) -> int:
+    """Turn the blocks' `step` into Newton's, more exactly near the minimum; count the products."""
+    step, remainder, direction = search.step, search.remainder, search.direction
+    size, product = _dot(step, search.gradient), search.product
+    goal = size * (1e-4 if size < 1e-4 * value else 0.02)
+    _combine(remainder, search.gradient, 0.0, step)
+    _combine(direction, step, 0.0, step)
+    clear(step)
+    for turn in range(_MOST_CONJUGATE_STEPS):
+        hessian_times(data, penalty, direction, product)
+        curvature = _dot(direction, product)
+        if not (curvature > 0 and size > 0):
+            return turn
+        _combine(step, step, size / curvature, direction)
+        _combine(remainder, remainder, -size / curvature, product)
+        size, last = _precondition(search, remainder, product), size
+        if size <= goal:
+            return turn + 1
+        _combine(direction, product, size / last, direction)
+    return _MOST_CONJUGATE_STEPS
 
 
-@compiled
-def _recentred(x: Floats, counts: Array, design: Floats) -> tuple[Floats, Floats]:
-    """The design about the medians, which an extreme value does not drag along, and those."""
-    rows, design, centre = np.flatnonzero(counts), design.copy(), np.empty(x.shape[1])
-    for j in range(len(centre)):
-        for m, i in enumerate(rows):
-            design[j, m] = x[i, j]
-        centre[j] = np.median(design[j, : len(rows)])
-        for m in range(len(rows)):
-            design[j, m] -= centre[j]
-    return design, centre
-
-
-@compiled
-def _decay(a: float) -> float:
-    """exp(-a) for a >= 0, to 1e-14 or below 1e-19. Unlike the library's, it is vectorised."""
-    x, value = -min(a, 44.0) / 128, 1.0
-    for term in range(13, 0, -1):
-        value = 1 + value * x * (1 / term)
-    for _ in range(7):
-        value *= value
-    return value
-
-
-@compiled_sums
-def _binary_losses(y: Floats, weight: Floats, fitted: Floats, mass: Floats) -> float:
-    """Turn log-odds into probabilities. The losses are the result plus the weighted log(mass)."""
-    total = 0.0
-    for i in range(len(y)):
-        score, small = fitted[i], _decay(abs(fitted[i]))
-        total += weight[i] * (max(score, 0.0) - y[i] * score)
-        mass[i] = 1 + small
-        fitted[i] = (1.0 if score > 0 else small) / (1 + small)
-    return total
-
-
-@compiled
-def _softmax_losses(y: Floats, weight: Floats, fitted: Floats, mass: Floats) -> float:
-    """The same for scores (classes, rows)."""
-    total = 0.0
-    for i in range(len(y)):
-        top, mass[i] = fitted[:, i].max(), 0.0
-        total += weight[i] * (top - fitted[int(y[i]), i])
-        for k in range(len(fitted)):
-            fitted[k, i] = _decay(top - fitted[k, i])
-            mass[i] += fitted[k, i]
-        for k in range(len(fitted)):
-            fitted[k, i] /= mass[i]
-    return total
-
-
-@compiled
-def _objective(
-    design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats, fitted: Floats
-) -> float:
-    """The penalised sum of log losses at w (free classes, p + 1); fills `fitted` (classes, rows).
-
-    With two classes only class 1 has a score of its own, and class 0 scores zero.
-    """
-    total, product, mass = 0.0, 1.0, np.empty(len(y))
-    features, scores = in_groups(design), in_groups(fitted)
-    for k in range(len(w)):
-        for group in range(scores.shape[1]):
-            score = spread(0.0)
-            for j in range(len(design)):
-                score += w[k, j] * features[j, group]
-            scores[k, group] = score
-        for j in range(len(design) - 1):
-            total += penalty * w[k, j] ** 2
-    if len(w) == 1:
-        total += _binary_losses(y, weight, fitted[0], mass)
-    else:
-        total += _softmax_losses(y, weight, fitted, mass)
-    for i in range(len(y)):  # one logarithm for many rows
-        if weight[i] > 32:  # the power could overflow
-            total += weight[i] * np.log(mass[i])
-        else:
-            product *= mass[i] if weight[i] == 1 else mass[i] ** weight[i]
-        if product > 1e100:
-            total, product = total + np.log(product), 1.0
-    return total + np.log(product)
-
-
-@compiled
-def _hessian(
-    design: Floats, weight: Floats, penalty: float, fitted: Floats, hessian: Floats
-) -> None:
-    free, (width, rows) = len(fitted), design.shape
-    scaled, curvature, block = np.empty((width, rows)), np.zeros(rows), np.empty((width, width))
-    for k in range(free):
-        for other in range(k + 1):
-            for i in range(len(weight)):
-                curvature[i] = weight[i] * fitted[k, i] * ((k == other) - fitted[other, i])
-            for j in range(width):
-                for i in range(rows):
-                    scaled[j, i] = curvature[i] * design[j, i]
-            if design.size <= _THIN:
-                _multiply(design, scaled, block, True)
-            else:
-                np.dot(design, scaled.T, block)
-            for a in range(width):
-                for b in range(width):
-                    hessian[k * width + a, other * width + b] = block[a, b]
-        for j in range(width - 1):
-            hessian[k * width + j, k * width + j] += 2 * penalty
-
-
-@compiled_sums
-def _descend(factor: Floats, gradient: Floats, step: Floats, w: Floats) -> float:
-    """Fill `step` with Newton's, take it from w, and return the decrement."""
-    for j in range(len(w)):
-        step[j] = gradient[j]
-    solve(factor, step)
-    decrement = 0.0
-    for j in range(len(w)):
-        w[j] -= step[j]
-        decrement += step[j] * gradient[j]
-    return decrement
-
-
-@compiled_sums
-def _is_stationary(
-    design: Floats, weight: Floats, residual: Floats, gradient: Floats, penalty: float, value: float
-) -> bool:
-    """Whether the gradient is zero, whatever the features' units, at an objective of this `value`.
-
-    Newton's decrement does not show that: it misses a direction that the Hessian has lost.
-    """
-    if value < 1e-8:  # no objective is below 0
-        return True
-    # With a penalty, a derivative g can lower the objective by at most g^2 / (4 penalty).
-    slack = np.sqrt(1e-12 * penalty * value)
-    size, total = np.zeros(len(weight)), 0.0
-    for k in range(len(residual)):
-        for i in range(len(size)):
-            size[i] += abs(residual[k, i])
-    for i in range(len(size)):
-        size[i] += 1e-7 * weight[i]  # for the rounding of a residual that is nearly zero
-        total += size[i]
-    for j in range(len(design)):
-        centre, mass = 0.0, total
-        if j < len(design) - 1:
-            for i in range(len(size)):
-                centre += size[i] * design[j, i]
-            centre, mass = centre / total, slack / _TOLERANCE
-            for i in range(len(size)):
-                mass += size[i] * abs(design[j, i] - centre)
-        for k in range(len(gradient)):
-            if not abs(gradient[k, j] - centre * gradient[k, -1]) <= _TOLERANCE * mass:
-                return False
-    return True
-
-
-@compiled
-def _newton(
-    design: Floats, y: Floats, weight: Floats, penalty: float, w: Floats, factor: Floats
-) -> int:
-    """Minimise from w, in place. A Hessian's `factor` is kept for as long as its steps shrink fast.
-
-    Unless w is zero, the first steps use the factor that an earlier fit left behind.
-    """
-    free, width = w.shape
-    fitted, residual = np.empty((free, design.shape[1])), np.zeros((free, design.shape[1]))
-    value = _objective(design, y, weight, penalty, w, fitted)
-    if not value < weight.sum() * np.log(max(free, 2)):  # a start worse than none
-        w[:] = 0.0
-        value = _objective(design, y, weight, penalty, w, fitted)
-    gradient, step = np.empty((free, width)), np.empty(w.size)
-    flat_w, flat_gradient = w.reshape(-1), gradient.reshape(-1)
-    previous, stale, borrowed = np.inf, not w.any(), True
-    for steps in range(MAX_STEPS):
-        for k in range(free):
-            for i in range(len(y)):
-                residual[k, i] = weight[i] * (fitted[k, i] - (y[i] == k + (free == 1)))
-        _multiply(residual, design, gradient, False)
-        for k in range(free):
-            for j in range(width - 1):
-                gradient[k, j] += 2 * penalty * w[k, j]
-        if stale or (borrowed and steps == 2):
-            _hessian(design, weight, penalty, fitted, factor)
-            factorise(factor)
-            borrowed, previous = False, np.inf
-        decrement = _descend(factor, flat_gradient, step, flat_w)
-        stale, previous = not borrowed and decrement > min(0.5, 0.03 * previous), decrement
-        settled = decrement < 1e-18 * value and not borrowed
-        if settled and _is_stationary(design, weight, residual, gradient, penalty, value):
-            return OPTIMAL
-        if np.isnan(decrement):
+@helper
+def _newton(data: Training, search: Search, penalty: float, ceiling: float, stretch: float) -> int:
+    """Minimise from w, in place. The factors are kept for as long as new ones would not repay."""
+    w, gradient, step = search.w, search.gradient, search.step
+    value, price = objective(data, penalty, w, gradient), len(search.hessian) / 6  # in steps
+    previous, products, stale, receding = np.inf, 0, True, False
+    for _ in range(MAX_STEPS):
+        if not value <= ceiling:
             return FAILED
-        stale |= settled
+        if not stale:
+            size = _precondition(search, gradient, step)
+            slow = size * (size / previous) ** (2 + price) > _SETTLED * value
+            stale, previous = slow and (len(w) == 1 or products > 2 * price), size
+        if stale:
+            _factorise(data, search, penalty)
+            previous, products = _precondition(search, gradient, step), 0
+        if len(w) > 1:
+            products += _conjugate_gradients(data, search, penalty, value)
+        decrement = _dot(step, gradient)
+        # From no slopes, this stretch gives those of LDA, which are nearer than Newton's.
+        explained, stretch = stretch * decrement, 0.0
+        length = 2.5 if explained > 0.6 else 1 / (1 - explained)
+        _combine(w, w, -length, step)
+        # Where only some rows are separated, the steps gain nothing but do not shrink.
+        if penalty == 0 and decrement < 1e-12 * value:
+            receding |= _dot(step, step) > 1e-6 * (1 + _dot(w, w))
+        stale = decrement < _SETTLED * value
+        if stale and is_stationary(data, penalty, value, gradient):
+            return SEPARABLE if receding else OPTIMAL
+        limit = value * (1 + 1e-12) + 1e-16 * ceiling
         for _halving in range(60):
-            reached = _objective(design, y, weight, penalty, w, fitted)
-            if reached <= value * (1 + 1e-12):
+            value = objective(data, penalty, w, gradient)
+            if value <= limit:
                 break
-            step /= 2
-            flat_w += step
-        value = reached
+            length /= 2
+            _combine(w, w, length, step)
         if penalty == 0 and value < 1e-8:  # separated classes: there is no minimum
             return SEPARABLE
-    if not _is_stationary(design, weight, residual, gradient, penalty, value):
+    if not is_stationary(data, penalty, value, gradient):
         return FAILED
     return OPTIMAL if penalty > 0 else SEPARABLE
 
 
-@kernel
+@helper
+def _start(data: Training, w: Floats) -> tuple[float, float]:
+    """Set w to the best fit without slopes.
+
+    Returns a value just above its objective, and what turns a decrement there into an R squared.
+    """
+    sizes, total, value = data.sizes, 0.0, 0.0
+    clear(w)
+    for k in range(len(sizes)):
+        total += sizes[k]
+    for k in range(len(sizes)):
+        level = math.log(sizes[k] / total) if sizes[k] else _ABSENT
+        value -= sizes[k] * level
+        w[k % len(w), len(data.centre)] += -level if k == 0 and len(w) == 1 else level
+    return value + 1e-6 * total, 1 / (total * (len(sizes) - 1))
+
+
+@in_place_kernel
+def _fit_all(
+    training: Training,
+    vectors: Search,
+    x: Floats,
+    y: Floats,
+    counts: Array,
+    penalties: Floats,
+    result: Floats,
+    separable: Bools,
+) -> None:
+    data, search, w, p = by_reference(training), by_reference(vectors), vectors.w, x.shape[2]
+    for r in range(len(counts)):
+        for s in range(counts.shape[1]):
+            warm, ceiling = False, 0.0
+            for c in range(penalties.shape[1] if load(data, x[r], y[r], counts[r, s]) else 0):
+                # A candidate starts from the last one's optimum, unless that is worse than none.
+                penalty, fit, status = penalties[r, c], result[r, s, c], FAILED
+                for attempt in range(0 if warm and penalty > 0 else 1, 2):
+                    ceiling, stretch = _start(data, w) if attempt else (ceiling, 0.0)
+                    status = _newton(data, search, penalty, ceiling, stretch)
+                    if status != FAILED:
+                        break
+                warm, separable[r, s, c] = status == OPTIMAL and penalty > 0, status == SEPARABLE
+                for k in range(len(w)):
+                    fit[k, p] = w[k, p] if status != FAILED else np.nan
+                    for j in range(p):
+                        fit[k, j] = w[k, j] if status != FAILED else np.nan
+                        fit[k, p] -= w[k, j] * data.centre[j]
+
+
 def logistic(
-    x: Floats, y: Floats, counts: Array, free: int, penalties: Floats
+    x: Floats, y: Floats, counts: Array, lines: int, penalties: Floats
 ) -> tuple[Floats, Bools]:
-    """Coefficients (R, S, C, free classes, p + 1), intercept last, and NaN if a fit failed.
+    """Coefficients (R, S, C, lines, p + 1), intercept last, and NaN if a fit failed.
 
     Also returns the fits that stopped on their way to infinity, since their classes are separable.
     """
-    replicates, splits, _ = counts.shape
-    candidates, p = penalties.shape[1], x.shape[2]
-    result = np.zeros((replicates, splits, candidates, free, p + 1))
-    separable = np.zeros((replicates, splits, candidates), np.bool_)
-    factors = np.empty((candidates, free * (p + 1), free * (p + 1)))
-    for r in range(replicates):
-        starts = np.zeros((candidates, free, p + 1))
-        for s in range(splits):
-            design, labels, weight, mean = _training_set(x[r], y[r], counts[r, s])
-            if len(labels) == 0 or labels.min() == labels.max():
-                continue
-            for c in range(candidates):
-                w, penalty, centre = starts[c], penalties[r, c], mean
-                status = _newton(design, labels, weight, penalty, w, factors[c])
-                retried = status == FAILED
-                if retried:
-                    w[:] = 0.0
-                    other, centre = _recentred(x[r], counts[r, s], design)
-                    status = _newton(other, labels, weight, penalty, w, factors[c])
-                separable[r, s, c] = status == SEPARABLE
-                if status == FAILED:
-                    w[:] = np.nan
-                for k in range(free):
-                    result[r, s, c, k, p] = w[k, p]
-                    for j in range(p):
-                        result[r, s, c, k, j] = w[k, j]
-                        result[r, s, c, k, p] -= w[k, j] * centre[j]
-                # The next split may start here only if its optimum is unique: else it would leak.
-                if penalty == 0 or retried:
-                    w[:] = 0.0
+    shape, (_, n, p) = (*counts.shape[:2], penalties.shape[1]), x.shape
+    result, separable = np.zeros((*shape, lines, p + 1)), np.zeros(shape, bool)
+    space = Training.of(n, p, lines), Search.of(p, lines)
+    _fit_all(*space, x, y, counts, penalties.astype(float), result, separable)
     return result, separable

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.learners.kernels import compiled, kernel
+from simstudy.learners.kernels import internal, kernel
 from simstudy.learners.kernels.lanes import (
     LANES,
     as_key,
@@ -20,7 +20,7 @@ _SHORT_KEY_ROWS = 255
 """With more rows, 32 bits leave the distance so few that close calls are the rule."""
 
 
-@compiled
+@internal(allocates=True)
 def _row_bits(n: int) -> int:
     mask = 1
     while mask < n:
@@ -28,7 +28,7 @@ def _row_bits(n: int) -> int:
     return mask
 
 
-@compiled
+@internal(allocates=True)
 def _nearest(
     train: Floats, listed: Ints, queries: Floats, asked: Ints, at: Floats, keys: Array
 ) -> None:
@@ -62,7 +62,7 @@ def _nearest(
             best[rank], c = lesser(held, c), greater(held, c)
 
 
-@compiled
+@internal(allocates=True)
 def _clear_cut(keys: Array, mask: int, k: Ints) -> bool:
     """Whether, for each k, the distances in the keys tell the k-th row from the next."""
     close = 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.learners.kernels import kernel
+from simstudy.learners.kernels import in_place_kernel
 from simstudy.learners.kernels.bits import inlined
 from simstudy.learners.nodes import Trees
 
@@ -25,7 +25,7 @@ def _weigh_branches(nodes: Array, values: Floats, depth: int, alpha: float, wort
         worth[index] = max(fall - alpha + worth[left] + worth[left + 1], 0.0) if alpha else 1.0
 
 
-@kernel
+@in_place_kernel
 def prune(
     trees: Trees, which: Ints, depths: Ints, alphas: Floats, pruned: Trees, worth: Floats, old: Ints
 ) -> None:

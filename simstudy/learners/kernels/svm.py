@@ -4,8 +4,16 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.kernels import internal, kernel
-from simstudy.learners.kernels.gram import NEGLIGIBLE, SIGMOID, fill_kernels, rows_with, submatrix
+from simstudy.learners.kernels.gram import (
+    NEGLIGIBLE,
+    SIGMOID,
+    fill_bases,
+    fill_kernels,
+    pack,
+    submatrix,
+)
 from simstudy.learners.kernels.lanes import in_groups
+from simstudy.learners.kernels.ldl import padded
 from simstudy.learners.kernels.smo import TOLERANCE, Dual, minimise, violation
 
 EPSILON = 0.1
@@ -60,62 +68,116 @@ def _solve(
     return np.nan
 
 
-@kernel
-def machines(
+@internal(allocates=True)
+def _fit_candidates(
     kind: int,
     bases: Floats,
     targets: Floats,
-    counts: Array,
+    counts: Floats,
     regression: bool,
     costs: Floats,
     gamma: Floats,
     order: Ints,
-) -> tuple[Floats, Floats]:
-    """Weights (R, S, C, n), and intercepts (R, S, C) that are NaN if a fit failed.
+    found: Floats,
+) -> None:
+    """Fill `found` (C, m + 1) with one problem's weights, and its intercept last."""
+    matrix, vectors = np.empty(bases.shape), np.zeros((5, bases.shape[1]))
+    dual, target = Dual(vectors[0], vectors[1], vectors[2], vectors[3]), vectors[4]
+    epsilon, convex, least, most = EPSILON if regression else 0.0, kind != SIGMOID, np.inf, -np.inf
+    for m in range(len(bases)):
+        target[m], least, most = targets[m], min(least, targets[m]), max(most, targets[m])
+    tolerance = TOLERANCE + 1e-14 * max(most, -least)
+    current = previous = np.nan
+    for c in order:
+        if gamma[c] != current:
+            current, previous = gamma[c], np.nan
+            fill_kernels(kind, current, NEGLIGIBLE, bases, matrix)
+        ratio, previous = costs[c] / previous, costs[c]
+        _start(matrix, dual, target, ratio if convex and ratio <= WARM_RATIO else 0.0)
+        for m in range(len(bases)):
+            bound = costs[c] * counts[m]
+            dual.low[m] = -bound if regression or target[m] < 0 else 0.0
+            dual.high[m] = bound if regression or target[m] > 0 else 0.0
+            if abs(dual.weights[m]) > bound * (1 - 1e-14):
+                dual.weights[m] = np.copysign(bound, dual.weights[m])
+        accepted = tolerance + ROUNDING * (most - least)
+        found[c, -1] = _solve(matrix, dual, target, epsilon, tolerance, accepted, convex)
+        for m in range(len(bases)):
+            found[c, m] = dual.weights[m]
+        if np.isnan(found[c, -1]):
+            previous = np.nan
+            vectors[:2].fill(0.0)
 
-    `targets` (R, n) are numbers, or -1 and 1. `order` (R, S, C) sorts the candidates by their
+
+@internal(allocates=True)
+def _chains(y: Floats, counts: Array, classes: int) -> tuple[Ints, Ints]:
+    """The first training row of each class, and the next of the same class; n if there is none."""
+    first, following = np.empty(max(classes, 2), np.int64), np.empty(len(y), np.int64)
+    for k in range(len(first)):
+        first[k] = len(y)
+    for i in range(len(y) - 1, -1, -1):
+        if counts[i]:
+            k = int(y[i]) if classes else 0
+            following[i], first[k] = first[k], i
+    return first, following
+
+
+@kernel
+def machines(
+    kind: int,
+    x: Floats,
+    bases: Floats,
+    y: Floats,
+    counts: Array,
+    classes: int,
+    costs: Floats,
+    gamma: Floats,
+    order: Ints,
+    most_rows: int,
+    weights: Floats,
+    intercepts: Floats,
+) -> None:
+    """Fill those of `KernelModels`, for a regression or for each pair of classes on its own rows.
+
+    The intercept is NaN if a fit failed, and infinite if it was left, for having over `most_rows`.
+    `bases` (R, n or 0, n or 0) may serve all fits. `order` (R, S, C) sorts the candidates by their
     gamma (R, S, C) and then by their `costs` (R, C).
     """
-    replicates, splits, candidates = order.shape
-    weights = np.zeros((replicates, splits, candidates, counts.shape[2]))
-    intercepts = np.zeros(order.shape)
-    epsilon, convex = EPSILON if regression else 0.0, kind != SIGMOID
-    for r in range(replicates):
-        for s in range(splits):
-            rows = rows_with(counts[r, s])
-            own = submatrix(bases[r], rows)
-            matrix, vectors = np.empty(own.shape), np.zeros((5, own.shape[1]))
-            dual, target = Dual(vectors[0], vectors[1], vectors[2], vectors[3]), vectors[4]
-            least, most = np.inf, -np.inf
-            for m in range(len(rows)):
-                target[m] = targets[r, rows[m]]
-                least, most = min(least, target[m]), max(most, target[m])
-            tolerance = TOLERANCE + 1e-14 * max(most, -least)
-            current = previous = np.nan
-            for c in order[r, s]:
-                if not least < most:  # one class, or none of a pair
-                    intercepts[r, s, c] = most if len(rows) else 0.0
-                    continue
-                if gamma[r, s, c] != current:
-                    current, previous = gamma[r, s, c], np.nan
-                    fill_kernels(kind, current, NEGLIGIBLE, own, matrix)
-                ratio, previous = costs[r, c] / previous, costs[r, c]
-                _start(matrix, dual, target, ratio if convex and ratio <= WARM_RATIO else 0.0)
-                for m in range(len(rows)):
-                    bound = costs[r, c] * counts[r, s, rows[m]]
-                    dual.low[m] = -bound if regression or target[m] < 0 else 0.0
-                    dual.high[m] = bound if regression or target[m] > 0 else 0.0
-                    if abs(dual.weights[m]) > bound * (1 - 1e-14):
-                        dual.weights[m] = np.copysign(bound, dual.weights[m])
-                accepted = tolerance + ROUNDING * (most - least)
-                intercept = _solve(matrix, dual, target, epsilon, tolerance, accepted, convex)
-                for m in range(len(rows)):
-                    weights[r, s, c, rows[m]] = dual.weights[m]
-                intercepts[r, s, c] = intercept
-                if np.isnan(intercept):
-                    previous = np.nan
-                    vectors[:2] = 0.0
-    return weights, intercepts
+    n, lines, sign = y.shape[1], weights.shape[3], -1.0 if classes else 1.0
+    listed, target, count = np.empty(n, np.int64), np.empty(n), np.empty(n)
+    for fit in range(len(y) * counts.shape[1]):
+        r, s = fit // counts.shape[1], fit % counts.shape[1]
+        first, following = _chains(y[r], counts[r, s], classes)
+        for pair in range(len(first) ** 2):
+            a, b = pair // len(first), pair % len(first)
+            if a >= b:
+                continue
+            i, j, size, varied = first[a], first[b], 0, False
+            while i < n or j < n:
+                row = min(i, j)
+                # The lower class is +1, as in libsvm: that decides the sigmoid kernel's minimum.
+                target[size] = (1.0 if row == i else -1.0) if classes else y[r, row]
+                listed[size], count[size] = row, counts[r, s, row]
+                i, j = (following[i], j) if row == i else (i, following[j])
+                size, varied = size + 1, varied | (target[size] != target[0])
+            rows, found = listed[:size], np.zeros((order.shape[2], size + 1))
+            for c in range(len(found)):
+                found[c, size] = sign * np.inf if varied else target[0] if size else 0.0
+            if varied and size <= most_rows:
+                if bases.shape[1]:
+                    own = submatrix(bases[r], rows)
+                else:
+                    own = np.empty((size, padded(size)))
+                    fill_bases(kind, x[r], rows, pack(x[r], rows), own)
+                _fit_candidates(
+                    kind, own, target, count, not classes, costs[r], gamma[r, s], order[r, s], found
+                )
+            for c in range(len(found)):
+                intercepts[r, s, c, a, b % lines] = sign * found[c, -1]
+                for m in range(size):
+                    weights[r, s, c, b % lines if target[m] > 0 else a, rows[m]] = (
+                        sign * found[c, m]
+                    )
 
 
 @kernel

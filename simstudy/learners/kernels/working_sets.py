@@ -94,47 +94,38 @@ def _by_libsvm(
     return sign * weights.astype(float), sign * model.intercept_[0]
 
 
-def large_machines(
+def large_machine(
     kind: int,
     x: Floats,
-    targets: Floats,
+    target: Floats,
     counts: Array,
     regression: bool,
     costs: Floats,
     gamma: Floats,
     order: Ints,
 ) -> tuple[Floats, Floats]:
-    """As `svm.machines`, from the features x (R, n, p)."""
-    weights = np.zeros((*order.shape, counts.shape[2]))
-    intercepts = np.zeros(order.shape)
+    """Weights (C, m) and intercepts (C,) of one problem that `svm.machines` has left."""
+    weights, intercepts = np.zeros((len(order), len(x))), np.zeros(len(order))
     epsilon = EPSILON if regression else 0.0
-    for r, s in np.ndindex(counts.shape[:2]):
-        rows = np.flatnonzero(counts[r, s])
-        own, target = x[r, rows], targets[r, rows]
-        if len(np.unique(target)) < 2:
-            intercepts[r, s] = target[0] if len(rows) else 0.0
+    vectors, last = np.zeros((4, len(x))), None
+    w, _, low, high = vectors
+    for c in order:
+        bound = costs[c] * counts
+        if kind == SIGMOID:
+            fit = _by_libsvm(x, target, counts, regression, costs[c], gamma[c])
+            weights[c], intercepts[c] = fit
             continue
-        vectors, last = np.zeros((4, len(rows))), None
-        w, _, low, high = vectors
-        for c in order[r, s]:
-            bound = costs[r, c] * counts[r, s, rows]
-            if kind == SIGMOID:
-                fit = _by_libsvm(
-                    own, target, counts[r, s, rows], regression, costs[r, c], gamma[r, s, c]
-                )
-                weights[r, s, c, rows], intercepts[r, s, c] = fit
-                continue
-            if (
-                last is None
-                or gamma[r, s, c] != gamma[r, s, last]
-                or (ratio := costs[r, c] / costs[r, last]) > WARM_RATIO
-            ):
-                w[:] = 0.0
-            elif (bounded := np.abs(w) == np.maximum(high, -low)).any():
-                w[:] = np.where(bounded, np.copysign(bound, w), w * ratio)
-            low[:] = np.where(regression | (target < 0), -bound, 0.0)
-            high[:] = np.where(regression | (target > 0), bound, 0.0)
-            intercept = _minimise(kind, gamma[r, s, c], own, target, vectors, epsilon)
-            weights[r, s, c, rows], intercepts[r, s, c] = w, intercept
-            last = None if np.isnan(intercept) else c
+        if (
+            last is None
+            or gamma[c] != gamma[last]
+            or (ratio := costs[c] / costs[last]) > WARM_RATIO
+        ):
+            w[:] = 0.0
+        elif (bounded := np.abs(w) == np.maximum(high, -low)).any():
+            w[:] = np.where(bounded, np.copysign(bound, w), w * ratio)
+        low[:] = np.where(regression | (target < 0), -bound, 0.0)
+        high[:] = np.where(regression | (target > 0), bound, 0.0)
+        intercept = _minimise(kind, gamma[c], x, target, vectors, epsilon)
+        weights[c], intercepts[c] = w, intercept
+        last = None if np.isnan(intercept) else c
     return weights, intercepts
