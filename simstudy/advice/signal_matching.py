@@ -18,7 +18,8 @@ from simstudy.evaluation.recipes import sample_of
 from simstudy.learners.base import Models
 from simstudy.learners.grid import Branch, Grid
 from simstudy.metrics import AUC, Brier, Metric, Squared, ZeroOne
-from simstudy.protocols.validator import NOT_FINITE, Validator, WholeFit
+from simstudy.protocols.validator import NOT_FINITE, Validator
+from simstudy.protocols.whole_fit import WholeFit
 from simstudy.tables import Table
 
 _STEP = np.log(1.5)

@@ -17,7 +17,8 @@ from simstudy.metrics.base import Metric
 from simstudy.protocols.calibrated import within_range
 from simstudy.protocols.outcome import Estimate, Outcome
 from simstudy.protocols.procedure import Procedure
-from simstudy.protocols.validator import Validator, WholeFit
+from simstudy.protocols.validator import Validator
+from simstudy.protocols.whole_fit import WholeFit
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import signal
 import sys
 from importlib import import_module
 from pathlib import Path
-from types import FrameType
 from typing import NoReturn
 
 from simstudy.cli.arguments import Arguments
+from simstudy.cli.interrupts import Terminated, interruptible
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.files import user_path
 from simstudy.core.errors import InputError, RunError, cause, unknown
@@ -80,17 +80,9 @@ options
 In zsh and PowerShell, put double quotes around a word with brackets or commas."""
 
 
-class Terminated(KeyboardInterrupt):
-    """SIGTERM ends a run as Ctrl-C does, so that the workers are stopped too."""
-
-
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message.capitalize()}. See simstudy --help.")
-
-
-def _terminate(signum: int, frame: FrameType | None) -> NoReturn:
-    raise Terminated
 
 
 def _configure_output() -> None:
@@ -148,9 +140,9 @@ def _dispatch(argv: list[str]) -> int:
 def main(argv: list[str] | None = None) -> int:
     """Exits with 0 on success, 1 if work failed, and 2 for bad input."""
     _configure_output()
-    previous = signal.signal(signal.SIGTERM, _terminate)
     try:
-        return _dispatch(sys.argv[1:] if argv is None else argv)
+        with interruptible():
+            return _dispatch(sys.argv[1:] if argv is None else argv)
     except (InputError, RunError) as error:
         print(f"Error: {without_secrets(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -176,5 +168,3 @@ def main(argv: list[str] | None = None) -> int:
         else:
             raise
         return 2
-    finally:
-        signal.signal(signal.SIGTERM, previous)

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from simstudy.core.cores import workers
 from simstudy.core.errors import InputError, RunError, cause
 from simstudy.core.settings import Part, option, setting
 from simstudy.engine.schedule import Done, Task, perform
@@ -66,18 +67,12 @@ def _perform_packed(job: int, packed: bytes) -> Done:
     return perform(task)
 
 
-def _workers(value: Any) -> int | None:
-    if value is not None and (isinstance(value, bool) or not isinstance(value, int) or value == 0):
-        raise ValueError("a number of workers, or -1 for all cores")
-    return value
-
-
 @dataclass(frozen=True)
 class Backend(Part):
     """`address` is that of a Dask scheduler; without one, Dask starts a local cluster."""
 
     backend: str = option("local", "dask")
-    n_jobs: int | None = setting(None, _workers)
+    n_jobs: int | None = setting(None, workers)
     address: str | None = None
 
     def __post_init__(self) -> None:

@@ -44,7 +44,7 @@ class Runner:
         restarts = 0
         for number in self.jobs:
             self._check(number)
-        with closing(self.progress), self.backend.session():
+        with closing(self.progress), self.progress.watching(), self.backend.session():
             while tasks := missing(self._alive(), self.records, self.precision):
                 try:
                     self._work(tasks)

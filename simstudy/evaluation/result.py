@@ -19,7 +19,8 @@ from simstudy.learners.grid import Grid
 from simstudy.metrics import Metric
 from simstudy.protocols.outcome import Outcome
 from simstudy.protocols.predictions import Predictions
-from simstudy.protocols.validator import Validator, WholeFit
+from simstudy.protocols.validator import Validator
+from simstudy.protocols.whole_fit import WholeFit
 from simstudy.tables import Table
 from simstudy.tables.column import written
 

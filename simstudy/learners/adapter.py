@@ -1,16 +1,20 @@
 """Learners that fit an estimator to one training set after another."""
 
 import copy
+import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pickle import PicklingError
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, choose
+from simstudy.core.cores import Cores, current_cores
 from simstudy.core.errors import cause
 from simstudy.core.failures import tolerated
 from simstudy.data.sample import Problem, Sample
@@ -20,6 +24,7 @@ from simstudy.learners.base import Learner, Models, Note, PathValues
 from simstudy.learners.trained import Inputs, OneClass, Rows, Trained, call
 from simstudy.metrics.base import Output
 
+_SLOW_FIT_SECONDS, _WORTH_WORKERS_SECONDS = 0.05, 6.0
 _TRIAL_ROWS = 60
 _TRIAL_ROWS_A_CLASS = 10
 
@@ -61,6 +66,42 @@ class LoopedModels(Models):
                 yield
         self.remarks.extend(Note(r, False, cause(w.message)) for w in caught)  # type: ignore[arg-type]
 
+    def _attempt(self, r: int, s: int) -> tuple[Trained | None, list[Note]]:
+        """One fit, with its own notes."""
+        alone = self._alone()
+        with alone._noting(r):
+            alone.model(r, s)
+        return alone.fitted[r, s], alone.remarks
+
+    def _fit_on(self, cores: Cores, places: list[tuple[int, int]]) -> None:
+        """Make these fits: here, or in worker processes once that is seen to pay.
+
+        An estimator that keeps several cores busy by itself stays here.
+        """
+        from joblib import Parallel, delayed
+
+        places = [place for place in places if place not in self.fitted]
+        while places:
+            start, used = time.perf_counter(), time.process_time()
+            fits = [self._attempt(*places[0])]
+            seconds, used = time.perf_counter() - start, time.process_time() - used
+            left = max(len(places), cores.tally.planned - cores.tally.done) * used
+            alone = 0.1 * seconds < used < 1.2 * seconds  # neither in processes nor in threads
+            slow = used > _SLOW_FIT_SECONDS and left > _WORTH_WORKERS_SECONDS and cores.tally.done
+            if alone and slow and cores.count > 1 and len(places) > 2:
+                calls = (delayed(self._alone()._attempt)(*place) for place in places[1:])
+                # An estimator that cannot be sent to a worker is fitted here.
+                with suppress(PicklingError, BrokenExecutor):
+                    fits += Parallel(cores.count, "loky")(calls)
+            for place, (model, notes) in zip(places, fits, strict=False):
+                self.fitted[place] = model and replace(model, inputs=self.learner.inputs)
+                self.remarks.extend(notes)
+            cores.tally.add(len(fits))
+            places = places[len(fits) :]
+
+    def _alone(self) -> Self:
+        return replace(self, fitted={}, remarks=[], at_test_rows={})
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.wanted.shape
@@ -72,7 +113,10 @@ class LoopedModels(Models):
         classes, shape = self.sample.classes, (*self.wanted.shape, rows)
         several = output == "probability" and classes > 2
         outputs = np.full((*shape, classes) if several else shape, np.nan)
-        for i, s in np.argwhere((self.wanted >= 0).any(-1)).tolist():
+        wanted = np.argwhere((self.wanted >= 0).any(-1)).tolist()
+        if cores := current_cores():
+            self._fit_on(cores, [(self.replicates[i], s) for i, s in wanted])
+        for i, s in wanted:
             with self._noting(self.replicates[i]):
                 if (model := self.model(self.replicates[i], s)) is not None:
                     outputs[i, s] = compute(model, i, s)

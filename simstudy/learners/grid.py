@@ -208,6 +208,10 @@ class Grid:
     def candidates(self) -> list[Learner]:
         return [candidate for branch in self.branches for candidate in branch.candidates]
 
+    @property
+    def looped(self) -> bool:
+        return any(branch.learner.looped for branch in self.branches)
+
     def __len__(self) -> int:
         return int(self._ends[-1])
 
@@ -259,7 +263,7 @@ class Grid:
 
     def size(self, problem: Problem, *, leaves_one_out: bool = False) -> int:
         """About how many numbers the candidates of one split take, their outputs aside."""
-        if any(branch.learner.looped for branch in self.branches):
+        if self.looped:
             # An adapter's seeds follow from how many splits are fitted at once, so this is fixed.
             size = sum(len(b.candidates) * b.learner.size(problem) for b in self.branches)
         else:

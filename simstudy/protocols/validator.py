@@ -1,14 +1,15 @@
 """What a protocol works with: fitting and testing on splits, and choosing among candidates."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Self, TypeVar
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from simstudy.core.arrays import BUDGET, Bools, Floats, Ints, slices
+from simstudy.core.cores import current_cores
 from simstudy.core.failures import tolerated
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
@@ -19,8 +20,10 @@ from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Metric, Output
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.rules import TuneRule
+from simstudy.protocols.whole_fit import WholeFit, outputs_needed, predict_at_test_rows
 
 _MOST_SPLITS = 4096
+_NUMBERS_AT_ONCE = 2**26  # in the models of all threads
 NOT_FINITE = "the model's output is NaN or infinite"
 _NO_TRAINING_ROWS = "a split leaves no rows to train on; lower the gap"
 _NO_TRAINING_WEIGHT = "a split leaves no row with a weight above 0 to train on; use more folds"
@@ -31,84 +34,16 @@ _SELECTIVE_BAGS = (
 _ALWAYS_IN_BAG = (
     "oob leaves out {} of the rows, which are in every member's resample; use more members"
 )
-_CHANCE = 1e-3
 
 
-def _predict(
-    models: Models, sample: Sample, splits: Splits, needs: Iterable[Output]
-) -> tuple[dict[Output, Floats], Bools]:
-    """The outputs at the test rows, and which models (R, S, C) failed."""
-    outputs = {name: models.predict(sample.x, splits.test, name) for name in needs}
-    failed = np.zeros(models.shape, bool)
-    for output in outputs.values():
-        if not np.isfinite(output.sum()):
-            failed |= ~np.isfinite(output).reshape(*failed.shape, -1).all(-1)
-    return outputs, failed
+class _Tested(NamedTuple):
+    """What one call of a learner gave. The models are kept only if there is no other call."""
 
-
-def _needs(metrics: Iterable[Metric]) -> list[Output]:
-    return sorted({metric.needs for metric in metrics})
-
-
-@dataclass(frozen=True)
-class WholeFit:
-    """Every candidate fitted to all rows, once for all the protocols that need it."""
-
-    sample: Sample
-    grid: Grid
-    metrics: tuple[Metric, ...]
-
-    @cached_property
-    def splits(self) -> Splits:
-        return Splits.whole(self.sample)
-
-    @cached_property
-    def models(self) -> Models:
-        return self.grid.fit(self.sample, self.splits)
-
-    @cached_property
-    def degrees_of_freedom(self) -> Floats:
-        """(R, C)."""
-        return self.grid.degrees_of_freedom(self.sample, self.splits)[:, 0]
-
-    @cached_property
-    def fitted_values(self) -> Predictions:
-        outputs, failed = _predict(self.models, self.sample, self.splits, _needs(self.metrics))
-        return Predictions.of(self.sample, self.splits, outputs, failed)
-
-    @cached_property
-    def out_of_bag(self) -> tuple[Predictions, Bools]:
-        """Also, which models (R, 1, C) count as failed for scoring an unrepresentative part.
-
-        A row that some other candidate never left out has weight 0, for all of them.
-        """
-        outputs = {name: self.models.out_of_bag(name) for name in _needs(self.metrics)}
-        first = next(iter(outputs.values()))
-        scored = np.isfinite(first.reshape(*first.shape[:4], -1).sum(-1))
-        selective = _unrepresentative(self.sample, scored)
-        failed = selective | ~scored.any(-1)
-        weight = (scored | failed[..., None]).all(2).astype(float)
-        splits = Splits(self.sample.n, None, weight, np.zeros_like(self.splits.counts))
-        outputs = {name: np.nan_to_num(output) for name, output in outputs.items()}
-        return Predictions.of(self.sample, splits, outputs, failed), selective
-
-
-def _unrepresentative(sample: Sample, scored: Bools) -> Bools:
-    """(R, S, C): whether the `scored` rows (R, S, C, n) miss a class, or the heavier rows, wholly
-    or beyond chance, by Fisher's exact test."""
-    found, total = np.zeros(scored.shape[:3], bool), scored.sum(-1)
-    if scored.all():
-        return found
-    from scipy.stats import hypergeom
-
-    strata = [sample.target.stratum(sample.y) == k for k in range(sample.target.strata)]
-    if sample.weights is not None:
-        strata.append(sample.weights > 1.001 * sample.weights.mean(-1, keepdims=True))
-    for member in (stratum[:, None, None] for stratum in strata):
-        size, kept = member.sum(-1), (scored & member).sum(-1)
-        beyond_chance = hypergeom.cdf(kept, sample.n, size, total) < _CHANCE
-        found |= (size > 0) & (total > 0) & ((kept == 0) | beyond_chance)
-    return found
+    outputs: dict[Output, Floats]
+    failed: Bools
+    truth: dict[str, Floats]
+    notes: list[Note]
+    models: Models | None
 
 
 @dataclass
@@ -220,6 +155,19 @@ class Validator:
         self.log.record([], failed, _NO_TRAINING_WEIGHT if weighted else _NO_TRAINING_ROWS)
         return replace(splits, train=train + empty), failed
 
+    def _pieces_for_threads(self) -> int:
+        """Into how many calls to cut the splits of one table; 0 if threads would not pay.
+
+        It does not depend on the number of cores, and so no bit does.
+        """
+        sample, candidates = self.sample, self.grid.candidates
+        if self.grid.looped:
+            return 0
+        if any(one.memorises for one in candidates):
+            return 32 if sample.n >= 256 else 0
+        is_large = sample.x.size * len(candidates) >= 2**19
+        return 4 if is_large and not all(one.downdates for one in candidates) else 0
+
     def test(self, splits: Splits, fits: Floats | float | None = None) -> Predictions:
         """Fit on each split's training rows, and predict its test rows.
 
@@ -239,22 +187,37 @@ class Validator:
         weighted = sample.weights is not None
         problem = Problem(sample.n, sample.features, sample.target, weighted=weighted)
         size = self.grid.size(problem, leaves_one_out=splits.leaves_one_out) * sample.replicates
-        outputs, failures, truths = [], [], []
-        for some in slices(total, min(8 * BUDGET // size, _MOST_SPLITS)):
+        step, cores = min(8 * BUDGET // size, _MOST_SPLITS), current_cores()
+
+        def fit_and_predict(some: slice) -> _Tested:
             selected = trainable.select(some)
             models = self.grid.fit(sample, selected)
             if choice is not None:
                 models = models.pick(choice[:, some, None])
-            output, failed = _predict(models, sample, selected, _needs(metrics))
-            outputs.append(output)
-            failures.append(failed | unusable[:, some])
-            truths.append(self._true_values(models, (some, total)))
-            self.log.record(models.notes(), failed & ~unusable[:, some])
+            outputs, failed = predict_at_test_rows(
+                models, sample, selected, outputs_needed(metrics)
+            )
+            truth, notes = self._true_values(models, (some, total)), models.notes()
+            if cores and not self.grid.looped:  # a looped learner counts its own fits
+                cores.tally.add(len(selected) * self.candidates)
+            return _Tested(outputs, failed, truth, notes, models if step >= total else None)
+
+        if cores and (pieces := self._pieces_for_threads()):
+            step = min(step, -(-total // pieces))
+            tasks: list[Callable[[], Any]] = [lambda: self.whole.models] if self.metrics else []
+            tasks += [partial(fit_and_predict, some) for some in slices(total, step)]
+            most = max(_NUMBERS_AT_ONCE // (size * max(step, 1)), 2)
+            parts = cores.in_threads(tasks, most)[bool(self.metrics) :]
+        else:
+            parts = [fit_and_predict(some) for some in slices(total, step)]
+        outputs, failures, truths, notes, models = map(list, zip(*parts, strict=True))
+        failed = np.concatenate(failures, 1)
+        self.log.record([note for own in notes for note in own], failed & ~unusable)
         self.log.fits = self.log.fits + self.candidates * (total if fits is None else fits)
         return replace(
-            Predictions.of(sample, splits, _joined(outputs), np.concatenate(failures, 1)),
+            Predictions.of(sample, splits, _joined(outputs), failed | unusable),
             truth=_joined(truths),
-            models=models if len(outputs) == 1 else None,
+            models=models[0],
             choice=choice,
         )
 

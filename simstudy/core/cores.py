@@ -1,0 +1,80 @@
+"""Spreading the fits of one table over the processor's cores. A study uses worker processes."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from simstudy.core.settings import Part, setting
+
+T = TypeVar("T")
+
+
+def workers(value: Any) -> int | None:
+    """Checks the setting `n_jobs`."""
+    if value is not None and (isinstance(value, bool) or not isinstance(value, int) or value == 0):
+        raise ValueError("a number of workers, or -1 for all cores")
+    return value
+
+
+@dataclass
+class Tally:
+    """The fits that are planned, and those that are done."""
+
+    planned: float = 0
+    done: float = 0
+    started: float = field(default_factory=time.monotonic)
+    latest: float = 0.0
+
+    def add(self, fits: float) -> None:
+        self.done, self.latest = self.done + fits, time.monotonic()
+
+    def seconds_left(self) -> float | None:
+        if not 0 < self.done < self.planned:
+            return None
+        end = self.started + (self.latest - self.started) * self.planned / self.done
+        return max(end - time.monotonic(), 0)
+
+
+@dataclass(frozen=True)
+class Cores(Part):
+    """`n_jobs` as joblib counts them, except that None is all."""
+
+    n_jobs: int | None = setting(None, workers)
+    tally: Tally = field(default_factory=Tally, compare=False)
+
+    @property
+    def count(self) -> int:
+        from joblib import cpu_count
+
+        wanted = self.n_jobs or -1
+        return wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Meanwhile, `current_cores` gives these, but not in the threads that they run."""
+        token = _IN_USE.set(self)
+        try:
+            yield
+        finally:
+            _IN_USE.reset(token)
+
+    def in_threads(self, tasks: Sequence[Callable[[], T]], most: int) -> list[T]:
+        """Their results, from at most so many at once. Meanwhile this thread can take a Ctrl-C."""
+        from multiprocessing.pool import ThreadPool
+
+        def run(task: Callable[[], T]) -> T:
+            with np.errstate(all="ignore"):
+                return task()
+
+        # Unlike those of concurrent.futures, these threads do not keep the process from ending.
+        with ThreadPool(max(min(self.count, most, len(tasks)), 1)) as pool:
+            return pool.map(run, tasks, chunksize=1)
+
+
+_IN_USE: ContextVar[Cores | None] = ContextVar("cores", default=None)
+current_cores = _IN_USE.get
