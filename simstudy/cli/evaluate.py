@@ -26,14 +26,14 @@ def keys_of(arguments: Arguments, others: Iterable[str]) -> tuple[dict[str, Any]
 
 
 def evaluate(arguments: Arguments) -> int:
-    # One sample needs no workers, but a script may well pass n_jobs to every command.
-    keys, secrets = keys_of(arguments, (*KEYS, "predict", "n_jobs"))
+    keys, secrets = keys_of(arguments, (*KEYS, "predict"))
     if "data" not in keys:
         raise InputError("Name the table and its target: simstudy evaluate data=FILE target=COLUMN")
-    evaluator = Evaluator.of(keys["data"], None, keys)
+    with heartbeat("Reading and checking the table"):
+        evaluator = Evaluator.of(keys["data"], None, keys)
     predict = str(keys["predict"]) if "predict" in keys else None
     rows, features = evaluator.table.x.shape
-    with heartbeat(f"Fitting to {rows:,} rows of {features:,} features"):
+    with heartbeat(f"Fitting to {rows:,} rows of {features:,} features", evaluator.cores.tally):
         result = evaluator.run(arguments.command(*UNRECORDED), secrets, predict)
     written = ["results.nc", *["predictions.csv"] * ("predicted" in result.dataset)]
     written += ["new_predictions.csv"] * bool(predict) + [

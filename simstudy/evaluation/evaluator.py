@@ -3,8 +3,8 @@
 import json
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -17,6 +17,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
 from simstudy.config.build import as_part
 from simstudy.config.cells import parts
+from simstudy.core.cores import Cores
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
@@ -59,7 +60,10 @@ from simstudy.targets import Target
 if TYPE_CHECKING:
     import xarray as xr
 
-KEYS = ("seed", "out", "overwrite", "report", "versus", "test", "weights", "fit_params", "checks")
+KEYS = (
+    *("seed", "out", "overwrite", "report", "n_jobs"),
+    *("versus", "test", "weights", "fit_params", "checks"),
+)
 """Beside those that choose parts and those that read the table."""
 _CHECKED_ROWS = 100
 
@@ -111,6 +115,7 @@ class Evaluator:
     given: Given = field(repr=False)
     findings: Sequence[Finding] = ()
     comparison: Comparison | None = None
+    cores: Cores = field(default_factory=Cores)
 
     @classmethod
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
@@ -134,7 +139,7 @@ class Evaluator:
             return understand(given.data, given.y, without_columns(keys, findings), amend)
 
         name, keys, of_rivals = contenders(given.keys)
-        destination = part_from(Destination, keys)
+        destination, cores = part_from(Destination, keys), part_from(Cores, keys)
         table, recipe = known or mended(keys)
         rivals = {label: Rival(*mended(its)) for label, its in of_rivals.items()}
         setup = _setup(table, keys, [recipe, *(rival.recipe for rival in rivals.values())])
@@ -143,7 +148,7 @@ class Evaluator:
             comparison, setup = Comparison.of(name, table, setup, rivals, given.keys)
         else:
             setup.check()
-        return cls(table, recipe, setup, destination, given, findings, comparison)
+        return cls(table, recipe, setup, destination, given, findings, comparison, cores)
 
     def _repeat(self, findings: Sequence[Finding]) -> "xr.Dataset":
         """The learner's own estimates with these findings applied, and the protocol that suits."""
@@ -159,10 +164,12 @@ class Evaluator:
         with other._threads():
             return as_dataset(other.table, other.setup, other._runs(), {})
 
-    def _threads(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def _threads(self) -> Iterator[None]:
         """A user's estimator keeps its threads, as it would in `cross_validate`."""
         own = all(isinstance(one.final, Estimator) for one in self.setup.candidates)
-        return np.errstate(all="ignore") if own else repeatable()
+        with np.errstate(all="ignore") if own else repeatable(), self.cores.in_use():
+            yield
 
     def _runs(self) -> dict[str, Run]:
         """The same steps, on the same streams, as the first replicate of a study."""
@@ -231,6 +238,9 @@ class Evaluator:
         attributes = self._attributes(command, secrets or {}, new)
         figures = table.kind.figures
         tables = ["predictions.csv"] if new is None else TABLES
+        for setup in (self.setup, *(self.comparison.setups.values() if self.comparison else ())):
+            splits = sum(work.splits for work in setup.workloads.values())
+            self.cores.tally.planned += splits * len(setup.grid)
         with self.destination.claimed(attributes, [self.given.data, predict], figures, tables):
             with self._threads():
                 runs = self._runs()
@@ -292,7 +302,7 @@ class Evaluator:
         self, comparison: Comparison, dataset: "xr.Dataset", runs: Mapping[str, Run]
     ) -> "xr.Dataset":
         texts = json.loads(dataset.attrs["cautions"])
-        with repeatable():
+        with repeatable(), self.cores.in_use():
             rivals = comparison.runs(self.destination.seed)
             dataset = comparison.added_to(dataset, runs, rivals)
         texts += comparison.cautions(texts)
@@ -334,6 +344,7 @@ def evaluate(
     versus: Several[LearnerLike] | None = None,
     test: str | Callable[..., Any] | None = None,
     seed: int = 0,
+    n_jobs: int | None = None,
     out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Evaluation:
@@ -372,6 +383,8 @@ def evaluate(
     test : name or function, optional
         The test of that difference.
     seed : int
+    n_jobs : int, optional
+        The cores to use; by default all. It changes no number.
     out : path, optional
         A folder for the result and its report.
     **options
@@ -396,6 +409,7 @@ def evaluate(
         "groups": groups,
         "seed": seed,
         "out": out,
+        "n_jobs": n_jobs,
     }
     rest |= {"weights": weights, "fit_params": fit_params, "versus": versus, "test": test}
     keys = given_keys(named | rest | options, KEYS)
