@@ -161,10 +161,11 @@ class Dependence:
             for column in table.unused
         ]
         fractional = np.max(self._features[:100] % 1 > 0, axis=0)
+        has_names = not table.encoder.by_position
         for place, feature in enumerate(table.encoder.features):
             near_edge = min(place, len(fractional) - 1 - place) < _EDGE
             name, values = feature.name, self._features[:, place]
-            named = kinds.is_named_as_unit(name) or kinds.is_named_as_time(name)
+            named = has_names and (kinds.is_named_as_unit(name) or kinds.is_named_as_time(name))
             if named or (near_edge and not fractional[place]):
                 found.append(_Candidate(name, values, bool(feature.levels), is_feature=True))
         return [one for one in found if _levels(one.values) > 1]

@@ -52,12 +52,21 @@ def _of_follow_up(table: Table, cells: Floats) -> Iterator[tuple[str, str]]:
         yield from ((name, "is an outcome of the follow-up") for name in events)
 
 
+def _stable_order(rows: Array) -> Ints:
+    """A stable sort is slow, so only the rows with ties get one."""
+    rows = np.ascontiguousarray(rows)
+    ordered, order = np.sort(rows), np.argsort(rows)
+    tied = ~(ordered[:, 1:] > ordered[:, :-1]).all(1)
+    order[tied] = np.argsort(rows[tied], kind="stable")
+    return order
+
+
 def _unexplained(table: Table, cells: Array, rows: Ints) -> Floats:
     """(columns,): the share of the target's variance that the best function of each leaves.
 
     It is half the mean squared step of the target between neighbours: Rice's estimator.
     """
-    order = np.argsort(cells.T, kind="stable")
+    order = _stable_order(cells.T)
     if not table.labels:
         scales = (standardised(y[rows]) for y in (coded_target(table), table.y[:, None]))
         return np.minimum(*(np.square(np.diff(y[order, 0])).mean(1) / 2 for y in scales))
@@ -156,7 +165,8 @@ def leaking_features(table: Table) -> dict[str, str]:
     commonest = np.unique(table.y[rows], return_counts=True)[1].max()
     if len(rows) < _FEWEST_ROWS or commonest > len(rows) - 5:
         return {}
-    searches = [_of_follow_up(table, cells), _restating(table, cells, rows)]
+    searches = [] if table.encoder.by_position else [_of_follow_up(table, cells)]
+    searches.append(_restating(table, cells, rows))
     if not table.labels:
         searches += [_bands(table, cells, rows), _parts(table, cells, rows)]
     found: dict[str, str] = {}

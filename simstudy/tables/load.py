@@ -1,13 +1,17 @@
 """From a file, a DataFrame or arrays to a Table."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simstudy.core.arrays import Bools, Ints
+import numpy as np
+
+from simstudy.core.arrays import Bools, Floats, Ints
 from simstudy.core.errors import InputError
+from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
-from simstudy.tables.encoder import Encoder, to_frame, to_matrix
+from simstudy.tables.encoder import Encoder, Feature, to_frame, to_matrix
 from simstudy.tables.features import Selection, Wishes
 from simstudy.tables.files import read_file
 from simstudy.tables.kinds import holds_dates
@@ -57,6 +61,8 @@ def load_table(
 def table_from_arrays(X: Any, y: Any, reading: Reading, groups: Any = None, **beside: Any) -> Table:
     """X (n,) or (n, p), y (n,) and groups (n,), matched by position. `target=` names y."""
     reading.refuse_options("arrays", *FILE_OPTIONS)
+    if _is_wide_and_plain(X, reading):
+        return _widened(table_from_arrays(X[:, :1], y, reading, groups, **beside), X)
     sheet = from_matrix(X, reading)
     length = len(sheet.columns[0].rows)
     own_name = getattr(y, "name", None)
@@ -68,6 +74,33 @@ def table_from_arrays(X: Any, y: Any, reading: Reading, groups: Any = None, **be
             raise InputError(f"X contains the target, {column.name!r}. Drop it, or use ignore=.")
     roles = Roles.of(sheet, reading, {"groups": groups, **beside})
     return _understand(sheet, target, roles, reading, trusting=sheet.by_position)
+
+
+def _is_wide_and_plain(X: Any, reading: Reading) -> bool:
+    """Whether it is an array of many measurements, so that no column needs a look of its own."""
+    if type(X) is not np.ndarray or X.dtype != float or X.ndim != 2 or X.shape[1] < 1000:
+        return False
+    if reading != Reading(target=reading.target, task=reading.task, positive=reading.positive):
+        return False
+    limits.check_cells("The table", X.size)
+    # A code for missing values is a whole number, and is the least or greatest of its column.
+    return bool(len(X) and (np.abs([X.min(0), X.max(0)]) % 1 > 0).all())
+
+
+def _widened(first: Table, X: Floats) -> Table:
+    """The table of X's first column, with all of them."""
+    import pandas as pd
+
+    x, names = X[first.rows], tuple(f"x{j}" for j in range(X.shape[1]))
+    line = f"Numbers ({len(names):,}): {listed(names)}."
+    return replace(
+        first,
+        x=x,
+        frame=pd.DataFrame(x, columns=names, copy=False),
+        feature_names=names,
+        encoder=replace(first.encoder, features=tuple(map(Feature, names)), offered=names),
+        summary=tuple(line if own.startswith("Numbers (") else own for own in first.summary),
+    ).digested()
 
 
 def _understand(

@@ -96,5 +96,7 @@ def digest_of(x: Floats, y: Floats, groups: Ints | None, **others: Floats | None
     digest = hashlib.sha256((repr(x.shape) + ",".join(given)).encode())
     for values in (x, y, *([] if groups is None else [groups]), *given.values()):
         # NaN and zero each have several bit patterns.
-        digest.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").tobytes())
+        plain = np.add(values, 0.0, dtype="<f8", order="C")
+        plain[np.isnan(plain)] = np.nan
+        digest.update(plain.data)
     return digest.hexdigest()
