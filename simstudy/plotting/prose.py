@@ -99,12 +99,6 @@ def cited(prose: str) -> list[str]:
     return [key for body in _bodies(prose, _CITATION) for key in body.split(",")]
 
 
-def formula_in(prose: str) -> str | None:
-    """Its TeX, if it is one formula and nothing else."""
-    span = _SPAN.fullmatch(prose)
-    return span[2] if span and span[1] == _FORMULA else None
-
-
 def has_formula(prose: str) -> bool:
     return _FORMULA in prose
 

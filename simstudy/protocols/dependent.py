@@ -104,8 +104,9 @@ def in_time(
     tested: Predictions, metric: Metric, value: Floats, confidence: float, aggregate: str = "auto"
 ) -> Interval:
     """The `serial` interval."""
-    step = np.broadcast_to(time_steps(tested), tested_rows(tested).shape)
-    period = step * _PERIODS // (step.max(1, keepdims=True) + 1)
+    step = time_steps(tested)
+    period = step * _PERIODS // (step.max(-1, keepdims=True) + 1)
+    step, period = (np.broadcast_to(own, tested_rows(tested).shape) for own in (step, period))
 
     def interval(own: Predictions) -> Interval:
         centre, worsening = (

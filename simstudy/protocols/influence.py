@@ -28,8 +28,12 @@ class Spread(NamedTuple):
 
 def sums_by(values: Array, bins: Ints, size: int) -> Floats:
     """(R, size): the sum of the values (R, m) in each of their bins (R, m)."""
+    values, steps = np.broadcast_to(values, bins.shape), np.diff(bins[0], prepend=-1)
+    in_runs = bins[0, -1] == size - 1 and ((steps == 0) | (steps == 1)).all()
+    if in_runs and (bins.strides[0] == 0 or (bins == bins[0]).all()):  # as times usually are
+        starts = np.flatnonzero(steps)
+        return values * 1.0 if steps.all() else np.add.reduceat(values, starts, 1, float)
     offsets = size * np.arange(len(bins))[:, None]
-    values = np.broadcast_to(values, bins.shape)
     sums: Array = np.bincount((bins + offsets).ravel(), values.ravel(), len(bins) * size)
     return sums.reshape(-1, size)
 
