@@ -42,7 +42,7 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
 # A quotation mark within a word is an apostrophe. A stray ⟦ is set aside too, and comes back.
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^']|'')*+'|"(?:[^"]|"")*+")|⟦""")
 _PLACEHOLDER = re.compile(r"⟦(\d+)⟧")
-_TERM = re.compile(r"([A-Za-z_][\w.]*)\(([^()]*)\)")
+_TERM = re.compile(r"([A-Za-z_](?:[\w.]|(?<=_)-(?=\d))*)\(([^()]*)\)")
 _ITEM = re.compile(r"(?:[^,\[]|\[[^\]]*\])+")
 
 

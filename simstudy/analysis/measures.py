@@ -19,6 +19,7 @@ from simstudy.analysis.entries import (
     PerReplicate,
     Variable,
 )
+from simstudy.analysis.model_measures import EXAMPLES, MODEL_MEASURES, of_truth
 from simstudy.analysis.replicates import Replicates
 from simstudy.analysis.statistic import Statistic
 from simstudy.core.arrays import Bools, Floats
@@ -169,6 +170,7 @@ MEASURES: dict[str, Measure] = {
     ),
     "mean_estimate": Measure(definition="the mean of the $e_i$", mean_of=lambda s: s["estimate"]),
     "mean_truth": _of_column("truth", "the mean of the $t_i$", robust="median_truth"),
+    **MODEL_MEASURES,
     "mean_truth_versus": _of_column(
         "truth_versus", "that of its model alone", "rival's mean truth", stored=lambda s: s.compares
     ),
@@ -314,7 +316,7 @@ def with_parameter(name: str) -> Measure | None:
         )
     if name.startswith("chosen_"):
         return _of_column(name, "the mean of the chosen values", degree=0, stored=False)
-    return None
+    return of_truth(name)
 
 
 def measure(name: str) -> Measure:
@@ -328,12 +330,12 @@ def averaged(name: str) -> Measure:
 
 
 def unknown_measure(name: str, extras: Iterable[str] = ()) -> InputError:
-    return unknown("measure", name, [*MEASURES, "share_beyond_0.05", *extras])
+    return unknown("measure", name, [*MEASURES, "share_beyond_0.05", *EXAMPLES, *extras])
 
 
 def on_demand(name: str) -> bool:
     """Whether no result stores this measure, so that tables and figures compute it."""
-    return bool(_SHARE_BEYOND.fullmatch(name)) or name == "median_absolute_error"
+    return bool(_SHARE_BEYOND.fullmatch(name) or of_truth(name)) or name == "median_absolute_error"
 
 
 def variable(name: str) -> Variable:

@@ -62,10 +62,11 @@ class Batch:
     ) -> "Run":
         """The protocol with this label, on some replicates. See `Validator` for the rest."""
         setup, procedure = self.setup, self.setup.protocols[label].procedure
+        metrics = self.metrics if metrics is None else metrics
         validator = Validator(
             self.whole,
             replicates,
-            self.metrics if metrics is None else metrics,
+            {name: metric for name, metric in metrics.items() if setup.estimates(label, metric)},
             setup.tune_metric,
             setup.tune_rule,
             self.truth and self.truth.take(replicates),
@@ -73,7 +74,7 @@ class Batch:
             whole_test_sample,
         )
         stream = self.stream.take(replicates).child("splits", procedure.shared_splits or label)
-        return Run(self, label, validator, procedure.run(validator, stream))
+        return Run(self, label, metrics, validator, procedure.run(validator, stream))
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Run:
 
     batch: Batch
     label: str
+    metrics: Mapping[str, Metric]  # the validator has those that are estimated
     validator: Validator
     outcome: Outcome
 
@@ -111,9 +113,9 @@ class Run:
         """(R, 1, 1, ...) by metric, as `Truth.of` gives them: of the returned model."""
         validator, at = self.validator, self.outcome.choice[:, None, None]
         if self.outcome.models is None:
-            return {name: choose(self.candidates_truth(name), at) for name in validator.metrics}
+            return {name: choose(self.candidates_truth(name), at) for name in self.metrics}
         assert validator.truth is not None
-        return validator.truth.of(self.outcome.models, validator.metrics)
+        return validator.truth.of(self.outcome.models, self.metrics)
 
     def estimates(self, procedure: Procedure | None = None) -> dict[str, Estimate]:
         """By metric, with the intervals of this protocol, or of another that shares its fits."""

@@ -20,10 +20,11 @@ from simstudy.core.arrays import BUDGET, power_of_two, slices
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part
 from simstudy.core.stream import Stream
-from simstudy.distributions.base import Distribution
+from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.truth import KEPT_NUMBERS, Truth
 from simstudy.engine.cell import Cell, Keys, repeatable
 from simstudy.engine.memory import require
+from simstudy.metrics.base import Metric
 from simstudy.store.records import Checkpoint, Columns, Records, without_blanks
 
 
@@ -74,6 +75,7 @@ class AssessmentCell(Setup, Cell):
             self.conditioned
             and _states(self.distribution, "iid")
             and self.metrics[metric].per_row
+            and self.metrics[metric].estimable
             and self.protocols[protocol].procedure.conditionable
             and (not self.tuned or self.protocols[protocol].procedure.tuning.nests)
             and not any(
@@ -98,6 +100,21 @@ class AssessmentCell(Setup, Cell):
 
     def fits(self) -> int:
         return len(self.candidates) * sum(work.splits + 1 for work in self.workloads.values())
+
+    def fixed_rows(self, size: int) -> Population:
+        """Rows of the population that are the same for every replicate."""
+        rng = Stream(self.seed, 0, range(1), ("points",)).generator()
+        return self.distribution.population(rng, size, self.distribution.example(self.problem.n))
+
+    def _check_metric(self, metric: Metric) -> None:
+        if metric.estimable:
+            metric.check(self.problem)
+        elif self.problem.classes != 2 or self.fixed_rows(20).probability is None:
+            raise InputError(
+                f"The metric {metric.label} needs two classes with known true probabilities, which "
+                f"{self.distribution.label} lacks. Use distribution=logistic_labels or "
+                "two_gaussians, or another metric."
+            )
 
     def check(self) -> None:
         super().check()
@@ -145,7 +162,8 @@ class AssessmentCell(Setup, Cell):
         """The series, by key, of protocols that share their fits, and the messages they cite."""
         label, against_tested = next(iter(keys)), self.against == "tested"
         metrics = {name: self.metrics[name] for own in keys.values() for name in own}
-        truth_for = tuple(m for m in metrics if against_tested or self.conditionable(label, m))
+        estimated = (name for name, metric in metrics.items() if self.estimates(label, metric))
+        truth_for = tuple(m for m in estimated if against_tested or self.conditionable(label, m))
         runs = [
             batch.run(label, some, metrics, truth_for, whole_test_sample=against_tested)
             for batch in learners

@@ -10,7 +10,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats, Ints, choose
 from simstudy.distributions.truth import Truth
 from simstudy.learners.base import Note
-from simstudy.protocols.outcome import Outcome
+from simstudy.protocols.outcome import Estimate, Outcome
 from simstudy.protocols.validator import NOT_FINITE
 from simstudy.store.dataset import column_of_extra, is_number
 from simstudy.store.records import Columns, blank, code
@@ -65,7 +65,7 @@ def _regret(run: Run, name: str) -> Floats:
     chosen = (
         run.truth[name] if outcome.settings else choose(candidates, outcome.choice[:, None, None])
     )
-    sign = -1 if run.validator.metrics[name].higher_is_better else 1
+    sign = -1 if run.metrics[name].higher_is_better else 1
     return sign * chosen[:, 0, 0, 0] - np.fmin.reduce(sign * candidates[:, 0, :, 0], -1)
 
 
@@ -97,12 +97,13 @@ def columns_of(
     failure, warning = _codes(notes, size)
     series = {}
     for name in metrics:
-        estimate = estimates[name]
+        estimated = name in estimates
+        estimate = estimates[name] if estimated else Estimate(np.full(size, np.nan))
         columns = shared | {"estimate": estimate.value} | _truth(runs, name)
-        ok = np.isfinite(estimate.value) & np.isfinite(columns["truth"]) & chose
+        ok = (np.isfinite(estimate.value) | (not estimated)) & np.isfinite(columns["truth"]) & chose
         if estimate.tested_truth is not None:
             columns["truth_tested"] = estimate.tested_truth
-        if against_tested:
+        if against_tested and estimated:
             ok &= np.isfinite(columns.get("truth_tested", np.nan))
         columns["status"] = np.select(
             [ok, failure > 0], [Status.OK, Status.FAILED], Status.UNDEFINED
@@ -118,9 +119,9 @@ def columns_of(
             columns["p_value"] = estimate.p_value
         if estimate.skipped is not None and estimate.skipped.any():
             columns["skipped"] = np.where(estimate.skipped > 0, estimate.skipped, np.nan)
-        if len(runs) == 2:
+        if len(runs) == 2 and estimated:
             columns["estimate_versus"] = runs[1].outcome.estimates[name].value
-        elif tuned and setup.metrics[name].selects:
+        if len(runs) == 1 and tuned and setup.metrics[name].selects:
             columns["regret"] = _if_chosen(run, _regret(run, name))
         series[name] = columns
     return series

@@ -76,11 +76,16 @@ class Setup:
             for grid in self.grids
         )
 
+    def estimates(self, label: str, metric: Metric) -> bool:
+        """Whether this protocol estimates this metric. If not, the series has only a truth."""
+        return metric.estimable and self.protocols[label].procedure.estimator.gives_estimate
+
     def test_name(self, label: str, metric: str) -> str:
         test = self.protocols[label].procedure.test(
             self.metrics[metric], weighted=self.problem.weighted
         )
-        return test.name if test and self.versus is not None else ""
+        tested = self.versus is not None and self.estimates(label, self.metrics[metric])
+        return test.name if test and tested else ""
 
     def nominal_level(self, label: str) -> float | None:
         """The p-value below which a protocol's test rejects; None without a comparison."""
@@ -107,13 +112,15 @@ class Setup:
         if problem.weighted:
             self._check_weights()
         for metric in metrics:
-            metric.check(problem)
+            self._check_metric(metric)
             for candidate in self.candidates:
                 if not candidate.gives_once_fitted(metric.needs, problem):
                     raise InputError(
                         f"The metric {metric.label} needs a {metric.needs}, which the learner "
                         f"{candidate.label} does not give. Change the metric or the learner."
                     )
+        if not self.tune_metric.estimable:
+            self.tune_metric.check(problem)
         if not self.tune_metric.selects:
             raise InputError(
                 f"tune_metric={self.tune_metric.label} cannot select: neither more nor less of it "
@@ -126,6 +133,15 @@ class Setup:
                 6 * outputs,
                 f"{label} with n = {problem.n:,} and {candidates:,} candidates",
                 f"n, tune, or the splits of protocol.{label}",
+            )
+
+    def _check_metric(self, metric: Metric) -> None:
+        """Without a distribution there is no truth, so all must be estimated."""
+        metric.check(self.problem)
+        for label in (k for k in self.protocols if not self.estimates(k, metric)):
+            raise InputError(
+                f"protocol={label} estimates nothing, and is for simulation studies. Leave "
+                "protocol out, or use kfold."
             )
 
     def _check_weights(self) -> None:
@@ -168,7 +184,7 @@ class Setup:
                 f"{label} chooses among candidates, and estimates no loss. Use it inside another: "
                 f"protocol=nested protocol.nested.inner={protocol.label}."
             )
-        procedure.check(self.metrics.values(), self.candidates)
+        procedure.check((m for m in self.metrics.values() if m.estimable), self.candidates)
         self._check_inference(protocol)
         if not self.tuned:
             return

@@ -57,7 +57,7 @@ def chosen_groups(catalogue: Catalogue, values: Mapping[str, Any]) -> dict[str, 
     """`values`, with the user's own names looked up."""
     found = dict(values)
     for key, value in values.items():
-        if key in _GROUPS and value not in (None, "null", "none"):
+        if key in _GROUPS and value not in (None, "null", None if key == "protocol" else "none"):
             found[key] = option(catalogue, key, value)
         elif key in KEYED_GROUPS:
             found[key] = None

@@ -19,7 +19,7 @@ from simstudy.engine.schedule import Job
 from simstudy.learners.grid import Grid
 from simstudy.learners.steps import with_imputation
 from simstudy.metrics import Metric
-from simstudy.protocols import Protocol
+from simstudy.protocols import KFold, NoEstimate, Protocol
 from simstudy.protocols.rules import TuneRule
 from simstudy.store.dataset import as_text
 from simstudy.targets import Target
@@ -165,6 +165,8 @@ def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: boo
     if config.get("test") is not None and versus is None:
         raise InputError("test compares two learners. Add versus=LEARNER.")
     protocols = with_test(protocols, config.get("test"))
+    if tuned:
+        protocols |= {k: NoEstimate(KFold()) for k, own in protocols.items() if own == NoEstimate()}
     metrics = {k: m.for_target(problem.target) for k, m in (named or {loss.label: loss}).items()}
     setup = Setup(grid, protocols, metrics, loss, problem, tune_rule=rule, versus=versus)
     if not setup.tuned and config.get("tune_metric") is None:

@@ -50,7 +50,7 @@ def _built(key: str, value: Any) -> Any:
     if grid.has_cases(value):
         return value
     if key in KEYED_GROUPS:
-        return parts(key, value)
+        return parts(key, value) or parts(key, "none" if key == "protocol" else None)
     if key in PART_GROUPS:
         return as_part(key, value)
     if key == "versus":
@@ -109,6 +109,9 @@ class Design(Part):
         given = self.config() | grid.swept_parts(factors)
         keys = ("distribution", *KEYED_GROUPS, "tune", "versus")
         built = {key: _built(key, given[key]) for key in keys}
+        estimable = [metric.estimable for metric in built["metric"].values()]
+        if estimable and not any(estimable) and tuple(built["protocol"]) == Design.protocols:
+            built["protocol"] = parts("protocol", "none")  # the usual ones would have nothing to do
         learner = given["learner"]
         if learner is None or (isinstance(learner, Mapping) and learner.get("use", "") is None):
             sizes = (lv.settings.get("n") for levels in factors.values() for lv in levels)

@@ -31,6 +31,7 @@ class Population:
     shares: Floats | None = None
     noise: ResidualLaw | None = None
     dependent: bool = False
+    probability: Floats | None = None  # the true one: (M,) of class 1, or (M, K) for more classes
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,9 @@ class _LogisticLaw(ScoreLaw):
         density = normal_density(z)
         return density * (1 - positive), density * positive
 
+    def true_log_odds(self) -> tuple[float, Floats, Floats]:
+        return self.source.intercept, self.along, self.across
+
     def edges(self) -> Floats:
         panels = max(8, int(np.ceil(4 * self.source.spread)))
         return np.broadcast_to(np.linspace(-7, 7, panels + 1), (*self.loc.shape[:-1], panels + 1))
@@ -116,7 +119,8 @@ class LogisticLabels(Distribution, GaussianFeatures):
         positive = self._probability(x)
         shares = np.stack([1 - positive, positive])
         shares *= (np.array([1 - self.prior, self.prior]) / shares.sum(1))[:, None]
-        return Population(x, (rng.random(len(x)) < positive).astype(float), shares)
+        y = (rng.random(len(x)) < positive).astype(float)
+        return Population(x, y, shares, probability=positive)
 
     def law(self, models: Models, metric: Metric) -> ScoreLaw | None:
         return _LogisticLaw(models, self) if isinstance(models, LinearModels) else None

@@ -113,8 +113,10 @@ class GaussianClasses(Distribution, GaussianFeatures):
         x = self._at(rng, labels + classes * cluster)
         shares = self.likelihoods(x)
         shares /= shares.sum(0)
+        true = shares.T * priors / (priors @ shares)[:, None]
         shares *= (priors / shares.sum(1))[:, None]
-        return Population(x, labels.astype(float), shares)
+        y = labels.astype(float)
+        return Population(x, y, shares, probability=true if classes > 2 else true[:, 1])
 
     def _cumulative(self, feature: Ints, threshold: Floats) -> Floats:
         return ndtr(threshold[:, None] - self.components.means.T[feature])[..., None]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.special import expit
@@ -22,6 +22,8 @@ _RUNS = 20
 
 
 def _exact(law: Law | None, metric: Metric) -> Floats | None:
+    if law is not None and not metric.estimable:  # labels cannot stand in for probabilities
+        return metric.exact(law)
     if isinstance(law, DiscreteLaw):
         failed = np.isnan(law.mass[..., 0, 0])
         return np.where(failed, np.nan, metric.value(*law.population()))
@@ -44,6 +46,7 @@ class _Tests:
     y: Floats
     shares: list[Floats]
     noise_mean: Floats | None
+    probability: Floats | None
 
     @classmethod
     def of(cls, populations: list[Population], rows: Ints | None) -> Self:
@@ -54,11 +57,13 @@ class _Tests:
         classes = 0 if populations[0].shares is None else len(populations[0].shares)
         shares = [p.shares for p in populations if p.shares is not None]
         means = [p.noise.mean for p in populations if p.noise]
+        risks = [p.probability for p in populations if p.probability is not None]
         return cls(
             populations[0],
             stack([p.y for p in populations]),
             [stack([each[k] for each in shares]) for k in range(classes)],
             stack(means) if means else None,
+            stack(risks) if risks and classes <= 2 else None,
         )
 
     def expected(self, metric: Metric, output: Floats, size: int) -> Floats | None:
@@ -73,16 +78,21 @@ class _Tests:
     def per_row(self, metric: Metric, output: Floats) -> tuple[Floats, Floats, Floats]:
         """The mean loss, its standard error, and the rows' losses or weighted deviations."""
         size = self.y.shape[-1]
+
+        def against(y: Floats) -> Floats:
+            known = not metric.estimable and self.probability is not None
+            return metric.losses(cast(Floats, self.probability) if known else y, output)
+
         if not self.shares:
             losses = self.expected(metric, output, 1)
-            losses = metric.losses(self.y, output) if losses is None else losses
+            losses = against(self.y) if losses is None else losses
             return losses.mean(-1), losses.std(-1) / np.sqrt(max(size - 1, 1)), losses
         from simstudy.distributions.kernels import weigh
 
         # Each class's weights were scaled to its prior, so rows vary about their class's mean loss.
         value, deviation = np.zeros(output.shape[:3]), np.zeros((*output.shape[:3], size))
         for k, share in enumerate(self.shares):
-            losses = metric.losses(np.full((1, 1, 1, 1), float(k)), output)
+            losses = against(np.full((1, 1, 1, 1), float(k)))
             assert losses.shape == deviation.shape
             value += weigh(losses, share, deviation)
         strata = len(self.shares)

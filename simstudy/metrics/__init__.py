@@ -36,6 +36,7 @@ from simstudy.metrics.functions import (
 from simstudy.metrics.macro import MacroAverage
 from simstudy.metrics.ranking import AUC, AveragePrecision, EqualErrorRate
 from simstudy.metrics.regression import R2, RMSE, Absolute, EpsilonInsensitive, Squared
+from simstudy.metrics.risk_error import RiskError
 from simstudy.metrics.scores import Brier, Hinge, LogLoss, Perceptron
 
 __all__ = [
@@ -66,6 +67,7 @@ __all__ = [
     "Perceptron",
     "Precision",
     "Recall",
+    "RiskError",
     "Squared",
     "TrueNegatives",
     "TruePositiveRate",

@@ -54,6 +54,9 @@ class Metric(Part):
     per_row: ClassVar[bool] = True
     higher_is_better: ClassVar[bool] = False
     selects: ClassVar[bool] = True  # false where neither more nor less is simply better
+    estimable: ClassVar[bool] = True  # false if its `losses` take true probabilities for labels
+    ideal: ClassVar[float | None] = None  # its value for the true model, if that is always the same
+    proper: ClassVar[bool] = False  # no model does better than the true one
     bounded: ClassVar[bool] = False  # lies in [0, 1]
     binomial: ClassVar[bool] = False  # each row's loss is 0 or 1
     nonnegative: ClassVar[bool] = False  # cannot be below 0

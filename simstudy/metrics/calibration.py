@@ -114,6 +114,7 @@ class CalibrationSlope(_Calibration):
     """
 
     name = "calibration_slope"
+    ideal = 1.0
     skewed_on_folds = True
     full_name = "the calibration slope"
     text = (
@@ -155,6 +156,7 @@ class CalibrationIntercept(_Calibration):
     """
 
     name = "calibration_intercept"
+    ideal = 0.0
     full_name = "the calibration intercept"
     text = (
         r"It is $a$ in $\mathrm{logit}\,P(y = 1) = a + \mathrm{logit}\,p$, for the predicted "

@@ -76,6 +76,7 @@ class ZeroOne(DecisionMetric):
     """Error rate."""
 
     name = "zero_one"
+    proper = property(lambda self: self.threshold is None)
     tasks = ("classification",)
     binomial = True
     full_name = "the error rate"
@@ -146,6 +147,7 @@ class NetBenefit(DecisionMetric):
     """
 
     name = "net_benefit"
+    proper = True
     higher_is_better = True
     bounded = False
     full_name = "the net benefit"

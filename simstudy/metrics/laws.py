@@ -76,16 +76,20 @@ class ScoreLaw(ABC):
     def edges(self) -> Floats:
         """(..., E) points that span the mass of z, and between which its density is smooth."""
 
+    def true_log_odds(self) -> tuple[float, Floats, Floats] | None:
+        """(a, b, s) if, given z, the true log-odds are normal with mean a + b z and SD s."""
+        return None
+
     def tails(self, z: Floats) -> tuple[Floats, Floats]:
         """P(Z > z, y = 0) and P(Z > z, y = 1) at z (..., 1)."""
-        nodes, negative, positive = self._nodes(z)
+        nodes, negative, positive = self.nodes(z)
         above = nodes > z
         return dot(negative, above)[..., None], dot(positive, above)[..., None]
 
     def standardise(self, scores: Sequence[float]) -> Floats:
         return np.clip((np.array(scores) - self.loc) / self.scale, -FAR, FAR)
 
-    def _nodes(self, kinks: Floats) -> tuple[Floats, Floats, Floats]:
+    def nodes(self, kinks: Floats) -> tuple[Floats, Floats, Floats]:
         """Gauss-Legendre nodes on panels that end at every kink, and each class's mass there."""
         edges = self.edges()
         kinks = np.clip(kinks, edges.min(-1, keepdims=True), edges.max(-1, keepdims=True))
@@ -98,7 +102,7 @@ class ScoreLaw(ABC):
 
     def population(self, kinks: Sequence[float]) -> tuple[Floats, Floats, Floats]:
         """Labels, scores and weights that average exactly what is smooth between `kinks`."""
-        z, negative, positive = self._nodes(self.standardise(kinks))
+        z, negative, positive = self.nodes(self.standardise(kinks))
         score = self.loc + self.scale * z
         labels = np.repeat([0.0, 1.0], z.shape[-1])[(None,) * (z.ndim - 1)]
         return labels, np.concatenate([score, score], -1), np.concatenate([negative, positive], -1)
@@ -106,7 +110,7 @@ class ScoreLaw(ABC):
     @cached_property
     def ranking(self) -> tuple[Floats, Floats, Floats]:
         """At each node: the positives' mass there, and the negatives' and positives' above it."""
-        _, negative, positive = self._nodes(self.loc[..., :0])
+        _, negative, positive = self.nodes(self.loc[..., :0])
 
         def above(mass: Floats) -> Floats:
             panels = mass.reshape(*mass.shape[:-1], -1, len(_NODES))

@@ -68,6 +68,7 @@ class AUC(RankingMetric):
     """Probability that a positive scores above a negative; ties count one half."""
 
     name = "auc"
+    proper = True
     pairwise = macro_averaged = True
     full_name = "the area under the ROC curve"
     text = (
@@ -125,6 +126,7 @@ class AveragePrecision(RankingMetric):
     """Area under the precision-recall curve, as a step sum."""
 
     name = "average_precision"
+    proper = True
     full_name = "the average precision"
     text = "It is the sum, over the distinct scores, of the precision times the step in recall."
 
@@ -145,6 +147,7 @@ class EqualErrorRate(RankingMetric):
     """The false-positive rate where the ROC curve has TPR = 1 - FPR."""
 
     name = "equal_error_rate"
+    proper = True
     higher_is_better = False
     full_name = "the equal error rate"
     text = "It is the false-positive rate at which the ROC curve has as high a false-negative rate."

@@ -16,6 +16,7 @@ class Squared(Metric):
     """Squared error."""
 
     name = "squared"
+    proper = True
     tasks = ("regression",)
     nonnegative = True
     full_name = "the mean squared error"
@@ -92,6 +93,7 @@ class Absolute(Metric):
     """Absolute error."""
 
     name = "absolute"
+    proper = True
     tasks = ("regression",)
     nonnegative = True
     full_name = "the mean absolute error"
@@ -110,6 +112,7 @@ class EpsilonInsensitive(Metric):
     """Absolute error beyond a tolerance of `epsilon`."""
 
     name = "epsilon_insensitive"
+    proper = True
     tasks = ("regression",)
     nonnegative = True
     full_name = "the epsilon-insensitive loss"

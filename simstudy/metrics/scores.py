@@ -47,6 +47,7 @@ class LogLoss(ProbabilityMetric):
     """Minus the logarithm of the true class's probability."""
 
     name = "log_loss"
+    proper = True
     nonnegative = True
     unseen_loss = 1.5
     full_name = "the log loss"
@@ -68,6 +69,7 @@ class Brier(ProbabilityMetric):
     """Squared error of the probability; summed over the classes if there are more than two."""
 
     name = "brier"
+    proper = True
     nonnegative = True
     unseen_loss = 0.5
     full_name = "the Brier score"

@@ -14,6 +14,7 @@ from simstudy.protocols.criteria import AIC, BIC, GCV, Cp, OutOfBag
 from simstudy.protocols.custom import EstimateFunction
 from simstudy.protocols.folds import FiveByTwo, KFold, LeaveOneOut, LeavePairOut
 from simstudy.protocols.holdout import Holdout, RandomSplits, Resubstitution
+from simstudy.protocols.no_estimate import NoEstimate
 from simstudy.protocols.ordered import BlockedKFold, Forward, LastBlock
 from simstudy.protocols.selection import Nested, Triple, Tuned, TunedHoldout
 from simstudy.protocols.spatial import BufferedLeaveOneOut, SpatialKFold
@@ -40,6 +41,7 @@ __all__ = [
     "LeavePairOut",
     "LooBootstrap",
     "Nested",
+    "NoEstimate",
     "OptimismBootstrap",
     "OutOfBag",
     "Protocol",

@@ -25,6 +25,7 @@ class Estimator:
     training_error_share: ClassVar[float] = 0.0  # roughly, of the scored rows, those trained on
     uses_all_rows: ClassVar[bool] = False  # it tests the model that was fitted to all rows
     takes_weights: ClassVar[bool] = False  # it holds for rows with sampling weights
+    gives_estimate: ClassVar[bool] = True  # false for `none`, which only fits
     has_fold_spread: ClassVar[bool] = True  # its scores have a spread, for `tune_rule=one_se`
     estimates_loss: ClassVar[bool] = True  # false for a criterion that can only choose
     is_opaque: ClassVar[bool] = False  # it hides its models, and may return further numbers

@@ -14,7 +14,7 @@ from simstudy.protocols.shuffling import Folds, Shuffled
 from simstudy.protocols.tuning import InsideEachSplit, InsideFolds, InsideHoldout, ValidationSet
 
 
-def _plain(value: Any) -> Protocol:
+def plain_protocol(value: Any) -> Protocol:
     if hasattr(value, "split") and not isinstance(value, str):
         raise ValueError("a protocol, such as Splitter(your_splitter)")
     if not isinstance(value, Protocol):
@@ -28,7 +28,7 @@ def _plain(value: Any) -> Protocol:
 class _WithInner(Shuffled, Protocol):
     """Chooses inside each training set by `inner`: any plain protocol, or aic or bic."""
 
-    inner: Protocol | None = part_setting(None, lambda value: value and _plain(value))
+    inner: Protocol | None = part_setting(None, lambda value: value and plain_protocol(value))
 
     def _inner(self, key: str, given: bool) -> Procedure | None:
         """`key` sets the inner folds, and is refused if it was `given` beside `inner`."""
@@ -100,7 +100,7 @@ class Tuned(_WithInner):
     name = "tuned"
     full_name = "validation of a self-tuning learner"
 
-    outer: Protocol = part_setting(Bootstrap632Plus(resamples=50), _plain)
+    outer: Protocol = part_setting(Bootstrap632Plus(resamples=50), plain_protocol)
     k: int = count(5, 2)
     _: KW_ONLY
     interval: str = option("outer", "calibrated")

@@ -51,8 +51,11 @@ class StudyPlan(Plan):
         That of a difference should be small beside its noise, since the truth may be near 0.
         """
         tuned = any(len(job.cell.grid) > 1 for job in self.jobs)
-        metrics, claims = list(self.labels("metric")), []
+        metrics, claims = self.labels("metric"), []
+        estimable = [label for label, metric in metrics.items() if metric.estimable]
         for label, protocol in self.labels("protocol").items():
+            if not (estimable and protocol.procedure.estimator.gives_estimate):
+                continue
             word = (
                 "optimistic"
                 if tuned and not protocol.procedure.tuning.nests
@@ -61,7 +64,7 @@ class StudyPlan(Plan):
             claim = f"{quote(label)} is {word}" + (" within 5%" if word == "unbiased" else "")
             if self.compares:
                 claim = f"abs(bias({quote(label)})) < 0.25 * error_sd({quote(label)})"
-            claims += [f"{claim} for {quote(m)}" for m in metrics] if len(metrics) > 1 else [claim]
+            claims += [claim + f" for {quote(m)}" * (len(metrics) > 1) for m in estimable]
         return claims
 
     def _facts(self) -> list[CellFacts]:
@@ -88,9 +91,10 @@ class StudyPlan(Plan):
         for job in self.jobs:
             cell, paired = job.cell, job.cell.versus is not None
             for label, own in cell.procedures.items():
-                said = own.sentences(cell.problem, cell.metrics, tuned=cell.tuned, paired=paired)
-                for text, metrics in said:
-                    found = where.setdefault(label, {}).setdefault((text, tuple(metrics)), set())
+                metrics = {k: m for k, m in cell.metrics.items() if m.estimable}
+                said = own.sentences(cell.problem, metrics, tuned=cell.tuned, paired=paired)
+                for text, names in said:
+                    found = where.setdefault(label, {}).setdefault((text, tuple(names)), set())
                     found.add(job.index)
 
         def levels(label: str, cells: set[tuple[int, ...]]) -> dict[str, list[Any]] | None:
