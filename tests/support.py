@@ -50,7 +50,7 @@ def apply(protocol, sample, seed=0, **config):
     )
     with np.errstate(all="ignore"):
         outcome = protocol.procedure.run(validator, batch.stream)
-        estimates = Run(batch, *setup.protocols, validator, outcome).estimates()
+        estimates = Run(batch, *setup.protocols, setup.metrics, validator, outcome).estimates()
     return replace(outcome, estimates=estimates), validator
 
 

@@ -69,7 +69,7 @@ def test_the_bits_are_the_same_however_the_work_is_cut(group, name):
     whole = own.cell.compute(own.keys, range(4)).series
     tail = own.cell.compute(own.keys, range(3, 4)).series
     for key, columns in whole.items():
-        assert np.isfinite(columns["estimate"]).any()
+        assert np.isfinite(columns["truth" if name in ("none", "risk_error") else "estimate"]).any()
         for column, values in tail[key].items():
             assert columns[column][3:].tobytes() == values.tobytes(), column
 
