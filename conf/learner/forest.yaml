@@ -5,3 +5,4 @@ _target_: simstudy.learners.Forest
 # bootstrap: false draws each tree's rows without replacement
 # max_samples: each tree's rows: a count, a share, or null for as many as there are
 # stratify: true draws from each class in proportion
+# class_weight: balanced gives each class the same total weight in a training set

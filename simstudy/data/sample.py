@@ -61,6 +61,7 @@ class Sample:
     weights: Floats | None = None
     views: Callable[[Ints], Iterable[Any]] | None = None
     dropped: tuple[int, ...] = ()  # the rows of the user's table that have no target
+    absolute_weights: bool = False  # a fit takes `weights` as they are, not scaled to a mean of 1
 
     _BY_ROW: ClassVar = ("x", "y", "groups", "rows", "times", "places", "weights")
 

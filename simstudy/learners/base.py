@@ -120,6 +120,10 @@ class Learner(Part):
     leaks: ClassVar[bool] = True  # may look at rows outside the training set
     symbols = {"penalty": r"\lambda"}
     wording = {
+        ("class_weight", None): "",
+        ("class_weight", "balanced"): (
+            "The rows are weighted so that each class has an equal share of a training set."
+        ),
         "max_depth": "The depth of a tree is at most %(max_depth)s.",
         ("max_depth", None): "The depth of a tree is not limited.",
         "min_samples_leaf": "The fewest rows in a leaf is %(min_samples_leaf)s.",

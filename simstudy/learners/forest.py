@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.core.arrays import Bools, Floats, Ints, ratio
 from simstudy.core.errors import InputError
-from simstudy.core.settings import count, flag
+from simstudy.core.settings import count, flag, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import cart
@@ -80,6 +80,7 @@ class Forest(Learner):
     bootstrap: bool = flag(True)
     max_samples: float | None = cart.count_or_share(None)
     stratify: bool = flag(False)
+    class_weight: str | None = option(None, "balanced")
 
     @property
     def bagged(self) -> bool:  # type: ignore[override]

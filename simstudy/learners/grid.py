@@ -81,6 +81,11 @@ class Branch:
     learner: Learner
     axes: Mapping[str, tuple[Any, ...]]
 
+    def __post_init__(self) -> None:
+        own = getattr(self.learner, "class_weight", False)  # which a pipeline applies
+        if own or (own is None and "class_weight" in self.axes):
+            object.__setattr__(self, "learner", Pipeline({}, self.learner))
+
     @cached_property
     def candidates(self) -> list[Learner]:
         return [

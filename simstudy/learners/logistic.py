@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.core.settings import number
+from simstudy.core.settings import number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues, failure_notes, notes_where
@@ -47,6 +47,7 @@ class Logistic(Learner):
     )
 
     penalty: float = number(0.5, 0)
+    class_weight: str | None = option(None, "balanced")
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         from simstudy.learners.kernels.logistic import logistic
@@ -83,11 +84,13 @@ class Logistic(Learner):
         from sklearn.linear_model import LogisticRegression
 
         cost = 1 / (2 * self.penalty) if self.penalty else np.inf
-        return LogisticRegression(C=cost, solver="newton-cholesky", tol=1e-10)
+        return LogisticRegression(
+            C=cost, class_weight=self.class_weight, solver="newton-cholesky", tol=1e-10
+        )
 
     @classmethod
     def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        if name != "LogisticRegression" or parameters["class_weight"] or parameters["l1_ratio"]:
+        if name != "LogisticRegression" or parameters["l1_ratio"]:
             return None
         squared = parameters.get("penalty", "l2") not in ("l1", "elasticnet", None)
         # liblinear penalises the intercept too.
@@ -95,7 +98,10 @@ class Logistic(Learner):
             return None
         # From scikit-learn 1.10 on, there is no `penalty`, and C gives way to alpha = 1 / C.
         by_alpha = isinstance(parameters.get("C", ""), str)
-        return cls((parameters["alpha"] if by_alpha else 1 / parameters["C"]) / 2)
+        return cls(
+            (parameters["alpha"] if by_alpha else 1 / parameters["C"]) / 2,
+            parameters["class_weight"],
+        )
 
     def workspace(self, problem: Problem) -> int:
         lines = problem.classes if problem.classes > 2 else 1

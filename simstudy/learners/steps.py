@@ -1,20 +1,20 @@
-"""Steps that prepare the features before a learner, inside each split or once on all rows."""
+"""Steps before a learner, inside each split or once on all rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, dot, gather
-from simstudy.core.errors import InputError
-from simstudy.core.settings import count, option, setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.feature_steps import Columns, Impute, Scale, Screen
 from simstudy.learners.linear import LinearModels
-from simstudy.learners.screening import moments, strongest
-from simstudy.learners.transform import Step, Transform
+from simstudy.learners.resampling import ClassWeights
+from simstudy.learners.transform import RowStep, Step, Transform, each_alone
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 
@@ -29,118 +29,6 @@ __all__ = [
     "Transform",
     "with_imputation",
 ]
-
-
-@dataclass(frozen=True)
-class Scale(Step):
-    """Give each feature mean 0 and standard deviation 1."""
-
-    name = "scale"
-    supervised = False
-    full_name = "standardisation"
-    text = "Each feature is given mean 0 and standard deviation 1."
-
-    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
-        mean, _, variance = moments(x, share)
-        return Transform(centre=mean, scale=np.sqrt(np.where(variance > 0, variance, 1.0)))
-
-
-@dataclass(frozen=True)
-class Impute(Step):
-    """Replace a missing value by its feature's mean."""
-
-    name = "impute"
-    supervised = False
-    imputes = True
-    full_name = "mean imputation"
-    text = "A missing value is replaced by the mean of its feature."
-
-    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
-        known = ~np.isnan(x)
-        total, weight = share @ np.where(known, x, 0.0), share @ known
-        mean = total / np.where(weight > 0, weight, 1.0)
-        # A constant feature must stay constant, or `scale` would magnify the mean's rounding error.
-        row = (known & (share.swapaxes(2, 3) > 0)).argmax(2, keepdims=True)
-        first = np.take_along_axis(x, row, 2)
-        return Transform(fill=np.where(np.isclose(mean, first, 1e-13, 0), first, mean)[:, :, 0])
-
-
-@dataclass(frozen=True)
-class Screen(Step):
-    """Keep the features most correlated with the target; for classes, those with the largest F.
-
-    The `signed` ranking takes the largest correlations with their sign: features that rise with the
-    target, or are higher in class 1.
-    """
-
-    name = "screen"
-    flexibility: ClassVar = {"keep": 1}
-    full_name = "feature screening"
-    text = (
-        "The $m$ features most correlated with the target are kept; for classes, those with the "
-        "largest $F$ statistic. Screening that sees the test rows biases an estimate "
-        "[@ambroise2002]."
-    )
-    symbols = {"keep": "m"}
-    wording = {
-        ("ranking", "absolute"): "The direction of a feature's effect is ignored.",
-        ("ranking", "signed"): (
-            "Correlations are ranked with their sign, so the features kept are those that rise "
-            "most with the target."
-        ),
-    }
-
-    keep: int = count(10)
-    ranking: str = option("absolute", "signed")
-
-    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
-        return Transform(strongest(x, sample, share, self.keep, self.ranking == "signed"))
-
-    def check(self, problem: Problem) -> None:
-        if self.ranking == "signed" and problem.classes > 2:
-            raise InputError(
-                f"screen: a correlation with {problem.classes} classes has no sign. "
-                "Use ranking=absolute."
-            )
-
-    def features(self, before: int) -> int:
-        if self.keep > before:
-            raise InputError(f"screen: keep = {self.keep} exceeds the {before} features. Lower it.")
-        return self.keep
-
-
-def _positions(value: Any) -> tuple[int, ...]:
-    listed = [value] if np.ndim(value) == 0 else list(value)
-    whole = all(isinstance(v, int | np.integer) and not isinstance(v, bool) for v in listed)
-    if not (listed and whole) or min(listed) < 0 or len(set(listed)) < len(listed):
-        raise ValueError("a list of distinct positions of features, counted from 0")
-    return tuple(map(int, listed))
-
-
-@dataclass(frozen=True)
-class Columns(Step):
-    """Keep the features at these positions, counted from 0."""
-
-    name = "columns"
-    supervised = False
-    full_name = "a choice of features"
-    text = "Only some features are kept."
-    wording = {
-        "keep": "Their positions, counted from 0, are %(keep)s.",
-        "inside": "",
-    }
-
-    keep: tuple[int, ...] = setting((0,), _positions)
-
-    def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
-        return Transform(np.broadcast_to(self.keep, (*x.shape[:2], len(self.keep))))
-
-    def features(self, before: int) -> int:
-        if max(self.keep) >= before:
-            raise InputError(
-                f"columns: keep has {max(self.keep)}, and the features are 0 to {before - 1}."
-            )
-        return len(self.keep)
 
 
 def with_imputation(steps: Mapping[str, Step]) -> dict[str, Step]:
@@ -184,6 +72,7 @@ class PipelineModels(Models):
             points = transform.apply(points)
         if self.spread == 1:
             return self.inner.predict(points[:, 0], rows, output)
+        points = np.broadcast_to(points, (len(x), self.spread, *points.shape[2:]))
         outputs = self.inner.predict(points.reshape(-1, *points.shape[2:]), None, output)
         return outputs.reshape(len(x), self.spread, *outputs.shape[2:])
 
@@ -216,7 +105,10 @@ class PipelineModels(Models):
 
 @dataclass(frozen=True)
 class Pipeline(Learner):
-    """Steps, then a learner. A step's settings have the keys `step.LABEL.NAME`."""
+    """Steps, then a learner. A step's settings have the keys `step.LABEL.NAME`.
+
+    It also applies a built-in learner's `class_weight`, as a last step.
+    """
 
     steps: Mapping[str, Step]
     learner: Learner
@@ -231,7 +123,16 @@ class Pipeline(Learner):
     memorises = property(lambda self: self.learner.memorises)
     final = property(lambda self: self.learner)
     preparation = property(lambda self: self.steps)
-    bagged = property(lambda self: self.learner.bagged)
+
+    @cached_property
+    def _all_steps(self) -> list[Step]:
+        weighs = getattr(self.learner, "class_weight", None)
+        return [*self.steps.values(), *([ClassWeights()] if weighs else [])]
+
+    @property
+    def bagged(self) -> bool:  # type: ignore[override]
+        """After a sampler, the members' rows are no longer the sample's."""
+        return self.learner.bagged and not any(step.resamples for step in self.steps.values())
 
     @property
     def leaks(self) -> bool:  # type: ignore[override]
@@ -240,7 +141,7 @@ class Pipeline(Learner):
     @property
     def has_degrees_of_freedom(self) -> bool:
         """A step that looks at the target spends some that nobody counts."""
-        supervised = any(step.supervised for step in self.steps.values())
+        supervised = any(step.supervised for step in self._all_steps)
         return self.learner.has_degrees_of_freedom and not supervised
 
     @property
@@ -270,19 +171,25 @@ class Pipeline(Learner):
         self, sample: Sample, splits: Splits, path: PathValues
     ) -> tuple[list[Transform], list[int], tuple[Sample, Splits, PathValues]]:
         """The transforms, the number of features before each, and what the learner is given."""
-        x, transforms, widths = sample.x[:, None], [], []
-        for step in self.steps.values():
+        replicates, n, transforms, widths = sample.replicates, sample.n, [], []
+        for step in self._all_steps:
+            if isinstance(step, RowStep):
+                sample, splits = step.resample(sample, splits) if step.inside else (sample, splits)
+                continue
             learnt_on = splits if step.inside else Splits.whole(sample)
-            weights = training_weights(sample, learnt_on)[:, :, None]
-            widths.append(x.shape[-1])
-            transforms.append(step.learn(x, sample, weights / weights.sum(-1, keepdims=True)))
-            x = transforms[-1].apply(x)
-        if (spread := x.shape[1]) == 1:
-            return transforms, widths, (replace(sample, x=x[:, 0]), splits, path)
-        counts = splits.counts.reshape(-1, 1, sample.n)
-        each_alone = Splits(sample.n, None, np.ones((1, 1, sample.n)), counts)
+            if not step.inside and sample.n > n:  # some of the added rows are only padding
+                learnt_on = replace(splits, train=splits.counts | (np.arange(sample.n) < n))
+            x, weights = sample.x[:, None], training_weights(sample, learnt_on)[:, :, None]
+            transform = step.learn(x, sample, weights / weights.sum(-1, keepdims=True))
+            transforms.append(transform.by_replicate(replicates))
+            widths.append(sample.features)
+            if (x := transform.apply(x)).shape[1] == 1:
+                sample = replace(sample, x=x[:, 0])
+            else:
+                sample, splits = sample.with_versions(x), each_alone(splits.counts)
+        spread = sample.replicates // replicates
         path = {key: np.repeat(values, spread, 0) for key, values in path.items()}
-        return transforms, widths, (sample.with_versions(x), each_alone, path)
+        return transforms, widths, (sample, splits, path)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         found = self.learner.degrees_of_freedom(*self._prepared(sample, splits, path)[2])
@@ -318,21 +225,32 @@ class Pipeline(Learner):
         return self.learner.gives_once_fitted(output, replace(problem, example=None))
 
     def takes_weights(self, classes: int) -> bool:
-        return self.learner.takes_weights(classes)
+        resamples = any(step.resamples for step in self.steps.values())
+        return self.learner.takes_weights(classes) and not resamples
+
+    def prototype(self, classes: int) -> Any:
+        return None if self.steps else self.learner.prototype(classes)
 
     def can_average(self, key: str, values: Sequence[Any]) -> bool:
         return self.learner.can_average(key, values)
 
     def size(self, problem: Problem) -> int:
+        problem = self._with_added_rows(problem)
         return self.learner.size(problem) + problem.n * problem.features
 
     def path_size(self, problem: Problem, candidates: int) -> int:
         """The candidates share one prepared copy. Linear models return to the raw features."""
+        problem = self._with_added_rows(problem)
         seen = problem if self.exact_truth else self._after_steps(problem)
         return self.learner.path_size(seen, candidates) + problem.n * problem.features
 
     def workspace(self, problem: Problem) -> int:
-        return self.learner.workspace(problem)
+        return self.learner.workspace(self._with_added_rows(problem))
+
+    def _with_added_rows(self, problem: Problem) -> Problem:
+        """At most, a sampler makes every class as large as the sample."""
+        adds = any(step.adds_rows and step.inside for step in self.steps.values())
+        return replace(problem, n=problem.n * max(problem.classes, 1)) if adds else problem
 
     def _after_steps(self, problem: Problem) -> Problem:
         for step in self.steps.values():
@@ -340,6 +258,6 @@ class Pipeline(Learner):
         return problem
 
     def check(self, problem: Problem) -> None:
-        for step in self.steps.values():
+        for step in self._all_steps:
             step.check(problem)
         self.learner.check(self._after_steps(problem))

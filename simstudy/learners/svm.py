@@ -98,6 +98,7 @@ class SVM(Learner):
     C: float = number(1.0, 0, strict=True)
     kernel: str = option("rbf", "linear", "poly", "sigmoid")
     gamma: float | None = number(None, 0, strict=True)
+    class_weight: str | None = option(None, "balanced")
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         from simstudy.learners.kernels.gram import KINDS
@@ -125,7 +126,7 @@ class SVM(Learner):
         """With a limit on the iterations, which libsvm would never end where it loses precision."""
         from sklearn.svm import SVC, SVR
 
-        settings = self.settings() | {"gamma": self.gamma or "scale"}
+        settings = {key: value for key, value in self.settings().items() if value is not None}
         return (SVC if classes else SVR)(**settings, max_iter=_LIBSVM_ITERATIONS)
 
     def gives(self, output: Output) -> bool:
@@ -140,7 +141,7 @@ class SVM(Learner):
 
     @classmethod
     def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        fixed = {"coef0": 0, "degree": 3, "epsilon": 0.1, "class_weight": None, "max_iter": -1}
+        fixed = {"coef0": 0, "degree": 3, "epsilon": 0.1, "max_iter": -1}
         fixed |= {"break_ties": False}
         kernel, gamma = parameters.get("kernel"), parameters.get("gamma")
         if (
@@ -152,7 +153,12 @@ class SVM(Learner):
             or any(parameters.get(key, value) != value for key, value in fixed.items())
         ):
             return None
-        return cls(parameters["C"], kernel, None if gamma == "scale" else gamma)
+        return cls(
+            parameters["C"],
+            kernel,
+            None if gamma == "scale" else gamma,
+            parameters.get("class_weight"),
+        )
 
 
 def _solve(

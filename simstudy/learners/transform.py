@@ -6,9 +6,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, Ints
+from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.core.settings import Part, flag
 from simstudy.data.sample import Problem, Sample
+from simstudy.data.splits import Splits
 
 
 class Transform(NamedTuple):
@@ -29,6 +30,11 @@ class Transform(NamedTuple):
         assert self.scale is not None
         return (x - self.centre[:, :, None]) / self.scale[:, :, None]
 
+    def by_replicate(self, replicates: int) -> Self:
+        """From a sample in which each split of so many replicates may be one of its own."""
+        shaped = (a if a is None else a.reshape(replicates, -1, a.shape[-1]) for a in self)
+        return type(self)(*shaped)  # type: ignore[arg-type]
+
     def take(self, replicates: slice) -> Self:
         return type(self)(*(None if a is None else a[replicates] for a in self))  # type: ignore[arg-type]
 
@@ -42,6 +48,8 @@ class Step(Part):
 
     supervised: ClassVar[bool] = True  # may look at the target
     imputes: ClassVar[bool] = False  # leaves no missing values
+    resamples: ClassVar[bool] = False  # drops, repeats or adds rows
+    adds_rows: ClassVar[bool] = False
     flexibility: ClassVar[Mapping[str, int]] = {}  # as a learner's
     wording = {
         ("inside", True): "It is learnt anew from each training set.",
@@ -59,3 +67,18 @@ class Step(Part):
 
     def check(self, problem: Problem) -> None:
         """Refuse a problem that this step cannot serve."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowStep(Step):
+    """Changes the rows that are trained on, and does nothing to those that are predicted."""
+
+    def resample(self, sample: Sample, splits: Splits) -> tuple[Sample, Splits]:
+        """What the learner is fitted to: with the same axes, or each split as a replicate."""
+        raise NotImplementedError
+
+
+def each_alone(counts: Array) -> Splits:
+    """From training counts (R, S, n), for a sample that has each split as a replicate."""
+    n = counts.shape[-1]
+    return Splits(n, None, np.ones((1, 1, n)), counts.reshape(-1, 1, n))

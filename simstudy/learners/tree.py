@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.core.settings import count, number
+from simstudy.core.settings import count, number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import cart
@@ -48,6 +48,7 @@ class Tree(Learner):
     max_depth: int | None = count(None)
     min_samples_leaf: int = count(1)
     ccp_alpha: float = number(0.0, 0)
+    class_weight: str | None = option(None, "balanced")
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         from simstudy.learners.kernels.ensembles import grow_forests
@@ -74,7 +75,7 @@ class Tree(Learner):
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
         kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
-        return kind(**self.settings(), random_state=0)
+        return kind(**{k: v for k, v in self.settings().items() if v is not None}, random_state=0)
 
     @classmethod
     def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:

@@ -19,7 +19,8 @@ def training_weights(sample: Sample, splits: Splits) -> Array:
     """(R, S, n): each row's weight in each fit. Without sampling weights, the integer counts."""
     if sample.weights is None:
         return splits.counts
-    return splits.counts * relative_weights(sample.weights)[:, None]
+    weights = sample.weights if sample.absolute_weights else relative_weights(sample.weights)
+    return splits.counts * weights[:, None]
 
 
 def training_counts(sample: Sample, splits: Splits) -> Array:
