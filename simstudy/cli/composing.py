@@ -19,7 +19,7 @@ from simstudy.config.catalogue import (
 )
 from simstudy.config.cell_interpolation import settled
 from simstudy.config.interpolation import marked
-from simstudy.config.overrides import default_study
+from simstudy.config.overrides import StudySchema, default_study
 from simstudy.core.describe import flatten
 from simstudy.core.errors import InputError
 from simstudy.core.redaction import HIDDEN, is_secret
@@ -166,7 +166,7 @@ def composed(arguments: Arguments) -> Composed:
     for key, levels in found.sweeps.items():
         changes |= _swept(catalogue, key, levels)
     setup_globals()  # Hydra's resolvers, such as ${now:...}
-    config, changes, secrets = settled(marked(base), marked(changes))
+    config, changes, secrets = settled(marked(base), marked(changes), StudySchema())
     secrets |= {
         str(v): HIDDEN for k, v in found.values.items() if is_secret(k) and isinstance(v, str) and v
     }

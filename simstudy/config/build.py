@@ -1,19 +1,16 @@
 """From names, mappings and users' own objects to checked parts."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import MISSING, fields, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
-
 from simstudy.config.catalogue import KEYED_GROUPS, OTHER_STEPS, Catalogue, built_in_option
-from simstudy.core.describe import ObjectSpec, describe
+from simstudy.config.objects import instantiate, make, with_defaults
+from simstudy.core.describe import ObjectSpec
 from simstudy.core.errors import InputError, cause, unknown
-from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import required_arguments
-from simstudy.core.imports import is_built_in, locate
+from simstudy.core.imports import locate
 from simstudy.core.settings import Part, holds_part
 from simstudy.distributions import Distribution, Sampler
 from simstudy.learners import Estimator, Learner
@@ -28,43 +25,6 @@ BASES: dict[str, type[Part]] = {
     "protocol": Protocol,
     "metric": Metric,
 }
-_WRAPPERS: dict[str, Callable[[Any], Any]] = {
-    "_tuple_": tuple,
-    "_items_": dict,
-    "_float_": float,
-    "_array_": np.array,
-}
-"""How a stored configuration holds the values that JSON lacks."""
-
-
-def _make(spec: ObjectSpec) -> Any:
-    path, target = spec.target, locate(spec.target)
-    positional = instantiate(list(spec.arguments))
-    keywords = {name: instantiate(value) for name, value in spec.settings.items()}
-    if spec.partial:
-        return partial(target, *positional, **keywords) if positional or keywords else target
-    try:
-        return target(*positional, **keywords)
-    except InputError:
-        raise
-    except CODE_ERRORS as error:
-        raise InputError(f"Cannot make {path} ({cause(error)}). Check its arguments.") from error
-
-
-def instantiate(value: Any) -> Any:
-    """Hydra's `_target_`, `_args_` and `_partial_`, through the guarded import."""
-    if isinstance(value, list):
-        return [instantiate(item) for item in value]
-    if not isinstance(value, Mapping):
-        return value
-    if "_opaque_" in value:
-        raise InputError(f"A {value['_opaque_']} made in Python cannot be rebuilt from a file.")
-    for key, unwrap in _WRAPPERS.items():
-        if key in value:
-            return unwrap(instantiate(value[key]))
-    if "_target_" in value:
-        return _make(ObjectSpec.parse(value))
-    return {key: instantiate(item) for key, item in value.items()}
 
 
 def _wrap(group: str, value: Any) -> Any:
@@ -134,7 +94,7 @@ def _foreign_part(group: str, target: Any, spec: ObjectSpec) -> Any:
     given = spec.settings
     later = {k: v for k, v in given.items() if spec.partial or "." in k or "__" in k}
     own = {key: value for key, value in given.items() if key not in later}
-    return with_settings(group, _wrap(group, _make(replace(spec, settings=own))), later)
+    return with_settings(group, _wrap(group, make(replace(spec, settings=own))), later)
 
 
 def as_part(group: str, value: Any) -> Any:
@@ -161,14 +121,6 @@ def as_part(group: str, value: Any) -> Any:
     if inspect.isclass(target) and issubclass(target, Part):
         return _own_part(group, target, spec)
     return _foreign_part(group, target, spec)
-
-
-def with_defaults(spec: Mapping[str, Any]) -> dict[str, Any]:
-    """A mapping with `_target_`, and the settings that it leaves to a built-in class."""
-    if not is_built_in(target := str(spec.get("_target_"))):
-        return dict(spec)
-    defaults = {f.name: f.default for f in fields(locate(target)) if f.default is not MISSING}
-    return {"_target_": target, **describe(defaults), **spec}
 
 
 def built_in_settings(group: str, name: str) -> dict[str, Any]:

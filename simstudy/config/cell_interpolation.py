@@ -8,26 +8,26 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from simstudy.config import factors as grid
-from simstudy.config.build import labelled
-from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
-from simstudy.config.factors import ALIASES, CASES, Factors, Level
+from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, is_spec
+from simstudy.config.factors import CASES, Factors, Level
 from simstudy.config.interpolation import (
     Resolution,
     interpolations,
-    marked,
     secrets_in,
 )
-from simstudy.config.overrides import CELL_KEYS, Config, default_study, set_key
+from simstudy.config.schema import Config, Schema
 from simstudy.core.errors import InputError
 
 _ABSENT = object()
 
 
-def settled(config: Config, changes: Config) -> tuple[Config, Config, dict[str, str]]:
+def settled(
+    config: Config, changes: Config, schema: Schema
+) -> tuple[Config, Config, dict[str, str]]:
     """Both with the interpolations that need no swept key filled in; and the secrets."""
     if not any(interpolations([config, changes])):
         return config, changes, {}
-    settings = {ALIASES.get(k, k): v for k, v in (default_study() | config | changes).items()}
+    settings = schema.defaults() | schema.singular(config) | schema.singular(changes)
     factors = settings.get("factors")
     factors = dict(factors) if isinstance(factors, Mapping) else {}
     for key, value in changes.items():
@@ -37,8 +37,9 @@ def settled(config: Config, changes: Config) -> tuple[Config, Config, dict[str, 
     if factors:  # apart from their levels, so that a relative reference waits for its cell
         settings = {k: v for k, v in settings.items() if k.removeprefix("factors.") not in factors}
         settings["factors"] = [text for _, text in interpolations(factors)]
-    found = Resolution(settings, [ALIASES.get(key, str(key)) for key in swept])
-    found.check(exempt=(*CELL_KEYS, "factors") if factors else ())
+    found = Resolution(settings, [schema.aliases.get(key, str(key)) for key in swept])
+    of_cells = filter(schema.is_cell_key, (key.partition(".")[0] for key in settings))
+    found.check(exempt=(*of_cells, "factors") if factors else ())
     return found.fill(config), found.fill(changes), secrets_in([config, changes])
 
 
@@ -46,33 +47,6 @@ def _bundled_keys(levels: Any) -> Iterator[str]:
     for level in levels.values() if isinstance(levels, Mapping) else grid.as_list(levels):
         if not is_spec(level):
             yield from (key for key in level if key != "label")
-
-
-def _inlined(group: str, spec: Any) -> Any:
-    """A name of the user's, whose file holds interpolations, as the content of that file."""
-    own = {"use": spec} if isinstance(spec, str) else spec
-    catalogue = Catalogue.current()
-    name = own.get("use") if isinstance(own, dict) else None
-    if not isinstance(name, str) or not catalogue.is_own(group, name):
-        return spec
-    option = marked(catalogue.option(group, name))
-    if not is_spec(option) and len(option) == 1:
-        ((label, option),) = option.items()
-        option = labelled(group, {label: option})[str(label)]
-    option = _inlined(group, option)
-    if not is_spec(option) or not any(interpolations(option)):
-        return spec
-    return option | {key: value for key, value in own.items() if key != "use"}
-
-
-def _with_files(settings: Mapping[str, Any]) -> Config:
-    found = dict(settings)
-    for key in set(PART_GROUPS) & found.keys():
-        if key not in KEYED_GROUPS:
-            found[key] = _inlined(key, found[key])
-        elif Catalogue.current().folders or any(interpolations(found[key])):
-            found[key] = {k: _inlined(key, v) for k, v in labelled(key, found[key]).items()}
-    return found
 
 
 class _Dependent(NamedTuple):
@@ -109,10 +83,10 @@ def _split(settings: Mapping[str, Any], prefix: str = "") -> tuple[Config, Confi
 
 
 def _resolved(
-    base: Config, cell: Mapping[str, Level], hidden: Iterable[str] = ()
+    base: Config, cell: Mapping[str, Level], schema: Schema, hidden: Iterable[str] = ()
 ) -> dict[_Dependent, Any]:
     """Each dependent setting that no level overrides, and that needs none of the `hidden` keys."""
-    settings = default_study() | {key: value for key, value in base.items() if value is not None}
+    settings = schema.defaults() | {key: value for key, value in base.items() if value is not None}
     for level in cell.values():
         settings |= level.settings
     found = Resolution(settings, hidden)
@@ -130,7 +104,9 @@ _ByCell = dict[tuple[int, ...], Any]
 """A dependent setting's value in each cell, by the positions of the cell's levels."""
 
 
-def _depends_on(dependent: _Dependent, table: _ByCell, base: Config, factors: Factors) -> list[int]:
+def _depends_on(
+    dependent: _Dependent, table: _ByCell, base: Config, factors: Factors, schema: Schema
+) -> list[int]:
     """The positions of the factors on which a setting depends, that of its owner first."""
     names = list(factors)
     index = next(index for index, value in table.items() if value is not _ABSENT)
@@ -142,7 +118,7 @@ def _depends_on(dependent: _Dependent, table: _ByCell, base: Config, factors: Fa
         varies = len(seen) > len({place for place, _ in seen})
         # A factor with one level shows no variation, yet the study may be extended along it.
         hidden = [key for key in cell[name].settings if not dependent.key.startswith(f"{key}.")]
-        reads = bool(hidden) and dependent not in _resolved(base, cell, hidden)
+        reads = bool(hidden) and dependent not in _resolved(base, cell, schema, hidden)
         if name != dependent.owner and not varies and not reads:
             needed = others
     return needed
@@ -167,19 +143,19 @@ def _attach(key: str, table: _ByCell, needed: list[int], factors: Factors) -> No
         levels[i] = Level(levels[i].label, {**levels[i].settings, key: setting})
 
 
-def in_each_cell(config: Config) -> tuple[Config, dict[str, str]]:
+def in_each_cell(config: Config, schema: Schema) -> tuple[Config, dict[str, str]]:
     """A study's keys without any interpolation left; and the secrets that were filled in."""
-    base = _with_files({key: config[key] for key in CELL_KEYS if key in config})
+    base = schema.with_files({key: config[key] for key in config if schema.is_cell_key(key)})
     factors = {
-        name: [Level(level.label, _with_files(level.settings)) for level in levels]
+        name: [Level(level.label, schema.with_files(level.settings)) for level in levels]
         for name, levels in config["factors"].items()
     }
-    # The levels of these two are parts of every cell.
-    base |= _with_files(grid.swept_parts(factors))
+    # The levels of these are parts of every cell.
+    base |= schema.with_files(schema.swept_axes(factors))
     written = [base, [dict(level.settings) for level in itertools.chain(*factors.values())]]
     if not any(interpolations(written)):
         return config, {}
-    cells = {index: _resolved(base, cell) for index, cell in grid.grid_cells(factors, [])}
+    cells = {index: _resolved(base, cell, schema) for index, cell in grid.grid_cells(factors, [])}
     known = _split(base)[0]
     plain = {
         name: [Level(lv.label, _split(lv.settings)[0]) for lv in levels]
@@ -187,9 +163,11 @@ def in_each_cell(config: Config) -> tuple[Config, dict[str, str]]:
     }
     for dependent in dict.fromkeys(itertools.chain(*cells.values())):
         table = {index: values.get(dependent, _ABSENT) for index, values in cells.items()}
-        if needed := _depends_on(dependent, table, base, factors):
+        if needed := _depends_on(dependent, table, base, factors, schema):
             _attach(dependent.key, table, needed, plain)
         if dependent.owner is None:  # the study's own part is built too, as in the first cell
-            set_key(known, dependent.key, next(v for v in table.values() if v is not _ABSENT))
-    rest = {key: value for key, value in config.items() if key not in CELL_KEYS}
+            schema.set_key(
+                known, dependent.key, next(v for v in table.values() if v is not _ABSENT)
+            )
+    rest = {key: value for key, value in config.items() if not schema.is_cell_key(key)}
     return rest | known | {"factors": plain}, secrets_in(written)

@@ -7,8 +7,17 @@ from typing import Any
 
 from simstudy.assessment.cell import AssessmentCell
 from simstudy.assessment.setup import MOST_CANDIDATES, Setup
-from simstudy.config.build import as_part, instantiate, labelled, separated
-from simstudy.config.factors import Level, as_list, cell_settings, grid_cells
+from simstudy.config.build import as_part, labelled, separated
+from simstudy.config.factors import (
+    Level,
+    ambiguous_levels,
+    as_list,
+    cell_label,
+    cell_settings,
+    grid_cells,
+    naming,
+)
+from simstudy.config.objects import instantiate
 from simstudy.config.overrides import Config, Counts, has_setting, set_key, settings_of
 from simstudy.core.describe import describe, fingerprint, hide, is_ambiguous
 from simstudy.core.errors import InputError, unknown
@@ -21,7 +30,6 @@ from simstudy.learners.steps import with_imputation
 from simstudy.metrics import Metric
 from simstudy.protocols import KFold, NoEstimate, Protocol
 from simstudy.protocols.rules import TuneRule
-from simstudy.store.dataset import as_text
 from simstudy.targets import Target
 
 
@@ -217,7 +225,7 @@ def _series_keys(cell: AssessmentCell, n: int, levels: Mapping[str, Level]) -> K
         shaping.append({"tune_rule": cell.tune_rule.tune_rule})
     if cell.versus:
         shaping.append({"versus": _branches(cell.versus)})
-    shaping += sorted([name, as_text(lv.label)] for name, lv in levels.items() if is_ambiguous(lv))
+    shaping += ambiguous_levels(levels)
     shared = fingerprint(*shaping)
     protocols = {label: fingerprint(protocol) for label, protocol in cell.protocols.items()}
     metrics = {k: fingerprint(m) + k * is_ambiguous(m) for k, m in cell.metrics.items()}
@@ -254,17 +262,13 @@ def checked_cells(study: Config) -> Iterator[StudyJob]:
     lacking: dict[str, InputError | None] = {}
     chooses = False
     for index, levels in grid_cells(study["factors"], study["exclude"]):
-        label = ", ".join(f"{name}={as_text(level.label)}" for name, level in levels.items())
-        try:
+        with naming(levels):
             config = _cell_config(study, levels, lacking)
             if config["tune"] or (as_rival(config["versus"]) or {}).get("tune"):
                 chooses = True
             else:  # the study's own is for its cells that tune
                 config["tune_metric"] = cell_settings(levels).get("tune_metric")
-            yield _checked(config, index, label, levels)
-        except InputError as error:
-            error.args = (f"In the cell {label}: {error}",) if label else error.args
-            raise
+            yield _checked(config, index, cell_label(levels), levels)
     if study["tune_metric"] is not None and not chooses:
         raise InputError("tune_metric does nothing without tune. Add a grid, or leave it out.")
     for unused in filter(None, lacking.values()):

@@ -1,15 +1,13 @@
 """A study's specification: its keys, parsed and checked once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from simstudy.config import factors as grid
 from simstudy.config.build import as_part
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
-from simstudy.config.cell_interpolation import in_each_cell
 from simstudy.config.cells import (
     StudyJob,
     as_rival,
@@ -18,32 +16,18 @@ from simstudy.config.cells import (
     parts,
     tuning_metrics,
 )
-from simstudy.config.factors import ALIASES, Level
-from simstudy.config.names import DisplayNames, as_names
-from simstudy.config.overrides import CELL_KEYS, Config, Counts, overridden
-from simstudy.core.describe import Describer, hide
-from simstudy.core.errors import InputError, unknown
-from simstudy.core.settings import Part, flag, number, option, setting
+from simstudy.config.factors import Level
+from simstudy.config.overrides import Config, Counts, StudySchema
+from simstudy.config.specification import Specification, parsed
+from simstudy.core.settings import flag, option
 from simstudy.distributions import Distribution
 from simstudy.learners import Learner
 from simstudy.learners.grid import Tune
 from simstudy.learners.steps import Step
 from simstudy.metrics import Metric
 from simstudy.protocols import Protocol
-from simstudy.store.dataset import check_factor_name, coordinate
 
-_FIELDS = {key: name for name, key in ALIASES.items()}
 _TUNING = {"tune", "versus"}
-
-
-def _text(value: Any) -> str:
-    return "" if value is None else str(value)
-
-
-def _listed(value: Any) -> Sequence[Any]:
-    if not isinstance(value, list | tuple | None):
-        raise ValueError("a list of mappings")
-    return () if value is None else value
 
 
 def _built(key: str, value: Any) -> Any:
@@ -58,55 +42,35 @@ def _built(key: str, value: Any) -> Any:
     return as_tune(value) if key == "tune" else value
 
 
-def _parsed(default: Any = None) -> Any:
-    """A field that `__post_init__` turns from what the user gave into its declared type."""
-    return field(default=default)
-
-
 @dataclass(frozen=True)
-class Design(Part):
+class Design(Specification):
     """The fields hold parsed values. `Study` documents what may be given for each."""
 
-    distribution: Distribution = _parsed("linear")
-    learner: Learner = _parsed()
-    protocols: Mapping[str, Protocol] = _parsed(("resubstitution", "holdout", "kfold", "loo"))
+    schema = StudySchema()
+
+    distribution: Distribution = parsed("linear")
+    learner: Learner = parsed()
+    protocols: Mapping[str, Protocol] = parsed(("resubstitution", "holdout", "kfold", "loo"))
     n: int = Counts.n
     replicates: int = Counts.replicates
     _: KW_ONLY
-    metrics: Mapping[str, Metric] = _parsed()
-    steps: Mapping[str, Step] = _parsed()
-    tune: Tune = _parsed()
+    metrics: Mapping[str, Metric] = parsed()
+    steps: Mapping[str, Step] = parsed()
+    tune: Tune = parsed()
     tune_metric: Any = None  # these three are parsed in each cell, since they depend on its parts
     tune_rule: Any = None
     test: Any = None
-    versus: Mapping[str, Any] | None = _parsed()
-    factors: grid.Factors = _parsed()
-    exclude: list[Mapping[str, Any]] = setting(None, grid.as_rules)
-    claims: list[str] = setting(None, grid.as_claims)
+    versus: Mapping[str, Any] | None = parsed()
     seed: int = Counts.seed
     truth_samples: int = Counts.truth_samples
-    precision: float | None = number(None, 0, strict=True)
-    alpha: float = number(0.01, 0, 0.5, strict=True)
-    multiplicity: str = option("none", "holm")
     against: str = option("returned", "average", "tested")
     conditioned: bool = flag(True)
-    title: str = setting("", _text)
-    question: str = setting("", _text)
-    topic: str = setting("", _text)
-    names: Mapping[str, str] = setting(None, as_names)
-    math: bool = flag(False)
-    figures: Sequence[Mapping[str, Any]] = setting((), _listed)
-    published: Sequence[Mapping[str, Any]] = setting((), _listed)
 
     def __post_init__(self) -> None:
-        if isinstance(self.n, list | tuple | range):
-            raise InputError(
-                "n is one number. To sweep it, write -m n=A,B or, in Python, factors={'n': [A, B]}."
-            )
         super().__post_init__()
         vars(self).update(Counts.of(vars(self)).settings())
-        factors = grid.as_factors(self.factors)
-        given = self.config() | grid.swept_parts(factors)
+        factors = grid.as_factors(self.factors, self.schema)
+        given = self.config() | self.schema.swept_axes(factors)
         keys = ("distribution", *KEYED_GROUPS, "tune", "versus")
         built = {key: _built(key, given[key]) for key in keys}
         estimable = [metric.estimable for metric in built["metric"].values()]
@@ -125,71 +89,24 @@ class Design(Part):
             ]
             for name, levels in factors.items()
         }
-        vars(self).update({_FIELDS.get(key, key): value for key, value in built.items()})
-        grid.check_exclusions(self.factors, self.exclude)
-        for name, levels in self.factors.items():
-            check_factor_name(name)
-            if not name.strip(".") or not name.isprintable():
-                raise InputError(f"A factor cannot be called {name!r}. Rename it.")
-            for key in (key for level in levels for key in level.settings):
-                if key.partition(".")[0] not in CELL_KEYS:
-                    raise unknown("key to sweep", key, CELL_KEYS)
-        labels = {"protocol": list(self.protocols), "metric": list(self.metrics)}
-        DisplayNames(self.names, self.math).check(self.levels() | labels, CELL_KEYS)
+        vars(self).update(self._arguments(built))
+        self._check_grid()
 
     @classmethod
-    def from_config(
-        cls,
-        config: Mapping[str, Any],
-        changes: Mapping[str, Any] | None = None,
-        secrets: Mapping[str, str] | None = None,
-    ) -> Self:
-        """Make a study from the keys of its YAML file.
-
-        Parameters
-        ----------
-        config : mapping
-            The keys, such as `describe` returns.
-        changes : mapping, optional
-            Overrides, as for `updated`.
-        secrets : mapping of str to str, optional
-            Text that must not be stored, and what to store in its place.
-        """
+    def _with_defaults(cls, config: Mapping[str, Any]) -> Config:
         defaults: Config = {"distribution": cls.distribution, "protocol": cls.protocols}
-        if not {"protocol", "protocols"}.isdisjoint(config):
-            del defaults["protocol"]
-        try:
-            merged, more_secrets = in_each_cell(overridden(defaults | dict(config), changes or {}))
-            design = cls(**{_FIELDS.get(key, key): value for key, value in merged.items()})
-        except RecursionError:
-            raise InputError("The parts' files use each other. Break the circle.") from None
-        design.secrets.update({**(secrets or {}), **more_secrets})
-        return design
+        return defaults | cls.schema.singular(config)
 
-    @cached_property
-    def secrets(self) -> dict[str, str]:
-        """Text that must not be stored, and what to store in its place."""
-        return {}
-
-    @cached_property
-    def yaml_files(self) -> dict[str, Path]:
-        """The user's files that it was read from, as `Catalogue.used` has them."""
-        return {}
-
-    def config(self) -> Config:
-        return {ALIASES.get(f.name, f.name): getattr(self, f.name) for f in fields(self)}
-
-    def updated(self, changes: Mapping[str, Any]) -> Self:
-        """Return a copy with some keys changed.
-
-        Parameters
-        ----------
-        changes : mapping
-            New values by their keys on the command line, as in ``{"learner.degree": 9}``.
-        """
-        design = self.from_config(self.config(), changes, self.secrets)
-        design.yaml_files.update(self.yaml_files)
-        return design
+    def beside(self, stored: Mapping[str, Any], metrics: Sequence[str]) -> Config:
+        config = self.config()
+        if self.metrics or stored["metric"]:
+            usual = self.distribution.problem(self.n).target.metrics[0]
+            earlier = stored["metric"] or {label: label for label in metrics}
+            config["metric"] = earlier | (config["metric"] or {usual: usual})
+        if self.tune_metric is None and list(self.metrics) != list(stored["metric"]):
+            # Further metrics score the same models, so the one that chose goes on choosing.
+            config["tune_metric"] = self._stated_tune_metric() and stored["tune_metric"]
+        return config
 
     def cells(self) -> list[StudyJob]:
         return self._cells
@@ -215,14 +132,5 @@ class Design(Part):
         labels.sort(key=lambda label: (label not in self.metrics, label == "zero_one"))
         return labels if len(labels) > 1 else next(iter(labels), None)
 
-    def levels(self) -> dict[str, list[Any]]:
-        """The labels of each factor's levels, as the dataset has them."""
-        return {name: coordinate([lv.label for lv in own]) for name, own in self.factors.items()}
-
-    def describe(self) -> Config:
-        """The whole configuration as plain data: without secrets, but with the paths of data."""
-        factors = {name: grid.plain_levels(name, levels) for name, levels in self.factors.items()}
-        stated = {"factors": factors, "tune_metric": self._stated_tune_metric()}
-        return hide(
-            Describer(self.secrets).describe(self.config() | stated), self.secrets, paths=False
-        )
+    def _stated(self) -> Config:
+        return {"tune_metric": self._stated_tune_metric()}

@@ -4,48 +4,45 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from simstudy.config.build import with_defaults
-from simstudy.config.design import Design
 from simstudy.config.factors import as_factors, matches
+from simstudy.config.objects import with_defaults
+from simstudy.config.specification import Specification
 from simstudy.core.describe import DIGESTS, flatten, hide, is_remark
 from simstudy.core.errors import InputError
 from simstudy.core.imports import UntrustedError, trusting
 
-D = TypeVar("D", bound=Design)
+D = TypeVar("D", bound=Specification)
 _SHAPE_NO_REPLICATE = (
     *("replicates", "precision", "claims", "alpha", "multiplicity"),
-    *("title", "question", "topic", "names", "math", "figures", "published"),
+    *("title", "question", "topic", "estimand", "names", "math", "figures", "published"),
 )
 
 
 def covering(design: D, stored: Mapping[str, Any], metrics: Sequence[str], replicates: int) -> D:
-    """`design`, with the stored protocols, metrics, levels and replicates that it leaves out.
+    """`design`, with the stored methods, metrics, levels and replicates that it leaves out.
 
     `metrics` are the labels of those stored, which a configuration leaves out when they are the
     task's default, and `replicates` is the most that any series has.
     """
-    asked = design.config()
-    config = dict(asked)
-    config["replicates"] = max(design.replicates, replicates)
-    config["protocol"] = stored["protocol"] | config["protocol"]
-    if config["metric"] or stored["metric"]:
-        usual = design.distribution.problem(design.n).target.metrics[0]
-        earlier = stored["metric"] or {label: label for label in metrics}
-        config["metric"] = earlier | (config["metric"] or {usual: usual})
-    if design.tune_metric is None and list(asked["metric"]) != list(stored["metric"]):
-        # Further metrics score the same models, so the one that chose goes on choosing.
-        config["tune_metric"] = design.describe()["tune_metric"] and stored["tune_metric"]
+    asked, schema = design.config(), design.schema
+    if (methods := schema.axes[0]) not in stored:
+        raise InputError(
+            "The folder holds another kind of study. Choose another out, or add overwrite=true."
+        )
+    config = design.beside(stored, metrics)
+    config["replicates"] = max(asked["replicates"], replicates)
+    config[methods] = stored[methods] | config[methods]
     try:
         with trusting(False):
             config["factors"] = dict(asked["factors"])
-            for name, old in as_factors(stored["factors"]).items():
+            for name, old in as_factors(stored["factors"], schema).items():
                 if new := asked["factors"].get(name):
                     kept = [next((n for n in new if matches(n, [o.label])), o) for o in old]
                     added = [n for n in new if not any(n is level for level in kept)]
                     config["factors"][name] = (
                         new if len(kept) + len(added) == len(new) else kept + added
                     )
-            for group in ("protocol", "metric"):  # in the order asked for, if nothing was left out
+            for group in schema.axes:  # in the order asked for, if nothing was left out
                 if config[group].keys() == asked[group].keys():
                     config[group] = asked[group]
             return design.from_config(config, secrets=design.secrets)
@@ -109,7 +106,9 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> dict[st
     ]
     for key in sorted(old | new):
         owner, _, last = key.rpartition(".")
-        is_added = key.startswith(("protocol.", "metric.", "factors.")) and key not in old
+        is_added = (
+            key.startswith(("protocol.", "method.", "metric.", "factors.")) and key not in old
+        )
         is_levels = key.removeprefix("factors.") in wanted["factors"] | stored["factors"]
         if old.get(key) == new.get(key) or is_added or is_levels:
             continue

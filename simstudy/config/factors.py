@@ -4,13 +4,15 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.config.build import label_of, rival_label
-from simstudy.config.catalogue import KEYED_GROUPS, MOST_CELLS, PART_GROUPS, is_spec
-from simstudy.config.interpolation import Interpolation, without_interpolations
+from simstudy.config.catalogue import MOST_CELLS, is_spec
+from simstudy.config.interpolation import Interpolation
+from simstudy.config.schema import Schema
+from simstudy.core.describe import is_ambiguous
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.store.dataset import as_text, coordinate
@@ -18,8 +20,6 @@ from simstudy.store.dataset import as_text, coordinate
 CASES = "_cases_"
 """The key of a level's setting that depends on other factors: a list of `when` and `value`."""
 _MOST_FACTORS = 24  # HDF5 allows 32 dimensions, and results add their own
-ALIASES = {"protocols": "protocol", "metrics": "metric", "steps": "step"}
-"""Python's arguments are plural, and configuration keys singular."""
 
 
 class Level(NamedTuple):
@@ -40,34 +40,24 @@ def as_list(value: Any) -> list[Any]:
     return [float(f"{v:.15g}") if isinstance(v, float) else v for v in values]
 
 
-def singular(config: Mapping[str, Any]) -> dict[str, Any]:
-    """With the configuration's spelling of Python's plural arguments."""
-    found: dict[str, Any] = {}
-    for key, value in config.items():
-        if (name := ALIASES.get(key, str(key))) in found:
-            raise InputError(f"{name} is given twice, once as {key}. Keep one.")
-        found[name] = value
-    return found
-
-
-def _bundle(name: str, label: Any, value: Any) -> Level:
+def _bundle(name: str, label: Any, value: Any, schema: Schema) -> Level:
     if is_spec(value):
         return Level(label, {name: value})
-    return Level(label, singular(value))
+    return Level(label, schema.singular(value))
 
 
-def _level(name: str, value: Any) -> Level:
+def _level(name: str, value: Any, schema: Schema) -> Level:
     if isinstance(value, Level):
         return value
     if isinstance(value, Mapping) and "label" in value:
-        return _bundle(name, value["label"], {k: v for k, v in value.items() if k != "label"})
+        return _bundle(
+            name, value["label"], {k: v for k, v in value.items() if k != "label"}, schema
+        )
     if not is_spec(value):
         label = ", ".join(without_secrets(f"{k}={as_text(v)}") for k, v in value.items())
-        return _bundle(name, label, value)
-    if name in PART_GROUPS and not isinstance(value, list | Interpolation | None):
-        return Level(label_of(name, without_interpolations(value)), {name: value})
-    if name == "versus" and not isinstance(value, Interpolation | None):
-        return Level(rival_label(without_interpolations(value)), {name: value})
+        return _bundle(name, label, value, schema)
+    if not isinstance(value, Interpolation | None) and (own := schema.label(name, value)):
+        return Level(own, {name: value})
     if name in ("n", "replicates", "seed") and isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, str) and not isinstance(value, Interpolation):
@@ -99,39 +89,20 @@ def _check_labels(name: str, labels: list[Any]) -> None:
             )
 
 
-def as_factors(given: Any) -> Factors:
+def as_factors(given: Any, schema: Schema) -> Factors:
     """Levels are a list of values, or a mapping from labels to values or bundles of settings."""
     if not isinstance(given, Mapping | None) and given not in ([], ()):
         raise InputError("factors must map each key to its levels, as in {'n': [20, 50]}.")
     factors = {}
-    given = singular(given or {})
+    given = schema.singular(given or {})
     _check_size(len(v if isinstance(v, Mapping) else as_list(v)) for v in given.values())
     for name, levels in given.items():
         if isinstance(levels, Mapping):
-            factors[name] = [_bundle(name, label, value) for label, value in levels.items()]
+            factors[name] = [_bundle(name, label, value, schema) for label, value in levels.items()]
         else:
-            factors[name] = [_level(name, value) for value in as_list(levels)]
+            factors[name] = [_level(name, value, schema) for value in as_list(levels)]
         _check_labels(name, coordinate([level.label for level in factors[name]]))
     return factors
-
-
-def swept_parts(factors: Factors) -> dict[str, dict[str, Any]]:
-    """Take out the factors `protocol` and `metric`, which extend those dimensions."""
-    found: dict[str, dict[str, Any]] = {}
-    for group in set(KEYED_GROUPS[1:]) & set(factors):
-        found[group] = {}
-        for label, settings in factors.pop(group):
-            if group in settings and len(settings) > 1:
-                raise InputError(
-                    f"The level {label} of {group} also sets other keys, but every {group} runs in "
-                    "every cell. Give the factor another name."
-                )
-            spec = settings.get(group, settings)
-            several = isinstance(spec, list)
-            found[group] |= (
-                {label_of(group, one): one for one in spec} if several else {label: spec}
-            )
-    return found
 
 
 def matches(level: Level, wanted: Any) -> bool:
@@ -176,6 +147,25 @@ def grid_cells(
         cell = {name: levels[i] for (name, levels), i in zip(factors.items(), index, strict=True)}
         if not any(all(matches(cell[name], w) for name, w in rule.items()) for rule in exclude):
             yield index, cell
+
+
+def cell_label(cell: Mapping[str, Level]) -> str:
+    return ", ".join(f"{name}={as_text(level.label)}" for name, level in cell.items())
+
+
+@contextmanager
+def naming(cell: Mapping[str, Level]) -> Iterator[None]:
+    """Bad input that is found meanwhile is said to be in this cell."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"In the cell {cell_label(cell)}: {error}",) if cell else error.args
+        raise
+
+
+def ambiguous_levels(cell: Mapping[str, Level]) -> list[list[str]]:
+    """For the keys of series: the levels that only their labels tell apart."""
+    return sorted([name, as_text(lv.label)] for name, lv in cell.items() if is_ambiguous(lv))
 
 
 def cell_settings(cell: Mapping[str, Level]) -> dict[str, Any]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
-from simstudy.config.build import with_defaults
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
+from simstudy.config.objects import with_defaults
 from simstudy.core.describe import map_leaves
 from simstudy.core.errors import InputError, cause
 

@@ -1,25 +1,29 @@
-"""The keys of a study, and changing them by dotted overrides."""
+"""The keys of a study of model assessment, and how a dotted override reaches into its parts."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from simstudy.analysis.language import parse
-from simstudy.config.build import as_part, built_in_settings, labelled, rival_settings, split_label
-from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option
-from simstudy.config.factors import (
-    Level,
-    as_claims,
-    as_factors,
-    as_list,
-    as_rules,
-    matches,
-    singular,
+from simstudy.config.build import (
+    as_part,
+    built_in_settings,
+    label_of,
+    labelled,
+    rival_label,
+    rival_settings,
+    split_label,
 )
-from simstudy.config.interpolation import without_interpolations
+from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option, is_spec
+from simstudy.config.changes import set_entry
+from simstudy.config.factors import (
+    Factors,
+    Level,
+)
+from simstudy.config.interpolation import interpolations, marked, without_interpolations
+from simstudy.config.schema import SHARED_KEYS, Schema
+from simstudy.config.schema import Config as Config
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part, count
-from simstudy.store.dataset import as_text, is_number
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,9 @@ class Counts(Part):
 
 CELL_KEYS = (*PART_GROUPS, "tune", "tune_metric", "tune_rule", "versus", "test", *asdict(Counts()))
 """What may differ between the cells of a study."""
-STUDY_KEYS = (
-    *CELL_KEYS,
-    *("factors", "exclude", "claims", "alpha", "multiplicity"),
-    *("precision", "against", "conditioned"),
-    *("title", "question", "topic", "names", "math", "figures", "published"),
-)
-Config = dict[str, Any]
+STUDY_KEYS = (*CELL_KEYS, *SHARED_KEYS, "against", "conditioned")
+ALIASES = {"protocols": "protocol", "metrics": "metric", "steps": "step"}
+_DESIGN = ("distribution", "learner", "step", "tune", "tune_metric", "tune_rule", "n", "versus")
 
 
 def default_study() -> Config:
@@ -74,10 +74,8 @@ def set_key(config: Config, key: str, value: Any) -> None:
         config[head] = parts | {label: _amended(parts[label], name, value)}
     elif head in (*PART_GROUPS, "versus"):
         config[head] = _amended(config.get(head), rest, value)
-    elif head in ("tune", "factors", "names") and isinstance(config.get(head) or {}, Mapping):
-        config[head] = {**(config.get(head) or {}), rest: value}
     else:
-        raise InputError(f"{head} is set as a whole, so there is no key {key}. Set {head}=...")
+        set_entry(config, key, value, ("tune", "factors", "names"))
 
 
 def _amended(spec: Any, name: str, value: Any) -> dict[str, Any]:
@@ -102,10 +100,6 @@ def _set_in_levels(config: Config, key: str, value: Any) -> bool:
     swept, known = False, set()
     for levels in config["factors"].values():
         for i, (label, settings) in enumerate(levels):
-            if key in settings:
-                raise InputError(
-                    f"{key} is set by this study's factors. Choose among their levels."
-                )
             if name and head in settings and head not in KEYED_GROUPS:
                 swept = True
                 known |= settings_of(head, settings[head])
@@ -119,117 +113,74 @@ def _set_in_levels(config: Config, key: str, value: Any) -> bool:
     return swept
 
 
-def _set_levels(config: Config, name: str, value: Any) -> None:
-    """A label of the factor picks that level; anything else is a new level."""
-    if isinstance(value, Mapping):
-        config["factors"] |= as_factors({name: value})
-        return
-    old = config["factors"].get(name, [])
-    by_text = {as_text(level.label): level for level in old}
-    by_number = {level.label: level for level in old if is_number(level.label)}
-    levels = [
-        by_text.get(as_text(one), by_number.get(one, one) if is_number(one) else one)
-        for one in as_list(value)
-    ]
-    for level in levels:
-        if not isinstance(level, Level | Mapping) and name.partition(".")[0] not in CELL_KEYS:
-            raise (
-                unknown(f"level of {name}", level, (lv.label for lv in old))
-                if old
-                else unknown("key to sweep", name, CELL_KEYS)
-            )
-    config["factors"] |= as_factors({name: levels})
+def _inlined(group: str, spec: Any) -> Any:
+    """A name of the user's, whose file holds interpolations, as the content of that file."""
+    own = {"use": spec} if isinstance(spec, str) else spec
+    catalogue = Catalogue.current()
+    name = own.get("use") if isinstance(own, dict) else None
+    if not isinstance(name, str) or not catalogue.is_own(group, name):
+        return spec
+    option = marked(catalogue.option(group, name))
+    if not is_spec(option) and len(option) == 1:
+        ((label, option),) = option.items()
+        option = labelled(group, {label: option})[str(label)]
+    option = _inlined(group, option)
+    if not is_spec(option) or not any(interpolations(option)):
+        return spec
+    return option | {key: value for key, value in own.items() if key != "use"}
 
 
-_DESIGN = ("distribution", "learner", "step", "tune", "tune_metric", "tune_rule", "n", "versus")
-"""With any of these changed, a published value is about another study."""
+class StudySchema(Schema):
+    axes, aliases, keys = KEYED_GROUPS[1:], ALIASES, STUDY_KEYS
+    defaults = staticmethod(default_study)
+    set_key = staticmethod(set_key)
+    unknown_key = staticmethod(unknown_key)
 
+    def is_cell_key(self, key: str) -> bool:
+        return key in CELL_KEYS
 
-def _has(config: Mapping[str, Any], name: str, level: Any) -> bool:
-    if any(matches(own, [level]) for own in config["factors"].get(name, [])):
-        return True
-    if name == "metric" and not config.get(name):
-        return level in ("squared", "zero_one")  # the default, which depends on the target
-    return name in ("protocol", "metric") and level in list(labelled(name, config.get(name)))
+    def is_design_key(self, key: str) -> bool:
+        return key in _DESIGN
 
+    def labels(self, config: Mapping[str, Any], axis: str) -> list[str]:
+        if axis == "metric" and not config.get(axis):
+            return ["squared", "zero_one"]  # the default, which depends on the target
+        return list(labelled(axis, config.get(axis)))
 
-@dataclass(frozen=True)
-class _OutdatedKeys:
-    """Claims, exclusions, figures and published values that overrides have made obsolete.
-
-    `config` is `before` with the new values of the `changed` keys.
-    """
-
-    before: Mapping[str, Any]
-    config: Mapping[str, Any]
-    changed: set[str]
-
-    def _lost(self, name: str, wanted: Any) -> bool:
-        """Whether an override took away any of these levels, protocols or metrics.
-
-        One that the study never had is not lost but mistaken, and stays to be refused.
-        """
-        if self.changed.isdisjoint((name, f"factors.{name}", "factors")):
-            return False
-        return any(
-            _has(self.before, name, one) and not _has(self.config, name, one)
-            for one in as_list(wanted)
-        )
-
-    def _stands(self, statement: str) -> bool:
-        claim = parse(statement)
-        named: list[tuple[str, Any]] = list(claim.where.items())
-        for term in claim.terms:
-            named += [("protocol", [term.protocol]), ("metric", term.metric or [])]
-            named += term.at.items()
-        return not any(self._lost(name, wanted) for name, wanted in named)
-
-    def _figure(self, spec: Any) -> Any:
-        """One that picked levels which are gone shows all of the new ones."""
-        if not isinstance(spec, Mapping) or not isinstance(spec.get("select"), Mapping):
-            return spec
-        kept = {name: v for name, v in spec["select"].items() if not self._lost(name, v)}
-        return {**spec, "select": kept}
-
-    def dropped(self) -> dict[str, Any]:
-        """The new values of those four keys, unless the user gave them too."""
-        config, found = self.config, dict[str, Any]()
-        if any(k.partition(".")[0] in _DESIGN for k in self.changed - config["factors"].keys()):
-            found["published"] = ()
-        rules = (
-            {name: [w for w in as_list(v) if not self._lost(name, [w])] for name, v in rule.items()}
-            for rule in as_rules(config.get("exclude"))
-        )
-        found["exclude"] = [rule for rule in rules if all(rule.values())]
-        if config.get("claims") and "claims" not in self.changed:
-            found["claims"] = list(filter(self._stands, as_claims(config["claims"])))
-        if isinstance(config.get("figures"), list | tuple):
-            found["figures"] = list(map(self._figure, config["figures"]))
-        return {key: value for key, value in found.items() if key not in self.changed}
-
-
-def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
-    """A key that the study sweeps takes new levels; `factors.KEY` sweeps another."""
-    config, changes = singular(base), singular(changes)
-    before = config | {"factors": as_factors(config.get("factors"))}
-    config["factors"] = as_factors(changes.get("factors", before["factors"]))
-    # Whole parts and new levels come first, so that the other keys can reach into them.
-    for key in sorted(changes, key=lambda key: "." in key and not key.startswith("factors.")):
-        head, value = key.partition(".")[0], changes[key]
-        if key == "factors":
-            continue
-        if head == "factors" or key in config["factors"]:
-            _set_levels(config, key.removeprefix("factors."), value)
-        elif head not in STUDY_KEYS:
-            raise unknown_key(head, (*STUDY_KEYS, *config["factors"]))
-        elif not _set_in_levels(config, key, value):
+    def override(self, config: Config, key: str, value: Any) -> None:
+        if not _set_in_levels(config, key, value):
             if key in KEYED_GROUPS:  # a label that the study has keeps its settings
                 own = labelled(key, config.get(key))
                 value = {k: own.get(k, v) if v == k else v for k, v in labelled(key, value).items()}
             set_key(config, key, value)
-    for key in config:
-        if key not in STUDY_KEYS:
-            raise unknown("key", key, STUDY_KEYS)
-    if changes:
-        config |= _OutdatedKeys(before, config, set(changes)).dropped()
-    return config
+
+    def label(self, key: str, value: Any) -> str | None:
+        if key in PART_GROUPS and not isinstance(value, list):
+            return label_of(key, without_interpolations(value))
+        return rival_label(without_interpolations(value)) if key == "versus" else None
+
+    def with_files(self, settings: Mapping[str, Any]) -> Config:
+        found = dict(settings)
+        for key in set(PART_GROUPS) & found.keys():
+            if key not in KEYED_GROUPS:
+                found[key] = _inlined(key, found[key])
+            elif Catalogue.current().folders or any(interpolations(found[key])):
+                found[key] = {k: _inlined(key, v) for k, v in labelled(key, found[key]).items()}
+        return found
+
+    def swept_axes(self, factors: Factors) -> Config:
+        found: dict[str, dict[str, Any]] = {}
+        for group in set(self.axes) & set(factors):
+            found[group] = {}
+            for label, settings in factors.pop(group):
+                if group in settings and len(settings) > 1:
+                    raise InputError(
+                        f"The level {label} of {group} also sets other keys, but every {group} "
+                        "runs in every cell. Give the factor another name."
+                    )
+                spec = settings.get(group, settings)
+                several = isinstance(spec, list)
+                found[group] |= (
+                    {label_of(group, one): one for one in spec} if several else {label: spec}
+                )
+        return found

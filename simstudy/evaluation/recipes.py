@@ -10,8 +10,7 @@ import numpy as np
 from simstudy.assessment.setup import Setup
 from simstudy.config.build import as_part
 from simstudy.config.cells import as_tune, build_setup, parts
-from simstudy.config.factors import ALIASES
-from simstudy.config.overrides import Config, set_key
+from simstudy.config.overrides import ALIASES, Config, set_key
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part

@@ -1,36 +1,30 @@
 """From a study's checked cells to the jobs that compute them, and the layout of their results."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from simstudy.analysis.language import parse, quote
 from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
-from simstudy.config.extension import covering, differences
-from simstudy.config.interpolation import as_yaml
 from simstudy.core.errors import InputError
 from simstudy.distributions.custom import Sampler
-from simstudy.engine.plan import Plan
 from simstudy.learners.estimator import batched_twin
 from simstudy.store.dataset import CellFacts, Layout, Slot
-from simstudy.store.folder import Stored
+from simstudy.study.grid_plan import GridPlan
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
-class StudyPlan(Plan):
+class StudyPlan(GridPlan):
     """A job for each cell of `design`, and the replicates that each series should reach."""
 
     jobs: Sequence[StudyJob]
+    design: Design
 
     def __init__(self, design: Design) -> None:
-        super().__init__(design.cells(), design.precision, design.secrets)
-        self.design = design
-        if not self.jobs:
-            raise InputError("exclude leaves no cell. Exclude less.")
+        super().__init__(design, design.cells())
         self.compares = any(job.cell.versus is not None for job in self.jobs)
         if self.compares and any(job.cell.versus is None for job in self.jobs):
             raise InputError(
@@ -120,10 +114,7 @@ class StudyPlan(Plan):
             (claim := parse(statement)).check(protocols, list(metrics), list(levels))
             claim.check_measures(tuned, compares=self.compares)
             claim.check_extras(self.with_extras)
-        if self.design.figures or self.design.published:
-            from simstudy.study.figures.specs import check_specs
-
-            check_specs(self.design.figures, self.design.published, extras=bool(self.with_extras))
+        self._check_figures(extras=bool(self.with_extras))
         slots = [
             Slot(
                 (*job.index, protocols.index(protocol), list(metrics).index(metric)),
@@ -138,11 +129,9 @@ class StudyPlan(Plan):
             for metric, key in own.items()
         ]
         self.require_memory(max(len(job.all_keys()) for job in self.jobs))
-        analysis = {"claims": claims, "alpha": self.design.alpha, "against": self.design.against}
+        analysis = self._analysis(claims) | {"against": self.design.against}
         if not self.design.claims:  # these, unlike a user's, may be judged by the median
             analysis["default_claims"] = claims
-        if self.design.multiplicity != "none":
-            analysis["multiplicity"] = self.design.multiplicity
         if self.compares:  # a difference of two shares is no share, and yet has no long tails
             analysis["bounded_differences"] = [name for name, m in metrics.items() if m.bounded]
         return Layout(
@@ -156,29 +145,9 @@ class StudyPlan(Plan):
             {
                 "config": self.design.describe(),
                 "procedures": self._procedures(),
-                "analysis": analysis | {"sequential": self.design.precision is not None},
+                "analysis": analysis,
             },
         )
-
-    def describe(self) -> dict[str, Any]:
-        return self.design.describe()
-
-    def as_yaml(self) -> str:
-        return as_yaml(self.describe())
-
-    @property
-    def yaml_files(self) -> Mapping[str, Path]:
-        return self.design.yaml_files
-
-    def differences(self, stored: Mapping[str, Any]) -> dict[str, str]:
-        return differences(stored, self.describe())
-
-    def covering(self, stored: Stored) -> Self:
-        metrics = list(dict.fromkeys(metric for _, metric in stored.labels.values()))
-        longest = max(map(stored.records.length, stored.records.keys()))
-        design = covering(self.design, stored.attributes["config"], metrics, longest)
-        same = json.dumps(design.describe()) == json.dumps(self.describe())
-        return self if same else type(self)(design)
 
     def remarks(self) -> Iterator[tuple[str, bool]]:
         grids = (grid for job in self.jobs for grid in job.cell.grids)
@@ -206,8 +175,7 @@ class StudyPlan(Plan):
         )
 
     def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None:
-        from simstudy.study.report.writing import write_report
         from simstudy.study.samples.illustrating import store_illustrations
 
         store_illustrations(self.design, self.jobs, out)
-        write_report(dataset, out, slides=slides)
+        super().write_report(dataset, out, slides=slides)

@@ -1,12 +1,8 @@
 """Studies from Python."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from simstudy.config.arguments import (
     DistributionLike,
@@ -16,21 +12,12 @@ from simstudy.config.arguments import (
     Several,
     StepLike,
 )
-from simstudy.config.catalogue import Catalogue
-from simstudy.config.cell_interpolation import settled
 from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
-from simstudy.config.factors import as_list, matches
-from simstudy.config.interpolation import marked
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.core.errors import InputError, unknown
-from simstudy.core.failures import raising
-from simstudy.engine.backends import Backend
-from simstudy.engine.running import Options, run
 from simstudy.study.plan import StudyPlan
 
 if TYPE_CHECKING:
-    import xarray as xr
     from matplotlib.figure import Figure
 
 
@@ -148,93 +135,8 @@ class Study(Design):
         given = locals()
         super().__init__(**{spec.name: given[spec.name] for spec in fields(self)})
 
-    @classmethod
-    def named(
-        cls,
-        name: str | os.PathLike[str],
-        /,
-        *,
-        config_dir: str | os.PathLike[str] | None = None,
-        **overrides: Any,
-    ) -> Self:
-        """Make a named study, or the study of a YAML file.
-
-        Parameters
-        ----------
-        name : str or path-like
-            A name from ``simstudy list experiment``, or the path of a file.
-        config_dir : str or path-like, optional
-            A folder with YAML files of your own, as for ``--config-dir``.
-        **overrides
-            The command line's keys: ``replicates=500``, ``**{"learner.penalty": 0}``.
-        """
-        catalogue = Catalogue([Path(config_dir).expanduser()] if config_dir else [])
-        config = catalogue.study(os.fspath(name))
-        for key in sorted({"defaults", "hydra"} & config.keys()):
-            raise InputError(
-                f"{name} has Hydra's key {key}. Run it from the terminal, or name the file that "
-                "--cfg job prints there."
-            )
-        text_keys = ("title", "question", "topic", "names")
-        verbatim = [key for key in overrides if key.split(".")[0] in text_keys]
-        text = {key: overrides.pop(key) for key in verbatim}
-        with catalogue.in_use():
-            study = cls.from_config(*settled(marked(config), marked(overrides) | text))
-        study.yaml_files.update(catalogue.used)
-        return study
-
-    def run(
-        self,
-        out: str | os.PathLike[str] | None = None,
-        n_jobs: int | None = None,
-        *,
-        overwrite: bool = False,
-        recompute: str | Iterable[str] = (),
-        report: bool = True,
-        slides: bool = False,
-        fail_fast: bool = False,
-        progress: bool = True,
-        backend: str = "local",
-        address: str | None = None,
-        copy_code: bool = False,
-    ) -> "xr.Dataset":
-        """Simulate. No argument here changes a number.
-
-        Parameters
-        ----------
-        out : str or path-like, optional
-            A folder for the result and its report. One that holds part of this study is resumed
-            or extended, once stored replicates have been recomputed and found to agree.
-        n_jobs : int, optional
-            Worker processes. By default one for each core; a short run starts none.
-        overwrite : bool, default False
-            Replace the results in `out`. Without it, a folder of another study is refused.
-        recompute : str or list of str
-            Labels of protocols whose stored numbers are to be replaced.
-        report : bool, default True
-            Write the report, besides the data.
-        slides : bool, default False
-            Large type in the figures.
-        fail_fast : bool, default False
-            Stop at the first cell that fails.
-        progress : bool, default True
-            Show progress on standard error.
-        backend : {"local", "dask"}
-            Where the workers run.
-        address : str, optional
-            Of Dask's scheduler. By default a local cluster is started.
-        copy_code : bool, default False
-            Copy your study file and modules into `out`, as they are, and list them.
-
-        Returns
-        -------
-        xarray.Dataset
-            Every replicate and its summaries, by factor, protocol and metric.
-        """
-        folder = None if out is None else Path(out).expanduser()
-        where = Backend(backend, n_jobs, address)
-        switches = overwrite, report, slides, fail_fast, progress, copy_code
-        return run(StudyPlan(self), Options(folder, where, as_list(recompute), *switches))
+    def plan(self) -> StudyPlan:
+        return StudyPlan(self)
 
     def sample(self, replicate: int = 0, cell: Mapping[str, Any] | None = None) -> Rows:
         """Return the features, target and groups of one replicate.
@@ -285,30 +187,9 @@ class Study(Design):
         dict
             By (protocol, metric), the estimate, the truth and the other stored numbers.
         """
-        job = job_at(self, cell or {}, replicate)
-        if protocol is not None and protocol not in job.keys:
-            raise unknown("protocol", protocol, job.keys)
-        keys = {label: own for label, own in job.keys.items() if protocol in (None, label)}
-        with raising():
-            series = job.cell.compute(keys, range(replicate, replicate + 1)).series
-        return {
-            (label, metric): {"estimate": np.nan} | {k: v[0].item() for k, v in series[key].items()}
-            for label, own in keys.items()
-            for metric, key in own.items()
-        }
+        return self._replay(replicate, cell, protocol)
 
 
 def job_at(design: Design, cell: Mapping[str, Any], replicate: int = 0) -> StudyJob:
     """The job with these levels; a factor with a single level need not be named."""
-    if isinstance(replicate, bool) or not isinstance(replicate, int | np.integer) or replicate < 0:
-        raise InputError(f"replicate must be a whole number of at least 0, not {replicate!r}.")
-    for name in cell.keys() - design.factors.keys():
-        raise unknown("factor", name, design.factors)
-    factors = {}
-    for name, levels in design.factors.items():
-        factors[name] = [lv for lv in levels if name not in cell or matches(lv, [cell[name]])]
-        if len(factors[name]) != 1:
-            raise InputError(
-                f"Choose one level of {name}: {', '.join(str(lv.label) for lv in levels)}."
-            )
-    return StudyPlan(design.updated({"factors": factors})).jobs[0]
+    return StudyPlan(design.only(cell, replicate)).jobs[0]

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from simstudy.config.build import built_in_settings, with_defaults
+from simstudy.config.build import built_in_settings
 from simstudy.config.catalogue import Catalogue
+from simstudy.config.objects import with_defaults
 from simstudy.core.describe import ObjectSpec
 from simstudy.core.imports import is_built_in
 from simstudy.plotting.prose import code, written

@@ -1,0 +1,133 @@
+"""Applying overrides to the keys of any kind of study."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from simstudy.analysis.language import parse
+from simstudy.config.factors import Level, as_claims, as_factors, as_list, as_rules, matches
+from simstudy.config.schema import Config, Schema
+from simstudy.core.errors import InputError, unknown
+from simstudy.store.dataset import as_text, is_number
+
+
+def set_entry(config: Config, key: str, value: Any, mappings: Container[str]) -> None:
+    """Set `HEAD.REST`, if HEAD is one of the keys that hold `mappings`."""
+    head, _, rest = key.partition(".")
+    if head not in mappings or not isinstance(config.get(head) or {}, Mapping):
+        raise InputError(f"{head} is set as a whole, so there is no key {key}. Set {head}=...")
+    config[head] = {**(config.get(head) or {}), rest: value}
+
+
+def _set_levels(config: Config, name: str, value: Any, schema: Schema) -> None:
+    """A label of the factor picks that level; anything else is a new level."""
+    if isinstance(value, Mapping):
+        config["factors"] |= as_factors({name: value}, schema)
+        return
+    old = config["factors"].get(name, [])
+    by_text = {as_text(level.label): level for level in old}
+    by_number = {level.label: level for level in old if is_number(level.label)}
+    levels = [
+        by_text.get(as_text(one), by_number.get(one, one) if is_number(one) else one)
+        for one in as_list(value)
+    ]
+    # A name that only labels bundles takes no new level.
+    labels_only = old and not any(name in level.settings for level in old)
+    settable = schema.is_cell_key(head := name.partition(".")[0])
+    settable &= head in schema.keys or not labels_only
+    for level in levels:
+        if not isinstance(level, Level | Mapping) and not settable:
+            raise (
+                unknown(f"level of {name}", level, (lv.label for lv in old))
+                if old
+                else unknown("key to sweep", name, schema.cell_keys)
+            )
+    config["factors"] |= as_factors({name: levels}, schema)
+
+
+@dataclass(frozen=True)
+class _OutdatedKeys:
+    """Claims, exclusions, figures and published values that overrides have made obsolete.
+
+    `config` is `before` with the new values of the `changed` keys.
+    """
+
+    before: Mapping[str, Any]
+    config: Mapping[str, Any]
+    changed: set[str]
+    schema: Schema
+
+    def _has(self, config: Mapping[str, Any], name: str, level: Any) -> bool:
+        if any(matches(own, [level]) for own in config["factors"].get(name, [])):
+            return True
+        return name in self.schema.axes and level in self.schema.labels(config, name)
+
+    def _lost(self, name: str, wanted: Any) -> bool:
+        """Whether an override took away any of these levels or labels.
+
+        One that the study never had is not lost but mistaken, and stays to be refused.
+        """
+        if self.changed.isdisjoint((name, f"factors.{name}", "factors")):
+            return False
+        return any(
+            self._has(self.before, name, one) and not self._has(self.config, name, one)
+            for one in as_list(wanted)
+        )
+
+    def _stands(self, statement: str) -> bool:
+        claim = parse(statement)
+        named: list[tuple[str, Any]] = list(claim.where.items())
+        for term in claim.terms:
+            named += [(self.schema.axes[0], [term.protocol]), ("metric", term.metric or [])]
+            named += term.at.items()
+        return not any(self._lost(name, wanted) for name, wanted in named)
+
+    def _figure(self, spec: Any) -> Any:
+        """One that picked levels which are gone shows all of the new ones."""
+        if not isinstance(spec, Mapping) or not isinstance(spec.get("select"), Mapping):
+            return spec
+        kept = {name: v for name, v in spec["select"].items() if not self._lost(name, v)}
+        return {**spec, "select": kept}
+
+    def dropped(self) -> dict[str, Any]:
+        """The new values of those four keys, unless the user gave them too."""
+        config, found = self.config, dict[str, Any]()
+        heads = (key.partition(".")[0] for key in self.changed - config["factors"].keys())
+        if any(map(self.schema.is_design_key, heads)):
+            found["published"] = ()
+        rules = (
+            {name: [w for w in as_list(v) if not self._lost(name, [w])] for name, v in rule.items()}
+            for rule in as_rules(config.get("exclude"))
+        )
+        found["exclude"] = [rule for rule in rules if all(rule.values())]
+        if config.get("claims") and "claims" not in self.changed:
+            found["claims"] = list(filter(self._stands, as_claims(config["claims"])))
+        if isinstance(config.get("figures"), list | tuple):
+            found["figures"] = list(map(self._figure, config["figures"]))
+        return {key: value for key, value in found.items() if key not in self.changed}
+
+
+def overridden(base: Mapping[str, Any], changes: Mapping[str, Any], schema: Schema) -> Config:
+    """A key that the study sweeps takes new levels; `factors.KEY` sweeps another."""
+    config, changes = schema.singular(base), schema.singular(changes)
+    before = config | {"factors": as_factors(config.get("factors"), schema)}
+    config["factors"] = as_factors(changes.get("factors", before["factors"]), schema)
+    # Whole parts and new levels come first, so that the other keys can reach into them.
+    for key in sorted(changes, key=lambda key: "." in key and not key.startswith("factors.")):
+        head, value = key.partition(".")[0], changes[key]
+        if key == "factors":
+            continue
+        if head == "factors" or key in config["factors"]:
+            _set_levels(config, key.removeprefix("factors."), value, schema)
+        elif not schema.has_key(head):
+            raise schema.unknown_key(head, (*schema.keys, *config["factors"]))
+        elif any(key in lv.settings for levels in config["factors"].values() for lv in levels):
+            raise InputError(f"{key} is set by this study's factors. Choose among their levels.")
+        else:
+            schema.override(config, key, value)
+    for key in config:
+        if not schema.has_key(key):
+            raise unknown("key", key, schema.keys)
+    if changes:
+        config |= _OutdatedKeys(before, config, set(changes), schema).dropped()
+    return config

@@ -1,0 +1,79 @@
+"""What the keys of one kind of study mean to sweeps, overrides and interpolations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from simstudy.core.errors import InputError, unknown
+
+Config = dict[str, Any]
+SHARED_KEYS = (
+    *("factors", "exclude", "claims", "alpha", "multiplicity", "precision"),
+    *("title", "question", "topic", "names", "math", "figures", "published"),
+)
+"""Every kind of study has these, with one value for all of its cells."""
+
+
+class Schema(ABC):
+    axes: tuple[str, ...]
+    """The keys that hold labelled things, and name the dimensions along which these lie. The
+    first is that of the methods."""
+    aliases: Mapping[str, str]
+    """Python's arguments are plural, and configuration keys singular."""
+    keys: tuple[str, ...]
+
+    @abstractmethod
+    def is_cell_key(self, key: str) -> bool:
+        """Whether it may differ between the cells."""
+
+    @abstractmethod
+    def is_design_key(self, key: str) -> bool:
+        """Whether, once it is changed, a published value is about another study."""
+
+    @abstractmethod
+    def defaults(self) -> Config:
+        """The values that an interpolation may refer to although no one gave them."""
+
+    @abstractmethod
+    def labels(self, config: Mapping[str, Any], axis: str) -> list[str]:
+        """Of what lies along one of the `axes`."""
+
+    @abstractmethod
+    def set_key(self, config: Config, key: str, value: Any) -> None:
+        """Values inside `config` are replaced, never changed, so they may be shared."""
+
+    @abstractmethod
+    def override(self, config: Config, key: str, value: Any) -> None:
+        """As `set_key`, for an override, which may also reach into the levels of factors."""
+
+    def label(self, key: str, value: Any) -> str | None:
+        """Of a level that is no plain value."""
+        return None
+
+    def with_files(self, settings: Mapping[str, Any]) -> Config:
+        """With each name whose file holds interpolations replaced by that file's content."""
+        return dict(settings)
+
+    def swept_axes(self, factors: dict[str, Any]) -> Config:
+        """Take out the factors that extend one of the `axes`, and return what they add."""
+        return {}
+
+    def unknown_key(self, key: str, known: Iterable[str]) -> InputError:
+        return unknown("key", key, known)
+
+    def has_key(self, key: str) -> bool:
+        return key in self.keys or self.is_cell_key(key)
+
+    @property
+    def cell_keys(self) -> list[str]:
+        return list(filter(self.is_cell_key, self.keys))
+
+    def singular(self, config: Mapping[str, Any]) -> Config:
+        """With the configuration's spelling of Python's plural arguments."""
+        found: Config = {}
+        for key, value in config.items():
+            head, dot, rest = str(key).partition(".")
+            if (name := self.aliases.get(head, head) + dot + rest) in found:
+                raise InputError(f"{name} is given twice, once as {key}. Keep one.")
+            found[name] = value
+        return found
