@@ -5,16 +5,19 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+from internals import (
+    Batch,
+    Grid,
+    Run,
+    Sample,
+    Splits,
+    Stream,
+    Validator,
+    build_setup,
+    classes_or_numbers,
+)
 
 from simstudy import Study
-from simstudy.assessment.batch import Batch, Run
-from simstudy.config.cells import build_setup
-from simstudy.core.stream import Stream
-from simstudy.data.sample import Sample
-from simstudy.data.splits import Splits
-from simstudy.learners.grid import Grid
-from simstudy.protocols.validator import Validator
-from simstudy.targets import classes_or_numbers
 
 
 def run(*parts, out=None, **settings):

@@ -1,11 +1,9 @@
 """Series and datasets made from given errors."""
 
 import numpy as np
+from internals import CellFacts, Checkpoint, Layout, Records, Series, Slot, assemble
 
 from simstudy import judge
-from simstudy.analysis.series import Series
-from simstudy.store.dataset import CellFacts, Layout, Slot, assemble
-from simstudy.store.records import Checkpoint, Records
 
 
 def series(estimate, truth=0.0, **flags):

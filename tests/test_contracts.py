@@ -3,39 +3,44 @@
 import itertools
 import json
 import tracemalloc
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import stream
+from internals import (
+    PART_GROUPS,
+    TASKS,
+    Batch,
+    Catalogue,
+    Splits,
+    as_part,
+    describe,
+    fingerprint,
+    job_at,
+    repeatable,
+)
+from support import run, stream
 
 from simstudy import InputError, Study
-from simstudy.assessment.batch import Batch
-from simstudy.config.build import as_part
-from simstudy.config.catalogue import PART_GROUPS, Catalogue
-from simstudy.core.describe import describe, fingerprint
-from simstudy.data.splits import Splits
-from simstudy.distributions import Distribution, Linear
-from simstudy.engine.cell import repeatable
+from simstudy.distributions import Linear
 from simstudy.learners import Ridge
-from simstudy.metrics import Squared
-from simstudy.protocols import KFold
-from simstudy.study.study import job_at
 
+N = 40
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["a", "b", "y"])
-NEEDED = {  # by the parts that cannot run on their defaults
+NEEDED = {  # by the parts that cannot run on their defaults, or would take long
     ("distribution", "table"): {"data": ROWS, "target": "y"},
     ("learner", "sklearn"): {"estimator": "sklearn.linear_model.LinearRegression"},
+    ("learner", "forest"): {"n_estimators": 20},
+    ("learner", "boosting"): {"n_estimators": 10},
+    ("protocol", "kfold"): {"k": 4},
+    ("protocol", "bates"): {"repeats": 3},
     ("step", "screen"): {"keep": 1},
 }
-SETTINGS = {
-    "distribution": ["linear", "two_gaussians", "sine", "clustered", "spatial_field"],
-    "learner": [None, {"use": "forest", "n_estimators": 20}],
-    "metric": [None, "auc"],
-    "protocol": [{"use": "kfold", "k": 4}],
-}
+WITHOUT_ESTIMATE = {"risk_error", "none"}
+TESTS_ON_TRAINING_ROWS = {"resubstitution", "optimism_bootstrap", "cp", "gcv", "aic", "bic"}
 
 
 def options(*groups):
@@ -47,31 +52,70 @@ def spec(group, name):
 
 
 @cache
-def job(group, name, tuned=False):
+def distributions():
+    """Each with its kind of target, the plainest first."""
+    names = dict.fromkeys(["linear", "two_gaussians", "sine", *Catalogue().options("distribution")])
+    specs = [spec("distribution", name) for name in names]
+    return [(one, as_part("distribution", one).problem(N).target) for one in specs]
+
+
+def first_job(group, own, task=None, **config):
     """The part, among the first usual others that it accepts."""
-    own, refusals = spec(group, name), []
-    if group == "protocol" and not as_part(group, own).estimates_loss:
-        own = {"use": "nested", "inner": own}
-    others = {key: values for key, values in SETTINGS.items() if key != group}
+    others = {
+        "learner": [None, spec("learner", "forest")],
+        "metric": [None, "auc"],
+        "protocol": [spec("protocol", "kfold")],
+        "distribution": [one for one, target in distributions() if task in (None, target.name)],
+    } | {group: [own]}
+    refusals = []
     for values in itertools.product(*others.values()):
-        config = dict(zip(others, values, strict=True)) | {group: own}
-        config |= {"n": 40, "truth_samples": 200, "tune": {"penalty": [0.1, 30]} if tuned else None}
+        chosen = dict(zip(others, values, strict=True))
         try:
-            return job_at(Study.from_config(config), {})
+            return job_at(Study.from_config(chosen | {"n": N, "truth_samples": 200} | config), {})
         except InputError as error:
             refusals.append(error)
     raise refusals[0]
 
 
+@cache
+def jobs(group, name):
+    """One; or for a learner or a step, one for each kind of target that it serves."""
+    own, found = spec(group, name), []
+    if group == "protocol" and not as_part(group, own).procedure.estimator.estimates_loss:
+        own = {"use": "nested", "inner": own}
+    if group == "learner" and name != "sklearn":
+        served = [one.name for _, one in distributions() if one.is_among(as_part(group, own).tasks)]
+        found = [first_job(group, own, task) for task in dict.fromkeys(served)]
+    if group == "step":
+        for task in TASKS:
+            with suppress(InputError):
+                found.append(first_job(group, own, task))
+    return found or [first_job(group, own)]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_target_s_default_parts_serve_it(task):
+    source, target = next(pair for pair in distributions() if pair[1].name == task)
+    metrics = list(dict.fromkeys([*target.metrics, target.proper_score]))
+    for learner in {target.learner, target.model, target.baseline}:
+        study = Study(source, learner, "holdout", metrics=metrics, n=200, replicates=2)
+        result = study.updated({"truth_samples": 500}).run(n_jobs=1, progress=False)
+        assert np.isfinite(result.estimate.sel(metric=target.proper_score)).all(), learner
+    example = target.example(N)
+    assert example.shape == (N,)
+    assert len(set(example)) > 1
+
+
 @pytest.mark.parametrize(("group", "name"), options(*PART_GROUPS))
 def test_the_bits_are_the_same_however_the_work_is_cut(group, name):
-    own = job(group, name)
-    whole = own.cell.compute(own.keys, range(4)).series
-    tail = own.cell.compute(own.keys, range(3, 4)).series
-    for key, columns in whole.items():
-        assert np.isfinite(columns["truth" if name in ("none", "risk_error") else "estimate"]).any()
-        for column, values in tail[key].items():
-            assert columns[column][3:].tobytes() == values.tobytes(), column
+    for own in jobs(group, name):
+        whole = own.cell.compute(own.keys, range(4)).series
+        tail = own.cell.compute(own.keys, range(3, 4)).series
+        assert whole
+        for key, columns in whole.items():
+            assert np.isfinite(columns["truth" if name in WITHOUT_ESTIMATE else "estimate"]).any()
+            for column, values in tail[key].items():
+                assert columns[column][3:].tobytes() == values.tobytes(), column
 
 
 @pytest.mark.parametrize(("group", "name"), options(*PART_GROUPS))
@@ -88,7 +132,8 @@ def test_a_part_survives_the_stored_configuration(group, name):
 
 @pytest.mark.parametrize(("group", "name"), options("learner", "step", "protocol"))
 def test_memory_stays_within_the_declared_workload(group, name):
-    cell, (label,) = job(group, name).cell, job(group, name).keys
+    own = jobs(group, name)[0]
+    cell, (label,) = own.cell, own.keys
     _, batch = next(cell.batches(range(1), cell.metrics))
     some = slice(0, min(cell.chunk_size(label), 16))
     batch = replace(
@@ -107,91 +152,117 @@ def test_memory_stays_within_the_declared_workload(group, name):
     assert peak < 8 * 12 * declared + 2**18  # the guard allows for several working copies
 
 
-def spoilt(sample, rows):
-    """With other features and targets in these rows (n,)."""
-    y = 1 - sample.y if sample.classes else 50 - 3 * sample.y
-    x = np.where(rows[:, None], 7 * sample.x + 3, sample.x)
-    return replace(sample, x=x, y=np.where(rows, y, sample.y))
+def spoilt(sample, rows, features=True, targets=True):
+    """With other values in these rows (n,). A target comes from another row, to be valid."""
+    low, high = sample.y.min(), sample.y.max()
+    y = np.where(rows & targets, np.where(sample.y > (low + high) / 2, low, high), sample.y)
+    return replace(sample, x=np.where(rows[:, None] & features, 7 * sample.x + 3, sample.x), y=y)
+
+
+def same(a, b):
+    assert np.isfinite(a).all()
+    return np.allclose(a, b, rtol=1e-7, atol=1e-7)
+
+
+def fits_ignore_held_out_rows(cell, held):
+    sample = replace(cell.distribution.sample(stream(0, 2), N, 2), stream=stream(1, 2))
+    splits = Splits.holding_out(N, np.tile(np.arange(3 * held).reshape(3, held), (2, 1, 1)))
+    (metric,) = cell.metrics.values()
+    output = "score" if sample.classes else metric.needs
+
+    def predictions(sample, splits, points=sample.x):
+        with repeatable():
+            return cell.grid.fit(sample, splits).predict(points, None, output)
+
+    before = predictions(sample, splits)
+    if not cell.candidates[0].looped:  # no other split or replicate in the call matters
+        last = slice(1, 2)
+        alone = splits.take(last).select(slice(2, 3))
+        assert same(predictions(sample.take(last), alone, sample.x[last])[0, 0], before[1, 2])
+    return same(before[:, 0], predictions(spoilt(sample, np.arange(N) < held), splits)[:, 0])
 
 
 @pytest.mark.parametrize(("group", "name"), options("learner", "step"))
 @pytest.mark.parametrize("held", [1, 10])
 def test_held_out_rows_do_not_reach_a_fit(group, name, held):
-    cell = job(group, name).cell
-    assert not any(candidate.leaks for candidate in cell.candidates)
-    sample = replace(cell.distribution.sample(stream(0, 2), 40, 2), stream=stream(1, 2))
-    splits = Splits.holding_out(40, np.tile(np.arange(3 * held).reshape(3, held), (2, 1, 1)))
-    output = "score" if sample.classes else "prediction"
-
-    def predictions(sample, splits, points=sample.x):
-        return cell.grid.fit(sample, splits).predict(points, None, output)
-
-    before = predictions(sample, splits)
-    after = predictions(spoilt(sample, np.arange(40) < held), splits)
-    np.testing.assert_allclose(after[:, 0], before[:, 0], rtol=1e-7, atol=1e-7)
-    if not cell.candidates[0].looped:  # nor does any other split or replicate in the call
-        last = slice(1, 2)
-        alone = predictions(
-            sample.take(last), splits.take(last).select(slice(2, 3)), sample.x[last]
-        )
-        np.testing.assert_allclose(alone[0, 0], before[1, 2], rtol=1e-7, atol=1e-7)
+    for own in jobs(group, name):
+        assert fits_ignore_held_out_rows(own.cell, held), own.cell.problem.target
 
 
-@pytest.mark.parametrize("name", Catalogue().options("protocol"))
-def test_a_split_s_test_rows_do_not_reach_its_model(name):
-    protocol = as_part("protocol", name)
-    # Those that choose by the test rows, or split by the target, or fit all rows, say so.
-    cell = job("protocol", name, tuned=protocol.tunes and protocol.has_fold_spread).cell
-    ((label, protocol),) = cell.protocols.items()
-    sample = cell.distribution.example(40)
+def splits_ignore_their_test_rows(cell):
+    """Whether the first split's predictions stay as they are when its test rows change."""
+    (label,), sample = cell.protocols, cell.distribution.example(N)
 
-    def tested(sample):
+    def first_split(sample):
         with repeatable():
-            return Batch(cell, cell.grid, sample, stream(), cell.metrics).run(label).outcome.tested
+            run = Batch(cell, cell.grid, sample, stream(), cell.metrics).run(label)
+        tested = run.outcome.tested
+        splits, (output,) = tested.splits, tested.outputs.values()
+        scored = splits.weight[0, 0] > 0
+        rows = np.arange(N) if splits.test is None else splits.test[0, 0]
+        return rows[scored], output[0, 0, 0][scored]
 
-    before = tested(sample)
-    splits = before.splits
-    rows = np.arange(40) if splits.test is None else splits.test[0, 0]
-    held = np.isin(np.arange(40), rows[splits.weight[0, 0] > 0])
-    if (splits.counts[0, 0][held] > 0).any():
-        assert protocol.splitting.training_error_share > 0 or not protocol.has_fold_spread
-        assert not protocol.conditionable
-    elif sample.classes or protocol.splitting.steps_see_test_rows:
-        assert not protocol.conditionable
-    else:
-        after = tested(replace(sample, y=spoilt(sample, held).y))
-        np.testing.assert_allclose(
-            after.outputs["prediction"][0, 0], before.outputs["prediction"][0, 0], atol=1e-8
-        )
+    rows, before = first_split(sample)
+    moved, after = first_split(spoilt(sample, np.isin(np.arange(N), rows), features=False))
+    if np.array_equal(moved, rows):
+        return same(before, after)
+    # These splits follow the target, so change the features, of all test rows but one.
+    assert len(rows) > 1
+    moved, after = first_split(spoilt(sample, np.isin(np.arange(N), rows[1:]), targets=False))
+    assert np.array_equal(moved, rows)
+    return same(before[0], after[0])
 
 
-@pytest.mark.parametrize("name", Catalogue().options("metric"))
+PENALTIES = {"penalty": np.geomspace(0.1, 1000, 30).tolist()}
+
+
+@pytest.mark.parametrize("name", sorted(set(Catalogue().options("protocol")) - WITHOUT_ESTIMATE))
+def test_a_split_s_test_rows_do_not_reach_its_model(name):
+    own = spec("protocol", name)
+    procedure = as_part("protocol", own).procedure
+    if name in TESTS_ON_TRAINING_ROWS:
+        assert not procedure.conditionable
+    elif name != "oob":  # whose members share one fit; see protocols/test_one_se_and_oob.py
+        # bbc keeps the winner's own predictions, and corrects their score.
+        tune = PENALTIES if procedure.tuning.nests and name != "bbc" else None
+        assert splits_ignore_their_test_rows(first_job("protocol", own, tune=tune).cell)
+
+
+def test_the_search_for_leaks_finds_those_that_are_known():
+    outside = first_job("step", {"use": "scale", "inside": False}).cell
+    assert not fits_ignore_held_out_rows(outside, 1)
+    assert not splits_ignore_their_test_rows(first_job("protocol", "resubstitution").cell)
+    assert not splits_ignore_their_test_rows(first_job("protocol", "holdout", tune=PENALTIES).cell)
+
+
+@pytest.mark.parametrize("name", sorted(set(Catalogue().options("metric")) - WITHOUT_ESTIMATE))
 def test_a_metric_counts_a_row_as_often_as_its_weight(name):
-    metric, rng = as_part("metric", name), np.random.default_rng(1)
-    y = rng.normal(size=30) if metric.task == "regression" else rng.integers(2, size=30) * 1.0
-    output = rng.random(30) if metric.needs != "prediction" else rng.permutation(y)
-    weight = rng.integers(3, size=30)
-    value = metric.value(y, output, weight * 1.0)
-    repeated = np.repeat(y, weight), np.repeat(output, weight)
-    assert value == pytest.approx(metric.value(*repeated, np.ones(weight.sum())))
-    if metric.per_row:
-        assert value == pytest.approx(metric.losses(*repeated).mean())
+    weight, served = np.random.default_rng(1).integers(3, size=N), 0
+    for task in TASKS:
+        try:
+            cell = first_job("metric", spec("metric", name), task, learner=None).cell
+        except InputError:
+            continue
+        sample, (metric,), served = cell.distribution.example(N), cell.metrics.values(), served + 1
+        models = cell.grid.fit(sample, Splits.whole(sample))
+        y, output = sample.y[0], models.predict(sample.x, None, metric.needs)[0, 0, 0]
+        value = metric.value(y, output, weight * 1.0)
+        repeated = np.repeat(y, weight), np.repeat(output, weight, 0)
+        assert value == pytest.approx(metric.value(*repeated, np.ones(weight.sum()))), task
+        if metric.per_row:
+            assert value == pytest.approx(metric.losses(*repeated).mean()), task
+    assert served
 
 
-def test_a_part_that_defines_a_method_anew_loses_the_trait_that_vouched_for_it():
-    class Dependent(Linear):
-        def draw(self, rng, replicates, n): ...
+def test_a_user_s_subclass_does_not_inherit_the_traits_that_the_conditioned_bias_needs():
+    class MaybeDependent(Linear): ...
 
-    class Median(Squared):
-        def value(self, y, output, weight): ...
+    class MaybePeeking(Ridge): ...
 
-    class Sorted(KFold):
-        def plan(self, sample, stream): ...
+    def conditioned(distribution, learner):
+        result = run(distribution, learner, "kfold", n=20, replicates=4)
+        return "bias_conditioned" in result and np.isfinite(result.bias_conditioned).all()
 
-    class Peeking(Ridge):
-        def fit(self, sample, splits, path): ...
-
-    assert Linear.iid
-    assert KFold().conditionable
-    assert not any([Distribution.iid, Dependent.iid, Median.per_row, Sorted().conditionable])
-    assert Peeking.leaks
+    assert conditioned(Linear(), Ridge())
+    assert not conditioned(MaybeDependent(), Ridge())
+    assert not conditioned(Linear(), MaybePeeking())

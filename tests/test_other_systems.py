@@ -12,14 +12,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from internals import Files, cause, command_line, main, slabs
 from support import run
 
 from simstudy import load
-from simstudy.analysis import slabs
-from simstudy.cli.main import main
-from simstudy.core.errors import cause
-from simstudy.core.shell import command_line
-from simstudy.store.files import Files
 
 STUDY = ["protocol=kfold", "n_jobs=1", "out=out"]
 

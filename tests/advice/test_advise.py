@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Reading, StandIn, main, rows_needed, table_from_arrays, within_correlation
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
@@ -16,12 +17,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import simstudy
 from simstudy import InputError, advise, learners, protocols
-from simstudy.advice.pool import within_correlation
-from simstudy.advice.ranking import rows_needed
-from simstudy.advice.stand_in import StandIn
-from simstudy.cli.main import main
 from simstudy.distributions import Clustered, Linear, LogisticLabels, Sine, TwoGaussians
-from simstudy.tables import Reading, table_from_arrays
 
 QUICK = {"replicates": 24, "checks": False}
 

@@ -4,21 +4,25 @@ import os
 
 import numpy as np
 import pytest
+from internals import (
+    USUAL_TEST,
+    Evaluator,
+    Pool,
+    StandIn,
+    as_keys,
+    build_setup,
+    main,
+    problem_of,
+    read_table,
+    simulation,
+    usual_candidates,
+)
 from scipy import signal, stats
 from sklearn.dummy import DummyRegressor
 
 import simstudy
 from simstudy import advise, learners, protocols
-from simstudy.advice import simulation
-from simstudy.advice.candidates import as_keys, usual_candidates
-from simstudy.advice.pool import Pool
-from simstudy.advice.stand_in import StandIn
-from simstudy.cli.main import main
-from simstudy.config.cells import build_setup
 from simstudy.distributions import Linear
-from simstudy.evaluation.comparing import USUAL_TEST
-from simstudy.evaluation.evaluator import Evaluator
-from simstudy.evaluation.recipes import problem_of, read_table
 
 QUICK = {"replicates": 32, "checks": False, "progress": False}
 FOLDS = protocols.KFold(k=5)

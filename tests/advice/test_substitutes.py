@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from internals import Grid, Sample, classes_or_numbers, substituted
 from lightgbm import LGBMClassifier
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestClassifier as Forest
@@ -15,10 +16,6 @@ from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
 
 from simstudy import InputError, advise, learners
-from simstudy.advice.substitutes import substituted
-from simstudy.data.sample import Sample
-from simstudy.learners.grid import Grid
-from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(0)
 X = RNG.normal([5, 0, 0, 0], size=(150, 4))

@@ -4,17 +4,25 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from internals import (
+    Checkpoint,
+    Records,
+    Series,
+    Statistic,
+    looks,
+    pareto_k,
+    precise,
+    quantiles,
+    spent,
+)
 from scipy import stats
 from support import assert_near, run
 from support_analysis import dataset, noise, series, verdict
 
 from simstudy import InputError, Study, compare, judge
-from simstudy.analysis.series import Series, looks, precise, spent
-from simstudy.analysis.statistic import Statistic, pareto_k, quantiles
 from simstudy.distributions import Linear, TwoGaussians
 from simstudy.learners import KNN, Fixed, Polynomial, Ridge, Scale
 from simstudy.protocols import Holdout, KFold
-from simstudy.store.records import Checkpoint, Records
 
 
 def test_the_bias_error_is_that_of_the_paired_difference():

@@ -7,8 +7,7 @@ import pytest
 from scipy import stats
 from support_analysis import dataset, noise, series, verdict
 
-from simstudy import Study, judge, verify
-from simstudy.core.errors import InputError, RunError
+from simstudy import InputError, RunError, Study, judge, verify
 from simstudy.report import table
 
 QUIET = {"n_jobs": 1, "progress": False}

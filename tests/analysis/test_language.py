@@ -4,10 +4,10 @@ import json
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from internals import parse, quote
 from support import run
 
 from simstudy import InputError, judge
-from simstudy.analysis.language import parse, quote
 
 WORDS = [" where ", " for ", " and ", " is ", "'", '"', "\\", "(", ")", ",", "=", "<", "⟦0⟧", "\n "]
 labels = st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=5).map("".join)

@@ -1,14 +1,10 @@
 import numpy as np
 import pytest
+from internals import Results, Series, cell_tests, parse, significance
 from scipy import stats
 from support import run
 
 from simstudy import compare, judge
-from simstudy.analysis import significance
-from simstudy.analysis.claims import cell_tests
-from simstudy.analysis.language import parse
-from simstudy.analysis.results import Results
-from simstudy.analysis.series import Series
 from simstudy.distributions import Linear
 from simstudy.learners import Fixed, Ridge
 

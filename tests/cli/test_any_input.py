@@ -7,16 +7,18 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from internals import (
+    STUDY_KEYS,
+    Arguments,
+    Catalogue,
+    StudyPlan,
+    check_specs,
+    composed,
+    simulate,
+    written,
+)
 
 from simstudy import InputError, Study, judge
-from simstudy.cli import simulate
-from simstudy.cli.arguments import Arguments
-from simstudy.cli.composing import composed
-from simstudy.cli.grammar import written
-from simstudy.config.catalogue import Catalogue
-from simstudy.config.overrides import STUDY_KEYS
-from simstudy.study.figures.specs import check_specs
-from simstudy.study.plan import StudyPlan
 
 many = settings(
     max_examples=int(os.environ.get("SIMSTUDY_EXAMPLES", "100")),

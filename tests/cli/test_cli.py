@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from internals import GROUPS, PART_GROUPS, Catalogue, as_part, main
 from support import assert_same_bits, run
 
 from simstudy import Study, load
-from simstudy.cli.main import main
-from simstudy.config.build import as_part
-from simstudy.config.catalogue import GROUPS, PART_GROUPS, Catalogue
 from simstudy.learners import KNN, Polynomial, Ridge
 from simstudy.protocols import KFold
 

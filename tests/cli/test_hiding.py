@@ -2,9 +2,9 @@
 
 import pytest
 import yaml
+from internals import main
 
 import simstudy
-from simstudy.cli.main import main
 
 
 @pytest.fixture

@@ -5,9 +5,8 @@ import subprocess
 import sys
 
 import pytest
+from internals import locate, modules_on_demand, trusting
 from support import run, terminal
-
-from simstudy.core.imports import locate, modules_on_demand, trusting
 
 MARKER = "open({!r}, 'w').close()\n"
 

@@ -5,12 +5,10 @@ import sys
 
 import pytest
 import yaml
+from internals import StudyPlan, main, simulate
 
 import simstudy
 from simstudy import Study
-from simstudy.cli import simulate
-from simstudy.cli.main import main
-from simstudy.study.plan import StudyPlan
 
 
 @pytest.fixture(autouse=True)

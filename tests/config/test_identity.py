@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from internals import describe, differences, fingerprint, main, same_question
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -16,9 +17,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from support import assert_same_bits, run
 
 from simstudy import InputError, Study
-from simstudy.cli.main import main
-from simstudy.config.extension import differences, same_question
-from simstudy.core.describe import describe, fingerprint
 from simstudy.learners import Estimator, Fixed
 
 SMALL = {"protocols": "holdout", "replicates": 3, "truth_samples": 20}

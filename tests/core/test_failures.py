@@ -9,12 +9,10 @@ from subprocess import CalledProcessError
 
 import numpy as np
 import pytest
+from internals import main, stoppable, tolerated
 from support import run
 
-from simstudy import evaluate, load
-from simstudy.cli.main import main
-from simstudy.core.errors import RunError
-from simstudy.core.failures import stoppable, tolerated
+from simstudy import RunError, evaluate, load
 
 posix = pytest.mark.skipif(os.name != "posix", reason="these signals are POSIX's")
 SMALL = {"protocols": "holdout", "replicates": 6, "truth_samples": 20, "n": 12}

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from internals import Truth
 from support import assert_near, fit, run, stream
 
 from simstudy import InputError, Study
@@ -19,7 +20,6 @@ from simstudy.distributions import (
     SpatialField,
     TwoGaussians,
 )
-from simstudy.distributions.truth import Truth
 from simstudy.learners import KNN, Fixed, Ridge
 from simstudy.metrics import AUC, R2, Absolute, Squared, ZeroOne
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from internals import Truth, standard_normal
 from scipy import integrate, stats
 from support import assert_near, fit, run, stream
 
@@ -15,8 +16,6 @@ from simstudy.distributions import (
     Sine,
     TwoGaussians,
 )
-from simstudy.distributions.kernels import standard_normal
-from simstudy.distributions.truth import Truth
 from simstudy.learners import KNN, LDA, Constant, Fixed, Logistic, Polynomial, Ridge
 
 NUMERIC = [m.Squared(), m.RMSE(), m.R2(), m.Absolute(), m.EpsilonInsensitive(0.3)]

@@ -13,16 +13,21 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import (
+    Backend,
+    Capacity,
+    StudyPlan,
+    Task,
+    assignments,
+    main,
+    pack,
+    pilot_order,
+    replicate_seconds,
+    running,
+)
 from support import command, run
 
-from simstudy import Study, load
-from simstudy.cli.main import main
-from simstudy.core.errors import RunError
-from simstudy.engine import assignments, running
-from simstudy.engine.backends import Backend
-from simstudy.engine.packing import Capacity, pack, pilot_order, replicate_seconds
-from simstudy.engine.schedule import Task
-from simstudy.study.plan import StudyPlan
+from simstudy import RunError, Study, load
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these signals are POSIX's")
 

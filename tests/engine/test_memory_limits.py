@@ -2,9 +2,9 @@
 
 import psutil
 import pytest
+from internals import memory
 
 from simstudy import InputError
-from simstudy.engine import memory
 
 
 @pytest.fixture(autouse=True)

@@ -5,17 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from internals import Stream, main, runner, write_dataset
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge as SklearnRidge
 from support import assert_same_bits, run
 
 from simstudy import InputError, Study, judge, load, summarise, verify
-from simstudy.cli.main import main
-from simstudy.core.stream import Stream
-from simstudy.engine import runner
 from simstudy.learners import KNN, Polynomial, Ridge
 from simstudy.protocols import Bootstrap632Plus, KFold
-from simstudy.store.netcdf import write_dataset
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format_1.nc"
 STUDIES = {

@@ -6,13 +6,13 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from internals import main
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 
 import simstudy
 from simstudy import InputError
-from simstudy.cli.main import main
 
 N = 200
 NEAREST = KNeighborsRegressor(2)

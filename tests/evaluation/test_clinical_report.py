@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from internals import Destination, main, rounded, uncertainty
 from scipy.special import expit, logit
 from sklearn import metrics as sk
 from sklearn.compose import make_column_transformer
@@ -20,9 +21,6 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardSca
 from sklearn.svm import SVC
 
 from simstudy import evaluate, learners, load, metrics, protocols
-from simstudy.cli.main import main
-from simstudy.evaluation.destination import Destination
-from simstudy.plotting.wording import rounded, uncertainty
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 PLAIN = learners.Logistic(penalty=0)

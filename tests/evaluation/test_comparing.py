@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from internals import holm, main
 from scipy import stats
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold, cross_val_score
@@ -13,8 +14,6 @@ from statsmodels.stats.multitest import multipletests
 
 import simstudy
 from simstudy import InputError, evaluate
-from simstudy.cli.main import main
-from simstudy.evaluation.comparing import holm
 
 RNG = np.random.default_rng(5)
 X = RNG.normal(size=(100, 3))

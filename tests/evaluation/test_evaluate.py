@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from internals import main
 from sklearn import metrics
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_iris
@@ -18,7 +19,6 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import simstudy
 from simstudy import InputError, RunError, evaluate, learners, protocols
-from simstudy.cli.main import main
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 FOLDS = KFold(5, shuffle=True, random_state=0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simstudy.evaluation.limits import with_default_intervals
+from internals import with_default_intervals
 
 from simstudy import evaluate
 from simstudy import protocols as p

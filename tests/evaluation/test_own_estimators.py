@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as with_resampling
+from internals import main
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, clone
@@ -32,7 +33,6 @@ from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 from simstudy import InputError, RunError, advise, evaluate
-from simstudy.cli.main import main
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
 RNG = np.random.default_rng(0)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Predictions, Sample, Splits, classes_or_numbers, from_rows, main
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -13,13 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import simstudy
 from simstudy import InputError, evaluate, protocols
-from simstudy.cli.main import main
-from simstudy.data.sample import Sample
-from simstudy.data.splits import Splits
 from simstudy.metrics import AUC, Squared, ZeroOne
-from simstudy.protocols.intervals import from_rows
-from simstudy.protocols.predictions import Predictions
-from simstudy.targets import classes_or_numbers
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
 RNG = np.random.default_rng(0)

@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from internals import Sample, Splits, classes_or_numbers
 from support import fit, index_pairs, one, stream
 
-from simstudy.data.sample import Sample
-from simstudy.data.splits import Splits
 from simstudy.protocols import KFold, LooBootstrap
-from simstudy.targets import classes_or_numbers
 
 PLANS = {"folds": KFold(3), "bootstrap": LooBootstrap(3)}
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from internals import Grid, Sample, Splits, classes_or_numbers, ordered_scores
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import SelectKBest
@@ -14,12 +15,7 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from xgboost import XGBClassifier
 
 from simstudy import InputError, RunError, Study
-from simstudy.data.sample import Sample
-from simstudy.data.splits import Splits
 from simstudy.learners import KNN, Estimator, Impute
-from simstudy.learners.grid import Grid
-from simstudy.learners.trained import ordered_scores
-from simstudy.targets import classes_or_numbers
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 

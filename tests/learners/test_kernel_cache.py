@@ -4,9 +4,8 @@ import importlib
 import sys
 
 import pytest
+from internals import compiled, disk_cache
 from numba.core import caching
-
-from simstudy.learners.kernels import compiled, disk_cache
 
 HEAD = "from simstudy.learners.kernels import compiled\n"
 FILES = {

@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
 from checks import PLANS, assert_agrees, assert_fits_stand_alone, data
+from internals import Problem, classes_or_numbers, kernel_ridge
 from sklearn import kernel_ridge as scikit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import apply, fit, index_pairs, one, stream
 
-from simstudy.core.errors import InputError
-from simstudy.data.sample import Problem
-from simstudy.learners import KernelRidge, Scale, kernel_ridge
-from simstudy.targets import classes_or_numbers
+from simstudy import InputError
+from simstudy.learners import KernelRidge, Scale
 
 
 @pytest.fixture(params=["compiled", "LAPACK"], autouse=True)

@@ -3,13 +3,13 @@ import pytest
 from checks import PLANS, assert_agrees, assert_fits_stand_alone, data
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import Splits
 from scipy.special import expit, softmax
 from sklearn import linear_model
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import apply, fit, one, run
 
-from simstudy.data.splits import Splits
 from simstudy.learners import Lasso, Scale
 
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from internals import Grid, Splits, batched_twin
 from sklearn import discriminant_analysis, linear_model, neighbors, tree
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
@@ -11,7 +12,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from support import fit, index_pairs, one, stream
 
-from simstudy.data.splits import Splits
 from simstudy.learners import (
     KNN,
     LDA,
@@ -27,8 +27,6 @@ from simstudy.learners import (
     Screen,
     Tree,
 )
-from simstudy.learners.estimator import batched_twin
-from simstudy.learners.grid import Grid
 from simstudy.protocols import KFold, LeaveOneOut, LooBootstrap
 
 PLANS = {"folds": KFold(4), "loo": LeaveOneOut(), "bootstrap": LooBootstrap(5)}

@@ -2,13 +2,10 @@
 
 import numpy as np
 import pytest
+from internals import Grid, Sample, Splits, classes_or_numbers
 from sklearn.naive_bayes import GaussianNB
 
-from simstudy.data.sample import Sample
-from simstudy.data.splits import Splits
 from simstudy.learners import NaiveBayes
-from simstudy.learners.grid import Grid
-from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(100, 2))

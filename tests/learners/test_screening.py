@@ -2,13 +2,11 @@
 
 import numpy as np
 import pytest
+from internals import Sample, classes_or_numbers
 from sklearn.feature_selection import f_classif, r_regression
 
-from simstudy import Study
-from simstudy.core.errors import InputError
-from simstudy.data.sample import Sample
+from simstudy import InputError, Study
 from simstudy.learners import Screen
-from simstudy.targets import classes_or_numbers
 
 
 def kept(x, y, classes, counts, **settings):

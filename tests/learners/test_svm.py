@@ -3,6 +3,7 @@ import pytest
 from checks import PLANS, assert_agrees, assert_fits_stand_alone, data
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import Grid, svm, working_sets
 from scipy.spatial.distance import cdist
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
@@ -10,9 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from support import apply, fit, one, run
 
-from simstudy.learners import SVM, Scale, Screen, svm
-from simstudy.learners.grid import Grid
-from simstudy.learners.kernels import working_sets
+from simstudy.learners import SVM, Scale, Screen
 
 
 def output_for(classes):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from internals import Problem, Sample, Splits, classes_or_numbers
 from sklearn import config_context
 from sklearn.ensemble import (
     GradientBoostingClassifier,
@@ -19,12 +20,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import fit, index_pairs, one, run, stream
 
-from simstudy.core.errors import InputError
-from simstudy.data.sample import Problem, Sample
-from simstudy.data.splits import Splits
+from simstudy import InputError
 from simstudy.learners import Boosting, Forest, Scale, Screen, Tree
 from simstudy.protocols import KFold, LooBootstrap
-from simstudy.targets import classes_or_numbers
 
 TWINS = {
     Tree: (DecisionTreeRegressor, DecisionTreeClassifier),

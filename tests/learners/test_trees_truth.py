@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from internals import Truth
 from scipy.integrate import quad
 from scipy.special import ndtr
 from support import fit, one, run, stream
 
 from simstudy.distributions import Linear, Mixture, Sine, TwoGaussians
-from simstudy.distributions.truth import Truth
 from simstudy.learners import Forest, Impute, Scale, Screen, Tree
 from simstudy.metrics import AUC, R2, Absolute, Brier, LogLoss, Squared, ZeroOne
 from simstudy.protocols import KFold

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from checks import data
+from internals import Splits
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn import dummy, ensemble, linear_model, svm, tree
@@ -14,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 from support import fit, index_pairs, one, stream
 
 from simstudy import learners
-from simstudy.data.splits import Splits
 from simstudy.learners import (
     KNN,
     LDA,

@@ -5,16 +5,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import main, smooth_calibration, wilson
 from scipy.special import logit, ndtr
 from sklearn import metrics as sk
 from statsmodels.nonparametric.smoothers_lowess import lowess
 
 import simstudy
 from simstudy import InputError, Study, metrics
-from simstudy.cli.main import main
 from simstudy.metrics import MacroAverage, NetBenefit, measure
-from simstudy.metrics.smoothing import smooth_calibration
-from simstudy.protocols.intervals import wilson
 
 CURVES = (metrics.roc_curve, metrics.precision_recall_curve, metrics.calibration_curve)
 QUIET = {"n_jobs": 1, "progress": False}

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from internals import classes_or_numbers
 from scipy import optimize, special
 from sklearn import calibration, linear_model
 from sklearn import metrics as sk
 
 from simstudy import InputError
 from simstudy import metrics as m
-from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(0)
 Y = (RNG.random(200) < 0.3).astype(float)

@@ -6,20 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import Predictions, Splits, calibrated, classes_or_numbers, spread
 from scipy import stats
 from support import apply, one, run
 from support_protocols import CLASSES, NUMBERS
 
+from simstudy import InputError
 from simstudy import metrics as m
 from simstudy import protocols as p
-from simstudy.core.errors import InputError
-from simstudy.data.splits import Splits
 from simstudy.distributions import Clustered, Linear, LogisticLabels, TwoGaussians
 from simstudy.learners import Logistic, Ridge
-from simstudy.protocols.calibrated import calibrated
-from simstudy.protocols.influence import spread
-from simstudy.protocols.predictions import Predictions
-from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(3)
 Y, OUTPUT = RNG.standard_normal((2, 24))

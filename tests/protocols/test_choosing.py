@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
+from internals import Grid, Splits
 from sklearn import ensemble, linear_model, model_selection, naive_bayes
 from support import apply, fit, index_pairs, one, run
 
 from simstudy import InputError, protocols
-from simstudy.data.splits import Splits
 from simstudy.learners import Logistic, NaiveBayes, Polynomial, Ridge, Scale
-from simstudy.learners.grid import Grid
 
 RNG = np.random.default_rng(3)
 X = RNG.normal(size=(48, 6)) * [1, 2, 3, 1, 1, 1] + 4

@@ -5,16 +5,14 @@ from dataclasses import replace
 import mlxtend.evaluate
 import numpy as np
 import pytest
+from internals import Batch, Grid, build_setup
 from scipy import fft, stats
 from sklearn import dummy, linear_model, metrics, neighbors
 from statsmodels.stats.contingency_tables import mcnemar
 from support import index_pairs, one, stream
 
 from simstudy import InputError
-from simstudy.assessment.batch import Batch
-from simstudy.config.cells import build_setup
 from simstudy.learners import KNN, Fixed, Ridge
-from simstudy.learners.grid import Grid
 
 RNG = np.random.default_rng(2)
 X = RNG.normal(size=(120, 4))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from internals import Sample, Series, Statistic, Truth, precise, significance
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
@@ -10,12 +11,7 @@ from support_analysis import dataset, noise, series, verdict
 from support_protocols import CLASSES, LABELS, NUMBERS, Spy, X, Y, Z, around, figures, losses
 
 from simstudy import protocols as p
-from simstudy.analysis import significance
-from simstudy.analysis.series import Series, precise
-from simstudy.analysis.statistic import Statistic
-from simstudy.data.sample import Sample
 from simstudy.distributions import Linear, TwoGaussians
-from simstudy.distributions.truth import Truth
 from simstudy.learners import KNN, Fixed, Polynomial, Ridge
 from simstudy.metrics import Squared, ZeroOne
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from internals import Grid, Predictions, Sample, Splits, TuneRule, classes_or_numbers
 from lightgbm import LGBMRegressor
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
@@ -9,14 +10,8 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 from simstudy import InputError, evaluate
-from simstudy.data.sample import Sample
-from simstudy.data.splits import Splits
 from simstudy.learners import KNN, Estimator
-from simstudy.learners.grid import Grid
 from simstudy.metrics import AUC, AveragePrecision
-from simstudy.protocols.predictions import Predictions
-from simstudy.protocols.rules import TuneRule
-from simstudy.targets import classes_or_numbers
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 3))

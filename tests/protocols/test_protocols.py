@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from internals import Grid, blend_632_plus, resample_counts, wilson
 from scipy import special, stats
 from sklearn import linear_model, model_selection, neighbors
 from sklearn.metrics import roc_auc_score
@@ -24,10 +25,7 @@ from simstudy import InputError
 from simstudy import protocols as p
 from simstudy.distributions import Clustered, Linear, TwoGaussians
 from simstudy.learners import KNN, LDA, Constant, Fixed, Polynomial, Ridge
-from simstudy.learners.grid import Grid
 from simstudy.metrics import AUC
-from simstudy.protocols.bootstrap import blend_632_plus, resample_counts
-from simstudy.protocols.intervals import wilson
 
 PENALTIES = [0.1, 3.0, 10.0, 30.0, 1000.0]
 

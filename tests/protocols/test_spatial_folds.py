@@ -5,15 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Reading, load_table, sample_of, spatial_folds_for
 from sklearn.metrics.pairwise import haversine_distances
 from support import index_pairs, one, stream
 
 import simstudy
 from simstudy import InputError
-from simstudy.evaluation.recipes import sample_of
 from simstudy.protocols import BufferedLeaveOneOut, SpatialKFold
-from simstudy.protocols.spatial import spatial_folds_for
-from simstudy.tables import Reading, load_table
 
 
 def table(**columns):

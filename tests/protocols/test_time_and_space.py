@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from internals import Problem, Sample
 from scipy import stats
 from sklearn import linear_model, model_selection
 from support import apply, fit, index_pairs, one, run, stream
 
 from simstudy import InputError, protocols
-from simstudy.data.sample import Problem, Sample
 from simstudy.learners import Ridge
 
 RNG = np.random.default_rng(5)

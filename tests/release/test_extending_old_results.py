@@ -4,9 +4,9 @@ import numpy as np
 import pinned
 import pinned_d5d8d17
 import pytest
+from internals import main
 
 from simstudy import load, verify
-from simstudy.cli.main import main
 
 SAME = ("identical", "equal to rounding")  # another processor may round otherwise
 RUNS = {"1.0.0": pinned, "d5d8d17": pinned_d5d8d17}

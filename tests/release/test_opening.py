@@ -4,9 +4,9 @@ import pinned
 import pinned_d5d8d17
 import pytest
 import xarray as xr
+from internals import main
 
 import simstudy
-from simstudy.cli.main import main
 
 RESULTS = [
     *(("1.0.0", name) for name in pinned.COMMANDS),

@@ -8,14 +8,10 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
+from internals import LEDGER, Files, Folder, main, schedule
 from support import run
 
 from simstudy import InputError, Study, load, verify
-from simstudy.cli.main import main
-from simstudy.engine import schedule
-from simstudy.store.files import Files
-from simstudy.store.folder import Folder
-from simstudy.store.ledger import LEDGER
 
 STUDY = ["replicates=20", "protocol=kfold", "figures=[{plot: errors}]", "n_jobs=1"]
 

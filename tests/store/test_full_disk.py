@@ -10,8 +10,7 @@ import subprocess
 import sys
 
 import pytest
-
-from simstudy.store.netcdf import _DeferredErrorFile
+from internals import _DeferredErrorFile
 
 SCRIPT = """
 import resource, sys

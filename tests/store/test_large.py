@@ -8,19 +8,23 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
+from internals import (
+    LEDGER,
+    Backend,
+    Folder,
+    Options,
+    View,
+    main,
+    notes,
+    open_result,
+    plan,
+    select,
+    slabs,
+)
+from internals import run as run_design
 from support import run
 
 from simstudy import InputError, RunError, Study, load, verify
-from simstudy.analysis import slabs
-from simstudy.cli.main import main
-from simstudy.engine import plan
-from simstudy.engine.backends import Backend
-from simstudy.engine.running import Options
-from simstudy.engine.running import run as run_design
-from simstudy.store.folder import Folder, open_result
-from simstudy.store.ledger import LEDGER
-from simstudy.study.report.notes import notes
-from simstudy.study.report.view import View, select
 
 
 @pytest.fixture

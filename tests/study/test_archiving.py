@@ -5,9 +5,9 @@ import shutil
 import sys
 
 import pytest
+from internals import main
 
 import simstudy
-from simstudy.cli.main import main
 
 FILES = {
     "mine.yaml": "{distribution: lab_rows.draw, protocol: thirds, replicates: 6, "

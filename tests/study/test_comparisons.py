@@ -4,18 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from internals import examples, job_at, main, print_summary, show_panels
 from scipy import stats
 from sklearn.neighbors import KNeighborsRegressor
 from support import assert_near, assert_same_bits, run
 
 import simstudy
 from simstudy import InputError, Study
-from simstudy.cli.main import main
 from simstudy.report import plot_p_values, plot_power
-from simstudy.study.report.terminal import print_summary
-from simstudy.study.samples.example import examples
-from simstudy.study.samples.show_panels import show_panels
-from simstudy.study.study import job_at
 
 RIVAL = {"use": "knn", "step": ["scale"], "tune": {"k": [1, 5]}}
 

@@ -7,14 +7,12 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import as_markdown, as_text, citations, formulas, html, latex, prose, wording
+from internals import document as doc
 from markdown_it import MarkdownIt
 from matplotlib.mathtext import MathTextParser
 
 from simstudy import InputError
-from simstudy.plotting import citations, formulas, html, latex, prose, wording
-from simstudy.plotting import document as doc
-from simstudy.plotting.markdown import as_markdown
-from simstudy.plotting.terminal import as_text
 
 TEXTS = [r"\input{x} $y$ 50% & <b>_#^~ [/b] *a*|b", "# one", "- two", "3. three", "[a](b) `c`"]
 

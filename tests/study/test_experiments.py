@@ -5,14 +5,17 @@ import re
 from pathlib import Path
 
 import pytest
+from internals import (
+    Catalogue,
+    Entry,
+    check_published,
+    compare_published,
+    main,
+    running,
+    write_index,
+)
 
-from simstudy import Study, judge
-from simstudy.analysis.published import check_published, compare_published
-from simstudy.cli.main import main
-from simstudy.config.catalogue import Catalogue
-from simstudy.core.errors import InputError
-from simstudy.engine import running
-from simstudy.study.report.index import Entry, write_index
+from simstudy import InputError, Study, judge
 
 NAMES = list(Catalogue().options("experiment"))
 PAGE = (Path(__file__).parents[2] / "docs" / "studies.md").read_text(encoding="utf-8")

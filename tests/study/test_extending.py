@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from internals import Folder, extending, schedule
 from support import assert_same_bits, run
 
 from simstudy import InputError, RunError, Study, load
-from simstudy.engine import schedule
 from simstudy.protocols import KFold
-from simstudy.store.folder import Folder
-from simstudy.study import extending
 
 BASE = {"protocols": ["holdout", "kfold"], "replicates": 60, "factors": {"n": [20, 30]}}
 

@@ -7,19 +7,25 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from internals import (
+    PART_GROUPS,
+    Catalogue,
+    ObjectSpec,
+    PartWriter,
+    Sweeps,
+    View,
+    as_markdown,
+    citations,
+    design_blocks,
+    html,
+    main,
+    prose,
+    resolved,
+    wrapped,
+)
 from sklearn.ensemble import RandomForestRegressor
 
 from simstudy import InputError, Study, report
-from simstudy.cli.main import main
-from simstudy.config.catalogue import PART_GROUPS, Catalogue
-from simstudy.core.describe import ObjectSpec
-from simstudy.plotting import citations, html, prose
-from simstudy.plotting.markdown import as_markdown
-from simstudy.study.figures.scales import wrapped
-from simstudy.study.methods.parts import PartWriter, resolved
-from simstudy.study.methods.sections import design_blocks
-from simstudy.study.methods.sweeps import Sweeps
-from simstudy.study.report.view import View
 
 PARTS = [(group, name) for group in PART_GROUPS for name in Catalogue().options(group)]
 HOSTILE = r"\input{x} $y$ 50% & <b>_#^~ é λ 数据"

@@ -5,13 +5,12 @@ import sys
 import numpy as np
 import pytest
 import xarray as xr
+from internals import main, runner
 from support import assert_same_bits, run
 from support_docs import blocks, read, write
 
 from simstudy import Study, load
-from simstudy.cli.main import main
 from simstudy.distributions import Linear
-from simstudy.engine import runner
 from simstudy.learners import Ridge
 from simstudy.protocols import Bootstrap632
 

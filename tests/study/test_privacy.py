@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from internals import main
 from support import run
 
 from simstudy import InputError, Study, load, verify
-from simstudy.cli.main import main
 
 SAMPLER = """
 def draw(n, rng, secret_key="", pwd="", dbPass="", source="", low_pass=0.1, token="default9"):

@@ -13,17 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from internals import PLOTS, Status, check_specs, main, print_summary, style, with_mcse
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import simstudy
 from simstudy import InputError, report
-from simstudy.analysis.series import Status
-from simstudy.cli.main import main
-from simstudy.plotting import style
-from simstudy.plotting.wording import with_mcse
-from simstudy.study.figures.specs import PLOTS, check_specs
-from simstudy.study.report.terminal import print_summary
 
 ODD = ["_a $x^$ [/b]", "=1+1|<script>&%"]
 

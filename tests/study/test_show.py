@@ -2,18 +2,21 @@
 
 import numpy as np
 import pytest
+from internals import (
+    StudyPlan,
+    check_sample_spec,
+    examples,
+    main,
+    read_panels,
+    sample_figure,
+    show,
+    show_panels,
+    store_illustrations,
+    true_curve,
+)
 from scipy.special import expit, logit, ndtr, ndtri
 
-from simstudy import Study
-from simstudy.cli.main import main
-from simstudy.core.errors import InputError
-from simstudy.study.plan import StudyPlan
-from simstudy.study.samples.example import examples
-from simstudy.study.samples.illustrating import show, store_illustrations
-from simstudy.study.samples.panels import read_panels
-from simstudy.study.samples.score_curves import true_curve
-from simstudy.study.samples.show_panels import show_panels
-from simstudy.study.samples.stored import check_sample_spec, sample_figure
+from simstudy import InputError, Study
 
 RARE = {"use": "two_gaussians", "dim": 1, "separation": 2, "prior": 0.1}
 DETECTOR = {"use": "fixed", "slope": 2}

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
+from internals import main
 
 from simstudy import Study, verify
-from simstudy.cli.main import main
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Reading, load_table, table_from_arrays
 from numpy.testing import assert_array_equal
 
-from simstudy.core.errors import InputError
-from simstudy.tables import Reading, load_table, table_from_arrays
+from simstudy import InputError
 
 AGES = [31, 45, 22, 67, 45, 38, 52, 29, 71, 60, 33, 48]
 SICK = ["yes", "no", "no"] * 4

@@ -5,9 +5,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Reading, load_table
 
-from simstudy.core.errors import InputError
-from simstudy.tables import Reading, load_table
+from simstudy import InputError
 
 N = 240
 

@@ -5,11 +5,10 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Reading, load_table, progress
 from numpy.testing import assert_array_equal
 
-from simstudy.core.errors import InputError
-from simstudy.engine import progress
-from simstudy.tables import Reading, load_table
+from simstudy import InputError
 
 X = [[1.5, 0, 1], [np.nan, 1, 0], [0.25, 1, 0]]
 ARFF = """% a comment

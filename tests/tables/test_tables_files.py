@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import Reading, limits, load_table, table_from_arrays
 from numpy.testing import assert_array_equal
 
-from simstudy.core.errors import InputError
-from simstudy.tables import Reading, limits, load_table, table_from_arrays
+from simstudy import InputError
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 CLEAN = "dose,city,y\n1.5,Zürich,0.25\n1200,Bern,1.5\n,Bern,-2\n0.125,,4\n"

@@ -5,10 +5,10 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Reading, limits, load_table
 
 import simstudy
-from simstudy.core.errors import InputError
-from simstudy.tables import Reading, limits, load_table
+from simstudy import InputError
 
 FRAME = pd.DataFrame(
     {"x": np.cos(np.arange(24)), "city": ["Zürich", "New York"] * 12, "y": np.sqrt(np.arange(24))}

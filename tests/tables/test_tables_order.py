@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Reading, load_table
 
-from simstudy.core.errors import InputError
-from simstudy.tables import Reading, load_table
+from simstudy import InputError
 
 WEEKS = pd.date_range("2019-01-07", periods=150, freq="7D")
 DAYS = pd.date_range("2021-11-01", periods=400)

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Reading, load_table, main
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
 
 import simstudy
-from simstudy.cli.main import main
-from simstudy.core.errors import InputError
+from simstudy import InputError
 from simstudy.distributions import FromTable
-from simstudy.tables import Reading, load_table
 
 DAYS = pd.date_range("2023-12-20", periods=60)
 
