@@ -1,2 +1,2 @@
-# Ridge or logistic regression on standardised features, which picks its own penalty.
+# Ridge, logistic or Cox regression on standardised features, which picks its own penalty.
 _target_: simstudy.learners.AutoLinear

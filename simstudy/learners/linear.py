@@ -14,7 +14,10 @@ from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues, notes_of
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
+from simstudy.metrics.hazard_law import log_hazard_of, risk_of
 from simstudy.metrics.scores import EPSILON
+from simstudy.targets.risk_sets import RiskSets
+from simstudy.targets.times import Times
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,20 @@ class LinearModels(Models):
 
     def notes(self) -> list[Note]:
         return list(self.remarks)
+
+
+@dataclass(frozen=True)
+class HazardModels(LinearModels):
+    """Of times to an event: the score is the log of the cumulative hazard by the horizon."""
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        score = self.scores(x, rows)[:, :, :, 0]
+        return score if output == "score" else risk_of(score)
+
+
+def _linear_models(slopes: Floats, intercepts: Floats, sample: Sample) -> LinearModels:
+    kind = HazardModels if isinstance(sample.target, Times) else LinearModels
+    return kind(slopes, intercepts, sample.classes)
 
 
 class Basis(NamedTuple):
@@ -141,26 +158,31 @@ def with_absent_classes(lines: Floats, absent: Bools) -> Floats:
 
 @dataclass(frozen=True)
 class Constant(Learner):
-    """The training mean; for classes, the majority, with the training shares as probabilities."""
+    """The training mean; for classes, the majority, with the training shares as probabilities;
+    for times to an event, Kaplan-Meier's risk."""
 
     name = "constant"
+    tasks = ("regression", "classification", "survival")
     exact_truth = weighted = True
     memorises = leaks = False
     full_name = "a constant model"
     text = (
         "The prediction is the training mean or the majority class, with the training shares as "
-        "probabilities."
+        "probabilities, or for times to an event the Kaplan-Meier risk."
     )
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         if sample.classes:
             level = log_priors(class_sizes(sample, splits))
+        elif isinstance(sample.target, Times):
+            rows = RiskSets(sample.y[:, None], training_weights(sample, splits).astype(float))
+            level = log_hazard_of(rows.risk(sample.target.horizon))[..., None]
         else:
             weights = training_weights(sample, splits).astype(float)
             level = weighted_mean(sample.y[:, None], weights)[..., None]
         intercepts = level[:, :, None]
         slopes = np.zeros((*intercepts.shape, sample.features))
-        return LinearModels(slopes, intercepts, sample.classes)
+        return _linear_models(slopes, intercepts, sample)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         return np.full((sample.replicates, len(splits), 1), max(sample.classes - 1, 1.0))
@@ -184,15 +206,17 @@ def _slopes(value: Any) -> float | tuple[float, ...]:
 
 @dataclass(frozen=True)
 class Fixed(Learner):
-    """A linear model that ignores its data; for two classes it gives the log-odds."""
+    """A linear model that ignores its data; for two classes it gives the log-odds, and for times
+    to an event the log of the cumulative hazard by the horizon."""
 
     name = "fixed"
+    tasks = Constant.tasks
     exact_truth = weighted = True
     memorises = leaks = False
     full_name = "a fixed linear model"
     text = (
         r"The model $a + w^\top x$ ignores its training rows; for two classes it gives the "
-        "log-odds."
+        "log-odds, and for times to an event the log of the cumulative hazard by the horizon."
     )
     symbols = {"slope": "w_j", "intercept": "a"}
 
@@ -202,7 +226,7 @@ class Fixed(Learner):
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         shape = (sample.replicates, len(splits), 1, 1)
         slopes = np.full((*shape, sample.features), self.slope)
-        return LinearModels(slopes, np.full(shape, self.intercept), sample.classes)
+        return _linear_models(slopes, np.full(shape, self.intercept), sample)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         return np.zeros((sample.replicates, len(splits), 1))

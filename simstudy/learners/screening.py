@@ -23,6 +23,7 @@ def _contrasts(sample: Sample, share: Floats) -> tuple[Floats, Floats]:
     """Weights (R, S, K or 1, n) of the rows, and each one's divisor (R, S, K or 1, 1)."""
     y = sample.y[:, None, None]
     if not sample.classes:
+        y = sample.target.as_numbers(y, share)
         return share * (y - dot(share, y)[..., None]), np.ones((*share.shape[:3], 1))
     member = share * (y == np.arange(sample.classes)[:, None])
     return member, np.maximum(member.sum(-1, keepdims=True), 1e-300)

@@ -206,7 +206,7 @@ class Pipeline(Learner):
         if not isinstance(inner, LinearModels) or any(t.fill is not None for t in transforms):
             return models
         # Still linear in the raw features, which keeps the true risk exact.
-        linear = LinearModels(
+        linear = type(inner)(
             inner.slopes.reshape(replicates, len(splits), *inner.slopes.shape[2:]),
             inner.intercepts.reshape(replicates, len(splits), *inner.intercepts.shape[2:]),
             sample.classes,

@@ -11,7 +11,6 @@ from simstudy.core.functions import FunctionPart
 from simstudy.core.settings import option
 from simstudy.data.sample import Problem
 from simstudy.metrics.base import Metric, Output
-from simstudy.targets import TASKS
 
 
 @dataclass(frozen=True)
@@ -20,8 +19,6 @@ class Loss(FunctionPart, Metric):
 
     `on` says whether the output is the model's prediction, score or probability of class 1.
     """
-
-    tasks = tuple(TASKS)
 
     on: Output = option("prediction", "score", "probability")
 

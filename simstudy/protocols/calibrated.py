@@ -145,7 +145,7 @@ def _unseen_group(tested: Predictions, metric: Metric, groups: Floats) -> Floats
     errors, weight = prediction_errors(pool, metric), pool.weight[:, 0, 0]
     alike = intraclass_correlation(errors, weight, tested_groups(tested))
     few = np.clip((_MANY_GROUPS - groups) / (_MANY_GROUPS - 10), 0, 1)
-    excess = (0 if tested.sample.classes else 1) + _UNSEEN_GROUP * alike
+    excess = tested.sample.target.is_number + _UNSEEN_GROUP * alike
     return degree(metric) * excess * few / (groups + 1)
 
 

@@ -134,8 +134,8 @@ def near_correlation(tested: Predictions) -> Floats:
     # A fixed shuffle, so that the rows taken follow no pattern in their order.
     some = np.random.default_rng(0).permutation(sample.n)[:_PLACES_FOR_CORRELATION]
     first, second = (some[side] for side in np.triu_indices(len(some), 1))
-    found = np.empty(sample.replicates)
-    for r, (places, y) in enumerate(zip(sample.places, sample.y, strict=True)):
+    found, values = np.empty(sample.replicates), sample.target.as_numbers(sample.y)
+    for r, (places, y) in enumerate(zip(sample.places, values, strict=True)):
         distance = squared_distances(places[first], places[second])
         gap = y[first] != y[second] if sample.classes else np.square(y[first] - y[second])
         found[r] = 1 - ratio(gap[distance <= np.quantile(distance, _NEAR_PAIRS)].mean(), gap.mean())

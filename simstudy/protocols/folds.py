@@ -131,6 +131,8 @@ class _Pairs(Scheme):
 
     def workload(self, problem: Problem) -> Workload:
         pairs = self.pairs or problem.n**2 // 4
+        if problem.classes != 2:
+            raise InputError("it estimates the AUC of two classes. Use another protocol.")
         if problem.n < 3:
             raise InputError("it needs at least 3 rows. Raise n.")
         return Workload(pairs, 2 * pairs, problem.n - 2)

@@ -104,6 +104,8 @@ def prediction_errors(pool: Predictions, metric: Metric) -> Floats:
     if pool.sample.classes > 2:
         right = output == y if output.ndim == y.ndim else output.argmax(-1) == y
         errors = weighted_mean(right * 1.0, weight)[:, None] - right
+    elif not (pool.sample.classes or pool.sample.target.is_number):
+        errors = pool.sample.target.as_numbers(y, weight)
     else:
         errors = y - (output > 0 if metric.needs == "score" else output)
     errors = np.where(weight > 0, errors, 0)

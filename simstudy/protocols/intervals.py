@@ -104,8 +104,8 @@ def _of_pairs(tested: Predictions, metric: Metric, estimate: Estimate, level: fl
         return normal(value, error, level)
     low, high = normal(logit(value), ratio(error, value * (1 - value)), level)
     # A perfect ranking has no estimated variance. The smaller class then gives the trials.
-    by_class = (effective_weights(side * rows.weight).sum(-1) for side in (rows.y, 1 - rows.y))
-    trials = np.minimum(*(_over_repeats(rows, np.nan_to_num(sizes)) for sizes in by_class))
+    fewer = effective_weights(metric.trials(rows.y, rows.outputs[metric.needs], rows.weight))
+    trials = _over_repeats(rows, np.nan_to_num(fewer.sum(-1)))
     floor, ceiling = wilson(value, trials, level)
     usable = (error > 0) & (value > 0) & (value < 1)
     return np.where(usable, expit(low), floor), np.where(usable, expit(high), ceiling)

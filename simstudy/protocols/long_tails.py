@@ -137,7 +137,7 @@ def allowing_for_long_tails(
     more than its share of outliers, so the other limit is at least as far out as without them.
     """
     low, high = interval(tested)
-    if tested.paired or tested.sample.classes:
+    if tested.paired or not tested.sample.target.is_number:
         return low, high
     tails, squared = long_tails(tested), rests_on_rare_rows(metric)
     long = (tails.target | tails.errors | tails.feature) if squared else tails.errors

@@ -24,6 +24,7 @@ class Target(Part):
     baseline: ClassVar[str] = "constant"  # the learner that ignores the features
     proper_score: ClassVar[str]  # the metric that chooses among candidates
     figures: ClassVar[tuple[str, ...]] = ()  # of held-out predictions
+    is_number: ClassVar[bool] = False  # y less a prediction is an error, in the units of y
     classes = 0  # K, for classes
 
     @property
@@ -42,6 +43,10 @@ class Target(Part):
 
     def decoded(self, y: Floats) -> Any:
         """y (n,) in the form that a user's code gets."""
+        return y
+
+    def as_numbers(self, y: Floats, weight: Floats | None = None) -> Floats:
+        """Numbers (..., n) for a feature to be correlated with. Rows of weight 0 shape none."""
         return y
 
     @property

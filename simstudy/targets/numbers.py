@@ -14,4 +14,5 @@ class Numbers(Target):
     learner = "ridge"
     model = "auto_linear"
     proper_score = "squared"
+    is_number = True
     figures = ("predictions", "residuals")
