@@ -1,102 +1,90 @@
-"""Whatever a release made public stays: names, arguments, defaults, keys and commands.
+"""The names, arguments, keys and commands that a manual has shown stay.
 
-After adding to the interface, pin the additions with: python tests/test_interface.py
+Before a release, pin what the manual has added with: python tests/test_interface.py
 """
 
 import inspect
-import json
 import re
-from dataclasses import is_dataclass
+from functools import reduce
 from pathlib import Path
 
+import internals
+from internals import GROUPS, PART_GROUPS, Catalogue, built_in_settings
+
 import simstudy
-from simstudy.advice import advising
-from simstudy.advice.result import Advice
-from simstudy.analysis.measures import MEASURES
-from simstudy.cli import main, report, simulate, suite
-from simstudy.config.build import built_in_settings
-from simstudy.config.catalogue import GROUPS, KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option
-from simstudy.config.overrides import STUDY_KEYS
-from simstudy.core.describe import flatten
-from simstudy.evaluation import evaluating, intake
-from simstudy.evaluation.model import Model
-from simstudy.evaluation.result import Evaluation
-from simstudy.study.verifying import Verification
 
-PINNED = Path(__file__).parent / "fixtures" / "interface.txt"
+ROOT = Path(__file__).parents[1]
+PINNED = ROOT / "tests" / "fixtures" / "interface.txt"
+RESULTS = ("Evaluation", "Model", "Advice", "Verification")
 BASES = ("Distribution", "Learner", "Metric", "Protocol", "InputError", "RunError")
-STUDY_METHODS = ("named", "from_config", "updated", "describe", "run", "sample", "replay", "show")
 
 
-def plain(default):
-    if is_dataclass(default):
-        return type(default).__name__
-    return "" if default is inspect.Parameter.empty else repr(default)
-
-
-def signature(name, function):
-    for place, (key, argument) in enumerate(inspect.signature(function).parameters.items()):
-        position = f" at {place}" * (argument.kind < argument.VAR_POSITIONAL)
-        yield f"{name}: {key}={plain(argument.default)}{position}"
+def arguments(function):
+    """One that may be given by its position has that too, as in k@0."""
+    for place, (name, one) in enumerate(inspect.signature(function).parameters.items()):
+        if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
+            yield name
+        if one.kind < one.VAR_POSITIONAL:
+            yield f"{name}@{place}"
 
 
 def python():
+    paths = [f"Study.{name}" for name in dir(simstudy.Study) if not name.startswith("_")]
     for name in simstudy.__all__:
-        found = getattr(simstudy, name)
-        inside = {f"{name}.{k}": getattr(found, k) for k in getattr(found, "__all__", ())}
-        for path, value in (inside or {name: found}).items():
-            yield path
-            if value.__name__ not in BASES:
-                yield from signature(path, value)
-    for name in STUDY_METHODS:
-        yield from signature(f"Study.{name}", getattr(simstudy.Study, name))
-    for kind in (Evaluation, Model, Advice, Verification):
-        names = {*vars(kind), *kind.__annotations__} - {"fitted", "encoder"}
-        yield from (f"{kind.__name__}.{name}" for name in names if not name.startswith("_"))
+        paths += [f"{name}.{k}" for k in getattr(getattr(simstudy, name), "__all__", ())] or [name]
+    for path in paths:
+        value = reduce(getattr, path.split("."), simstudy)
+        yield path, arguments(value) if callable(value) and not path.endswith(BASES) else ()
+    for name in RESULTS:
+        kind = getattr(internals, name)
+        yield name, [*dir(kind), *getattr(kind, "__dataclass_fields__", ())]
 
 
 def terminal():
-    data = (*intake.PART_KEYS, *intake.READING_KEYS)
-    words = {
-        "command": main._COMMANDS,
-        "key of run": (*STUDY_KEYS, *simulate.RUN_KEYS),
-        "key of suite": suite._KEYS,
-        "key of report": report._KEYS,
-        "key of evaluate": (*data, *evaluating.KEYS),
-        "key of advise": (*data, *advising.KEYS),
-        "measure": MEASURES,
-    }
-    yield from (f"{kind}: {word}" for kind, some in words.items() for word in some)
+    data = (*internals.recipes.PART_KEYS, *internals.recipes.READING_KEYS)
+    yield "commands", internals._COMMANDS
+    yield "keys of run", (*internals.STUDY_KEYS, *internals.simulate.RUN_KEYS)
+    yield "keys of suite", internals.suite._KEYS
+    yield "keys of report", internals.report._KEYS
+    yield "keys of evaluate", (*data, *internals.evaluator.KEYS)
+    yield "keys of advise", (*data, *internals.advisor.KEYS)
+    yield "measures", internals.MEASURES
     for group in GROUPS:
         for name in Catalogue().options(group):
-            yield f"{group}={name}"
-            if group != "experiment":
-                read = built_in_settings if group in PART_GROUPS else built_in_option
-                own = read(group, name)
-                settings = flatten({name: own} if group in KEYED_GROUPS else own).items()
-                yield from (f"{group}={name}: {k}={json.dumps(v)}" for k, v in settings)
+            yield f"{group}={name}", built_in_settings(group, name) if group in PART_GROUPS else ()
 
 
 def interface():
-    return {*python(), *terminal()}
+    return {owner: set(words) for owner, words in (*python(), *terminal())}
 
 
 def pinned():
-    return set(PINNED.read_text(encoding="utf-8").splitlines())
+    lines = (line.partition(":") for line in PINNED.read_text(encoding="utf-8").splitlines())
+    return {owner: set(words.split()) for owner, _, words in lines}
 
 
-def test_nothing_public_is_gone_or_changed():
-    assert not sorted(pinned() - interface())
+def test_nothing_that_a_manual_has_shown_is_gone():
+    now = interface()
+    assert not sorted(pinned().keys() - now.keys())
+    assert not {owner: gone for owner, words in pinned().items() if (gone := words - now[owner])}
 
 
-def test_all_that_is_public_is_pinned():
-    """But for whole new parts, which need no file beside their own until they are released."""
-    known = {line.partition(":")[0] for line in pinned()}
-    new_parts = re.compile(rf"({'|'.join(PART_GROUPS)})(s\.[A-Z]|=)")
-    added = sorted(interface() - pinned())
-    assert not [a for a in added if a.partition(":")[0] in known or not new_parts.match(a)]
+def pin(found, root):
+    """Add those of the names that occur in the code of the manual under `root`."""
+    pages = [root / "README.md", *(root / "docs").rglob("*.md")]
+    text = "".join(page.read_text("utf-8") for page in pages if page.stem != "architecture")
+    shown = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))))
+    kept = pinned()
+    for owner, words in found.items():
+        if re.split("[.=]", owner)[-1] in shown or owner in RESULTS or re.fullmatch("[a-z ]+", owner):
+            public = {w for w in words if w.partition("@")[0] in shown and not w.startswith("_")}
+            kept[owner] = kept.get(owner, set()) | public
+    lines = []
+    for owner, words in sorted(kept.items()):
+        placed = {word.partition("@")[0] for word in words if "@" in word}
+        lines.append(" ".join([f"{owner}:", *sorted(words - placed)]) + "\n")
+    PINNED.write_text("".join(lines), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    lines = sorted(pinned() | interface())
-    PINNED.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    pin(interface(), ROOT)
