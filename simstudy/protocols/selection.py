@@ -28,6 +28,8 @@ def plain_protocol(value: Any) -> Protocol:
 class _WithInner(Shuffled, Protocol):
     """Chooses inside each training set by `inner`: any plain protocol, or aic or bic."""
 
+    wording: ClassVar = {"inner": "The choice is made by %(inner)s"}
+
     inner: Protocol | None = part_setting(None, lambda value: value and plain_protocol(value))
 
     def _inner(self, key: str, given: bool) -> Procedure | None:

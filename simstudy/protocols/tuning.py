@@ -58,6 +58,11 @@ def _workload_within(inner: Procedure, problem: Problem, rows: int) -> Workload:
         raise InputError(f"Inside a training set of {rows} rows, {error}") from None
 
 
+def _about_inner(inner: Procedure) -> Iterator[str]:
+    texts = [*inner.scheme.sentences(), inner.estimator.text]
+    return (f"For that choice: {text}" for text in texts if text)
+
+
 def _self_tuning(validator: Validator, inner: Procedure, stream: Stream) -> Validator:
     """A validator whose learner tunes itself by `inner`, in whatever training set it is given."""
     own = stream.child("inner")
@@ -142,7 +147,9 @@ class InsideEachSplit(Tuning):
 
     def sentences(self, procedure: Procedure, problem: Problem) -> Iterator[str]:
         yield "The candidate is chosen anew inside each training set [@varma2006]."
-        if not self.inner:
+        if self.inner:
+            yield from _about_inner(self.inner)
+        else:
             yield (
                 f"The choice is made on {self.folds.k} inner splits, which respect the groups, "
                 "order or distance that the outer ones do."
@@ -232,7 +239,9 @@ class InsideFolds(Tuning):
 
     def sentences(self, procedure: Procedure, problem: Problem) -> Iterator[str]:
         yield "In each fold the candidate is chosen on the other rows [@varma2006]."
-        if not self.inner:
+        if self.inner:
+            yield from _about_inner(self.inner)
+        else:
             folds = f"{self.inner_k} new" if self.inner_k else "the other $k - 1$"
             yield f"The choice is made by cross-validation over {folds} folds."
         if self.final == "retune":
