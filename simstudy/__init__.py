@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from simstudy.analysis.results import compare, summarise
     from simstudy.core.errors import InputError, RunError
     from simstudy.evaluation.evaluator import evaluate
+    from simstudy.planning.planner import plan
     from simstudy.store.folder import load
     from simstudy.study.study import Study
     from simstudy.study.verifying import verify
@@ -29,6 +30,7 @@ __all__ = [
     "learners",
     "load",
     "metrics",
+    "plan",
     "protocols",
     "report",
     "summarise",
@@ -45,6 +47,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluator",
     "judge": "analysis.claims",
     "load": "store.folder",
+    "plan": "planning.planner",
     "summarise": "analysis.results",
     "verify": "study.verifying",
 }

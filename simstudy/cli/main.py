@@ -28,6 +28,7 @@ _COMMANDS = {
     "list": "listing.show_list",
     "evaluate": "evaluate.evaluate",
     "advise": "advise.advise",
+    "plan": "plan.plan",
 }
 _HELP = """\
 How wrong is my estimate of a model's performance?
@@ -46,6 +47,8 @@ simulate
 your own data
   simstudy evaluate data=FILE target=COLUMN [learner=... protocol=...]   an honest estimate
   simstudy advise data=FILE target=COLUMN          which protocol, and how far off?
+  simstudy plan features=10 prevalence=0.2 best_auc=0.85   how many rows does the model need?
+  simstudy plan data=FILE target=COLUMN [require.auc=0.8]  the same, and would more data help?
 
 results
   simstudy report DIR                      rebuild the report; simulates nothing

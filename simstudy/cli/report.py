@@ -55,8 +55,8 @@ def report(arguments: Arguments) -> int:
             raise unknown("key", key, _KEYS)
     dataset, folder = open_result(path), path.parent if path.is_file() else path
     kind = dataset.attrs.get("kind")
-    if kind in ("evaluation", "advice") and options:
-        raise InputError(f"The report of an {kind} takes no settings. Leave out {min(options)}.")
+    if kind in ("evaluation", "advice", "plan") and options:
+        raise InputError(f"The report of this {kind} takes no settings. Leave out {min(options)}.")
     folder = Folder(folder).report_folder()
     if kind == "evaluation":
         from simstudy.evaluation.report import evaluation_blocks, write_evaluation
@@ -68,6 +68,11 @@ def report(arguments: Arguments) -> int:
 
         write_advice(dataset, folder)
         show(advice_blocks(dataset))
+    elif kind == "plan":
+        from simstudy.planning.report import plan_blocks, write_plan
+
+        write_plan(dataset, folder)
+        show(plan_blocks(dataset))
     else:
         if options:  # the run's command alone would not give this page
             dataset.attrs["command"] += f"\n{hide(arguments.command(), {})}"

@@ -36,7 +36,7 @@ PART_KEYS = ("learner", "step", "tune", "tune_metric", "tune_rule", "protocol", 
 def given_keys(keys: Mapping[str, Any], others: Iterable[str]) -> Config:
     """The keys that have a value, under their names on the command line."""
     known, found = (*PART_KEYS, *READING_KEYS, *others), {}
-    nested = {"fit_params", "versus"} & set(known)
+    nested = {"fit_params", "versus", "distribution", "require"} & set(known)
     for name, value in keys.items():
         key = ALIASES.get(name, name)
         head = key.partition(".")[0]

@@ -1,0 +1,75 @@
+"""The figure of a plan: the share of samples that will do, and each metric's learning curve."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from simstudy.planning.wording import Wording
+from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, plain_log_ticks
+from simstudy.plotting.wording import metric_name, one_line
+
+_BLUE, _ORANGE, _GREEN = PALETTE[:3]
+_COLUMNS = 3
+
+
+def _assurance(ax: Axes, plan: Wording) -> None:
+    own = plan.dataset.sel(n=plan.simulated).isel(metric=0)
+    share = own["assurance"].values
+    error = 2 * np.sqrt(share * (1 - share) / own["samples"].values)
+    ax.errorbar(own["n"], 100 * share, 100 * error, fmt="o-", color=_BLUE, ms=3, elinewidth=0.8)
+    ax.axhline(100 * plan.facts["assurance"], color=INK, lw=0.8, ls="--", label="required")
+    ax.set(ylim=(-3, 103), ylabel="samples that will do (%)")
+
+
+def _metric(ax: Axes, plan: Wording, label: str) -> None:
+    every = plan.dataset.sel(metric=label)
+    own, rows = every.sel(n=plan.simulated), plan.facts["pilot_rows"]
+    if rows and own["lower"].notnull().any():
+        own = own.sel(n=slice(min(rows, plan.n or rows), None))
+        low, middle, high = (own[name].values for name in ("lower", "mean", "upper"))
+        colour, names = _GREEN, ("forecast mean", "its 80% band")
+        ax.plot(every["n"], every["measured"], "o", color=INK, ms=3.5, label="measured", zorder=4)
+    else:
+        low, middle, high = (own[name].values for name in ("p10", "median", "p90"))
+        colour, names = _BLUE, ("median model", "80% of models")
+    ax.plot(own["n"], middle, color=colour, label=names[0])
+    for wanted in (one for one in plan.requirements if one.metric == label):
+        for bound in filter(math.isfinite, (wanted.low, wanted.high)):
+            ax.axhline(bound, color=INK, lw=0.8, ls="--")
+    # The wild models of the smallest samples, or an open limit, must not set the scale.
+    bottom, top = ax.get_ylim()
+    reach = np.clip(np.r_[low, high, bottom, top], 2 * bottom - top, 2 * top - bottom)
+    bottom, top = np.nanmin(reach), np.nanmax(reach)
+    band = low.clip(bottom, top), high.clip(bottom, top)
+    ax.fill_between(own["n"], *band, color=colour, alpha=0.18, lw=0, label=names[1])
+    ax.set(ylim=(bottom, top), ylabel=one_line(metric_name(label)))
+
+
+def plan_figure(plan: Wording) -> Figure:
+    metrics = plan.dataset["metric"].values.tolist()
+    columns = 2 if len(metrics) == _COLUMNS else min(1 + len(metrics), _COLUMNS)
+    rows = math.ceil((1 + len(metrics)) / columns)
+    figure, grid = new_figure(rows, columns, size=(0.4 + 2.8 * columns, 0.8 + 2.4 * rows))
+    axes = list(grid.flat)
+    for unused in axes[1 + len(metrics) :]:
+        unused.remove()
+    _assurance(axes[0], plan)
+    for ax, label in zip(axes[1:], metrics, strict=False):
+        _metric(ax, plan, label)
+    sizes, formula_n = plan.dataset["n"].values, plan.facts["formula_n"]
+    for ax in figure.axes:
+        if plan.n:
+            ax.axvline(plan.n, color=_ORANGE, lw=1.1, label=f"needed: {plan.n:,}")
+        if formula_n in plan.simulated:
+            ax.axvline(formula_n, color=MUTED, lw=1.1, ls=":", label=f"formula: {formula_n:,}")
+        ax.set(xscale="log", xlabel="rows", xlim=(sizes.min() / 1.1, sizes.max() * 1.1))
+        plain_log_ticks(ax.xaxis)
+    entries = {
+        name: handle
+        for ax in figure.axes
+        for handle, name in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns + 2)
+    return figure

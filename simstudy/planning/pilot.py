@@ -1,0 +1,134 @@
+"""A pilot table: its measured learning curve, and the stand-in that forecasts beyond it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from simstudy.advice.scenarios import Scenario, scenario_of
+from simstudy.assessment.batch import Batch
+from simstudy.assessment.setup import Setup
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import InputError
+from simstudy.core.stream import Stream
+from simstudy.evaluation.defaults import suitable_protocol
+from simstudy.evaluation.recipes import problem_of, sample_of
+from simstudy.planning.simulator import Simulator
+
+LEVEL = 0.8
+"""Of the band around a forecast."""
+_ERROR_OF_GAIN = 0.5
+"""The share of a forecast gain by which the band allows it to be wrong."""
+_STEP = 1.25
+
+
+class Score(NamedTuple):
+    """A cross-validated score, and the distances to its limits."""
+
+    value: float
+    below: float
+    above: float
+
+
+def independent_rows(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> tuple[Scenario, str]:
+    """The table without any order in time, which more rows would not keep; and a warning if so."""
+    for key in sorted(keys.keys() & {"time", "coordinates"}):
+        raise InputError(
+            f"plan draws independent rows or groups, so it cannot use {key}. Leave that out; for a "
+            "time to an event, give target=TIME event=COLUMN."
+        )
+    scenario = scenario_of(data, y, {k: v for k, v in keys.items() if k != "n"}, seed)
+    if not scenario.placed:
+        return scenario, ""
+    table = replace(scenario.table, times=None)
+    warning = (
+        "Neighbouring rows of this table are alike, as in time. The plan treats them as "
+        "independent, so it is too hopeful about later rows."
+    )
+    return replace(scenario, table=table, known=problem_of(table)), warning
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """`setup` cross-validates the learner on the table, as `evaluate` would."""
+
+    scenario: Scenario
+    setup: Setup
+
+    @classmethod
+    def of(cls, scenario: Scenario, planned: Setup) -> Self:
+        """Of the `planned` metrics, it measures those that say how good a model is."""
+        protocol = suitable_protocol(scenario.table, tuned=planned.tuned)
+        metrics = {
+            label: metric.pooled_unless_set()
+            for label, metric in planned.metrics.items()
+            if metric.selects and metric.estimable
+        }
+        protocols = {"pilot": protocol.updated({"confidence": LEVEL})}
+        setup = replace(planned, protocols=protocols, metrics=metrics, problem=scenario.known)
+        setup.check()
+        return cls(scenario, setup)
+
+    @cached_property
+    def _cross_validated(self) -> tuple[int, dict[str, Score]]:
+        setup, stream = self.setup, Stream(self.scenario.seed, 0, range(1))
+        batch = Batch(setup, setup.grid, sample_of(self.scenario.table), stream, setup.metrics)
+        run, scores = batch.run("pilot"), {}
+        for label, estimate in run.estimates().items():
+            value, (low, high) = estimate.value[0], np.ravel(estimate.interval or (np.nan, np.nan))
+            if np.isfinite(value):
+                scores[label] = Score(float(value), float(value - low), float(high - value))
+        assert run.outcome.tested is not None
+        return round(run.outcome.tested.splits.counts.sum(-1).mean()), scores
+
+    @property
+    def trained_rows(self) -> int:
+        """Of the models that cross-validation tests."""
+        return self._cross_validated[0]
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        return self._cross_validated[1]
+
+    def tie(self, simulator: Simulator, budget: float) -> None:
+        """Shift the stand-in's learning curves, so that they pass through the table's scores."""
+        simulated = simulator.mean(self.trained_rows, budget, 256)
+        gaps = {label: score.value - simulated[label] for label, score in self.scores.items()}
+        simulator.offsets = {label: gap for label, gap in gaps.items() if math.isfinite(gap)}
+
+    def measured(self, simulator: Simulator, budget: float) -> dict[int, dict[str, float]]:
+        """By training size, the mean score on the table's other rows."""
+        found = {self.trained_rows: {label: one.value for label, one in self.scores.items()}}
+        setup = replace(self.setup, protocols=simulator.setup.protocols)
+        for halvings in (1, 2, 3):
+            if subsamples := self.scenario.subsamples(self.scenario.known.n >> halvings):
+                source, n = subsamples
+                own = replace(simulator.on(source), setup=setup, offsets={})
+                if n >= simulator.smallest and own.can_run(n):
+                    found[n] = own.mean(n, budget / 3, 64)
+        return found
+
+    def band(self, label: str, forecast: Floats) -> tuple[Floats, Floats]:
+        """It allows for the luck of the table's score, and for an error in the gain from there."""
+        score = self.scores.get(label, Score(np.nan, np.nan, np.nan))
+        error = _ERROR_OF_GAIN * (forecast - score.value)
+        low, high = forecast - np.hypot(score.below, error), forecast + np.hypot(score.above, error)
+        if label not in self.setup.metrics:
+            return low, high
+        limits = self.setup.metrics[label].limits(self.setup.problem.target)
+        return low.clip(*limits), high.clip(*limits)
+
+    def signals(self, simulator: Simulator, measure: str, budget: float) -> tuple[float, float]:
+        """The factors on the signal that would move the table's score to its two limits."""
+        weaker, stronger = (
+            simulator.on(source).mean(self.trained_rows, budget / 2, 32)[measure]
+            for factor in (1 / _STEP, _STEP)
+            if (source := simulator.scaled(factor))
+        )
+        slope = max((stronger - weaker) / math.log(_STEP**2), 1e-9)
+        score = self.scores.get(measure, Score(np.nan, np.inf, np.inf))
+        down, up = np.exp(np.nan_to_num(np.array(score[1:]) / slope, nan=1).clip(0.05, 0.7))
+        return round(1 / down, 2), round(up, 2)

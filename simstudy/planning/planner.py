@@ -1,0 +1,305 @@
+"""How many rows a model needs: the keys of `plan`, checked, and the run that answers them."""
+
+import json
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from simstudy.advice.stand_in_study import quietly
+from simstudy.assessment.setup import Setup
+from simstudy.config.build import as_part
+from simstudy.config.cells import build_setup, parts
+from simstudy.config.overrides import Config
+from simstudy.core.cores import Cores
+from simstudy.core.describe import describe
+from simstudy.core.errors import InputError
+from simstudy.core.settings import Part, flag
+from simstudy.data.sample import Problem
+from simstudy.distributions import Distribution
+from simstudy.engine.backends import Backend
+from simstudy.engine.progress import Progress
+from simstudy.engine.runner import Runner
+from simstudy.evaluation.destination import Destination, stamp
+from simstudy.evaluation.recipes import READING_KEYS, Recipe, given_keys, part_from, settled
+from simstudy.learners.grid import Grid
+from simstudy.metrics import Metric
+from simstudy.planning import requirements
+from simstudy.planning.description import DESCRIPTION_KEYS, Description
+from simstudy.planning.pilot import Pilot, independent_rows
+from simstudy.planning.report import FIGURE, PARAGRAPH, write_plan
+from simstudy.planning.requirements import CHANCE, SLOPE, Requirement
+from simstudy.planning.result import SampleSize
+from simstudy.planning.simulator import Simulator
+from simstudy.planning.study import Effort, PlanStudy
+from simstudy.protocols import KFold, NoEstimate
+from simstudy.store.records import Records
+
+
+@dataclass(frozen=True)
+class _Display(Part):
+    progress: bool = flag(True)
+
+
+_MISTAKEN = {"auc": "best_auc", "r2": "best_r2", "events": "prevalence", "replicates": "effort"}
+"""Keys of other commands, and what takes their place here."""
+KEYS = (
+    *(f.name for part in (Destination, Effort, _Display) for f in fields(part)),
+    *(*DESCRIPTION_KEYS, *_MISTAKEN, "distribution", "require", "n_jobs", "checks"),
+)
+_EXAMPLE_ROWS = 100
+
+
+def _heads(keys: Mapping[str, Any]) -> set[str]:
+    return {key.partition(".")[0] for key in keys}
+
+
+def _check_keys(keys: Mapping[str, Any], *, has_table: bool) -> None:
+    """A problem is given in one way only."""
+    heads, described = _heads(keys), set(DESCRIPTION_KEYS)
+    for key in sorted(heads & _MISTAKEN.keys()):
+        raise InputError(f"plan has no key {key}. Did you mean {_MISTAKEN[key]!r}?")
+    if has_table:
+        for key in sorted(heads & {"distribution", *described} - {"features"}):
+            raise InputError(f"{key} takes the place of a table. Leave out {key}, or the data.")
+        return
+    for key in sorted(heads & described if "distribution" in heads else ()):
+        raise InputError(f"The distribution has its own settings. Leave out {key}, or that.")
+    for key in sorted(heads & set(READING_KEYS) - described):
+        raise InputError(f"{key} says how to read a table, and there is none. Give data=FILE.")
+
+
+def _source(keys: Mapping[str, Any]) -> tuple[Distribution, Description | None]:
+    if "distribution" in _heads(keys):
+        if "distribution" not in keys:
+            raise InputError("Name the distribution that has these settings: distribution=NAME.")
+        return as_part("distribution", settled({"distribution": None}, keys)["distribution"]), None
+    description = part_from(Description, keys)
+    return description.scaled(1)[0], description
+
+
+def _setup(recipe: Recipe, problem: Problem, keys: Mapping[str, Any], *, gaps: bool) -> Setup:
+    """Without its metrics. A proper score chooses among candidates, unless `tune_metric` does."""
+    inner, tuned = KFold(k=5, grouped=bool(problem.groups)), len(recipe.grid) > 1
+    if "protocol" in _heads(keys) and not tuned:
+        raise InputError("plan estimates nothing, so a protocol only serves tune. Leave it out.")
+    inner, *others = parts("protocol", settled({"protocol": inner}, keys)["protocol"]).values()
+    if others:
+        raise InputError("One protocol chooses among the candidates. Name only one.")
+    config = recipe.config | {"protocol": {"none": NoEstimate(inner if tuned else None)}}
+    return build_setup(config, problem, has_missing=gaps)
+
+
+def _applies(metric: Metric, setup: Setup) -> bool:
+    try:
+        metric.for_target(setup.problem.target).check(setup.problem)
+    except InputError:
+        return False
+    return all(one.gives_once_fitted(metric.needs, setup.problem) for one in setup.candidates)
+
+
+def _with_metrics(setup: Setup, keys: Mapping[str, Any]) -> tuple[Setup, str, list[Requirement]]:
+    """The setup with all that is required or reported, the measure of strength, the requirements."""
+    named = parts("metric", settled({"metric": None}, keys)["metric"])
+    bounds = {}
+    for name, bound in requirements.asked(keys).items():
+        metric = named[name] if name in named else as_part("metric", name)
+        label = name if isinstance(name, str) else metric.label
+        named[label], bounds[label] = metric, bound
+    usual = parts("metric", [*CHANCE, SLOPE])
+    if not (measure := next((name for name in CHANCE if _applies(usual[name], setup)), None)):
+        for candidate in setup.candidates:
+            candidate.check(setup.problem)
+        raise InputError(f"plan does not know the task {setup.problem.target.name}.")
+    named = {measure: usual[measure]} | named
+    if not bounds and _applies(usual[SLOPE], setup):
+        named.setdefault(SLOPE, usual[SLOPE])
+    metrics = {label: metric.for_target(setup.problem.target) for label, metric in named.items()}
+    required = [requirements.requirement(k, metrics[k], bound) for k, bound in bounds.items()]
+    return replace(setup, metrics=metrics), measure, required
+
+
+def _learner_text(grid: Grid) -> str:
+    """As in "logistic regression (penalty = 0), after the step scale"."""
+    names = []
+    for branch in grid.branches:
+        final, steps = branch.learner.final, list(branch.learner.preparation)
+        text = final.label
+        if final.full_name and not final.looped:
+            usual, own = type(final)().settings(), final.settings()
+            changed = [k for k in own if own[k] != usual[k] and k not in branch.axes]
+            settings = ", ".join(f"{k} = {own[k]}".removesuffix(".0") for k in changed)
+            text = final.full_name + f" ({settings})" * bool(changed)
+        names.append(text + f" after {', '.join(steps)}" * bool(steps))
+    tuning = f", with {', '.join(grid.tuned)} tuned in each sample" * (len(grid) > 1)
+    return " or ".join(dict.fromkeys(names)) + tuning
+
+
+@dataclass(frozen=True)
+class Planner:
+    """A checked request. Making one reads the table, and simulates nothing."""
+
+    setup: Setup
+    measure: str
+    required: Sequence[Requirement]
+    settings: Effort
+    destination: Destination
+    cores: Cores
+    progress: bool
+    learner: Config  # as a result records it
+    source: Distribution | None
+    description: Description | None
+    pilot: Pilot | None
+    warning: str = ""
+    inputs: tuple[Any, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
+        _check_keys(keys, has_table=data is not None)
+        settings, destination = part_from(Effort, keys), part_from(Destination, keys)
+        cores, progress = part_from(Cores, keys), part_from(_Display, keys).progress
+        source, description, scenario, warning = None, None, None, ""
+        if data is None:
+            source, description = _source(keys)
+            problem = replace(source.problem(_EXAMPLE_ROWS), example=source.example)
+        else:
+            scenario, warning = independent_rows(data, y, keys, destination.seed)
+            problem = scenario.known
+        with quietly():  # estimators are tried on a few rows
+            recipe = scenario.recipe(keys) if scenario else Recipe.of(keys, problem)
+            setup = _setup(recipe, problem, keys, gaps=bool(source and source.has_missing))
+            setup, measure, required = _with_metrics(setup, keys)
+            pilot = scenario and Pilot.of(scenario, setup)
+        planner = cls(
+            *(setup, measure, required, settings, destination, cores, progress, recipe.described),
+            *(source, description, pilot, warning, (data,)),
+        )
+        planner._check()
+        return planner
+
+    def _simulator(self, source: Distribution) -> Simulator:
+        backend, progress = Backend(n_jobs=self.cores.n_jobs), Progress(self.progress)
+        runner = Runner({}, Records(), backend=backend, fail_fast=True, progress=progress)
+        sizes = self.settings.max_n, self.settings.truth_samples
+        return Simulator(source, self.setup, self.destination.seed, runner, *sizes)
+
+    def _check(self) -> None:
+        if self.source:
+            simulator = self._simulator(self.source)
+            with quietly():
+                simulator.cell(self.settings.n or simulator.smallest).check()
+        for wanted in self.required:
+            metric, best = self.setup.metrics[wanted.metric], math.nan
+            if self.description and metric.name == self.measure == self.description.measure:
+                best = self.description.best
+            requirements.check_attainable(wanted, metric, self.setup.problem.target, best)
+
+    def _attributes(self, command: str, secrets: Mapping[str, str]) -> dict[str, Any]:
+        given: Config = {"distribution": self.source}
+        if self.pilot:
+            given = self.pilot.scenario.identity()
+        given |= {"metric": self.setup.metrics, "require": [list(one) for one in self.required]}
+        given |= {"seed": self.destination.seed, "search": self.settings.settings()}
+        return stamp("plan", self.learner | describe(given), command, secrets)
+
+    def run(
+        self,
+        command: str = "",
+        secrets: Mapping[str, str] | None = None,
+        say: Callable[[str], object] = lambda text: None,
+    ) -> SampleSize:
+        attributes, source = self._attributes(command, secrets or {}), self.source
+        say = say if self.progress else lambda text: None
+        about: Config = {"learner": _learner_text(self.setup.grid), "warning": self.warning}
+        about["description"] = str(self.description or "")
+        out, texts = self.destination.out, [PARAGRAPH] * self.destination.report
+        with (
+            self.destination.claimed(attributes, self.inputs, [FIGURE], texts),
+            np.errstate(all="ignore"),
+        ):
+            if self.pilot:
+                say("Cross-validating on the table, and fitting a stand-in to it.")
+                scenario = self.pilot.scenario
+                with quietly(), self.cores.in_use():
+                    stand_in = scenario.source(self.setup.grid, scenario.n)
+                    self.pilot.scores  # noqa: B018  (they are computed here, on all cores)
+                source, about["table"] = stand_in.at(1), str(scenario)
+                about["assumptions"] = stand_in.assumptions[:-1]
+                about["notes"] = [
+                    f"{one.fault}, so {one.mended}."
+                    for one in scenario.applied()
+                    if one.times is None
+                ]
+            assert source is not None
+            asked = self.measure, self.required, self.settings, self.description, self.pilot
+            dataset = PlanStudy(self._simulator(source), *asked, say).run()
+            dataset = dataset.assign_attrs(attributes, about=json.dumps(about))
+            if out:
+                self.destination.store(dataset, {})
+                if self.destination.report:
+                    write_plan(dataset, out)
+        return SampleSize(dataset)
+
+
+def plan(
+    X: Any = None,
+    y: Any = None,
+    *,
+    features: int | Sequence[str] | None = None,
+    prevalence: float | None = None,
+    best_auc: float | None = None,
+    best_r2: float | None = None,
+    best_c: float | None = None,
+    distribution: Any = None,
+    learner: Any = None,
+    steps: Any = None,
+    tune: Any = None,
+    require: Mapping[Any, float | Sequence[float]] | None = None,
+    assurance: float = 0.8,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> SampleSize:
+    """Find by simulation how many rows a model needs.
+
+    >>> print(plan(features=10, prevalence=0.2, best_auc=0.85, require={"auc": 0.83}))
+    >>> print(plan("pilot.csv", target="relapse", learner="forest"))
+
+    Parameters
+    ----------
+    X, y
+        A pilot table, given as to `evaluate`, with `target`, `event`, `groups` and the like.
+    features, prevalence
+        Without a table: the number of parameters, and the share of rows with the event.
+    best_auc, best_r2, best_c
+        What the true model achieves. Give one: for two classes, a number, or a time to an event.
+    distribution
+        In place of a table or a description, any distribution that a study takes.
+    learner, steps, tune
+        As in `evaluate`. Five-fold cross-validation tunes in each sample, unless `protocol` does.
+    require
+        For each metric, a bound (at least that good) or a pair (between). By default the
+        calibration slope is at least 0.9, and the AUC, R-squared or concordance is within 0.02 of
+        the best, or a tenth of the best's lead over chance if that is less.
+    assurance
+        The share of samples whose model must meet every requirement.
+    seed
+        It alone decides the answer, whatever the machine's speed or `n_jobs`.
+    out
+        A folder for the report, the figure, the paragraph and the numbers.
+    **options
+        `n`: a size to report on as well. `metrics`: further ones to report, or to give settings.
+        `precision` (0.04): the search ends once its 95% interval is within this share of n, or its
+        budget is spent, which `effort` (1) multiplies. `max_n`: the largest size to try.
+        `sensitivity=False` skips the weaker and stronger signals. `truth_samples`, `n_jobs`,
+        `progress`, `report` and `overwrite` are as in a study.
+    """
+    described = {"features": features, "prevalence": prevalence, "distribution": distribution}
+    described |= {"best_auc": best_auc, "best_r2": best_r2, "best_c": best_c}
+    fitted = {"learner": learner, "steps": steps, "tune": tune}
+    rest = {"require": require, "assurance": assurance, "seed": seed, "out": out}
+    data = options.pop("data", None) if X is None else X
+    return Planner.of(data, y, given_keys(described | fitted | rest | options, KEYS)).run()

@@ -1,0 +1,175 @@
+"""The simulations behind a plan: the search, the learning curve, and other strengths of signal."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simstudy.core.settings import Part, count, flag, fraction, number
+from simstudy.planning.description import Description
+from simstudy.planning.formulas import riley
+from simstudy.planning.pilot import Pilot
+from simstudy.planning.requirements import SLOPE, Requirement, usual_requirements
+from simstudy.planning.search import Answer, Search
+from simstudy.planning.simulator import Simulator
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_BUDGET = 24.0
+"""For the search, in the simulator's rough seconds. All else takes about as much again."""
+_SIGNALS = (0.8, 1.25)
+_ROUGH = 0.15
+"""The precision of n for the other strengths of signal."""
+FORECASTS = (1, 2, 4, 8, 16)
+"""Multiples of a pilot table's size."""
+
+
+@dataclass(frozen=True)
+class Effort(Part):
+    """The settings of the search, which `plan` describes."""
+
+    assurance: float = fraction(0.8)
+    n: int | None = count(None, 10, maximum=10**7)
+    precision: float = number(0.04, 0.001, 1)
+    effort: float = number(1.0, 0.01, 10_000)
+    max_n: int | None = count(None, 20, maximum=10**7)
+    truth_samples: int | None = count(None, 20)
+    sensitivity: bool = flag(True)
+
+
+@dataclass
+class PlanStudy:
+    """`measure` is the metric that says how strong a model is. Without `required`, the usual
+    requirements follow from the `description`, or else from what the learner can reach."""
+
+    simulator: Simulator
+    measure: str
+    required: Sequence[Requirement]
+    settings: Effort
+    description: Description | None
+    pilot: Pilot | None
+    say: Callable[[str], object]
+
+    @property
+    def budget(self) -> float:
+        return _BUDGET * self.settings.effort
+
+    @property
+    def large_n(self) -> int:
+        """Where a learning curve has nearly levelled off, if that can be simulated."""
+        return min(max(20_000, 20 * self.simulator.ample), self.simulator.largest)
+
+    def _at(self, factor: float) -> tuple[Simulator, float] | None:
+        """With the signal times `factor`: its simulator, and the best value of the measure."""
+        if self.description:
+            source, best = self.description.scaled(factor)
+            return self.simulator.on(source), best
+        if not (scaled := self.simulator.source if factor == 1 else self.simulator.scaled(factor)):
+            return None
+        best = self.simulator.on(scaled).mean(self.large_n, self.budget / 24, 16)[self.measure]
+        return self.simulator.on(scaled), best
+
+    def _search(self, simulator: Simulator, best: float, precision: float, share: float) -> Search:
+        with_slope = SLOPE in simulator.setup.metrics
+        required = self.required or usual_requirements(self.measure, best, with_slope=with_slope)
+        return Search(simulator, required, self.settings.assurance, precision, share * self.budget)
+
+    def _other_signals(self, answer: Answer) -> list[dict[str, Any]]:
+        factors, found = _SIGNALS, []
+        if self.pilot:
+            factors = self.pilot.signals(self.simulator, self.measure, self.budget / 12)
+        for factor in factors:
+            if other := self._at(factor):
+                self.say(f"Searching with {factor:g} times the signal.")
+                if answer.n:  # far larger samples would take most of the time
+                    other[0].largest = min(other[0].largest, 16 * answer.n)
+                own = self._search(*other, max(_ROUGH, self.settings.precision), 1 / 6).run()
+                found.append({"factor": factor, "best": other[1], **own._asdict()})
+        return found
+
+    def _shown(self, search: Search, answer: Answer, formula_n: int | None) -> list[int]:
+        """Simulates the sizes of the learning curve, and returns them."""
+        simulator, asked = search.simulator, self.settings.n
+        named = {answer.n, asked} | {formula_n if (formula_n or 0) <= simulator.largest else None}
+        around = search.rungs[-7:]
+        if answer.n:
+            around = [simulator.nearest(answer.n * 2.0**k) for k in (-3, -2, -1, -0.5, 0.5, 1, 2)]
+        if self.pilot:
+            rows = self.pilot.scenario.known.n
+            named |= {rows * k for k in FORECASTS if k <= 2 or rows * k <= simulator.largest}
+            around = [n for n in around if not 1 < n / rows < FORECASTS[-1]]
+        counts = {n: simulator.affordable(n, self.budget / 40, 128) for n in around}
+        counts = {
+            n: count for n, count in counts.items() if max(count, n in search.rungs) * 4 >= 16
+        }
+        for n in filter(None, named):
+            most = 1024 if n in (answer.n, asked, formula_n) else 128
+            counts[n] = max(simulator.affordable(n, self.budget * most / 2**13, most), 4)
+        counts = {n: count for n, count in counts.items() if simulator.can_run(n)}
+        simulator.run(counts)
+        return sorted(counts.keys() | (() if answer.n else search.rungs[-7:]))
+
+    def _curve(self, search: Search, sizes: list[int]) -> "xr.Dataset":
+        import pandas as pd
+
+        rows, pilot = [], self.pilot
+        for n in sizes:
+            met = (search.margins(n) >= 0).mean(1)
+            shares = {
+                one.metric: share for one, share in zip(search.requirements, met, strict=True)
+            }
+            for label, truths in search.simulator.truths(n).items():
+                own = pd.Series(truths[np.isfinite(truths)])
+                p10, median, p90 = own.quantile([0.1, 0.5, 0.9])
+                rows.append(
+                    {"n": n, "metric": label, "mean": own.mean(), "sd": own.std()}
+                    | {"p10": p10, "median": median, "p90": p90}
+                    | {"share": shares.get(label, np.nan), "assurance": search.met(n).mean()}
+                    | {"samples": len(truths), "undefined": len(truths) - len(own)}
+                )
+        curve = pd.DataFrame(rows).set_index(["n", "metric"])
+        if pilot:
+            for label, own in curve["mean"].groupby("metric"):
+                band = pilot.band(str(label), own.to_numpy())
+                curve.loc[own.index, ["lower", "upper"]] = np.column_stack(band)
+            measured = pilot.measured(search.simulator, self.budget / 8)
+            points = {(n, label): v for n, own in measured.items() for label, v in own.items()}
+            curve = curve.reindex(sorted({*curve.index, *points})).assign(measured=points)
+        return curve.to_xarray().sel(metric=list(search.simulator.setup.metrics))
+
+    def run(self) -> "xr.Dataset":
+        settings, problem = self.settings, self.simulator.setup.problem
+        if self.pilot:
+            self.pilot.tie(self.simulator, self.budget / 12)
+        assumed = self._at(1)
+        assert assumed is not None
+        self.say("Searching for n.")
+        search = self._search(*assumed, settings.precision, 1)
+        answer, best = search.run(), assumed[1]
+        samples, events = sum(search.simulator.counts.values()), math.nan
+        if problem.target.strata == 2:
+            events = (self.description and self.description.prevalence) or self.simulator.shares[1]
+        formula_n = riley(problem.features, self.measure, best, events)
+        curve = self._curve(search, self._shown(search, answer, formula_n))
+        facts = answer._asdict() | {
+            "requirements": search.requirements,
+            "usual": not self.required,
+            "assurance": settings.assurance,
+            "precision": settings.precision,
+            "samples": samples,
+            "smallest": self.simulator.smallest,
+            "events": float(events),
+            "features": problem.features,
+            "formula_n": formula_n,
+            "asked_n": settings.n,
+            "measure": self.measure,
+            "best": best,
+            "best_at": None if self.description else self.large_n,
+            "pilot_rows": self.pilot and self.pilot.scenario.known.n,
+            "signals": self._other_signals(answer) if settings.sensitivity else [],
+        }
+        return curve.assign_attrs(plan=json.dumps(facts))
