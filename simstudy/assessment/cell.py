@@ -13,8 +13,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from simstudy.analysis.series import Series
-from simstudy.assessment.batch import Batch
+from simstudy.assessment.batch import Batch, Run
 from simstudy.assessment.columns import columns_of, notes_of
+from simstudy.assessment.points import SET_SIZE, PointPredictions, whole_sets
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import BUDGET, power_of_two, slices
 from simstudy.core.errors import InputError
@@ -24,7 +25,7 @@ from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.truth import KEPT_NUMBERS, Truth
 from simstudy.engine.cell import Cell, Keys, repeatable
 from simstudy.engine.memory import require
-from simstudy.metrics.base import Metric
+from simstudy.metrics.base import Metric, Output
 from simstudy.store.records import Checkpoint, Columns, Records, without_blanks
 
 
@@ -44,6 +45,7 @@ class AssessmentCell(Setup, Cell):
     truth_samples: int
     against: str = "returned"
     conditioned: bool = True
+    points: int | None = None
 
     @property
     def block_size(self) -> int:
@@ -65,6 +67,9 @@ class AssessmentCell(Setup, Cell):
         return power_of_two(size)
 
     def chunk_size(self, method: str) -> int:
+        return max(self._at_once(method), SET_SIZE if self.points else 1)
+
+    def _at_once(self, method: str) -> int:
         if self.protocols[method].procedure.scheme.looped:
             return 1
         return min(self.batch_size, power_of_two(2 * BUDGET / self.numbers(method)))
@@ -106,6 +111,28 @@ class AssessmentCell(Setup, Cell):
         rng = Stream(self.seed, 0, range(1), ("points",)).generator()
         return self.distribution.population(rng, size, self.distribution.example(self.problem.n))
 
+    @property
+    def _point_output(self) -> Output:
+        return "probability" if self.problem.classes else "prediction"
+
+    def _check_points(self, size: int) -> None:
+        problem, own = self.problem, self.distribution.example(self.problem.n).populations
+        if self.versus is not None:
+            raise InputError("points describes one learner. Sweep learner in place of versus.")
+        if own is not None or self.fixed_rows(20).dependent:
+            raise InputError(
+                f"points needs one population for all samples, which {self.distribution.label} "
+                "lacks as it is set. Leave points out."
+            )
+        for one in self.candidates:
+            if not one.gives_once_fitted(self._point_output, problem):
+                raise InputError(
+                    f"points needs probabilities, which the learner {one.label} does not give. "
+                    "Change the learner, or leave points out."
+                )
+        each = 3 * problem.features + (10 + len(self.protocols)) * SET_SIZE * max(problem.classes, 1)
+        require(size * each, f"Predicting at {size:,} points", "points")
+
     def _check_metric(self, metric: Metric) -> None:
         if metric.estimable:
             metric.check(self.problem)
@@ -124,6 +151,8 @@ class AssessmentCell(Setup, Cell):
                     f"against=tested needs the models that {label} tests, which it does not show. "
                     "Leave out one of the two."
                 )
+        if self.points:
+            self._check_points(self.points)
         if self._samples_truth:
             numbers = 4 * self.truth_samples * (self.problem.features + 2 * len(self.candidates))
             require(numbers, f"A test sample of {self.truth_samples:,} rows", "truth_samples")
@@ -158,8 +187,8 @@ class AssessmentCell(Setup, Cell):
 
     def _chunk(
         self, learners: list[Batch], keys: Keys, some: slice
-    ) -> tuple[dict[str, Columns], set[str]]:
-        """The series, by key, of protocols that share their fits, and the messages they cite."""
+    ) -> tuple[dict[str, Columns], set[str], Run]:
+        """The series by key of protocols that share their fits, their messages, and their run."""
         label, against_tested = next(iter(keys)), self.against == "tested"
         metrics = {name: self.metrics[name] for own in keys.values() for name in own}
         estimated = (name for name, metric in metrics.items() if self.estimates(label, metric))
@@ -176,7 +205,7 @@ class AssessmentCell(Setup, Cell):
                 self, runs, label, own, notes, against_tested=against_tested
             ).items()
         }
-        return series, {note.text for note in notes}
+        return series, {note.text for note in notes}, runs[0]
 
     def compute(self, keys: Keys, replicates: range) -> Checkpoint:
         records = Records()
@@ -184,20 +213,29 @@ class AssessmentCell(Setup, Cell):
         sharing: dict[str, dict[str, Mapping[str, str]]] = {}
         for label, own in keys.items():
             sharing.setdefault(self.fitted_by[label], {})[label] = own
+        computed = whole_sets(replicates) if self.points else replicates
         with repeatable():
-            for first, batch in self.batches(replicates, metrics):
+            points = self.fixed_rows(self.points) if self.points else None
+            kept_at = {k: PointPredictions(points, self._point_output) for k in sharing if points}
+            for first, batch in self.batches(computed, metrics):
                 learners = [replace(batch, grid=grid) for grid in self.grids]
                 for label, own_keys in sharing.items():
-                    for some in slices(self.batch_size, self.chunk_size(label)):
-                        start = max(first + some.start, replicates.start)
-                        stop = min(first + some.stop, replicates.stop)
+                    for some in slices(self.batch_size, self._at_once(label)):
+                        start = max(first + some.start, computed.start)
+                        stop = min(first + some.stop, computed.stop)
                         if start >= stop:
                             continue
-                        series, messages = self._chunk(learners, own_keys, some)
+                        series, messages, run = self._chunk(learners, own_keys, some)
                         kept = slice(start - first - some.start, stop - first - some.start)
                         cut = {key: {k: v[kept] for k, v in c.items()} for key, c in series.items()}
-                        records.add(Checkpoint(start - replicates.start, cut, messages))
-        series = {
-            key: without_blanks(records.first(key, len(replicates))) for key in records.series
-        }
+                        records.add(Checkpoint(start - computed.start, cut, messages))
+                        if points:
+                            kept_at[label].add(run.model.take(kept), run.outcome.choice[kept] >= 0)
+        asked = slice(replicates.start - computed.start, replicates.stop - computed.start)
+        series = {}
+        for label, own in keys.items():
+            at_points = kept_at[self.fitted_by[label]].columns() if points else {}
+            for key in own.values():
+                columns = records.first(key, len(computed)) | at_points
+                series[key] = without_blanks({k: v[asked] for k, v in columns.items()})
         return Checkpoint(replicates.start, series, sorted(records.messages.values()))

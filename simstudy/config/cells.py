@@ -223,6 +223,8 @@ def _series_keys(cell: AssessmentCell, n: int, levels: Mapping[str, Level]) -> K
     shaping = [n, simulation, _branches(cell.grid), selects]
     if cell.tuned and cell.tune_rule != TuneRule():
         shaping.append({"tune_rule": cell.tune_rule.tune_rule})
+    if cell.points:
+        shaping.append({"points": cell.points})
     if cell.versus:
         shaping.append({"versus": _branches(cell.versus)})
     shaping += ambiguous_levels(levels)
@@ -250,6 +252,7 @@ def _checked(
         truth_samples=counts.truth_samples,
         against=config["against"],
         conditioned=config["conditioned"],
+        points=counts.points,
     )
     cell.check()
     keys, candidates = _series_keys(cell, counts.n, levels), describe(cell.grid.settings)

@@ -63,6 +63,7 @@ class Design(Specification):
     versus: Mapping[str, Any] | None = parsed()
     seed: int = Counts.seed
     truth_samples: int = Counts.truth_samples
+    points: int | None = None
     against: str = option("returned", "average", "tested")
     conditioned: bool = flag(True)
 

@@ -34,6 +34,7 @@ class Counts(Part):
     replicates: int = count(2000)
     seed: int = count(0, 0)
     truth_samples: int = count(5000, 20)
+    points: int | None = count(None, 2)
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Counts":

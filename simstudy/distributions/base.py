@@ -33,6 +33,11 @@ class Population:
     dependent: bool = False
     probability: Floats | None = None  # the true one: (M,) of class 1, or (M, K) for more classes
 
+    @property
+    def mean(self) -> Floats | None:
+        """What the true model predicts: a probability, or the mean of a numeric target."""
+        return self.probability if self.noise is None else -self.noise.mean
+
 
 @dataclass(frozen=True)
 class Distribution(Part):

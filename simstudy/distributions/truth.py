@@ -1,17 +1,20 @@
 """The true value of each metric for fitted models."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self, cast
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from simstudy.core.arrays import BUDGET, Floats, Ints, dot, power_of_two, ratio, slices
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.learners.base import Models
+from simstudy.learners.linear import LinearModels
+from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Metric, Output
 from simstudy.metrics.laws import DiscreteLaw, Law, ScoreLaw
 
@@ -246,6 +249,40 @@ class Truth:
                     metrics[m], outputs[needs], with_runs=self.paired
                 )
         return values
+
+
+def _as_linear(rows: Population) -> LinearModels | None:
+    """The true model, if its log-odds are linear in the features."""
+    if rows.probability is None or rows.probability.ndim > 1 or len(rows.x) < 2 * rows.x.shape[1]:
+        return None
+    x, log_odds = np.column_stack([rows.x, np.ones(len(rows.x))]), logit(rows.probability)
+    if not np.isfinite(log_odds).all():
+        return None
+    b = np.linalg.lstsq(x, log_odds, rcond=None)[0].round(12)
+    model = LinearModels(b[None, None, None, None, :-1], b[None, None, None, -1:], 2)
+    return model if np.allclose(x @ b, log_odds, 0, 1e-6) else None
+
+
+def best_value(source: Distribution, rows: Callable[[int], Population], metric: Metric) -> float:
+    """The metric of the true model, if no other does better; NaN if that is not known.
+
+    `rows` draws a population. Without an exact form the value is measured on a large one.
+    """
+    if metric.ideal is not None:
+        return metric.ideal
+    if metric.proper and metric.name in ("squared", "zero_one"):
+        if math.isfinite(risk := source.bayes_risk()):
+            return risk
+    if not metric.proper or source.has_missing or source.example(20).populations is not None:
+        return math.nan
+    if (some := rows(1000)).mean is None:
+        return math.nan
+    if (model := _as_linear(some)) and (exact := _exact(source.law(model, metric), metric)):
+        return float(exact.item())
+    many = rows(min(2**17, KEPT_NUMBERS // 4 // some.x.shape[1]))
+    true = cast(Floats, many.mean)[None, None, None]
+    output = true if many.noise else from_shares(true, metric.needs)
+    return float(_Tests.of([many], None).measure(metric, output, with_runs=False).flat[0])
 
 
 def _slices(population: Population, splits: slice, total: int) -> Ints:

@@ -43,7 +43,7 @@ class Study(Design):
     learner : part, optional
         What is fitted. By default "ridge", or "logistic" for classes.
     protocols : part or several
-        How performance is estimated.
+        How performance is estimated. With ``[]`` or "none", only the fitted model is studied.
     n : int, default 30
         Rows in a sample.
     replicates : int, default 2000
@@ -73,8 +73,12 @@ class Study(Design):
         The root of all random streams.
     truth_samples : int, default 5000
         Test rows for each replicate, where the truth has no exact form.
+    points : int, optional
+        Compare the models' predictions at so many fixed points, for the measures `model_bias2`,
+        `model_variance` and `instability`.
     precision : float, optional
-        Stop at this Monte Carlo standard error of the bias; `replicates` is then the most.
+        Stop at this Monte Carlo standard error of the bias or, without an estimate, of the mean
+        truth. `replicates` is then the most.
     alpha : float, default 0.01
         The error rate of a verdict.
     multiplicity : {"none", "holm"}
@@ -119,6 +123,7 @@ class Study(Design):
         claims: str | Sequence[str] | None = None,
         seed: int = Design.seed,
         truth_samples: int = Design.truth_samples,
+        points: int | None = None,
         precision: float | None = None,
         alpha: float = Design.alpha,
         multiplicity: str = Design.multiplicity,
