@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from simstudy.analysis.claims import judge
     from simstudy.analysis.results import compare, summarise
     from simstudy.core.errors import InputError, RunError
-    from simstudy.evaluation.evaluator import evaluate
+    from simstudy.evaluation.api import evaluate, validate
     from simstudy.planning.planner import plan
     from simstudy.store.folder import load
     from simstudy.study.study import Study
@@ -34,6 +34,7 @@ __all__ = [
     "protocols",
     "report",
     "summarise",
+    "validate",
     "verify",
 ]
 
@@ -44,11 +45,12 @@ _HOMES = {
     "Study": "study.study",
     "advise": "advice.advisor",
     "compare": "analysis.results",
-    "evaluate": "evaluation.evaluator",
+    "evaluate": "evaluation.api",
     "judge": "analysis.claims",
     "load": "store.folder",
     "plan": "planning.planner",
     "summarise": "analysis.results",
+    "validate": "evaluation.api",
     "verify": "study.verifying",
 }
 

@@ -16,7 +16,7 @@ from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.core.shell import command_line
 
 _TEXT_KEYS = re.compile(
-    r"\+*((?:distribution\.)?(?:out|data|target|groups|time(?!=\[)|date_format|positive|sheet|separator|decimal|thousands)|predict|question|title|topic|names\.[^=]+|backend\.address|experiment)=(.*)",
+    r"\+*((?:distribution\.)?(?:out|data|target|groups|time(?!=\[)|date_format|positive|sheet|separator|decimal|thousands)|predict|predictions(?!=\[)|external|by|question|title|topic|names\.[^=]+|backend\.address|experiment)=(.*)",
     re.S,
 )
 """Keys whose value is taken as typed: paths and names have spaces, accents and commas."""

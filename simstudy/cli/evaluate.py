@@ -7,10 +7,13 @@ from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import composed
 from simstudy.core.errors import InputError
 from simstudy.engine.progress import heartbeat
+from simstudy.evaluation.destination import TABLES, Destination
 from simstudy.evaluation.evaluator import KEYS, Evaluator
 from simstudy.evaluation.recipes import given_keys
 from simstudy.evaluation.report import evaluation_blocks
+from simstudy.evaluation.result import Evaluation
 from simstudy.plotting.terminal import show
+from simstudy.store.folder import Folder
 
 UNRECORDED = ("out", "overwrite", "report", "n_jobs")
 """Keys that change no number, and so stay out of the command that a result records."""
@@ -35,10 +38,14 @@ def evaluate(arguments: Arguments) -> int:
     rows, features = evaluator.table.x.shape
     with heartbeat(f"Fitting to {rows:,} rows of {features:,} features", evaluator.cores.tally):
         result = evaluator.run(arguments.command(*UNRECORDED), secrets, predict)
-    written = ["results.nc", *["predictions.csv"] * ("predicted" in result.dataset)]
-    written += ["new_predictions.csv"] * bool(predict) + [
-        "report.html"
-    ] * evaluator.destination.report
+    return shown(result, evaluator.destination)
+
+
+def shown(result: Evaluation, destination: Destination) -> int:
+    """Prints the report and the names of its files. The exit code is 1 if there is no estimate."""
+    assert destination.out is not None
+    present = Folder(destination.out).written()
+    written = (name for name in ("results.nc", *TABLES, "report.html") if name in present)
     show(evaluation_blocks(result.dataset))
-    print(f"\nWrote {', '.join(written)} in {keys['out']}")
+    print(f"\nWrote {', '.join(written)} in {destination.out}")
     return int(result.dataset["estimate"].isnull().all())

@@ -27,6 +27,7 @@ _COMMANDS = {
     "replay": "inspection.replay",
     "list": "listing.show_list",
     "evaluate": "evaluate.evaluate",
+    "validate": "validate.validate",
     "advise": "advise.advise",
     "plan": "plan.plan",
 }
@@ -46,6 +47,8 @@ simulate
 
 your own data
   simstudy evaluate data=FILE target=COLUMN [learner=... protocol=...]   an honest estimate
+  simstudy evaluate ... external=FILE by=COLUMN stability=200   a new cohort, subgroups, refits
+  simstudy validate data=FILE target=COLUMN predictions=COLUMN  a model that already exists
   simstudy advise data=FILE target=COLUMN          which protocol, and how far off?
   simstudy plan features=10 prevalence=0.2 best_auc=0.85   how many rows does the model need?
   simstudy plan data=FILE target=COLUMN [require.auc=0.8]  the same, and would more data help?

@@ -1,5 +1,6 @@
 """Choices that are known to flatter a model or to mislead, each with its remedy."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,8 +10,12 @@ from simstudy.assessment.setup import Setup
 from simstudy.learners.grid import Grid
 from simstudy.plotting.wording import level_text
 from simstudy.tables import Table
+from simstudy.tables.words import typed, words_of
 
 _FEW_EVENTS = 10
+_PREDICTION = re.compile(
+    r"\b(pred(icted|ictions?|s)?|prob(a|s|ability)?|risk|logit|forecast|[yp] ?hat)\b"
+)
 
 
 def _memorises(grid: Grid) -> bool:
@@ -101,7 +106,21 @@ def _leaks(setup: Setup) -> Iterator[str]:
         )
 
 
+def _already_predictions(table: Table) -> Iterator[str]:
+    """If every feature is named as a prediction is, or the only one could be a probability."""
+    features, x = table.encoder.features, table.x
+    named = all(_PREDICTION.search(" ".join(words_of(one.name))) for one in features)
+    in_range = x.shape[1] == 1 and table.kind.classes == 2 and not table.encoder.by_position
+    if (named and x.shape[1] <= 3) or (in_range and ((x > 0) & (x < 1)).mean() > 0.9):
+        yield (
+            f"If {features[0].name} already holds a model's predictions, these figures are not "
+            f"that model's, since evaluate fits a new one to it. Use simstudy validate with "
+            f"predictions={typed(features[0].name)}."
+        )
+
+
 def _about_rows(table: Table) -> Iterator[str]:
+    yield from _already_predictions(table)
     if table.labels:
         sizes = np.bincount(table.y.astype(int))
         if sizes.min() < _FEW_EVENTS:

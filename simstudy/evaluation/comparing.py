@@ -14,8 +14,8 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
 from simstudy.evaluation.cautions import cautions
+from simstudy.evaluation.dataset import apparent_values
 from simstudy.evaluation.recipes import Recipe, completed_setup, sample_of
-from simstudy.evaluation.result import apparent_values
 from simstudy.protocols import Protocol
 from simstudy.protocols.calibrated import within_range
 from simstudy.protocols.outcome import Estimate
@@ -176,55 +176,53 @@ class Comparison:
             if text not in known
         ]
 
-    def added_to(
-        self,
-        dataset: "xr.Dataset",
-        runs: Mapping[str, Run],
-        rivals: Mapping[str, Mapping[str, Run]],
-    ) -> "xr.Dataset":
-        """`estimate` and its bounds become those of the difference from the first rival."""
-        metrics, differences = dataset["metric"].values.tolist(), []
-        for label, run in runs.items():
-            others = [own[label] for own in rivals.values()]
-            if not all(_same_splits(run, other) for other in others):
-                raise RunError(f"{label} splits the rows differently for each model. Seed it.")
-            found = [_only(run, metrics).minus(other) for other in others]
-            differences.append(
-                [_differences(run, others, m, [f[m] for f in found]) for m in metrics]
-            )
-        models = [
-            [_own_figures(run, metrics) for run in own.values()] for own in (runs, *rivals.values())
-        ]
-        dims, setup = ("protocol", "metric"), next(iter(self.setups.values()))
-        paired = np.transpose(differences, (3, 2, 0, 1))
-        names = ("difference", "difference_lower", "difference_upper", "p_value", "p_unadjusted")
-        variables: dict[str, Any] = {
-            name: (("versus", *dims), values) for name, values in zip(names, paired, strict=True)
-        }
-        for name, own, first in zip(
-            FIGURES, np.moveaxis(np.array(models), -1, 0), paired[:3, 0], strict=True
-        ):
-            variables |= {name: (dims, first), f"model_{name}": (("model", *dims), own)}
-        apparent = [apparent_values(own, setup.metrics) for own in rivals.values()]
-        apparent.insert(0, dataset["apparent"].values)
-        optimism = apparent - variables["model_estimate"][1]
-        for name, own in (("apparent", np.array(apparent)), ("optimism", optimism)):
-            variables |= {name: (dims, own[0] - own[1]), f"model_{name}": (("model", *dims), own)}
-        tests = [[setup.test_name(label, metric) for metric in metrics] for label in runs]
-        variables["test_name"] = dims, np.array(tests, object)
-        variables["nominal_level"] = "protocol", [setup.nominal_level(label) for label in runs]
-        told = dataset.attrs["table"].split("\n")
-        notes = {
-            "remarks": [
-                t for rival in self.rivals.values() for t in rival.table.summary if t not in told
-            ],
-            "selecting": [name for name in metrics if setup.metrics[name].selects],
-        }
-        return (
-            dataset.assign(variables)
-            .assign_coords(versus=list(rivals), model=[self.name, *rivals])
-            .assign_attrs(comparison=json.dumps(notes))
-        )
+    def remarks(self, told: Sequence[str]) -> list[str]:
+        """What the summaries of the rivals' tables add to these lines."""
+        return [t for rival in self.rivals.values() for t in rival.table.summary if t not in told]
+
+
+def with_differences(
+    dataset: "xr.Dataset",
+    learner: str,
+    runs: Mapping[str, Run],
+    rivals: Mapping[str, Mapping[str, Run]],
+    remarks: Sequence[str] = (),
+) -> "xr.Dataset":
+    """`estimate` and its bounds become those of the difference from the first rival."""
+    metrics, differences = dataset["metric"].values.tolist(), []
+    for label, run in runs.items():
+        others = [own[label] for own in rivals.values()]
+        if not all(_same_splits(run, other) for other in others):
+            raise RunError(f"{label} splits the rows differently for each model. Seed it.")
+        found = [_only(run, metrics).minus(other) for other in others]
+        differences.append([_differences(run, others, m, [f[m] for f in found]) for m in metrics])
+    models = [
+        [_own_figures(run, metrics) for run in own.values()] for own in (runs, *rivals.values())
+    ]
+    dims, setup = ("protocol", "metric"), next(iter(runs.values())).batch.setup
+    paired = np.transpose(differences, (3, 2, 0, 1))
+    names = ("difference", "difference_lower", "difference_upper", "p_value", "p_unadjusted")
+    variables: dict[str, Any] = {
+        name: (("versus", *dims), values) for name, values in zip(names, paired, strict=True)
+    }
+    for name, own, first in zip(
+        FIGURES, np.moveaxis(np.array(models), -1, 0), paired[:3, 0], strict=True
+    ):
+        variables |= {name: (dims, first), f"model_{name}": (("model", *dims), own)}
+    apparent = [apparent_values(own, setup.metrics) for own in rivals.values()]
+    apparent.insert(0, dataset["apparent"].values)
+    optimism = apparent - variables["model_estimate"][1]
+    for name, own in (("apparent", np.array(apparent)), ("optimism", optimism)):
+        variables |= {name: (dims, own[0] - own[1]), f"model_{name}": (("model", *dims), own)}
+    tests = [[setup.test_name(label, metric) for metric in metrics] for label in runs]
+    variables["test_name"] = dims, np.array(tests, object)
+    variables["nominal_level"] = "protocol", [setup.nominal_level(label) for label in runs]
+    notes = {"remarks": remarks, "selecting": [m for m in metrics if setup.metrics[m].selects]}
+    return (
+        dataset.assign(variables)
+        .assign_coords(versus=list(rivals), model=[learner, *rivals])
+        .assign_attrs(comparison=json.dumps(notes))
+    )
 
 
 def _only(run: Run, metrics: Sequence[str]) -> Run:

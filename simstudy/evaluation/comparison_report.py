@@ -21,11 +21,11 @@ def learner_alone(dataset: "xr.Dataset") -> "xr.Dataset":
     """With the learner's own estimates and intervals, where a comparison has differences."""
     if not compares(dataset):
         return dataset
-    own = {name: dataset[f"model_{name}"].isel(model=0, drop=True) for name in _FIGURES}
-    return dataset.assign(own)
+    names = (name for name in _FIGURES if name in dataset)
+    return dataset.assign({k: dataset[f"model_{k}"].isel(model=0, drop=True) for k in names})
 
 
-def _p_text(p_value: float, level: float) -> str:
+def p_text(p_value: float, level: float) -> str:
     """With digits enough to show on which side of the level it lies."""
     if p_value < min(0.001, level):
         return f"< {min(0.001, level):g}"
@@ -49,8 +49,8 @@ def comparison_table(dataset: "xr.Dataset") -> doc.Table:
                 row += [*_with_interval(cell, "model_estimate", "model"), "", "", ""]
                 if place:
                     cell = cell.sel(versus=model)
-                    p_text = _p_text(float(cell["p_value"]), float(cell["nominal_level"]))
-                    row[-3:] = *_with_interval(cell, "difference", "difference"), p_text
+                    p_shown = p_text(float(cell["p_value"]), float(cell["nominal_level"]))
+                    row[-3:] = *_with_interval(cell, "difference", "difference"), p_shown
                 rows.append(row)
     headings, *cells = (row if several else row[1:] for row in rows)
     stubs = len(headings) - 5
@@ -61,10 +61,9 @@ def _key(dataset: "xr.Dataset") -> str:
     """How to read the table."""
     text = f"Each difference is {dataset['model'].values[0]} minus the model in its row."
     if tests := ", ".join(dict.fromkeys(filter(None, dataset["test_name"].values.ravel()))):
-        text += (
-            f" The test ({tests}) asks whether the two are equally good on average, when fitted "
-            "to tables like this one."
-        )
+        where = "on average, when fitted to tables like this one"
+        where = "on rows like these" if "given" in dataset.attrs else where
+        text += f" The test ({tests}) asks whether the two are equally good {where}."
     if tests and dataset.sizes["versus"] > 1:
         text += (
             " Within each metric, Holm's method has raised the p-values and widened the intervals "
@@ -95,17 +94,17 @@ def _finding(cell: "xr.Dataset") -> str:
     p_value, level = float(cell["p_value"]), float(cell["nominal_level"])
     if math.isnan(p_value):
         return f"{scores}. {cell['protocol'].item()} gives no test of that difference."
-    p_text = f"p = {_p_text(p_value, level)}".replace("= <", "<")
+    p_shown = f"p = {p_text(p_value, level)}".replace("= <", "<")
     low, high = float(cell["difference_lower"]), float(cell["difference_upper"])
     if p_value >= level:
-        return f"{scores}. No difference was shown ({p_text}). {_hidden(learner, low, high)}"
+        return f"{scores}. No difference was shown ({p_shown}). {_hidden(learner, low, high)}"
     winner = f"{learner if difference > 0 else rival} has the higher one"
     if metric in json.loads(cell.attrs["comparison"])["selecting"]:
         winner = f"{learner if (difference > 0) == cell['higher_is_better'] else rival} is better"
     if math.isfinite(high - low):
         least, most = (digits(end) for end in sorted([abs(low), abs(high)]))
-        p_text = f"{100 * (1 - level):g}% interval {least} to {most}; {p_text}"
-    return f"{scores}: {winner}, by {digits(abs(difference))} ({p_text})."
+        p_shown = f"{100 * (1 - level):g}% interval {least} to {most}; {p_shown}"
+    return f"{scores}: {winner}, by {digits(abs(difference))} ({p_shown})."
 
 
 def comparison_findings(dataset: "xr.Dataset") -> list[str]:

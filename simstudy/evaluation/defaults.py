@@ -13,13 +13,16 @@ from simstudy.tables import Table
 
 _LARGE_N = 20_000
 _FOLDS = 5
+_MOST_SITES = 20
 _GROUPS_OF_A_COMMON_CLASS = 25
 
 
-def suitable_protocol(table: Table, *, tuned: bool, quick: bool = False) -> Protocol:
+def suitable_protocol(
+    table: Table, *, tuned: bool, quick: bool = False, sites: bool = False
+) -> Protocol:
     """Forward in time if the rows have times, apart in space if they have places, else k-fold.
 
-    If `quick`, there are at most five splits.
+    If `quick`, there are at most five splits. If the groups are a few `sites`, each is a fold.
     """
     problem = problem_of(table)
     if problem.times:
@@ -27,7 +30,10 @@ def suitable_protocol(table: Table, *, tuned: bool, quick: bool = False) -> Prot
     if table.places is not None:
         folds = spatial_folds_for(table.places, table.groups)
         return Tuned(outer=folds, k=max(folds.k - 2, 2)) if tuned else folds
-    return _folds(table, problem, tuned=tuned, quick=quick)
+    folds = _folds(table, problem, tuned=tuned, quick=quick)
+    if sites and 3 <= problem.groups <= _MOST_SITES:
+        return folds.updated({"k": problem.groups, "stratified": False})
+    return folds
 
 
 def _in_time(times: int, *, tuned: bool) -> Protocol:

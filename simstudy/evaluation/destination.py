@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-TABLES = ("predictions.csv", "new_predictions.csv")
+TABLES = ("predictions.csv", "new_predictions.csv", "external_predictions.csv")
 
 
 def _folder(value: Any) -> Path | None:

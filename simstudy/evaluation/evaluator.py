@@ -1,20 +1,16 @@
 """A model and an honest estimate of its performance, from the user's own rows."""
 
 import json
-import os
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from simstudy.assessment.batch import Batch, Run
 from simstudy.assessment.setup import Setup
-from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
 from simstudy.config.build import as_part
 from simstudy.config.cells import parts
 from simstudy.core.cores import Cores
@@ -24,20 +20,22 @@ from simstudy.core.stream import Stream
 from simstudy.engine.cell import repeatable
 from simstudy.evaluation.cautions import about_new_rows, cautions
 from simstudy.evaluation.coefficients import with_coefficients
-from simstudy.evaluation.comparing import Comparison, Rival
+from simstudy.evaluation.cohort import Source
+from simstudy.evaluation.comparing import Comparison, Rival, with_differences
 from simstudy.evaluation.contenders import contenders
+from simstudy.evaluation.dataset import EXTERNAL, as_dataset, held_out_rows
 from simstudy.evaluation.defaults import population, question, suitable_protocol
 from simstudy.evaluation.destination import (
-    TABLES,
     Destination,
     stamp,
 )
+from simstudy.evaluation.external import External
 from simstudy.evaluation.findings import Checking, Finding, examine, with_roles, without_columns
+from simstudy.evaluation.method import procedures
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.recipes import (
     Recipe,
     completed_setup,
-    given_keys,
     part_from,
     problem_of,
     sample_of,
@@ -45,12 +43,13 @@ from simstudy.evaluation.recipes import (
     understand,
 )
 from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
-from simstudy.evaluation.result import Evaluation, as_dataset
+from simstudy.evaluation.result import Evaluation, write_result
+from simstudy.evaluation.stability import Stability, with_stability
+from simstudy.evaluation.subgroups import Subgroups, with_subgroups
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator
 from simstudy.learners.base import Note
 from simstudy.learners.fitted import Fitted
-from simstudy.learners.grid import Tune
 from simstudy.metrics import Absolute, Metric
 from simstudy.protocols.validator import NOT_FINITE
 from simstudy.tables import Table
@@ -62,7 +61,7 @@ if TYPE_CHECKING:
 
 KEYS = (
     *("seed", "out", "overwrite", "report", "n_jobs"),
-    *("versus", "test", "weights", "fit_params", "checks"),
+    *("versus", "test", "weights", "fit_params", "checks", "external", "by", "stability"),
 )
 """Beside those that choose parts and those that read the table."""
 _CHECKED_ROWS = 100
@@ -76,10 +75,12 @@ def usual_metrics(target: Target, recipe: Recipe, *rivals: Recipe) -> dict[str, 
     return recipe.measurable(offered)
 
 
-def _setup(table: Table, keys: Mapping[str, Any], recipes: Sequence[Recipe]) -> Setup:
+def _setup(table: Table, keys: Mapping[str, Any], recipes: Sequence[Recipe], sites: bool) -> Setup:
     """Of the first recipe, with defaults that also suit the others, which are its rivals'."""
     problem = problem_of(table)
-    usual = suitable_protocol(table, tuned=any(len(recipe.grid) > 1 for recipe in recipes))
+    usual = suitable_protocol(
+        table, tuned=any(len(recipe.grid) > 1 for recipe in recipes), sites=sites
+    )
     given = settled({"protocol": {usual.label: usual}}, keys)["protocol"]
     protocols, metrics = parts("protocol", given), usual_metrics(problem.target, *recipes)
     if any(
@@ -116,6 +117,9 @@ class Evaluator:
     findings: Sequence[Finding] = ()
     comparison: Comparison | None = None
     cores: Cores = field(default_factory=Cores)
+    by: Subgroups | None = None
+    external: External | None = None
+    stability: int | None = None
 
     @classmethod
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
@@ -142,13 +146,22 @@ class Evaluator:
         destination, cores = part_from(Destination, keys), part_from(Cores, keys)
         table, recipe = known or mended(keys)
         rivals = {label: Rival(*mended(its)) for label, its in of_rivals.items()}
-        setup = _setup(table, keys, [recipe, *(rival.recipe for rival in rivals.values())])
+        by = None
+        if "by" in keys:
+            by = Subgroups.of(Source.of(given.data, given.y, keys).column(keys["by"], "by"), table)
+        recipes = [recipe, *(rival.recipe for rival in rivals.values())]
+        setup = _setup(table, keys, recipes, sites=bool(by and by.sites))
         comparison = None
         if rivals:  # it checks the setup, with its tests
             comparison, setup = Comparison.of(name, table, setup, rivals, given.keys)
         else:
             setup.check()
-        return cls(table, recipe, setup, destination, given, findings, comparison, cores)
+        estimators = (one.estimator for one in setup.procedures.values())
+        if by and all(one.training_error_share == 1 or one.is_opaque for one in estimators):
+            raise InputError("by= needs held-out predictions. Leave protocol out, or use kfold.")
+        external = External.of(keys, table, setup) if "external" in keys else None
+        further = by, external, part_from(Stability, keys).stability
+        return cls(table, recipe, setup, destination, given, findings, comparison, cores, *further)
 
     def _repeat(self, findings: Sequence[Finding]) -> "xr.Dataset":
         """The learner's own estimates with these findings applied, and the protocol that suits."""
@@ -156,7 +169,7 @@ class Evaluator:
         for key in list(keys):
             head = key.partition(".")[0]
             splits = any(one.groups is not None or one.times is not None for one in findings)
-            if head == "metric" or (head == "protocol" and splits):
+            if head in ("metric", "external", "by") or (head == "protocol" and splits):
                 del keys[key]
         keys["metric"] = self.setup.metrics
         keys |= {"tune_metric": self.setup.tune_metric} if len(self.setup.grid) > 1 else {}
@@ -226,6 +239,8 @@ class Evaluator:
             }
         )
         config |= self.comparison.described() if self.comparison else {}
+        further = {"external": self.external and self.external.digest, "stability": self.stability}
+        config |= {k: v for k, v in (further | {"by": self.by and self.by.name}).items() if v}
         return stamp("evaluation", config, command, secrets)
 
     def run(
@@ -236,12 +251,17 @@ class Evaluator:
         # Reading and encoding the new rows now keeps a bad file from costing the whole evaluation.
         new = None if predict is None else table.encoder.sheet(predict)
         attributes = self._attributes(command, secrets or {}, new)
-        figures = table.kind.figures
-        tables = ["predictions.csv"] if new is None else TABLES
+        external = self.external and self.external.cohort
+        stems = ["", *[EXTERNAL] * bool(external)]
+        names = [*table.kind.figures, *["subgroups"] * bool(self.by)]
+        figures = [stem + name for stem in stems for name in names]
+        figures += ["stability"] * bool(self.stability)
+        tables = [f"{stem}predictions.csv" for stem in stems + ["new_"] * (new is not None)]
+        inputs = [self.given.data, predict, external and external.source.data]
         for setup in (self.setup, *(self.comparison.setups.values() if self.comparison else ())):
             splits = sum(work.splits for work in setup.workloads.values())
             self.cores.tally.planned += splits * len(setup.grid)
-        with self.destination.claimed(attributes, [self.given.data, predict], figures, tables):
+        with self.destination.claimed(attributes, inputs, figures, tables):
             with self._threads():
                 runs = self._runs()
                 first = next(iter(runs.values()))
@@ -252,21 +272,39 @@ class Evaluator:
                 "learner": fitted.learner.label,
                 "question": question(first.procedure, self.setup.problem),
                 "population": population(first.procedure, table, self._group_name()),
+                "procedures": procedures(self.setup, paired=bool(self.comparison)),
                 "chosen": json.dumps(describe(chosen)),
                 "notes": json.dumps(self._notes(int(first.outcome.choice[0]), chosen)),
                 "cautions": json.dumps([*cautions(self.setup, table), *dict.fromkeys(remarks)]),
             }
             if len(self.setup.grid) > 1:
                 attributes["chosen_by"] = self.setup.tune_metric.label
-            dataset = as_dataset(table, self._with_absolute_error(first), runs, attributes)
+            setup = self._with_absolute_error(first)
+            dataset = as_dataset(table, setup, runs, attributes)
             dataset = with_findings(dataset, self.findings, self.setup, self._repeat)
             if self.comparison:
                 dataset = self._compared(self.comparison, dataset, runs)
             model = Model.of(fitted, table)
-            result = Evaluation(model, chosen, with_coefficients(dataset, fitted, table))
+            dataset = self._validated(with_coefficients(dataset, fitted, table), setup, runs, model)
+            result = Evaluation(model, chosen, dataset, model.classes_)
             if self.destination.out:
-                self._write(result, new)
+                write_result(result, table, self.destination, external and external.table, new)
         return result
+
+    def _validated(
+        self, dataset: "xr.Dataset", setup: Setup, runs: Mapping[str, Run], model: Model
+    ) -> "xr.Dataset":
+        """With the subgroups, the external table and the stability, where they are asked for."""
+        table, own_metrics = self.table, "metric" in self.given.keys
+        if self.external:
+            dataset = self.external.added_to(dataset, model, table, setup, own_metrics=own_metrics)
+        with self._threads():
+            if self.by and (held := held_out_rows(runs)):
+                scored = setup.metrics, held.rows, held.outputs
+                dataset = with_subgroups(dataset, self.by, table, *scored, fitted=True)
+            if self.stability:
+                dataset = with_stability(dataset, next(iter(runs.values())), table, self.stability)
+        return dataset
 
     def _group_name(self) -> str:
         found = (
@@ -304,116 +342,10 @@ class Evaluator:
         texts = json.loads(dataset.attrs["cautions"])
         with repeatable(), self.cores.in_use():
             rivals = comparison.runs(self.destination.seed)
-            dataset = comparison.added_to(dataset, runs, rivals)
+            added = comparison.remarks(self.table.summary)
+            dataset = with_differences(dataset, comparison.name, runs, rivals, added)
         texts += comparison.cautions(texts)
         for name, own in rivals.items():
             remarks = (t for k, run in own.items() for t in _remarks(k, run.validator.log.notes))
             texts += [f"For {name}: {text}" for text in dict.fromkeys(remarks)]
         return dataset.assign_attrs(cautions=json.dumps(texts))
-
-    def _write(self, result: Evaluation, new: Any) -> None:
-        assert self.destination.out is not None
-        tables = {} if result.predictions is None else {"predictions.csv": result.predictions}
-        if new is not None:
-            import pandas as pd
-
-            others = self.table.encoder.unused(new)
-            sides = [others, result.model.table(new).set_axis(others.index)]
-            named = pd.concat(sides, axis=1).reset_index(names="row", allow_duplicates=True)
-            tables["new_predictions.csv"] = named
-        self.destination.store(result.dataset, tables)
-        if self.destination.report:
-            from simstudy.evaluation.report import write_evaluation
-
-            write_evaluation(result.dataset, self.destination.out)
-
-
-def evaluate(
-    X: Data,
-    y: ArrayLike | None = None,
-    *,
-    learner: LearnerLike | Mapping[str, LearnerLike] | None = None,
-    protocol: Several[ProtocolLike] | None = None,
-    metrics: Several[MetricLike] | None = None,
-    tune: Tune | None = None,
-    tune_metric: MetricLike | None = None,
-    steps: Several[StepLike] | None = None,
-    groups: str | ArrayLike | None = None,
-    weights: str | ArrayLike | None = None,
-    fit_params: Mapping[str, Any] | None = None,
-    versus: Several[LearnerLike] | None = None,
-    test: str | Callable[..., Any] | None = None,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    **options: Any,
-) -> Evaluation:
-    """Fit a model to your rows, and estimate how well it will do on new ones.
-
-    Unless you name a protocol, repeated subjects, an order in time and copied rows are found and
-    respected. Unless you name the features, a column that gives the target away is left out. A
-    choice of yours that is known to mislead is carried out, and raises a UserWarning.
-
-    Parameters
-    ----------
-    X : path, DataFrame or array
-        A table that holds the column ``target=``, or the features that go with `y`.
-    y : array, optional
-        The target of each row of `X`.
-    learner : name, learner or estimator, optional
-        By default a linear model that scales its features and picks its own penalty.
-    protocol : name, protocol or splitter, or several, optional
-        The first supplies the model. By default repeated k-fold, nested if there is a grid; grouped
-        with `groups`, forward with ``time=``, and spatial with ``coordinates=``.
-    metrics : name, metric or loss function, or several, optional
-        By default the squared error; for classes the error rate, the AUC and the Brier score.
-    tune : mapping from settings to their candidates, or a list of such grids, optional
-    tune_metric : name or metric, optional
-        Chooses among the candidates. By default the first of `metrics`, or else a proper score.
-    steps : name or step, or several, optional
-        Learnt inside each split, before the learner.
-    groups : column name or array, optional
-        The rows of one group stay on one side of every split.
-    weights : column name or array, optional
-        Sampling weights, for fitting and for scoring.
-    fit_params : mapping, optional
-        Further arguments of an estimator's ``fit``.
-    versus : learner, or several, optional
-        Rivals, which meet the same splits. The estimate is then a difference.
-    test : name or function, optional
-        The test of that difference.
-    seed : int
-    n_jobs : int, optional
-        The cores to use; by default all. It changes no number.
-    out : path, optional
-        A folder for the result and its report.
-    **options
-        ``target``, ``time``, ``coordinates`` and the other keys that read a table; ``checks``,
-        ``overwrite`` and ``report``; and dotted keys such as ``"learner.penalty"``.
-
-    Returns
-    -------
-    Evaluation
-
-    Examples
-    --------
-    >>> result = evaluate("cars.csv", target="mpg")
-    >>> result.estimate, result.interval, result.model.predict("new_cars.csv")
-    """
-    if X is None:
-        raise InputError("There is no data. Give X and y, or a table and target=.")
-    named = {"learner": learner, "protocol": protocol, "metrics": metrics, "steps": steps}
-    rest: dict[str, Any] = {
-        "tune": tune,
-        "tune_metric": tune_metric,
-        "groups": groups,
-        "seed": seed,
-        "out": out,
-        "n_jobs": n_jobs,
-    }
-    rest |= {"weights": weights, "fit_params": fit_params, "versus": versus, "test": test}
-    keys = given_keys(named | rest | options, KEYS)
-    result = Evaluator.of(X, y, keys).run()
-    for text in result.cautions:
-        warnings.warn(text, UserWarning, stacklevel=2)
-    return result

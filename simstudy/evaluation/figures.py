@@ -188,7 +188,7 @@ def _residuals(ax: Axes, data: "xr.Dataset") -> None:
 
 
 def _drawings(data: "xr.Dataset") -> dict[str, Callable[[Axes, "xr.Dataset"], None]]:
-    if "predicted" not in data:
+    if "observed" not in data:
         return {}
     if not (classes := data.sizes.get("label", 0)):
         return {"predictions": _predictions, "residuals": _residuals}
@@ -199,7 +199,7 @@ def _drawings(data: "xr.Dataset") -> dict[str, Callable[[Axes, "xr.Dataset"], No
         "precision_recall": (_precision_recall, binary and "score" in data),
         "calibration": (_calibration, curves and has_shares),
         "decision_curve": (_decision_curve, binary and has_shares),
-        "confusion": (_confusion, classes <= _MOST_CLASSES),
+        "confusion": (_confusion, "predicted" in data and classes <= _MOST_CLASSES),
     }
     return {name: draw for name, (draw, suits) in possible.items() if suits}
 
@@ -207,6 +207,8 @@ def _drawings(data: "xr.Dataset") -> dict[str, Callable[[Axes, "xr.Dataset"], No
 def _title(data: "xr.Dataset") -> str:
     """A figure may be shown alone, so it says which rows it has."""
     rows = f"{counted(data.sizes['row'], 'row')} held out by {_short(data.attrs['held_out_by'])}"
+    if "given" in data.attrs:
+        rows = counted(data.sizes["row"], "external row" if "cohort" in data.attrs else "row")
     if data.sizes.get("label") != 2:
         return rows
     return f"Positive class: {_short(data['label'].values[1])}\n{rows}"

@@ -2,9 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from simstudy.assessment.setup import Setup
+from simstudy.plotting.prose import written
 from simstudy.plotting.wording import level_text, listed, metric_name
+from simstudy.study.methods.parts import PartWriter
+from simstudy.study.methods.sweeps import Sweeps
+from simstudy.study.methods.values import joined
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -113,40 +119,47 @@ def _rival(config: Spec) -> str:
     return f"{text}, tuned over {', '.join(tuned)}{_chosen_by(config)}" if tuned else text
 
 
-def _metrics(config: Spec) -> list[str]:
-    """Those that their label does not tell in full."""
-    texts = []
-    for label, spec in config["metric"].items():
-        settings = {k: v for k, v in spec.get("of", spec).items() if v is not False}
-        if settings.get("on") == "probability":
-            del settings["on"]
-        text = _call(label, settings)
-        if "of" in spec:
-            text += " as the mean over the classes"
-        if text != label:
-            texts.append(text)
-    return texts
+def procedures(setup: Setup, *, paired: bool) -> str:
+    """As JSON: what each protocol says of itself, and the metrics that each sentence holds for."""
+    found = {}
+    for label, own in setup.procedures.items():
+        say = partial(own.sentences, setup.problem, setup.metrics, tuned=setup.tuned)
+        tests = {own.test(m, weighted=setup.problem.weighted) for m in setup.metrics.values()}
+        texts = {test.text for test in tests if test and paired}
+        found[label] = [*say(paired=False), *(one for one in say(paired=True) if one[0] in texts)]
+    return json.dumps(found)
 
 
-def method(dataset: "xr.Dataset") -> dict[str, str]:
-    """By heading."""
+def models(dataset: "xr.Dataset") -> dict[str, str]:
+    """What was fitted or given, by heading."""
+    if "given" in dataset.attrs:
+        (name, reading), *rivals = json.loads(dataset.attrs["given"]).items()
+        return {"Given": f"{name}: {reading}"} | {f"Versus {k}": text for k, text in rivals}
     config, chosen = (json.loads(dataset.attrs[key]) for key in ("config", "chosen"))
     lines = {"Model": _model(config, dataset.attrs["learner"], chosen)}
     if chosen:
         lines["Chosen"] = _assignments(chosen) + _chosen_by(dataset.attrs)
-    for name, rival in config.get("versus", {}).items():
-        lines[f"Versus {name}"] = _rival(rival)
-    label, spec = next(iter(config["protocol"].items()))
-    lines["Protocol"] = _call(label, _protocol_settings(spec))
-    if metrics := _metrics(config):
-        lines["Metrics"] = "; ".join(metrics)
-    return lines
+    return lines | {f"Versus {k}": _rival(rival) for k, rival in config.get("versus", {}).items()}
 
 
-def _protocol_settings(spec: Spec) -> dict[str, Any]:
-    """Without those that are off, also in the protocols that it holds."""
-    return {
-        key: _protocol_settings(value) if isinstance(value, dict) else value
-        for key, value in spec.items()
-        if value not in (False, "auto") or key == "refit"
-    }
+def protocols(dataset: "xr.Dataset") -> dict[str, str]:
+    """By label, what each does, with its intervals and tests."""
+    said, found = json.loads(dataset.attrs.get("procedures", "{}")), {}
+    for label, spec in json.loads(dataset.attrs["config"])["protocol"].items():
+        text = " ".join(
+            f"For {joined(own)}, {written(one[0].lower() + one[1:])}" if own else written(one)
+            for one, own in sorted(said.get(label, ()), key=lambda pair: bool(pair[1]))
+        )
+        found[label] = text if "given" in dataset.attrs else _prose("protocol", spec, text)
+    return found
+
+
+def metrics(dataset: "xr.Dataset") -> dict[str, str]:
+    """By label, the definition of each."""
+    specs = json.loads(dataset.attrs["config"])["metric"].items()
+    return {label: _prose("metric", spec.get("of", spec)) for label, spec in specs}
+
+
+def _prose(group: str, spec: Spec, text: str = "") -> str:
+    said = PartWriter(Sweeps({})).describe(group, group, spec, text)
+    return said[0].upper() + said[1:]

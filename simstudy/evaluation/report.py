@@ -8,13 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from simstudy.evaluation import method
 from simstudy.evaluation.comparison_report import (
     compares,
     comparison_findings,
     comparison_table,
     learner_alone,
 )
-from simstudy.evaluation.method import method
+from simstudy.evaluation.dataset import EXTERNAL, external_of
+from simstudy.evaluation.validation_report import (
+    benefit_blocks,
+    external_blocks,
+    recalibration_blocks,
+    stability_blocks,
+    subgroup_blocks,
+)
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code
 from simstudy.plotting.terminal import as_text
@@ -60,15 +68,17 @@ def _estimates(dataset: "xr.Dataset") -> doc.Table:
             estimate, interval = with_interval(*_figures(cell))
             level = percent(float(cell["confidence"]))
             rows.append(
-                {"protocol": str(protocol), "metric": str(metric), "estimate": estimate}
+                {"protocol": str(protocol) * ("n_fits" in cell)}
+                | {"metric": str(metric), "estimate": estimate}
                 | {f"{k} interval".strip(): interval if k == level else "" for k in levels}
                 | {name: _shown(cell, cell[name]) for name in beside}
-                | {"fits": f"{int(cell['n_fits']):,}"}
+                | {"fits": f"{int(cell['n_fits']):,}" if "n_fits" in cell else ""}
             )
     headings = [key for key in rows[0] if any(row[key] for row in rows)]
     cells = [[row[key] for key in headings] for row in rows]
     note = " ".join(_COLUMNS[name] for name in beside)
-    return doc.Table(headings, cells, range(2, len(headings)), note, stubs=2)
+    stubs = headings.index("estimate")
+    return doc.Table(headings, cells, range(stubs, len(headings)), note, stubs)
 
 
 def _coefficients(dataset: "xr.Dataset", most: int) -> doc.Table:
@@ -148,6 +158,8 @@ def _answers(dataset: "xr.Dataset") -> list[str]:
 
 def _about_figures(dataset: "xr.Dataset") -> str:
     """Which rows the figures show, and how those score beside the table."""
+    if "given" in dataset.attrs:
+        return ""
     protocol = dataset.attrs["held_out_by"]
     text = (
         f"Each of {counted(dataset.sizes['row'], 'row')} is predicted by the first model of "
@@ -167,14 +179,32 @@ def _about_figures(dataset: "xr.Dataset") -> str:
     return f"{text} The plotted rows have {listed(scores, 8, ', ')}."
 
 
-def _blocks(dataset: "xr.Dataset", terms: int, figures: Mapping[str, str]) -> Iterator[doc.Block]:
-    """`figures` are captions by name, and `terms` the most coefficients to list."""
-    facts, own = dataset.attrs, learner_alone(dataset)
+def _external_blocks(
+    dataset: "xr.Dataset", external: "xr.Dataset", figures: Mapping[str, doc.Figure]
+) -> Iterator[doc.Block]:
+    yield from external_blocks(dataset, external)
+    own = {k.removeprefix(EXTERNAL): v for k, v in figures.items() if k.startswith(EXTERNAL)}
+    forest = own.pop("subgroups", None)
+    yield from own.values()
+    heading = doc.Heading(f"By {external.attrs.get('by')}, in the external table", 3)
+    yield from (*subgroup_blocks(external, heading), *filter(None, [forest]))
+
+
+def _blocks(
+    dataset: "xr.Dataset", figures: Mapping[str, doc.Figure], *, page: bool
+) -> Iterator[doc.Block]:
+    """A `page` has more coefficients than the terminal, and the definitions of the metrics."""
+    facts, own, external = dataset.attrs, learner_alone(dataset), external_of(dataset)
     yield from (doc.Paragraph(text, "lead") for text in _answers(dataset))
     if question := facts.get("question"):
         yield doc.Paragraph(f"That answers this question: {question}")
+    notes = json.loads(facts.get("notes", "[]"))
+    if external is not None:
+        answers = _answers(external.assign_attrs(population="in the external table"))
+        yield from (doc.Paragraph(text, "lead") for text in answers)
+        notes += [f"In the external table: {text}" for text in json.loads(external.attrs["notes"])]
     yield from (doc.Paragraph(text, "warning") for text in json.loads(facts["cautions"]))
-    yield doc.Bullets(json.loads(facts.get("notes", "[]")))
+    yield doc.Bullets(notes)
     whose = ""
     if compares(dataset):
         learner, *rivals = dataset["model"].values.tolist()
@@ -183,21 +213,36 @@ def _blocks(dataset: "xr.Dataset", terms: int, figures: Mapping[str, str]) -> It
         yield comparison_table(dataset)
     yield doc.Heading(f"Estimates{whose}")
     yield _estimates(own)
-    yield doc.Definitions(method(dataset).items())
+    yield from (*recalibration_blocks(own), *benefit_blocks(own))
+    yield doc.Definitions(method.models(dataset).items())
     if "coefficient" in dataset:
         yield doc.Heading("The final model")
-        yield _coefficients(dataset, terms)
-    if figures:
-        yield doc.Heading(f"Held-out predictions{whose}")
-        yield doc.Paragraph(_about_figures(own))
-        yield from (doc.Figure(f"figures/{name}", caption) for name, caption in figures.items())
+        yield _coefficients(dataset, _TERMS_ON_PAGE if page else _TERMS_IN_TERMINAL)
+    further = ("subgroups", "stability", EXTERNAL)
+    if plots := [figure for name, figure in figures.items() if not name.startswith(further)]:
+        yield doc.Heading(f"{'The' if 'given' in facts else 'Held-out'} predictions{whose}")
+        yield from (doc.Paragraph(_about_figures(own)), *plots)
+    yield from subgroup_blocks(own, doc.Heading(f"By {facts.get('by')}"))
+    yield from filter(None, [figures.get("subgroups")])
+    if external is not None:
+        yield from _external_blocks(own, external, figures)
+    yield from (*stability_blocks(own), *filter(None, [figures.get("stability")]))
+    protocols, metrics = method.protocols(dataset), method.metrics(dataset)
+    if external is not None:
+        protocols["external"] = method.protocols(external)["given"]
+        metrics = method.metrics(external) | metrics
+    yield doc.Heading("Method")
+    yield doc.Definitions([*protocols.items(), *(metrics.items() if page else ())])
     yield doc.Heading("How the table was understood")
     yield doc.Bullets(facts["table"].splitlines())
+    if external is not None:
+        yield doc.Heading("The external table", 3)
+        yield doc.Bullets(external.attrs["table"].splitlines())
 
 
 def evaluation_blocks(dataset: "xr.Dataset") -> list[doc.Block]:
     """What the terminal shows."""
-    return list(_blocks(dataset, _TERMS_IN_TERMINAL, {}))
+    return list(_blocks(dataset, {}, page=False))
 
 
 def evaluation_text(dataset: "xr.Dataset") -> str:
@@ -216,22 +261,27 @@ def origin(facts: Mapping[str, Any]) -> Iterator[doc.Block]:
 
 def write_evaluation(dataset: "xr.Dataset", folder: Path) -> None:
     """report.html, and its figures as files."""
-    from simstudy.evaluation.figures import CAPTIONS, figures
+    from simstudy.evaluation.gallery import all_figures, caption
     from simstudy.plotting.html import as_html
     from simstudy.plotting.style import save_figure, styled
 
-    files, drawn = Files(folder), figures(learner_alone(dataset))
+    files, drawn = Files(folder), all_figures(dataset)
     files.reserve(["report.html", *figure_files(*(f"figures/{name}" for name in drawn))])
     with styled():
         for name, figure in drawn.items():
             save_figure(figure, files, f"figures/{name}")
+    figures = {name: doc.Figure(f"figures/{name}", caption(name)) for name in drawn}
+    limits = (
+        f"Choosing the best of several evaluations makes its estimate optimistic; use "
+        f"{code('tune')} instead."
+    )
+    if "given" in dataset.attrs:
+        limits = "They are optimistic if any of these rows helped to fit or to choose the model."
     blocks = [
         doc.Heading(f"Predicting {dataset.attrs['target']}", 1),
-        *_blocks(dataset, _TERMS_ON_PAGE, {name: CAPTIONS[name] for name in drawn}),
+        *_blocks(dataset, figures, page=True),
         doc.Paragraph(
-            "The estimates hold for new rows from the same source as these. Choosing the best of "
-            f"several evaluations makes its estimate optimistic; use {code('tune')} instead.",
-            "note",
+            f"The estimates hold for new rows from the same source as these. {limits}", "note"
         ),
         *origin(dataset.attrs),
     ]

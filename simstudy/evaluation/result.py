@@ -1,44 +1,34 @@
-"""What `evaluate` returns, and the dataset behind it."""
+"""What `evaluate` and `validate` return."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.assessment.batch import Run
-from simstudy.assessment.setup import Setup
-from simstudy.config.build import as_part
-from simstudy.core.arrays import Floats, Ints
-from simstudy.data.splits import Splits
-from simstudy.evaluation.comparison_report import learner_alone
-from simstudy.evaluation.interval_notes import interval_notes
-from simstudy.evaluation.model import Model
-from simstudy.learners.grid import Grid
-from simstudy.metrics import Metric
-from simstudy.protocols.outcome import Outcome
-from simstudy.protocols.predictions import Predictions
-from simstudy.protocols.validator import Validator
-from simstudy.protocols.whole_fit import WholeFit
+from simstudy.core.arrays import Array
+from simstudy.evaluation.dataset import EXTERNAL, external_of
+from simstudy.evaluation.destination import Destination
 from simstudy.tables import Table
-from simstudy.tables.column import written
+from simstudy.tables.column import Sheet, written
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
     from matplotlib.figure import Figure
 
-_ENOUGH_EVENTS = 50  # of the rarer class in a test set, for a calibration slope of its own
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
-    """The final `model`, the settings that were `chosen` for it, and every figure in `dataset`."""
+    """The final `model`, the settings that were `chosen` for it, and every figure in `dataset`.
 
-    model: Model
+    After `validate`, the model is the one that was given, or None. `labels` are the classes.
+    """
+
+    model: Any
     chosen: dict[str, Any]
     dataset: "xr.Dataset"
+    labels: Array
 
     @property
     def estimate(self) -> float:
@@ -96,24 +86,53 @@ class Evaluation:
         """For each row that was held out, what the first model that had not seen it predicted."""
         import pandas as pd
 
-        if "predicted" not in self.dataset:
+        if "observed" not in (data := self.dataset):
             return None
-        data, labels = self.dataset, self.model.classes_
-        columns = {name: data[name].values for name in ("row", "split", "observed", "predicted")}
-        if len(labels):
-            for name in ("observed", "predicted"):
-                columns[name] = labels[columns[name].astype(int)]
-        columns |= {name: data[name].values for name in ("weight", "score") if name in data}
+        labels, names = self.labels, ("row", "split", "observed", "predicted", "weight", "score")
+        columns = {name: data[name].values for name in names if name in data}
+        for name in columns.keys() & {"observed", "predicted"} if len(labels) else ():
+            columns[name] = labels[columns[name].astype(int)]
         if "probability" in data:
-            names = (f"probability_{written(label)}" for label in labels)
-            columns |= zip(names, data["probability"].values.T, strict=True)
+            headings = (f"probability_{written(label)}" for label in labels)
+            columns |= zip(headings, data["probability"].values.T, strict=True)
+        if "subgroup" in data.dims:
+            columns["subgroup"] = data["subgroup"].values[data["subgroup_code"].values]
         return pd.DataFrame(columns)
+
+    @property
+    def external(self) -> "Evaluation | None":
+        """With ``external=``: what `validate` gives for the final model on that table."""
+        found = external_of(self.dataset)
+        return None if found is None else replace(self, chosen={}, dataset=found)
+
+    def _frame(self, stem: str, *dims: str) -> "pd.DataFrame | None":
+        """The variables whose names have this stem, and that have no other dimensions."""
+        own = (str(k) for k, v in self.dataset.items() if set(v.dims) <= set(dims))
+        names = {name: name.removeprefix(stem) for name in own if name.startswith(stem)}
+        return self.dataset[list(names)].rename(names).to_dataframe(dims) if names else None
+
+    @property
+    def subgroups(self) -> "pd.DataFrame | None":
+        """With ``by=``: the estimate, its bounds and the sizes, by subgroup and metric.
+
+        `p_value` tests whether all subgroups are alike in that metric. Sites also have their
+        `pooled` figure, and the prediction interval from `new_site_lower` to `new_site_upper`.
+        """
+        return self._frame("subgroup_", "subgroup", "metric")
+
+    @property
+    def stability(self) -> "pd.DataFrame | None":
+        """With ``stability=``: by row, the final model's `prediction`, the bounds of 95% of the
+        refits', their mean distance from it (`instability`), and the share of `changed` decisions.
+        """
+        found = self._frame("stability_", "table_row")
+        return None if found is None else found.rename_axis("row").sort_index()
 
     def figures(self) -> dict[str, "Figure"]:
         """By the names that their files have, such as "roc", "calibration" or "predictions"."""
-        from simstudy.evaluation.figures import figures
+        from simstudy.evaluation.gallery import all_figures
 
-        return figures(learner_alone(self.dataset))
+        return all_figures(self.dataset)
 
     def __repr__(self) -> str:
         from simstudy.evaluation.report import evaluation_text
@@ -121,207 +140,40 @@ class Evaluation:
         return evaluation_text(self.dataset)
 
 
-def _first_held_out(tested: Predictions) -> tuple[Ints, Ints, Ints]:
-    """The rows that a sound model was tested on and not trained on, each with (split, place)."""
-    splits = tested.splits
-    held = (tested.weight[0, :, 0] > 0) & ~tested.failed[0]
-    rows = np.broadcast_to(
-        np.arange(splits.n) if splits.test is None else splits.test[0], held.shape
-    )
-    if splits.train is not None:
-        held &= np.take_along_axis(splits.train[0], rows, 1) == 0
-    split, place = np.nonzero(held)
-    found, first = np.unique(rows[split, place], return_index=True)
-    return found, split[first], place[first]
-
-
-def _training_share(splits: Splits, which: Ints) -> float:
-    """The mean share of the rows that these splits train on."""
-    if splits.train is None:
-        return float(1 - np.count_nonzero(splits.weight[0], axis=-1)[which].mean() / splits.n)
-    return float(np.count_nonzero(splits.train[0], axis=-1)[which].mean() / splits.n)
-
-
-def _held_out(
-    table: Table, metrics: Mapping[str, Metric], outcomes: Mapping[str, Outcome]
-) -> "xr.Dataset":
-    """From the first protocol that holds rows out."""
-    import xarray as xr
-
-    for label, outcome in outcomes.items():
-        if outcome.tested is None:
-            continue
-        rows, split, place = _first_held_out(outcome.tested)
-        if not len(rows):
-            continue
-        outputs = {k: values[0, split, 0, place] for k, values in outcome.tested.outputs.items()}
-        variables: dict[str, Any] = {
-            "split": ("row", split),
-            "observed": ("row", table.y[rows]),
-            "predicted": ("row", outputs["prediction"]),
-        }
-        if table.weights is not None:
-            variables["weight"] = ("row", table.weights[rows])
-        if table.groups is not None:
-            variables["group"] = ("row", np.unique(table.groups[rows], return_inverse=True)[1])
-        y = table.y[rows][None]
-        weight = np.ones(y.shape) if table.weights is None else table.weights[rows][None]
-        with np.errstate(all="ignore"):
-            scores = [m.value(y, outputs[m.needs][None], weight)[0] for m in metrics.values()]
-        variables["held_out_score"] = ("metric", scores)
-        if "score" in outputs:
-            variables["score"] = ("row", outputs["score"])
-        if (shares := outputs.get("probability")) is not None:
-            shares = np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
-            variables["probability"] = (("row", "label"), shares)
-        share = _training_share(outcome.tested.splits, split)
-        attributes = {"held_out_by": label, "held_out_training_share": share}
-        return xr.Dataset(variables, {"row": table.rows[rows]}, attributes)
-    return xr.Dataset()
-
-
-def _on_training_rows(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
-    """Each metric of the model that a protocol returns, on the rows that it was fitted to."""
-    sample, tested = run.validator.sample, run.outcome.tested
-    splits = Splits.whole(sample)
-    if not run.procedure.refit and tested is not None:
-        splits = replace(splits, weight=(tested.splits.counts > 0).astype(float))
-    needs = sorted({metric.needs for metric in metrics.values()})
-    with np.errstate(all="ignore"):
-        outputs = {name: run.model.predict(sample.x, None, name) for name in needs}
-        sound = run.outcome.choice[0] >= 0 and all(np.isfinite(o).all() for o in outputs.values())
-        fitted = Predictions.of(sample, splits, outputs, np.full((1, 1, 1), not sound))
-        return [fitted.by_split(metric).item() for metric in metrics.values()]
-
-
-def apparent_values(runs: Mapping[str, Run], metrics: Mapping[str, Metric]) -> Floats:
-    """(protocol, metric). Protocols that return the same model share its predictions."""
-    known: dict[int | str, list[float]] = {}
-    values = []
-    for label, run in runs.items():
-        model = int(run.outcome.choice[0]) if run.outcome.models is None else label
-        if model not in known:
-            known[model] = _on_training_rows(run, metrics)
-        values.append(known[model])
-    return np.array(values)
-
-
-def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
-    """Each metric of a model without features: the training mean, or the classes' shares.
-
-    It meets the protocol's own splits. A metric that constant predictions leave undefined, or that
-    ranks them, is taken of predictions that are unrelated to the target.
-    """
-    sample, tested = run.validator.sample, run.outcome.tested
-    bare = replace(sample, x=np.zeros((1, sample.n, 1)))
-    trains = tested and (tested.splits.train is None or tested.splits.train.any())
-    splits = tested.splits if tested and trains else Splits.whole(bare)
-    whole = WholeFit(
-        bare, Grid.of(as_part("learner", sample.target.baseline), {}, {}), tuple(metrics.values())
-    )
-    constant = Validator(whole, slice(0, 1), metrics, next(iter(metrics.values()))).test(splits)
-    found = []
-    for metric in metrics.values():
-        value = constant.score(metric, run.procedure.estimator.aggregate).item()
-        if sample.classes and (metric.ranks or metric.skewed_on_folds or np.isnan(value)):
-            output = run.model.predict(sample.x, None, metric.needs)
-            value = metric.no_information(sample.y[:, None, None], output, sample.target).item()
-        found.append(0.0 if abs(value) < 1e-9 and not metric.per_row else value)
+def _joinable(found: "pd.DataFrame", table: Table) -> "pd.DataFrame":
+    """With `index`, each row's place in the user's table, and the columns that name its rows."""
+    rows = found["row"].to_numpy()
+    found["index"] = np.searchsorted(np.union1d(table.rows, table.dropped), rows)
+    for column in table.unused:
+        is_measured = column.plain is not None and (column.plain % 1).any()
+        if len(column.distinct) == len(column.rows) and not is_measured:
+            name = f"{column.name} (table)" if column.name in found else column.name
+            found[name] = np.array(column.texts, object)[np.searchsorted(column.rows, rows)]
     return found
 
 
-def _averages_skewed_folds(run: Run, metric: Metric) -> bool:
-    tested = run.outcome.tested
-    if tested is None or not metric.skewed_on_folds or len(tested.splits) == 1:
-        return False
-    resampled = tested.splits.train is not None and tested.splits.train.max() > 1
-    if resampled or tested.pools(metric, run.procedure.estimator.aggregate):
-        return False
-    events = (tested.y * (tested.weight > 0)).sum(-1).mean()
-    return min(events, np.count_nonzero(tested.weight, axis=-1).mean() - events) < _ENOUGH_EVENTS
-
-
-def _lowered_by_folds(run: Run, metric: Metric) -> bool:
-    """A mean of roots is below the root of the mean, and the more so for small test sets."""
-    tested, aggregate = run.outcome.tested, run.procedure.estimator.aggregate
-    if tested is None or not metric.pools_single_rows or aggregate != "auto" or metric.pooled:
-        return False
-    return bool(tested.score(metric)[0, 0] < 0.95 * tested.score(metric, "pooled")[0, 0])
-
-
-def _gaps(label: str, setup: Setup, run: Run) -> list[str]:
-    """Why an estimate is missing, rests on some of the splits, or suffers from small ones."""
-    if any(note.failed for note in run.validator.log.notes):
-        return []
-    texts = []
-    for name in setup.metrics:
-        estimate = run.outcome.estimates[name]
-        if np.isnan(estimate.value[0]):
-            why = (
-                "it cannot be computed from one row"
-                if setup.workloads[label].leaves_one_out
-                else "it is undefined on these test sets"
-            )
-            texts.append(f"{label} gives no {name}: {why}. Use k-fold, with few folds.")
-        elif _averages_skewed_folds(run, setup.metrics[name]):
-            texts.append(
-                f"{name} is a mean over the test sets of {label}, which small ones inflate, so it "
-                f"can hide overfitting. Set metric.{name}.pooled=true."
-            )
-        elif _lowered_by_folds(run, setup.metrics[name]):
-            texts.append(
-                f"{name} is a mean over the test sets of {label}, which is over 5% below that of "
-                f"all their rows together, and so optimistic. Set metric.{name}.pooled=true."
-            )
-        elif estimate.skipped is not None and estimate.skipped[0]:
-            texts.append(
-                f"{name} is undefined on {estimate.skipped[0]:.0f} splits of {label}, and is the "
-                "mean of the others. Use fewer folds, stratified if there are classes."
-            )
-    return texts
-
-
-def as_dataset(
+def write_result(
+    result: Evaluation,
     table: Table,
-    setup: Setup,
-    runs: Mapping[str, Run],
-    attributes: Mapping[str, Any],
-) -> "xr.Dataset":
-    figures = np.full((3, len(runs), len(setup.metrics)), np.nan)
-    fits, (cautions, notes) = (
-        [],
-        (json.loads(attributes.get(k, "[]")) for k in ("cautions", "notes")),
-    )
-    for p, (label, run) in enumerate(runs.items()):
-        with np.errstate(all="ignore"):
-            estimates = run.estimates()
-        for m, (name, metric) in enumerate(setup.metrics.items()):
-            values = np.concatenate([estimates[name].value, *(estimates[name].interval or ())])
-            figures[: len(values), p, m] = values
-            if np.isfinite(values[0]):
-                notes += interval_notes(run.outcome.tested, metric, estimates[name].interval)
-        fits.append(round(float(np.sum(run.fits))))
-        cautions += _gaps(label, setup, run)
-    stated = ~np.isnan(figures[1]).all(1)
-    confidence = [protocol.procedure.confidence for protocol in setup.protocols.values()]
-    dataset = _held_out(table, setup.metrics, {label: run.outcome for label, run in runs.items()})
-    names, apparent = ("estimate", "lower", "upper"), apparent_values(runs, setup.metrics)
-    with np.errstate(all="ignore"):
-        baselines = _baselines(next(iter(runs.values())), setup.metrics)
-    return (
-        dataset.assign(
-            {k: (("protocol", "metric"), v) for k, v in zip(names, figures, strict=True)}
-        )
-        .assign(
-            apparent=(("protocol", "metric"), apparent),
-            optimism=(("protocol", "metric"), apparent - figures[0]),
-            baseline=("metric", baselines),
-            n_fits=("protocol", fits),
-            confidence=("protocol", np.where(stated, confidence, np.nan)),
-            higher_is_better=("metric", [m.higher_is_better for m in setup.metrics.values()]),
-        )
-        .assign_coords(protocol=list(setup.protocols), metric=list(setup.metrics))
-        .assign_coords({"label": list(map(written, table.labels))} if table.labels else {})
-        .assign_attrs(attributes, table=table.describe(), target=table.target)
-        .assign_attrs(cautions=json.dumps(cautions), notes=json.dumps(list(dict.fromkeys(notes))))
-    )
+    destination: Destination,
+    external: Table | None = None,
+    new: Sheet | None = None,
+) -> None:
+    """The dataset, the report, and the predictions for the table, an `external` one and `new`."""
+    import pandas as pd
+
+    from simstudy.evaluation.report import write_evaluation
+
+    assert destination.out is not None
+    tables = {}
+    for stem, own, rows in (("", result, table), (EXTERNAL, result.external, external)):
+        if own and rows and (found := own.predictions) is not None:
+            tables[f"{stem}predictions.csv"] = _joinable(found, rows)
+    if new is not None:
+        others = table.encoder.unused(new)
+        sides = [others, result.model.table(new).set_axis(others.index)]
+        named = pd.concat(sides, axis=1).reset_index(names="row", allow_duplicates=True)
+        tables["new_predictions.csv"] = named
+    destination.store(result.dataset, tables)
+    if destination.report:
+        write_evaluation(result.dataset, destination.out)

@@ -163,14 +163,19 @@ def calibrated(
     value: Floats,
     confidence: float,
     centres: Sequence[Floats] = (),
+    *,
+    fitted: bool = True,
 ) -> Interval:
-    """For independent rows or groups. It covers the `centres`: by default, the usual one."""
+    """For independent rows or groups. It covers the `centres`: by default, the usual one.
+
+    Unless the models were `fitted` to the same sample, it allows for no shared training rows.
+    """
 
     def interval(own: Predictions) -> Interval:
         given = centres if own is tested else ()
         around = list(given or [usual_centre(own, metric, value)])
         found = spread(own, metric)
-        error = found.error * np.sqrt(_overlap_factor(own, metric, found))
+        error = found.error * np.sqrt(_overlap_factor(own, metric, found) if fitted else 1)
         # A share of independent decisions has a variance that follows from its mean.
         if own.sample.groups is not None or not metric.decides:
             error = error * student_factor(found.df, confidence)

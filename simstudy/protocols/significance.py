@@ -117,7 +117,7 @@ class Test(NamedTuple):
     takes_weights: bool = True
 
 
-def _t_test(
+def t_test(
     name: str,
     error: Callable[[Predictions, Metric], StandardError],
     text: str,
@@ -137,37 +137,37 @@ ON_ONE_SPLIT = (
         lambda metric: metric.binomial,
         takes_weights=False,
     ),
-    _t_test("paired_t", error_over_rows, "the paired $t$ test over the rows")._replace(
+    t_test("paired_t", error_over_rows, "the paired $t$ test over the rows")._replace(
         suits=lambda metric: metric.per_row
     ),
-    _t_test("delong", delong_error, "DeLong's [@delong1988]")._replace(
+    t_test("delong", delong_error, "DeLong's [@delong1988]")._replace(
         suits=lambda metric: metric.pairwise
     ),
 )
 ON_SEVERAL_SPLITS = (
-    _t_test("corrected_t", corrected_error, "the corrected resampled $t$ test [@nadeau2003]"),
-    _t_test(
+    t_test("corrected_t", corrected_error, "the corrected resampled $t$ test [@nadeau2003]"),
+    t_test(
         "guarded_t",
         guarded_error,
         "the corrected resampled $t$ test [@nadeau2003], with simstudy's guards against too many "
         "degrees of freedom and too small a standard error",
         _difference,
     ),
-    _t_test("paired_t", error_over_splits, "the paired $t$ test over the splits"),
+    t_test("paired_t", error_over_splits, "the paired $t$ test over the splits"),
 )
 ON_FIVE_BY_TWO = (
     Test("f", alpaydin_f, "The test is the combined $F$ test [@alpaydin1999]."),
     Test("t", dietterich_t, "The test is Dietterich's $t$ test."),
 )
 IN_TIME = (
-    _t_test(
+    t_test(
         "corrected_dm",
         corrected_in_time_error,
         "Diebold and Mariano's [@diebold1995], with its variance corrected for the training rows "
         "as in the resampled $t$ test [@nadeau2003]",
         _difference,
     ),
-    _t_test("diebold_mariano", _in_time_error, "Diebold and Mariano's [@diebold1995]", _difference),
+    t_test("diebold_mariano", _in_time_error, "Diebold and Mariano's [@diebold1995]", _difference),
 )
 
 

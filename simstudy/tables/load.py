@@ -38,19 +38,22 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def load_table(
-    source: "str | PathLike[str] | pd.DataFrame", reading: Reading, **beside: Any
-) -> Table:
-    """The table in a file or a DataFrame. `beside` gives roles by value, and weights."""
+def read_sheet(source: "str | PathLike[str] | pd.DataFrame", reading: Reading) -> Sheet:
     import pandas as pd
 
     if isinstance(source, str | PathLike):
-        sheet = read_file(Path(source).expanduser(), reading, anchor=reading.target)
-    elif isinstance(source, pd.DataFrame):
+        return read_file(Path(source).expanduser(), reading, anchor=reading.target)
+    if isinstance(source, pd.DataFrame):
         reading.refuse_options("a DataFrame", *FILE_OPTIONS)
-        sheet = from_frame(source, reading)
-    else:
-        raise InputError(f"The data must be a file or a DataFrame, not {type(source).__name__}.")
+        return from_frame(source, reading)
+    raise InputError(f"The data must be a file or a DataFrame, not {type(source).__name__}.")
+
+
+def load_table(
+    source: "str | PathLike[str] | pd.DataFrame | Sheet", reading: Reading, **beside: Any
+) -> Table:
+    """The table in a file or a DataFrame. `beside` gives roles by value, and weights."""
+    sheet = source if isinstance(source, Sheet) else read_sheet(source, reading)
     if reading.target is None:
         names = listed((column.name for column in sheet.columns), 30)
         raise InputError(f"Name the column to predict with target=. The columns are: {names}.")

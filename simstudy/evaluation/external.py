@@ -1,0 +1,158 @@
+"""`external=`: the final model on another table, and how the two tables differ."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from simstudy.assessment.setup import Setup
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import InputError
+from simstudy.evaluation.cautions import about_new_rows
+from simstudy.evaluation.cohort import Cohort, Source
+from simstudy.evaluation.dataset import with_external
+from simstudy.evaluation.given_outputs import from_model
+from simstudy.evaluation.model import Model
+from simstudy.evaluation.recipes import READING_KEYS
+from simstudy.evaluation.user_columns import as_pandas, is_frame
+from simstudy.evaluation.validation import Validation, usual_metrics
+from simstudy.learners import Estimator
+from simstudy.tables import Table
+from simstudy.tables.column import written
+from simstudy.tables.reading import FILE_OPTIONS
+from simstudy.tables.table import digest_of
+from simstudy.tables.words import listed, suggested
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_OF_ONE_TABLE = (
+    *("features", "ignore", "categorical", "numeric", "positive", "sheet", "header"),
+    *("groups", "time", "date_format", "coordinates"),
+)
+"""The reading keys that the external table does not inherit."""
+
+
+def _described(table: Table, x: Floats) -> dict[str, tuple[float, float, float]]:
+    """The mean, standard deviation and missing share of the target and of each column of x.
+
+    A level's mean is its share, and it has no standard deviation.
+    """
+    kind, features = table.kind, table.encoder.features
+    columns = {table.target: (table.y, False)}
+    if kind.strata:
+        names = [f"{table.target}={written(label)}" for label in table.labels] or ["", "event"]
+        strata = range(kind.strata == 2, kind.strata)
+        columns = {names[k]: ((kind.stratum(table.y) == k) * 1.0, True) for k in strata}
+    named = ((name, bool(feature.levels)) for feature in features for name in feature.names)
+    columns |= {name: (own, is_level) for (name, is_level), own in zip(named, x.T, strict=False)}
+    found = {}
+    for name, (values, is_level) in columns.items():
+        known = values[~np.isnan(values)]
+        mean, spread = (known.mean(), known.std(ddof=1)) if len(known) > 1 else (np.nan, np.nan)
+        found[name] = mean, np.nan if is_level else spread, 1 - len(known) / len(values)
+    return found
+
+
+def _check_features(table: Table, rows: Any, setup: Setup) -> Floats:
+    """The encoded rows. Refuses those that the model would misread, or could not predict."""
+    encoder = table.encoder
+    x, frame = encoder.encode(rows), encoder.clean(rows)
+    imputes = all(
+        isinstance(one.final, Estimator) or any(step.imputes for step in one.preparation.values())
+        for one in setup.grid.candidates
+    )
+    for feature in encoder.features:
+        name, cells = feature.name, frame[feature.name]
+        if cells.isna().all():
+            raise InputError(f"Column {name!r} is empty. Give {suggested('ignore', name)}.")
+        if feature.levels is None and cells.isna().any() and not imputes:
+            raise InputError(
+                f"Column {name!r} lacks a value in {cells.isna().sum():,} of the rows, and the "
+                "model learns from complete ones. Fill them in, or add step=impute."
+            )
+        if feature.levels and (unseen := ~cells.dropna().isin(feature.levels)).mean() > 0.5:
+            raise InputError(
+                f"Column {name!r} has the levels {listed(cells.dropna()[unseen].unique(), 4)}, "
+                f"where the model learns {listed(filter(None, feature.levels), 4)}. Spell them "
+                f"alike, or give {suggested('ignore', name)}."
+            )
+    return x
+
+
+@dataclass(frozen=True)
+class External:
+    """A cohort that has been checked against the model's table. `x` has its encoded features."""
+
+    cohort: Cohort
+    x: Floats
+    cautions: tuple[str, ...]
+
+    @classmethod
+    def of(cls, keys: Mapping[str, Any], table: Table, setup: Setup) -> Self:
+        try:
+            return cls._read(keys, table, setup)
+        except InputError as error:
+            raise InputError(f"In the external table: {error}") from error
+
+    @classmethod
+    def _read(cls, keys: Mapping[str, Any], table: Table, setup: Setup) -> Self:
+        given = keys["external"]
+        data, y = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
+        left_out = (*_OF_ONE_TABLE, *(() if isinstance(data, str | PathLike) else FILE_OPTIONS))
+        own = {key: keys[key] for key in READING_KEYS if key in keys and key not in left_out}
+        own |= {"target": table.target} | ({} if "event" in keys else {"task": table.kind.name})
+        if y is None and not (is_frame(data) or isinstance(data, str | PathLike)):
+            raise InputError(
+                "Give a file or a DataFrame with the target's column, or a pair (X, y)."
+            )
+        source, cautions = Source.of(data, y, own), []
+        for key in ("groups", "weights", "by"):
+            if isinstance(name := keys.get(key), str) and source.sheet.matches(name):
+                column = source.sheet.find(name, key)
+                own |= {key: name} if key == "weights" or len(column.distinct) > 1 else {}
+            elif key in keys:
+                cautions.append(f"It has no column for {key}=, and is scored without that.")
+        cohort = Cohort.of(source, own, classes=table.labels)
+        inputs = (getattr(one.final, "inputs", None) for one in setup.grid.candidates)
+        if any(getattr(one, "unread", False) for one in inputs):  # there are no columns to compare
+            return cls(cohort, np.empty((len(cohort.table.y), 0)), tuple(cautions))
+        x = _check_features(table, rows := as_pandas(cohort.rows), setup)
+        cautions += about_new_rows(table, rows)
+        known = {row.tobytes() for row in np.column_stack([table.x, table.y])}
+        copies = np.mean([row.tobytes() in known for row in np.column_stack([x, cohort.table.y])])
+        if copies > 0.1 + 3 * (1 - len(known) / len(table.y)):
+            cautions.append(
+                f"{copies:.0%} of its rows are also in the table that the model is fitted to, "
+                "which is optimistic. Remove them from one of the two."
+            )
+        return cls(cohort, x, tuple(cautions))
+
+    @property
+    def digest(self) -> str:
+        table = self.cohort.table
+        return digest_of(self.x, table.y, table.groups, weights=table.weights)
+
+    def added_to(
+        self, dataset: "xr.Dataset", model: Model, table: Table, setup: Setup, *, own_metrics: bool
+    ) -> "xr.Dataset":
+        """With what `validate` gives for the model, which was fitted to `table`."""
+        said = from_model(model, self.cohort, {})
+        usual = {} if own_metrics else usual_metrics(table)
+        metrics = {**setup.metrics, **{k: m for k, m in usual.items() if m.needs in said.outputs}}
+        keys = {"metric": metrics, "confidence": next(iter(setup.procedures.values())).confidence}
+        found = Validation.scoring(self.cohort, {model.label: said}, keys, model).dataset()
+        other = replace(table, y=self.cohort.table.y)
+        both = [_described(table, table.x[:, : self.x.shape[1]]), _described(other, self.x)]
+        figures = np.array([list(one.values()) for one in both])
+        names, dims = ("cohort_mean", "cohort_sd", "cohort_missing"), ("cohort", "column")
+        dataset = dataset.assign({k: (dims, figures[..., i]) for i, k in enumerate(names)})
+        dataset = dataset.assign_coords(cohort=["development", "external"], column=list(both[0]))
+        dataset = dataset.assign(cohort_rows=("cohort", [len(table.y), len(other.y)]))
+        texts = (*self.cautions, *json.loads(found.attrs["cautions"]))
+        cautions = json.loads(dataset.attrs["cautions"])
+        cautions += [f"In the external table: {text}" for text in texts]
+        return with_external(dataset, found).assign_attrs(cautions=json.dumps(cautions))

@@ -1,0 +1,253 @@
+"""What a column of predictions, or a fitted model, says of each row of a cohort."""
+
+from collections.abc import Mapping, Sequence
+from functools import singledispatch
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from simstudy.core.arrays import Floats
+from simstudy.core.errors import InputError, cause
+from simstudy.core.failures import CODE_ERRORS
+from simstudy.evaluation.cohort import Cohort, Source, class_places
+from simstudy.evaluation.model import Model
+from simstudy.evaluation.recipes import read_table
+from simstudy.evaluation.user_columns import as_pandas, is_frame
+from simstudy.learners.trained import ordered_scores
+from simstudy.metrics.base import Output
+from simstudy.protocols.given import Outputs
+from simstudy.tables import Table
+from simstudy.tables.column import Column, Sheet, written
+from simstudy.tables.missing_codes import refuse_missing_codes
+from simstudy.tables.numbers import decimal_mark, holds_numbers, numbers
+from simstudy.tables.words import listed, loose, words_of
+from simstudy.targets import Classes, Target
+
+SCALES = ("auto", "probability", "percent", "logit", "score", "label")
+_ROUNDING = 0.01  # for each class, by which probabilities may miss a sum of 1
+
+
+class Said(NamedTuple):
+    """`reading` says how the outputs were understood, and `doubt` what else they might be."""
+
+    outputs: Outputs
+    reading: str
+    doubt: str = ""
+
+
+def is_model(value: Any) -> bool:
+    return hasattr(value, "predict") or callable(value)
+
+
+def columns_of(value: Any, source: Source, key: str) -> list[Column]:
+    """From a name, a name for each class, or values (n,) or (n, K)."""
+    if is_frame(value):
+        found = [source.column(cells, str(name)) for name, cells in as_pandas(value).items()]
+    elif np.ndim(value) == 2:
+        found = [source.column(v, f"{key} {place}") for place, v in enumerate(np.transpose(value))]
+    elif lists_columns(value, source):
+        found = [source.column(name, key) for name in value]
+    else:
+        found = [source.column(value, key)]
+    if not found:
+        raise InputError(f"{key} names no column. Name one, or one for each class.")
+    for column in found:
+        if column.is_empty:
+            raise InputError(f"Column {column.name!r} is empty, so it holds no predictions.")
+    return found
+
+
+def lists_columns(value: Any, source: Source) -> bool:
+    """Whether it is a list of names, and not of a label for each row."""
+    if not (isinstance(value, list | tuple) and all(isinstance(one, str) for one in value)):
+        return False
+    return len(value) != len(source.sheet.columns[0].rows)
+
+
+def _from_probabilities(shares: Floats) -> Outputs:
+    """Of (n, K)."""
+    outputs: dict[Output, Floats] = {"prediction": shares.argmax(1) * 1.0, "probability": shares}
+    if shares.shape[1] == 2:
+        outputs |= {"probability": shares[:, 1], "score": ordered_scores(shares[:, 1])}
+    return outputs
+
+
+def _numbers(columns: Sequence[Column], source: Source) -> Floats:
+    """(n, columns)."""
+    decimal = decimal_mark(columns, source.reading, source.sheet.separator)
+    values = np.column_stack([numbers(column, decimal) for column in columns])
+    for column, own in zip(columns, values.T, strict=True):
+        if column.name not in source.reading.numeric:
+            refuse_missing_codes(column, own)
+        if np.isnan(own).any():
+            raise InputError(
+                f"{column.quote(int(np.isnan(own).argmax()))}, which is no prediction."
+            )
+    return values
+
+
+def _in_class_order(columns: Sequence[Column], table: Table) -> list[Column]:
+    """By their names if each ends with a class, and else as the classes are when sorted."""
+    labels = [loose(written(label)) for label in table.labels]
+    ends = [
+        max((k for k in labels if loose(column.name).endswith(k)), key=len, default="")
+        for column in columns
+    ]
+    if sorted(ends) != sorted(labels) or len(set(ends)) < len(ends):
+        order = sorted(table.labels, key=lambda label: (isinstance(label, str), label))
+        return [columns[order.index(label)] for label in table.labels]
+    return [columns[ends.index(label)] for label in labels]
+
+
+def _of_each_class(columns: Sequence[Column], cohort: Cohort, scale: str) -> Said:
+    table, names = cohort.table, listed(column.name for column in columns)
+    if len(columns) != len(table.labels) or scale in ("score", "label"):
+        raise InputError(
+            f"The target has {len(table.labels)} classes ({listed(table.labels)}), and the "
+            f"predictions are in {names}. Give a column of probabilities for each class, or one of "
+            "predicted classes; versus= compares models, and task=regression predicts a number."
+        )
+    columns = _in_class_order(columns, table)
+    shares = _numbers(columns, cohort.source) / (100 if scale == "percent" else 1)
+    shares = softmax(shares, 1) if scale == "logit" else shares
+    total = shares.sum(1)
+    if (wrong := (np.abs(total - 1) > _ROUNDING * len(columns)) | (shares < 0).any(1)).any():
+        remedy = "Correct them, give scale=logit for logits, or compare two models with versus=."
+        if np.allclose(total, 100, _ROUNDING * len(columns)):
+            remedy = "If they are percentages, give scale=percent."
+        raise InputError(
+            f"{names} are not the probabilities of the classes: in row "
+            f"{table.rows[wrong.argmax()]} they sum to {total[wrong.argmax()]:.4g}. {remedy}"
+        )
+    pairs = (f"{c.name} for {written(k)}" for c, k in zip(columns, table.labels, strict=True))
+    return Said(_from_probabilities(shares), f"probabilities, with {listed(pairs)}")
+
+
+def _of_positive_class(column: Column, cohort: Cohort, scale: str) -> Said:
+    values, (other, positive) = _numbers([column], cohort.source)[:, 0], cohort.table.labels
+    low, high, whose = values.min(), values.max(), f"of class {written(positive)}"
+    if scale == "logit":
+        outputs = _from_probabilities(expit(np.column_stack([-values, values])))
+        return Said({**outputs, "score": values}, f"log-odds {whose}")
+    if scale == "score":
+        return Said({"score": values}, f"scores {whose}")
+    shares = values / 100 if scale == "percent" else values
+    if scale == "auto" and (low < 0 or high > 1):
+        guess = (
+            "percentages, give scale=percent"
+            if 0 <= low <= high <= 100
+            else "logits, give scale=logit"
+        )
+        doubt = (
+            f"{column.name} runs from {low:.3g} to {high:.3g}, so it holds no probabilities, and "
+            f"is taken as a score that only ranks the rows. If it holds {guess}; scale=score "
+            "confirms this reading."
+        )
+        return Said({"score": values}, f"scores {whose}", doubt)
+    if (outside := (shares < 0) | (shares > 1)).any():
+        raise InputError(
+            f"{column.quote(int(outside.argmax()))}, which does not suit scale={scale}."
+        )
+    doubt, words = "", words_of(column.name)
+    if len(words) > 1 and words[-1] == loose(written(other)) and not words[-1].isdigit():
+        doubt = (
+            f"By its name {column.name} is the probability of {written(other)}, but it is taken "
+            f"for that of {written(positive)}. If the name is right, give positive={written(other)}."
+        )
+    outputs = _from_probabilities(np.column_stack([1 - shares, shares]))
+    return Said(
+        outputs, f"{'percentages' if scale == 'percent' else 'probabilities'} {whose}", doubt
+    )
+
+
+@singledispatch
+def from_columns(target: Target, columns: Sequence[Column], cohort: Cohort, scale: str) -> Said:
+    """The columns have the cohort's rows. A kind of target may register its own reading."""
+    if columns[1:]:
+        raise InputError(f"The target is {target.noun}, so name one column. versus= compares two.")
+    if scale != "auto":
+        raise InputError(f"scale= is for classes, and the target is {target.noun}. Leave it out.")
+    return Said({"prediction": _numbers(columns, cohort.source)[:, 0]}, "numbers")
+
+
+@from_columns.register
+def _for_classes(target: Classes, columns: Sequence[Column], cohort: Cohort, scale: str) -> Said:
+    column, labels = columns[0], cohort.table.labels
+    if columns[1:]:
+        return _of_each_class(columns, cohort, scale)
+    places = class_places(column.distinct, labels)
+    if scale in ("auto", "label") and min(places) >= 0:
+        codes = np.array(places, float)[column.codes(column.distinct)]
+        return Said({"prediction": codes}, "predicted classes")
+    if scale == "label" or not holds_numbers(column):
+        raise InputError(
+            f"{column.quote_text(column.distinct[np.argmin(places)])}, which is no class of the "
+            f"target. Those are: {listed(labels)}."
+        )
+    if target.classes > 2:
+        return _of_each_class(columns, cohort, scale)
+    return _of_positive_class(column, cohort, scale)
+
+
+def _features(model: Any, cohort: Cohort, keys: Mapping[str, Any]) -> Any:
+    """The columns that the model was fitted to, or else all that have no role."""
+    rows, reading, sheet = cohort.rows, cohort.source.reading, cohort.source.sheet
+    if isinstance(model, Model) or not (is_frame(rows) or isinstance(rows, Sheet)):
+        return rows
+    fitted_to = list(getattr(model, "feature_names_in_", ()))
+    if absent := [name for name in fitted_to if not (reading.features or sheet.matches(name))]:
+        raise InputError(f"The table lacks {listed(map(repr, absent))}, which the model takes.")
+    own = sheet.columns[: rows.shape[1]] if is_frame(rows) else sheet.columns
+    aside = {*cohort.roles, *(column.name for column in sheet.find_all(reading.ignore, "ignore"))}
+    names = reading.features or fitted_to or [c.name for c in own if c.name not in aside]
+    columns = sheet.find_all(names, "features")
+    if is_frame(rows):
+        frame = as_pandas(rows).iloc[:, [own.index(column) for column in columns]]
+    else:
+        kept = {key: keys[key] for key in keys if key not in ("weights", "groups", "ignore")}
+        frame = read_table(rows, None, kept | {"features": names}).frame
+    if fitted_to and not reading.features:
+        return frame.set_axis(fitted_to, axis=1)
+    return frame.to_numpy() if hasattr(model, "n_features_in_") and not fitted_to else frame
+
+
+def _of_classifier(model: Any, rows: Any, table: Table) -> Outputs:
+    """Each output is the model's own, since its class need not be its most probable one."""
+
+    def has(output: Output, method: str) -> bool:
+        return output in model.outputs if isinstance(model, Model) else hasattr(model, method)
+
+    places = np.array(class_places(list(model.classes_), table.labels))
+    said, inverse = np.unique(np.ravel(model.predict(rows)), return_inverse=True)
+    coded = np.array(class_places(said.tolist(), table.labels), float)
+    if len(places) != len(table.labels) or min(*places, *coded) < 0:
+        raise InputError(f"A model's classes, {listed(model.classes_)}, are not the target's.")
+    outputs: dict[Output, Floats] = {}
+    if has("probability", "predict_proba"):
+        shares = np.asarray(model.predict_proba(rows), float)
+        outputs |= _from_probabilities(shares[:, np.argsort(places)])
+    if len(places) == 2 and has("score", "decision_function"):
+        outputs["score"] = np.ravel(model.decision_function(rows)) * (1.0 if places[1] else -1.0)
+    return outputs | {"prediction": coded[inverse]}
+
+
+def from_model(model: Any, cohort: Cohort, keys: Mapping[str, Any], scale: str = "auto") -> Said:
+    """A model without `classes_`, or a function, is read as the column that it returns."""
+    rows, table = _features(model, cohort, keys), cohort.table
+    try:
+        if len(getattr(model, "classes_", ())):
+            outputs = _of_classifier(model, rows, table)
+            if not all(np.isfinite(values).all() for values in outputs.values()):
+                raise ValueError("its output is NaN or infinite")
+            return Said(outputs, "a fitted classifier")
+        values = np.asarray(getattr(model, "predict", model)(rows)).reshape(len(table.y), -1)
+    except InputError:
+        raise
+    except CODE_ERRORS as error:
+        raise InputError(
+            f"The model cannot predict these rows ({cause(error)}). It must be fitted, and "
+            "features= can name the columns that it takes."
+        ) from error
+    columns = [Column("the model's output", own, table.rows) for own in values.T]
+    return from_columns(table.kind, columns, cohort, scale)

@@ -1,0 +1,156 @@
+"""`by=`: the figures of each subgroup or site, and whether they differ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, Ints
+from simstudy.core.errors import InputError
+from simstudy.data.sample import Sample
+from simstudy.evaluation.comparing import FIGURES, holm
+from simstudy.evaluation.heterogeneity import random_effects, unbounded, welch_p_value
+from simstudy.evaluation.recipes import sample_of
+from simstudy.metrics import Metric
+from simstudy.protocols.given import AsGiven, Outputs, sampling_error, untrained
+from simstudy.protocols.intervals import CALIBRATED
+from simstudy.protocols.outcome import Estimate
+from simstudy.protocols.predictions import Predictions
+from simstudy.protocols.procedure import Procedure
+from simstudy.tables import Table
+from simstudy.tables.column import Column
+from simstudy.tables.words import folded
+from simstudy.targets import Target
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+FEWEST_ROWS, FEWEST_EVENTS, FEWEST_GROUPS = 30, 10, 5
+POOLED = ("pooled", "pooled_lower", "pooled_upper", "new_site_lower", "new_site_upper")
+_MOST_SUBGROUPS, _ROWS_PER_SUBGROUP, _FEWEST_SITES = 200, 10, 3
+
+
+@dataclass(frozen=True)
+class Subgroups:
+    """`codes` (n,) give the level of each of a table's rows. As `sites`, they are its groups."""
+
+    name: str
+    levels: tuple[str, ...]
+    codes: Ints
+    sites: bool
+
+    @classmethod
+    def of(cls, column: Column, table: Table) -> Self:
+        """`column` has every row of the table's source."""
+        column, name = column.take(np.searchsorted(column.rows, table.rows)), column.name
+        if name == table.target:
+            raise InputError(f"by= names the target, {name!r}. Name another column.")
+        sites = table.groups is not None and _same_partition(
+            column.codes(column.distinct), table.groups
+        )
+        same = str if sites or column.order else folded  # as the levels of a feature are read
+        known = (*(column.order or column.levels(caseless=same is folded)), "")
+        places = {same(level): place for place, level in enumerate(known)}
+        used, codes = np.unique([places[same(text)] for text in column.texts], return_inverse=True)
+        if len(used) == 1:
+            raise InputError(f"Column {name!r} has one value, but by= needs at least two.")
+        if len(used) > min(max(len(codes) // _ROWS_PER_SUBGROUP, 5), _MOST_SUBGROUPS):
+            raise InputError(
+                f"Column {name!r} has {len(used):,} values in {len(codes):,} rows, too many for "
+                "by=. Give a column with a few categories, such as bands of it."
+            )
+        return cls(name, tuple(known[place] or "(missing)" for place in used), codes, sites)
+
+
+def _same_partition(first: Ints, second: Ints) -> bool:
+    pairs = np.unique(np.column_stack([first, second]), axis=0)
+    return len(pairs) == len(np.unique(first)) == len(np.unique(second))
+
+
+def events(y: Floats, target: Target) -> float:
+    """The rows of the positive class, or with an event; NaN for other targets."""
+    return float(target.stratum(y).sum()) if target.strata == 2 else np.nan
+
+
+def is_too_small(sample: Sample) -> bool:
+    """Whether it has too few rows, groups, or rows outside its largest class."""
+    y = sample.y[0] if sample.weights is None else sample.y[sample.weights > 0]
+    if len(y) < FEWEST_ROWS or 0 < sample.problem.groups < FEWEST_GROUPS:
+        return True
+    target = sample.target
+    return bool(target.strata and len(y) - np.bincount(target.stratum(y)).max() < FEWEST_EVENTS)
+
+
+def figures_of(tested: Predictions, metric: Metric, procedure: Procedure) -> Floats:
+    """The estimate, its bounds, its standard error with degrees of freedom, and its trials."""
+    value = tested.score(metric)[:, 0]
+    trials = metric.trials(tested.y, tested.outputs[metric.needs], tested.weight)
+    bounds, error = (
+        procedure.bounds(tested, metric, Estimate(value)),
+        sampling_error(tested, metric),
+    )
+    assert bounds is not None
+    count = np.count_nonzero(trials, axis=-1).ravel()
+    return np.array(np.broadcast_arrays(value, *bounds, *error, count))
+
+
+def differences(
+    figures: Floats, limits: tuple[float, float], confidence: float | None
+) -> tuple[float, Floats]:
+    """The p-value of equal values and, with a `confidence`, `POOLED`, from figures (6, k)."""
+    value, _, _, error, df, trials = figures
+    scale, pooled = unbounded(value, error, trials, limits), np.full(len(POOLED), np.nan)
+    usable = np.isfinite(scale.values + scale.errors) & (scale.errors > 0)
+    values, errors = scale.values[usable], scale.errors[usable]
+    if confidence and usable.sum() >= _FEWEST_SITES:
+        pooled = scale.back(random_effects(values, errors, confidence))
+    return welch_p_value(values, errors, df[usable]) if usable.sum() > 1 else np.nan, pooled
+
+
+def with_subgroups(
+    dataset: "xr.Dataset",
+    by: Subgroups,
+    table: Table,
+    metrics: Mapping[str, Metric],
+    rows: Ints,
+    outputs: Outputs,
+    *,
+    fitted: bool,
+) -> "xr.Dataset":
+    """From the outputs at the table's `rows`, which models `fitted` to its other rows may give."""
+    whole = sample_of(replace(table, groups=None) if by.sites else table)
+    confidence = float(np.nan_to_num(dataset["confidence"][0], nan=0.95))
+    procedure = AsGiven(grouped=whole.groups is not None, confidence=confidence).procedure
+    procedure = replace(procedure, intervals=CALIBRATED) if fitted else procedure
+    codes, size = by.codes[rows], len(by.levels)
+    found = np.full((6, size, len(metrics)), np.nan)
+    counts, small = np.full(size, events(table.y[:0], table.kind)), np.full(size, True)
+    for code in np.unique(codes):
+        own = codes == code
+        sample = whole.subset(rows[own][None])
+        tested = untrained(sample, {name: values[own][None] for name, values in outputs.items()})
+        counts[code], small[code] = events(sample.y[0], table.kind), is_too_small(sample)
+        for m, metric in enumerate(metrics.values()):
+            if not small[code] or (metric.per_row and own.sum() > 1):
+                found[:, code, m] = figures_of(tested, metric, procedure)[:, 0]
+            else:  # its interval would not hold its level
+                found[0, code, m] = tested.score(metric).item()
+    level = confidence if by.sites else None
+    tests = [
+        differences(found[:, ~small, m], metric.limits(table.kind), level)
+        for m, metric in enumerate(metrics.values())
+    ]
+    p_values, pooled = map(np.array, zip(*tests, strict=True))
+    by_metric = {"p_value": holm(p_values)[0], "p_unadjusted": p_values}
+    by_metric |= dict(zip(POOLED, pooled.T, strict=True)) if by.sites else {}
+    by_level = {"rows": np.bincount(codes, minlength=size), "events": counts, "too_small": small}
+    dataset = dataset.assign_coords(subgroup=list(by.levels)).assign_attrs(by=by.name)
+    for dims, variables in (
+        (("subgroup", "metric"), dict(zip(FIGURES, found, strict=False))),
+        ("subgroup", by_level),
+        ("metric", by_metric),
+        ("row", {"code": codes}),
+    ):
+        dataset = dataset.assign({f"subgroup_{k}": (dims, v) for k, v in variables.items()})
+    return dataset

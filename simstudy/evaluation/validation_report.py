@@ -1,0 +1,199 @@
+"""The sections of a report on subgroups, on an external table, and on stability."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from simstudy.evaluation.comparison_report import p_text
+from simstudy.evaluation.subgroups import FEWEST_EVENTS, FEWEST_GROUPS, FEWEST_ROWS, POOLED
+from simstudy.plotting import document as doc
+from simstudy.plotting.prose import code
+from simstudy.plotting.wording import (
+    counted,
+    digits,
+    limits_text,
+    listed,
+    metric_name,
+    percent,
+    with_interval,
+)
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_LARGE_DIFFERENCE = 0.25  # in standard deviations
+_MOST_COLUMNS = 40
+
+
+def _with_limits(cell: "xr.Dataset", stem: str = "") -> str:
+    """As in "0.697 (0.612 to 0.781)"."""
+    value, limits = with_interval(*(float(cell[stem + k]) for k in ("estimate", "lower", "upper")))
+    return f"{value} ({limits})" if limits else value
+
+
+def _level(dataset: "xr.Dataset") -> float:
+    return float(np.nan_to_num(dataset["confidence"][0], nan=0.95))
+
+
+def recalibration_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
+    if not dataset.get("miscalibrated", False):
+        return
+    intercept, slope = (float(dataset[f"recalibrated_{k}"]) for k in ("intercept", "slope"))
+    if math.isfinite(intercept + slope):
+        term = "logit(p)" if "label" in dataset else "prediction"
+        line = f"{digits(intercept)} {'+' if slope >= 0 else '-'} {digits(abs(slope))} × {term}"
+        yield doc.Paragraph(
+            f"The predictions are miscalibrated by more than chance. Recalibrated to these rows, "
+            f"the {'log-odds are' if 'label' in dataset else 'prediction is'} {line}. That "
+            "corrected model would need new rows for its own validation."
+        )
+
+
+def benefit_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
+    if "benefit_estimate" not in dataset:
+        return
+    cells = (dataset.sel(threshold=threshold) for threshold in dataset["threshold"].values)
+    rows = [
+        [f"{c['threshold']:g}", _with_limits(c, "benefit_"), f"{c['benefit_treating_all']:.3f}"]
+        for c in cells
+    ]
+    note = (
+        "The thresholds are the quartiles of the probabilities. For your own, give "
+        f"{code('metric=net_benefit metric.net_benefit.threshold=T')}. Treating none has 0."
+    )
+    benefit = f"net benefit ({percent(_level(dataset))} interval)"
+    yield doc.Table(["threshold", benefit, "treating all"], rows, (1, 2), note)
+
+
+def _subgroup_finding(dataset: "xr.Dataset") -> str:
+    p_values, by = dataset["subgroup_p_value"].to_series().dropna(), dataset.attrs["by"]
+    alpha = round(1 - _level(dataset), 12)
+    if p_values.empty:
+        return f"Fewer than two levels of {by} have enough rows to be compared."
+    if not (p_values < alpha).any():
+        return (
+            f"No figure differs between the levels of {by} by more than chance. That does not "
+            "make them equal: see the intervals."
+        )
+    names = (f"the {metric_name(str(metric))}" for metric in p_values.index[p_values < alpha])
+    return f"The levels of {by} differ by more than chance in {listed(names, 8, ', ')}."
+
+
+def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
+    rows = []
+    for metric in dataset["metric"].values:
+        mean, low, high, *new = (float(dataset[f"subgroup_{k}"].sel(metric=metric)) for k in POOLED)
+        rows.append([str(metric), *with_interval(mean, low, high), limits_text(*new, digits)])  # type: ignore[call-arg]
+    by, level = dataset.attrs["by"], percent(_level(dataset))
+    note = (
+        f"The figures are pooled by random effects. The prediction interval is for the true figure "
+        f"of one new {by}, and needs at least three that are large enough."
+    )
+    headings = ["metric", "pooled", f"{level} interval", f"prediction interval for a new {by}"]
+    return doc.Table(headings, rows, (1, 2, 3), note)
+
+
+def subgroup_blocks(dataset: "xr.Dataset", heading: doc.Heading) -> Iterator[doc.Block]:
+    if "subgroup" not in dataset.dims:
+        return
+    level, has_events = _level(dataset), bool(dataset["subgroup_events"].notnull().any())
+    headings = ["metric", dataset.attrs["by"], "rows", *["events"] * has_events, "estimate"]
+    headings += [f"{percent(level)} interval", "p"]
+    rows = []
+    for metric in dataset["metric"].values:
+        for place, name in enumerate(dataset["subgroup"].values):
+            cell = dataset.sel(metric=metric, subgroup=name)
+            counts = [f"{cell[f'subgroup_{k}']:,.0f}" for k in ("rows", "events")][: 1 + has_events]
+            figures = (float(cell[f"subgroup_{k}"]) for k in ("estimate", "lower", "upper"))
+            shown = f"{name} (too small)" if cell["subgroup_too_small"] else str(name)
+            p_value = "" if place else p_text(float(cell["subgroup_p_value"]), 1 - level)
+            rows.append([str(metric), shown, *counts, *with_interval(*figures), p_value])
+    note = (
+        "p is from Welch's test of equal figures, raised by Holm's method for the number of "
+        "metrics. A loss may differ only because the target does."
+    )
+    if dataset["subgroup_too_small"].any():
+        note += (
+            f" A level is too small, and is left out of the test, with under {FEWEST_ROWS} rows, "
+            f"{FEWEST_EVENTS} outside its largest class, or {FEWEST_GROUPS} groups."
+        )
+    yield heading
+    yield doc.Paragraph(_subgroup_finding(dataset))
+    yield doc.Table(headings, rows, range(2, len(headings)), note, stubs=2)
+    if "subgroup_pooled" in dataset:
+        yield _pooled_table(dataset)
+
+
+def _cohort_table(dataset: "xr.Dataset") -> doc.Table:
+    """The target and, of a long list, the columns that differ most."""
+    mean, sd, missing = (dataset[f"cohort_{k}"].values for k in ("mean", "sd", "missing"))
+    with np.errstate(all="ignore"):
+        variance = np.where(np.isnan(sd), mean * (1 - mean), sd**2)
+        gaps = np.nan_to_num(
+            (mean[1] - mean[0]) / np.sqrt(variance.mean(0)), posinf=np.inf, neginf=-np.inf
+        )
+
+    def cell(at: tuple[int, int]) -> str:
+        text = f"{mean[at]:.1%}" if np.isnan(sd[at]) else f"{digits(mean[at])} ({digits(sd[at])})"
+        return text + f", {missing[at]:.1%} missing" * bool(missing[at])
+
+    names, shown = dataset["column"].values, np.argsort(-np.abs(gaps))[:_MOST_COLUMNS]
+    rows = [["rows", *(f"{size:,}" for size in dataset["cohort_rows"].values), ""]]
+    rows += [
+        [str(names[j]), cell((0, j)), cell((1, j)), f"{gaps[j]:+.2f}"] for j in np.union1d(shown, 0)
+    ]
+    note = "Each is a mean (SD) or a share. The difference is in standard deviations."
+    if large := [str(names[j]) for j in shown if abs(gaps[j]) > _LARGE_DIFFERENCE]:
+        note += f" It is over {_LARGE_DIFFERENCE} for {listed(large, 8, ', ')}."
+    if len(names) > len(shown):
+        note += f" The {len(shown)} columns that differ most are shown."
+    return doc.Table(["column", "development", "external", "difference"], rows, (1, 2, 3), note)
+
+
+def external_blocks(dataset: "xr.Dataset", external: "xr.Dataset") -> Iterator[doc.Block]:
+    internal, rows = dataset.isel(protocol=0), []
+    for metric in external["metric"].values:
+        cell = external.isel(protocol=0).sel(metric=metric)
+        known = metric in internal["metric"].values
+        before = _with_limits(internal.sel(metric=metric)) if known else ""
+        rows.append([str(metric), before, _with_limits(cell), f"{cell['baseline']:.3g}"])
+    note = (
+        f"In brackets are {percent(_level(external))} intervals. Internal is the estimate of "
+        f"{internal['protocol'].item()}, and baseline the external score without features."
+    )
+    yield doc.Heading("External validation")
+    yield doc.Table(["metric", "internal", "external", "baseline"], rows, (1, 2, 3), note)
+    yield from recalibration_blocks(external)
+    yield from benefit_blocks(external)
+    yield doc.Heading("How the two tables differ", 3)
+    yield _cohort_table(dataset)
+
+
+def stability_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
+    if "table_row" not in dataset.dims:
+        return
+    facts = dataset.attrs
+    failed = facts["stability_asked"] - facts["stability_refits"]
+    tuning = ", with its tuning," if "chosen_by" in facts else ""
+    units = "groups" if facts["stability_grouped"] else "rows"
+    sentences = [
+        f"The model{tuning} was refitted to {facts['stability_asked']:,} bootstrap resamples of "
+        f"the {units}{f', of which {failed:,} failed' * bool(failed)}."
+    ]
+    if "stability_instability" in dataset:
+        moved = dataset["stability_instability"].values
+        sentences.append(
+            f"A row's {facts['stability_of']} moves by {digits(moved.mean(), 2)} on average, and "
+            f"for one row in twenty by more than {digits(np.quantile(moved, 0.95), 2)}."
+        )
+    if "stability_changed" in dataset:
+        changed, threshold = dataset["stability_changed"].values, facts.get("stability_threshold")
+        decision = f"decision at a probability of {threshold:g}" if threshold else "class"
+        sentences.append(
+            f"Its {decision} changes in {changed.mean():.1%} of the refits, and for "
+            f"{counted(int((changed > 0.25).sum()), 'row')} in over a quarter of them."
+        )
+    yield doc.Heading("Stability")
+    yield doc.Paragraph(" ".join(sentences))

@@ -1,0 +1,178 @@
+"""Predictions that are given. Nothing was fitted, so only the test rows vary."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, get_args
+
+import numpy as np
+from scipy.special import expit
+
+from simstudy.core.arrays import Floats, Ints, dot, ratio, weighted_mean
+from simstudy.core.settings import flag, fraction
+from simstudy.core.stream import Stream
+from simstudy.data.sample import Sample
+from simstudy.data.splits import Splits
+from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.metrics.base import Metric, Output
+from simstudy.metrics.calibration import CalibrationIntercept, CalibrationSlope
+from simstudy.protocols.base import Comparing
+from simstudy.protocols.calibrated import calibrated
+from simstudy.protocols.estimators import HeldOut
+from simstudy.protocols.influence import spread, sums_by, tested_groups
+from simstudy.protocols.intervals import NAIVE, WILSON, IntervalMethod
+from simstudy.protocols.outcome import Estimate, Interval
+from simstudy.protocols.predictions import Predictions
+from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.schemes import AllRows, Scheme
+from simstudy.protocols.significance import ON_ONE_SPLIT, t_test
+from simstudy.protocols.standard_errors import StandardError
+from simstudy.protocols.validator import Validator
+
+Outputs = Mapping[Output, Floats]
+"""What one model says of n rows: each is (n,), or (n, K) for the probabilities of K > 2 classes."""
+_Calibration = CalibrationSlope | CalibrationIntercept
+
+
+def untrained(sample: Sample, outputs: Mapping[Output, Floats]) -> Predictions:
+    """The outputs (R, n, ...) at all of a sample's rows, as one split that trains on none."""
+    splits = Splits.whole(sample)
+    splits = replace(splits, train=np.zeros_like(splits.counts))
+    shaped = {name: values[:, None, None] for name, values in outputs.items()}
+    return Predictions.of(sample, splits, shaped, np.zeros((sample.replicates, 1, 1), bool))
+
+
+@dataclass(frozen=True, eq=False)
+class _StoredModel(Models):
+    outputs: Outputs
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 1, 1, 1
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        return self.outputs[output][None, None, None]
+
+    def pick(self, choice: Ints) -> Self:
+        return self
+
+    def take(self, replicates: slice) -> Self:
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Stored(Learner):
+    """Stands in for the learner of a model that is known only by its outputs at a table's rows."""
+
+    outputs: Any = field(default=None, repr=False)
+
+    def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
+        return _StoredModel(self.outputs)
+
+    def gives(self, output: Output) -> bool:
+        return output in self.outputs
+
+
+def recalibration(y: Floats, probability: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """a and b in logit P(y = 1) = a + b logit(p), fitted together."""
+    slope = CalibrationSlope().value(y, probability, weight)
+    stretched = slope[..., None] * CalibrationSlope().log_odds(probability, weight)
+    return CalibrationIntercept().value(y, expit(stretched), weight), slope
+
+
+def _calibration_terms(own: Predictions, metric: _Calibration) -> tuple[Floats, Floats]:
+    """Each row's influence (R, n), and the variance (R,) if the logistic model is right."""
+    y, said, weight = (a[:, 0, 0] for a in (own.y, own.outputs["probability"], own.weight))
+    x, fits_slope = metric.log_odds(said, weight), isinstance(metric, CalibrationSlope)
+    if fits_slope:
+        x = x * metric.value(y, said, weight)[:, None]
+    fitted = expit(x + CalibrationIntercept().value(y, expit(x), weight)[:, None])
+    curvature, lever = weight * fitted * (1 - fitted), np.ones_like(x)
+    if fits_slope:
+        lever = metric.log_odds(said, weight)
+        lever = lever - weighted_mean(lever, curvature)[:, None]
+    lever = ratio(lever, dot(curvature, lever**2)[:, None])
+    return weight * (y - fitted) * lever, dot(weight * curvature, lever**2)
+
+
+def sampling_error(tested: Predictions, metric: Metric) -> StandardError:
+    """Of the score of one split, or of a difference, from the influence of each row or group."""
+    if not isinstance(metric, _Calibration):
+        found = spread(tested, metric)
+        return StandardError(found.error, found.df)
+    first, second = tested.sides()
+    influence, variance = _calibration_terms(first, metric)
+    if tested.paired:
+        influence, variance = influence - _calibration_terms(second, metric)[0], 0 * variance
+    units, n = tested_groups(tested), tested.sample.n
+    mass = sums_by(tested.weight[:, 0, 0], units, n)
+    df = ratio(mass.sum(1) ** 2, dot(mass, mass)) - 1
+    sandwich = np.square(sums_by(influence, units, n)).sum(1) * ratio(df + 1, df)
+    return StandardError(np.sqrt(np.maximum(sandwich, variance)), df)
+
+
+def _wald(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    return sampling_error(tested, metric).interval(estimate.value, level)
+
+
+def _skewed(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    return calibrated(tested, metric, estimate.value, level, fitted=False)
+
+
+_FOR_GROUPS_TOO = (
+    IntervalMethod(
+        _wald,
+        "The interval is Wald's, with the larger of the model-based and the sandwich standard "
+        "error.",
+        lambda metric, paired: isinstance(metric, _Calibration),
+    ),
+    IntervalMethod(
+        _skewed,
+        "The interval is simstudy's calibrated one, which allows for a standard error that grows "
+        "with the loss, and for one large loss that the sample lacks.",
+    ),
+)
+_SANDWICH_T = t_test(
+    "sandwich_t", sampling_error, "a $t$ test with a sandwich or jackknife standard error"
+)
+
+
+@dataclass(frozen=True)
+class _NoTraining(AllRows):
+    grouped: bool = False
+
+    def sentences(self) -> Iterator[str]:
+        yield "Nothing is fitted, so intervals and tests allow only for the sampling of the rows."
+        if self.grouped:
+            yield "The rows of one group count as one unit."
+
+
+@dataclass(frozen=True)
+class _AsStored(HeldOut):
+    def predict(self, validator: Validator, scheme: Scheme, stream: Stream) -> Predictions:
+        sample, models = validator.sample, validator.whole.models
+        names = filter(validator.grid.candidates[0].gives, get_args(Output))
+        return untrained(sample, {k: models.predict(sample.x, None, k)[:, 0, 0] for k in names})
+
+
+@dataclass(frozen=True)
+class AsGiven(Comparing):
+    """Score the outputs of a `Stored` learner on every row."""
+
+    name = "given"
+    full_name = "the scoring of given predictions"
+    tests = (*ON_ONE_SPLIT, _SANDWICH_T)
+
+    grouped: bool = flag(False)
+    confidence: float = fraction(0.95)
+
+    def compose(self) -> Procedure:
+        by_row = () if self.grouped else (*NAIVE[:2], WILSON[0])
+        procedure = self.with_tests(
+            _NoTraining(self.grouped),
+            _AsStored(),
+            (*by_row, *_FOR_GROUPS_TOO),
+            confidence=self.confidence,
+        )
+        return (
+            replace(procedure, tests=[_SANDWICH_T]) if self.grouped and not self.test else procedure
+        )
