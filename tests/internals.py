@@ -7,12 +7,13 @@ asked for, so one that has moved fails only the tests that use it.
 from importlib import import_module
 
 HOMES = {
-    "advice": "advisor stand_in_study",
+    "advice": "advisor",
     "advice.candidates": "as_keys usual_candidates",
     "advice.pool": "Pool within_correlation",
     "advice.ranking": "rows_needed",
     "advice.result": "Advice",
     "advice.stand_in": "StandIn",
+    "advice.stand_in_study": "StandInStudy",
     "advice.substitutes": "substituted",
     "analysis": "significance slabs",
     "analysis.claims": "cell_tests",
@@ -70,6 +71,7 @@ HOMES = {
     "protocols.calibrated": "calibrated",
     "protocols.influence": "spread",
     "protocols.intervals": "WILSON wilson",
+    "protocols.outcome": "Estimate",
     "protocols.predictions": "Predictions",
     "protocols.rules": "TuneRule",
     "protocols.spatial": "spatial_folds_for",

@@ -76,7 +76,11 @@ def pin(found, root):
     shown = set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.S))))
     kept = pinned()
     for owner, words in found.items():
-        if re.split("[.=]", owner)[-1] in shown or owner in RESULTS or re.fullmatch("[a-z ]+", owner):
+        if (
+            re.split("[.=]", owner)[-1] in shown
+            or owner in RESULTS
+            or re.fullmatch("[a-z ]+", owner)
+        ):
             public = {w for w in words if w.partition("@")[0] in shown and not w.startswith("_")}
             kept[owner] = kept.get(owner, set()) | public
     lines = []

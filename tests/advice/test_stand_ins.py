@@ -9,12 +9,12 @@ from internals import (
     Evaluator,
     Pool,
     StandIn,
+    StandInStudy,
     as_keys,
     build_setup,
     main,
     problem_of,
     read_table,
-    stand_in_study,
     usual_candidates,
 )
 from scipy import signal, stats
@@ -130,12 +130,12 @@ def test_log_lines_stay_out_of_the_output(capfd):
 def test_the_clock_overrules_the_plan_only_if_ten_seconds_would_be_missed(
     each, planned, replicates, monkeypatch
 ):
-    computed = stand_in_study._computed
-    monkeypatch.setattr(
-        stand_in_study, "_computed", lambda *task: (computed(*task)[0], each * len(task[2]))
-    )
+    def pretend(self, replicates):
+        self.replicates, self.seconds = replicates, each * replicates
+
+    monkeypatch.setattr(StandInStudy, "run", pretend)
     setup = build_setup({"protocol": "holdout"}, Linear(dim=1).problem(20))
-    run = stand_in_study.Simulation(Linear(dim=1), setup, seed=0)
+    run = StandInStudy(Linear(dim=1), setup, seed=0)
     run.run_for(10, planned)
     assert run.replicates == replicates
 

@@ -78,7 +78,7 @@ def test_a_named_protocol_is_carried_out_with_a_warning_and_the_subject_is_no_fe
     assert result.estimate == without.estimate
     warning = result.cautions[0]
     assert f"is {evaluate(frame, learner=NEAREST, groups='k').estimate:.3g}" in warning
-    assert "groups=k" in warning
+    assert "groups=[k]" in warning
 
 
 def test_no_name_of_a_patient_is_written(tmp_path, capsys):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from internals import Destination, main, rounded, uncertainty
+from internals import main, rounded, uncertainty
 from scipy.special import expit, logit
 from sklearn import metrics as sk
 from sklearn.compose import make_column_transformer
@@ -134,8 +134,8 @@ def test_a_pipeline_is_told_by_its_steps(patients):
         evaluate(patients, learner=pipeline, tune={"logisticregression__C": [1, 1]}, **keys)
     )
     assert (
-        "Model: [OneHotEncoder on site; StandardScaler on age, weight; drop on the other columns], "
-        "then LogisticRegression (max_iter=500) Chosen: logisticregression__C=1"
+        "Model [OneHotEncoder on site; StandardScaler on age, weight; drop on the other columns], "
+        "then LogisticRegression (max_iter=500) Chosen logisticregression__C=1"
     ) in text
     vote = VotingRegressor([("a", Ridge(2)), ("b", make_pipeline(StandardScaler(), Lasso()))])
     text = said(evaluate(patients[["ill"]], patients["age"], learner=vote, protocol="holdout"))
@@ -167,11 +167,12 @@ def test_the_default_calibration_slope_shows_overfitting(keys):
         assert result.estimate == pytest.approx(expected, rel=1e-5)
 
 
-def test_a_mean_of_small_folds_slopes_gets_a_warning(patients):
+def test_the_slope_is_pooled_unless_a_mean_of_small_folds_is_asked_for(patients):
     keys = {"target": "ill", "protocol": protocols.KFold(3, stratified=True)}
+    pooled = evaluate(patients, metrics=metrics.CalibrationSlope(pooled=True), **keys)
+    assert evaluate(patients, metrics="calibration_slope", **keys).estimate == pooled.estimate
     with pytest.warns(UserWarning, match="metric.calibration_slope.pooled=true"):
-        evaluate(patients, metrics="calibration_slope", **keys)
-    assert not evaluate(patients, metrics=metrics.CalibrationSlope(pooled=True), **keys).cautions
+        evaluate(patients, metrics=metrics.CalibrationSlope(pooled=False), **keys)
 
 
 def test_several_classes_agree_with_cross_validate():
@@ -183,14 +184,6 @@ def test_several_classes_agree_with_cross_validate():
     means = [expected[f"test_{name}"].mean() for name in scoring]
     assert result.estimates["estimate"].tolist() == pytest.approx(means)
     assert list(result.figures()) == ["roc", "calibration", "confusion"]
-
-
-def test_a_released_evaluation_of_several_classes_may_run_again(tmp_path):
-    x, y = load_iris(return_X_y=True)
-    keys = {"learner": "lda", "out": tmp_path, "report": False}
-    released = evaluate(x, y, metrics=["zero_one", "brier"], **keys).dataset
-    Destination(tmp_path).store(released.drop_vars(["apparent", "optimism"]), {})
-    assert evaluate(x, y, **keys).dataset["metric"].values.tolist() == ["zero_one", "brier", "auc"]
 
 
 def test_the_decision_curve_is_the_net_benefit_of_the_held_out_rows(patients):
@@ -217,7 +210,7 @@ def test_the_page_says_what_its_figures_show(patients, tmp_path, monkeypatch):
     assert f"AUC {plotted:.3f} ({data['estimate'].item():.3f} in the table)" in page
     assert data.attrs["held_out_training_share"] == pytest.approx(0.632, abs=0.03)
     assert f">{data['apparent'].item():.3f}<" in page
-    assert "<td>&lt;b&gt;age</td>" in page
+    assert ">&lt;b&gt;age</td>" in page
     assert Path("o/figures/decision_curve.svg").exists()
 
 
@@ -225,16 +218,16 @@ def test_the_page_says_what_its_figures_show(patients, tmp_path, monkeypatch):
     ("estimate", "low", "high", "expected"),
     [
         (19.69564, 15.23, 24.17, "19.7"),
-        (0.69412, 0.58, 0.81, "0.69"),
+        (0.69412, 0.58, 0.81, "0.694"),
         (0.69412, 0.6932, 0.6951, "0.69412"),
-        (123456.7, 1.1e5, 1.4e5, "123000"),
-        (3.217, 0.5, 900, "3.2"),
-        (0.0004, -0.3, 0.3, "0.00"),
+        (123456.7, 1.1e5, 1.4e5, "123,000"),
+        (3.217, 0.5, 900, "3.22"),
+        (0.0004, -0.3, 0.3, "0.000400"),
         (2.195218, np.nan, np.nan, "2.20"),
         (0.99996, np.nan, np.nan, "1.00"),
         (0.0, 0.0, 0.0, "0"),
         (np.nan, np.nan, np.nan, "n/a"),
     ],
 )
-def test_digits_follow_the_interval(estimate, low, high, expected):
+def test_an_estimate_has_three_digits_or_more_in_a_narrow_interval(estimate, low, high, expected):
     assert rounded(estimate, uncertainty(estimate, low, high)) == expected

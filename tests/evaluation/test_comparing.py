@@ -41,7 +41,7 @@ def test_the_default_test_by_hand():
     assert result.estimate == pytest.approx(seen[0].mean())
     assert result.p_value == pytest.approx(2 * stats.t.sf(abs(result.estimate) / error, 9))
     assert result.interval == pytest.approx(stats.t.interval(0.95, 9, result.estimate, error))
-    assert "ridge is better, by" in " ".join(repr(result).split())
+    assert "auto_linear is better, by" in " ".join(repr(result).split())
 
 
 def test_pipelines_under_their_own_names():
@@ -110,7 +110,7 @@ def test_from_the_terminal_to_the_report(tmp_path, capsys):
     words = ["evaluate", f"data={tmp_path / 't.csv'}", "target=y", f"out={tmp_path / 'out'}"]
     assert main([*words, "versus=[constant,knn]", "versus.knn.k=3"]) == 0
     assert "Holm" in capsys.readouterr().out
-    assert "ridge versus constant, knn" in (tmp_path / "out" / "report.html").read_text()
+    assert "auto_linear versus constant, knn" in (tmp_path / "out" / "report.html").read_text()
     assert simstudy.load(tmp_path / "out").p_value.sel(versus="constant").item() < 0.05
     assert main([*words, "versus=[constant,knn]", "versus.knn.k=4"]) != 0
 

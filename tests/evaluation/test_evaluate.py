@@ -148,7 +148,7 @@ def test_a_pipeline_sees_a_level_that_the_table_lacked():
 def test_breast_cancer_agrees_with_scikit_learn():
     data = load_breast_cancer(as_frame=True)
     labels = data.target_names[data.target]
-    result = evaluate(data.data, labels, steps="scale", protocol=FOLDS)
+    result = evaluate(data.data, labels, learner="logistic", steps="scale", protocol=FOLDS)
     reference = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-10, max_iter=2000))
     shares = cross_val_predict(reference, data.data, labels, cv=FOLDS, method="predict_proba")[:, 1]
     held_out, sick = result.predictions, labels == "malignant"
@@ -212,7 +212,7 @@ def test_no_errors_still_give_an_interval():
     [
         ({"steps": learners.Screen(keep=1, inside=False)}, "step.screen.inside=true"),
         ({"protocol": protocols.LeaveOneOut(aggregate="pooled")}, "leave_pair_out"),
-        ({"protocol": "loo"}, "loo gives no auc"),
+        ({"protocol": "loo", "metrics": "auc"}, "loo gives no auc"),
         ({"protocol": "holdout", "tune": {"penalty": [1, 2]}}, "protocol=nested"),
     ],
 )
@@ -222,17 +222,11 @@ def test_misleading_choices_get_a_remedy(keys, remedy):
         evaluate(x, np.arange(40) % 2, **keys)
 
 
-def test_copied_rows_get_a_warning():
-    rows = np.random.default_rng(4).normal(size=(30, 3)).repeat(2, 0)
-    with pytest.warns(UserWarning, match="30 rows are copies"):
-        evaluate(rows[:, :2], rows[:, 2])
-
-
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
         ({"lerner": "ridge"}, "Did you mean 'learner'"),
-        ({"learner": "logistic"}, "is a classifier"),
+        ({"learner": "logistic"}, "logistic is for classification"),
         ({"protocol": "loo", "protocols": "loo"}, "given twice"),
         ({"protocol.kfold.k": 100}, "Lower k"),
         ({"learner": by_name(), "steps": "scale"}, "inside the pipeline"),

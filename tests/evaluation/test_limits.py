@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from internals import with_default_intervals
 
 from simstudy import evaluate
 from simstudy import protocols as p
@@ -31,8 +30,11 @@ NOISE = RNG.standard_normal(200)
     ],
 )
 def test_the_default_gives_way_to_the_users_choice(given, interval):
-    (protocol,) = with_default_intervals(given).values()
-    assert protocol.splitting.interval == interval
+    tune = {"penalty": [1, 2]} if "tuned" in str(given).lower() else None
+    keys = {"learner": "ridge", "protocol": given, "tune": tune, "checks": False}
+    result = evaluate(X[:60], X[:60, 0] + NOISE[:60], **keys)
+    assert (result.interval is None) == (interval is None)
+    assert f"interval={interval}" in repr(result) or interval is None
 
 
 def test_a_bootstrap_gets_an_interval():

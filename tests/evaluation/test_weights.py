@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Predictions, Sample, Splits, classes_or_numbers, from_rows, main
+from internals import WILSON, Estimate, Predictions, Sample, Splits, classes_or_numbers, main
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -106,7 +106,8 @@ def test_an_interval_covers_under_unequal_weights(metric, truth):
     )
     outputs = {metric.needs: output[metric.label][:, None, None]}
     tested = Predictions.of(sample, Splits.whole(sample), outputs, np.zeros((2000, 1, 1), bool))
-    low, high = from_rows(tested, metric, tested.score(metric)[:, 0], 0.95, 1, score=True)
+    method = next(one for one in WILSON if one.suits(metric, False))
+    low, high = method.bounds(tested, metric, Estimate(tested.score(metric)[:, 0]), 0.95)
     assert np.mean((low < truth) & (truth < high)) == pytest.approx(0.95, abs=4 * 0.0049)
 
 

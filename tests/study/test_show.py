@@ -34,7 +34,7 @@ def marks(panel):
 def stored(tmp_path, spec, **settings):
     study = Study(figures=[spec], **settings)
     study.run(tmp_path, n_jobs=1, report=False, progress=False)
-    store_illustrations(StudyPlan(study), tmp_path)
+    store_illustrations(study, StudyPlan(study).jobs, tmp_path)
     return study, read_panels(tmp_path / "samples.nc", 0, spec["plot"])
 
 
