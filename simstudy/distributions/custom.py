@@ -13,7 +13,7 @@ from simstudy.core.arrays import Array, Floats, dense_ranks, slices
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import FunctionPart
-from simstudy.core.settings import flag, setting
+from simstudy.core.settings import flag, number, setting
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
@@ -22,7 +22,9 @@ from simstudy.learners.base import Learner
 from simstudy.learners.fitted import as_rows
 from simstudy.learners.linear import Constant
 from simstudy.learners.steps import Scale, Screen
+from simstudy.tables.events import time_and_event
 from simstudy.targets import TASKS, Classes, Target, as_task
+from simstudy.targets.times import Times, coded_times
 
 _PROBE_ROWS = 2000
 _MOST_CLASSES = 10
@@ -96,7 +98,8 @@ class Sampler(FunctionPart, Distribution):
     That is another call, unless the function also returns its own test rows, X_test and y_test,
     last. With `joint`, one call draws the sample and then the test rows, so that both come from
     the population that this call drew. Unless `task` says otherwise, text, booleans, two values or
-    a few integers are classes.
+    a few integers are classes. A structured y, as scikit-survival takes, holds times to an event,
+    whose risk is predicted by the `horizon`.
     """
 
     by_replicate = True
@@ -104,6 +107,7 @@ class Sampler(FunctionPart, Distribution):
 
     task: str | None = setting(None, as_task)
     joint: bool = flag(False)
+    horizon: float | None = number(None, 0, strict=True)
 
     def _rows(self, x: Any, y: Any, n: int | None) -> tuple[Floats, Array]:
         try:
@@ -166,7 +170,9 @@ class Sampler(FunctionPart, Distribution):
         labels = np.unique(y)
         few = y.dtype.kind in "iu" and len(labels) <= _MOST_CLASSES
         looks_like_classes = y.dtype.kind not in "iuf" or few or len(labels) <= 2
-        if not (self.task == "classification" if self.task else looks_like_classes):
+        if y.dtype.names or not (
+            self.task == "classification" if self.task else looks_like_classes
+        ):
             return labels[:0]
         return np.array([0, 1]) if set(labels.tolist()) <= {0, 1} else labels
 
@@ -174,6 +180,10 @@ class Sampler(FunctionPart, Distribution):
     def _target(self) -> Target:
         if len(self._labels):
             return Classes(len(self._labels))
+        if self._first.y.dtype.names:
+            return Times.of(self._coded(self._first.y), self.horizon)
+        if self.horizon or self.task == "survival":
+            raise InputError(f"For times to an event, {self.label} must return a structured y.")
         return TASKS[self.task or "regression"].of(self._first.y.astype(float))
 
     def problem(self, n: int) -> Problem:
@@ -226,6 +236,11 @@ class Sampler(FunctionPart, Distribution):
         ]
 
     def _coded(self, y: Array) -> Floats:
+        if y.dtype.names:
+            time, event = time_and_event(y)
+            if not (time >= 0).all():
+                raise InputError(f"{self.label} drew a time that is negative or missing.")
+            return coded_times(time, event)
         if not len(self._labels):
             return y.astype(float)
         if not np.isin(y, self._labels).all():

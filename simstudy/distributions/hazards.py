@@ -27,7 +27,7 @@ from simstudy.targets.times import (
 )
 
 
-def _level(mean: float, link: Callable[[Floats], Floats], spread: float) -> float:
+def _intercept(mean: float, link: Callable[[Floats], Floats], spread: float) -> float:
     """The a at which `link(a + spread u)` has this mean, for a standard normal u."""
     from scipy.optimize import brentq
 
@@ -85,17 +85,17 @@ class ProportionalHazards(Distribution, GaussianFeatures):
     def _censoring_level(self) -> float:
         """The log of the baseline hazard of censoring over that of the event."""
         gap = (self.dependence - 1) * self.spread
-        return _level(self.censoring, expit, gap) if self.censoring else -np.inf
+        return _intercept(self.censoring, expit, gap) if self.censoring else -np.inf
 
     def _followed_until(self, left: float) -> float:
         """The time at which censoring alone would leave this share of the rows."""
-        level = _level(1 - left, risk_of, self.dependence * self.spread) - self._censoring_level
+        level = _intercept(1 - left, risk_of, self.dependence * self.spread) - self._censoring_level
         return float(np.exp(level / self.shape))
 
     @cached_property
     def target(self) -> Times:
         if self.horizon is None:
-            median = float(np.exp(_level(0.5, risk_of, self.spread) / self.shape))
+            median = float(np.exp(_intercept(0.5, risk_of, self.spread) / self.shape))
             return Times(rounded_down(min(median, self._followed_until(WELL_FOLLOWED))))
         if self.horizon > (longest := self._followed_until(BARELY_FOLLOWED)):
             raise InputError(
@@ -103,6 +103,11 @@ class ProportionalHazards(Distribution, GaussianFeatures):
                 f"horizon = {self.horizon:g}. Give one of at most {rounded_down(longest):g}."
             )
         return Times(self.horizon)
+
+    @property
+    def _level(self) -> float:
+        """The log of the baseline's cumulative hazard by the horizon."""
+        return self.shape * float(np.log(self.target.horizon))
 
     def problem(self, n: int) -> Problem:
         return Problem(n, self.dim, self.target)
@@ -121,7 +126,8 @@ class ProportionalHazards(Distribution, GaussianFeatures):
 
     def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
         x = self.features(rng, size)
-        return Population(x, self._times(rng, x @ (self.signal * self.direction)))
+        score = x @ (self.signal * self.direction)
+        return Population(x, self._times(rng, score), probability=risk_of(self._level + score))
 
     def law(self, models: Models, metric: Metric) -> HazardLaw | None:
         if not isinstance(models, HazardModels):
@@ -129,5 +135,4 @@ class ProportionalHazards(Distribution, GaussianFeatures):
         loadings = self.loadings(models.slopes)
         scale = np.sqrt(dot(loadings, loadings))
         along = share(dot(loadings, self.loadings(self.signal * self.direction)), scale)
-        level = self.shape * float(np.log(self.target.horizon))
-        return HazardLaw(models.intercepts, scale, along, level, self.spread)
+        return HazardLaw(models.intercepts, scale, along, self._level, self.spread)

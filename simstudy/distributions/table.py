@@ -8,10 +8,10 @@ import numpy as np
 
 from simstudy.core.arrays import Ints, dense_ranks
 from simstudy.core.errors import InputError
-from simstudy.core.settings import count
 from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.tables import Reading, Table, load_table
+from simstudy.tables.events import refuse_unnamed_event
 
 FEWEST_LEFT = 10
 
@@ -33,7 +33,9 @@ class FromTable(Distribution, Reading):
 
     With `groups`, whole groups are drawn, and the truth comes from the other groups. With
     `time`, a window of n consecutive rows is drawn, and the truth comes from the `horizon` times
-    that follow it: by default, a fifth as many as the window has.
+    that follow it: by default, a fifth as many as the window has. With `event`, the
+    `horizon` is instead the time by which risks are predicted, and the rows not drawn give the
+    truth as they give any estimate: with their censoring.
     """
 
     name = "table"
@@ -56,11 +58,11 @@ class FromTable(Distribution, Reading):
             "truth is taken on the times that follow: as many as the horizon, or else a fifth as "
             "many as the window has."
         ),
+        "event": "The target is a time of follow-up, and the column %(event)s marks the events.",
         ("encoding", "utf-8"): "",
     }
 
     data: Any = None
-    horizon: int | None = count(None)
 
     @cached_property
     def table(self) -> Table:
@@ -68,9 +70,18 @@ class FromTable(Distribution, Reading):
             raise InputError("table needs distribution.data=FILE and distribution.target=COLUMN.")
         if isinstance(self.data, Table):
             return self.data
-        return load_table(
-            self.data, Reading(**{f.name: getattr(self, f.name) for f in fields(Reading)})
-        )
+        keys = {f.name: getattr(self, f.name) for f in fields(Reading)}
+        table = load_table(self.data, Reading(**keys | ({} if self.event else {"horizon": None})))
+        refuse_unnamed_event(table)
+        return table
+
+    @property
+    def _times_ahead(self) -> int | None:
+        if self.event or not self.horizon:
+            return None
+        if self.horizon % 1:
+            raise InputError(f"table: horizon must be a whole number, not {self.horizon}.")
+        return int(self.horizon)
 
     @property
     def has_missing(self) -> bool:
@@ -86,7 +97,7 @@ class FromTable(Distribution, Reading):
             shape = replace(shape, coordinates=table.places.shape[1])
         if table.times is not None:
             return self._problem_in_time(shape)
-        if self.horizon:
+        if self._times_ahead:
             raise InputError("table: horizon counts times. Give distribution.time=COLUMN too.")
         largest = 1 if table.groups is None else int(np.bincount(table.groups).max())
         if n > (most := len(table.y) - FEWEST_LEFT - largest + 1):
@@ -104,7 +115,7 @@ class FromTable(Distribution, Reading):
         return np.append(np.unique(self.table.times, return_index=True)[1], len(self.table.y))
 
     def _horizon(self, n: int) -> int:
-        return self.horizon or max(n * (len(self._edges) - 1) // (5 * len(self.table.y)), 1)
+        return self._times_ahead or max(n * (len(self._edges) - 1) // (5 * len(self.table.y)), 1)
 
     def _window_ends(self, n: int) -> Ints:
         """The rows before which a window can end: between two times, with a horizon after it."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 INTERCEPT = "(intercept)"
+LOG_HAZARD = "log cumulative hazard"
 _MOST_COLUMNS, _MOST_COLUMNS_OF_ESTIMATOR = 10_000, 500  # the cost grows with their square
 _CHECKED_ROWS = 50
 
@@ -33,24 +34,12 @@ class Equation(NamedTuple):
 
     terms: list[str]
     values: Floats
-    predicts: str  # prediction, log of the prediction, log-odds, score or linear predictor
+    predicts: str  # prediction, log of the prediction, log-odds, score, and so on
     note: str = ""
 
 
 def _column_names(table: Table) -> list[str]:
     return [name for feature in table.encoder.features for name in feature.names]
-
-
-def _references(table: Table) -> Ints:
-    """For each column of a category, that of its first level; for a number, -1."""
-    found: list[int] = []
-    for feature in table.encoder.features:
-        if feature.levels is None:
-            found.append(-1)
-        else:
-            first = next((i for i, level in enumerate(feature.levels) if level), 0)
-            found += [len(found) + first] * len(feature.levels)
-    return np.array(found)
 
 
 def _measured(predictor: Callable[[Floats], Floats], x: Floats, references: Ints) -> Floats | None:
@@ -93,10 +82,12 @@ def _on_own_columns(fitted: Fitted, table: Table) -> Equation | None:
     x = np.where(gaps, np.nan_to_num(np.fmin.reduce(table.x)), table.x)
     if x.shape[1] > most or fitted.models.linear_predictor(x[:1]) is None:
         return None
-    references, some = _references(table), x[:_CHECKED_ROWS]
+    references, some = table.encoder.references, x[:_CHECKED_ROWS]
     values, predicts = _measured(predictor, x, references), "prediction"
     if fitted.classes:
         predicts = "log-odds" if _is_log_odds(fitted, some, predictor(some)) else "score"
+    elif fitted.target.horizon:
+        predicts = LOG_HAZARD
     elif values is None:
         values = _measured(lambda rows: np.log(predictor(rows)), x, references)
         predicts = "log of the prediction"

@@ -169,7 +169,11 @@ class Offer:
         has_levels = any(feature.levels for feature in features)
         takes_gaps = not steps and all(takes_missing(one.estimator) for one in variants)
         remark = "gets each category as columns of 0 and 1" if has_levels else ""
-        encoded = _Form(Inputs(), remark, imputed=self._has_gaps and not takes_gaps)
+        kept = None
+        if has_levels and table.kind.horizon and not steps:  # Cox's fit refuses collinear columns
+            kept = np.flatnonzero(table.encoder.references != np.arange(table.x.shape[1]))
+            remark += ", without that of its first level"
+        encoded = _Form(Inputs(kept=kept), remark, imputed=self._has_gaps and not takes_gaps)
         # Most estimators would take the codes in a column that categorical= names for amounts.
         named = set(table.encoder.reading.categorical) - {table.target}
         if steps or (named and not needs_own):

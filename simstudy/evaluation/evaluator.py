@@ -209,7 +209,7 @@ class Evaluator:
 
     def _final(self, run: Run) -> tuple[Fitted, dict[str, Any]]:
         grid, outcome, choice = self.setup.grid, run.outcome, int(run.outcome.choice[0])
-        fitted = Fitted(run.model, grid.candidates[choice], self.setup.problem.classes)
+        fitted = Fitted(run.model, grid.candidates[choice], self.setup.problem.target)
         x, some = self.table.x[None], np.arange(min(len(self.table.y), _CHECKED_ROWS))[None, None]
         if choice < 0 or not np.isfinite(run.model.predict(x, some, "prediction")).all():
             notes = [*run.validator.log.notes, *run.model.notes(), *run.batch.notes]

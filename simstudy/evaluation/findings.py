@@ -20,6 +20,7 @@ from simstudy.evaluation.dependence import Dependence, Sign
 from simstudy.evaluation.leaks import leaking_features
 from simstudy.evaluation.trials import forest_loss, roles_matter
 from simstudy.tables import Table
+from simstudy.tables.events import refuse_unnamed_event
 from simstudy.tables.words import listed, loose, suggested
 
 _FEWEST_ROWS = 20
@@ -187,7 +188,7 @@ class _Examiner:
 
     def dependence(self) -> list[Finding]:
         """At most one finding, or two for a panel whose future is harder than its new subjects."""
-        table = self.table
+        table = self.table.without_censoring()
         at_random = table.times is None and table.groups is None and table.places is None
         copies = copy_groups(table) if at_random else None
         counted = np.full(len(table.y), True)
@@ -255,6 +256,8 @@ class _Examiner:
 
 def examine(table: Table, keys: Mapping[str, Any], *, own_features: bool) -> list[Finding]:
     """The table's faults. With `own_features`, the user has chosen all of them."""
+    if not own_features:
+        refuse_unnamed_event(table)
     if len(table.y) < _FEWEST_ROWS:
         return []
     examiner = _Examiner(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -9,45 +10,24 @@ from scipy.special import ndtri
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.evaluation.dependence import coded_target, ranks, standardised
 from simstudy.tables import Table, kinds
-from simstudy.tables.words import loose, words_of
+from simstudy.tables.events import is_event, is_follow_up
+from simstudy.tables.words import loose
+from simstudy.targets import Classes, Numbers
 
 _FEWEST_ROWS = 20
 _SCREENED_CELLS = 1_000_000
 _MOST_SUMMED = 200
-_FOLLOW_UP = re.compile(
-    r"(?!diag|wait|over|full|part|day|bed|run)\w{0,4}time\d?|t\d?|stop|tt\w{1,2}|fu|follow|followup|surv|survival|os|dfs|pfs|rfs"
-    r"|days?|weeks?|months?|years|dur|durat|duration|lenfol"
-)
-_FILLER = {"to", "in", "up", "until", "obs", "observed", "overall", "free", "total"}
 _EARLIER = re.compile("pre|prior|past|last|lag|base|hist|fam|risk|score")
-_EVENT = re.compile(
-    r"\w{0,3}stat(us)?\d?|event|death|dead|died|cens(or|ored)?|delta|recur(rence)?|relapsed?"
-    r"|fail(ed|ure)?|arrest"
-)
-
-
-def _is_follow_up(name: str, values: Floats) -> bool:
-    known, words = values[~np.isnan(values)], words_of(name)
-    others = [word for word in words if not _FOLLOW_UP.fullmatch(word)]
-    named = others != words and all(w in _FILLER or _EVENT.fullmatch(w) for w in others)
-    # Some follow-up ends early, unlike a laboratory time or an age.
-    return named and len(np.unique(known)) >= 15 and bool(0 <= known.min() < np.median(known) / 3)
-
-
-def _is_event(name: str, values: Floats) -> bool:
-    words = words_of(name)
-    named = any(map(_EVENT.fullmatch, words)) and (len(words) == 1 or "status" not in words)
-    return named and len(np.unique(values[~np.isnan(values)])) in (2, 3)
 
 
 def _of_follow_up(table: Table, cells: Floats) -> Iterator[tuple[str, str]]:
     """In a table of times to an event, the times and the events are all outcomes."""
     features = table.encoder.features
     columns = list(zip(features, cells.T, strict=True))
-    times = [f.name for f, v in columns if not f.levels and _is_follow_up(f.name, v)]
-    events = [f.name for f, v in columns if _is_event(f.name, v)]
-    is_time = not table.labels and _is_follow_up(table.target, table.y)
-    if (times and _is_event(table.target, table.y)) or (events and is_time):
+    times = [f.name for f, v in columns if not f.levels and is_follow_up(f.name, v)]
+    events = [f.name for f, v in columns if is_event(f.name, v)]
+    is_time = not table.labels and is_follow_up(table.target, table.y)
+    if (times and is_event(table.target, table.y)) or (events and is_time):
         yield from ((name, "is a time of follow-up, known only at its end") for name in times)
         yield from ((name, "is an outcome of the follow-up") for name in events)
 
@@ -157,8 +137,29 @@ def _parts(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]
             yield features[whole[place]].name, "is a term of the sum that makes the target"
 
 
+def _other_outcomes(table: Table) -> dict[str, str]:
+    """Of a time to an event: what gives away its time or its event, and other ends of follow-up."""
+    features, time = table.encoder.features, np.abs(table.y)
+    event, name = table.kind.stratum(table.y) * 1.0, table.encoder.reading.event or "event"
+    found = {}
+    for feature, values in zip(features, table.coded().T, strict=True):
+        shared = np.unique(time[values == time])  # another time often ends with the same visit
+        if len(shared) >= max(15, len(np.unique(time)) / 4) and (values == time).mean() > 0.2:
+            found[feature.name] = "is a time of follow-up, known only at its end"
+        elif is_event(feature.name, values) and not _EARLIER.search(feature.name.casefold()):
+            found[feature.name] = "is an outcome of the follow-up"
+        elif is_follow_up(feature.name, values) and _off_trend(values, time) < 0.75:
+            found[feature.name] = "is a time of follow-up, known only at its end"
+    unnamed = replace(table, encoder=replace(table.encoder, by_position=True))
+    found |= leaking_features(replace(unnamed, y=time, kind=Numbers()))
+    found |= leaking_features(replace(unnamed, y=event, kind=Classes(), labels=(0, 1), target=name))
+    return found if len(found) < len(features) else {}
+
+
 def leaking_features(table: Table) -> dict[str, str]:
     """By name, what is wrong with each. Never all of them, since a model needs a feature."""
+    if table.kind.horizon:
+        return _other_outcomes(table)
     cells = table.coded()
     most = np.clip(_SCREENED_CELLS // cells.shape[1], 300, 5000)
     rows = np.random.default_rng(0).permutation(len(cells))[:most]

@@ -12,7 +12,7 @@ from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.user_columns import OwnInputs, as_pandas
 from simstudy.learners.base import Models
 from simstudy.learners.fitted import Fitted
-from simstudy.learners.trained import Trained
+from simstudy.learners.trained import Rows, Trained
 from simstudy.learners.weights import relative_weights
 from simstudy.metrics.base import Output
 from simstudy.tables import Encoder, Table
@@ -28,7 +28,9 @@ def _equivalent(fitted: Fitted, table: Table) -> Any:
 
     None if it has none, or scikit-learn cannot fit it, as with features beyond single precision.
     """
-    if fitted.learner.looped or (estimator := fitted.learner.prototype(fitted.classes)) is None:
+    if fitted.learner.looped or fitted.target.horizon:
+        return None
+    if (estimator := fitted.learner.prototype(fitted.classes)) is None:
         return None
     from sklearn.exceptions import ConvergenceWarning
 
@@ -78,10 +80,16 @@ class Model:
             imputes=any(step.imputes for step in learner.preparation.values()),
         )
 
+    @property
+    def horizon(self) -> float | None:
+        """For times to an event, that by which `predict` gives the risk."""
+        return self.encoder.reading.horizon
+
     def _shown(self, trained: Trained, rows: Any) -> Any:
         if isinstance(trained.inputs, OwnInputs):
             return trained.inputs.new_rows(rows, trained.trained_on)
-        return self.encoder.encode(as_pandas(rows))
+        x = self.encoder.encode(as_pandas(rows))
+        return trained.inputs.features(Rows(x, np.arange(len(x))), None)
 
     def _output(self, rows: Any, output: Output) -> Floats:
         if output not in self.outputs:
@@ -111,17 +119,19 @@ class Model:
             )
 
     def predict(self, rows: Any) -> Array:
-        """Numbers, or labels as the table had them."""
+        """Numbers, labels as the table had them, or risks of an event by the `horizon`."""
         predicted = self._output(rows, "prediction")
         return self.classes_[predicted.astype(int)] if len(self.classes_) else predicted
 
     def predict_proba(self, rows: Any) -> Floats:
-        """(m, K), in the order of `classes_`."""
+        """(m, K), in the order of `classes_`; or of no event and of one by the `horizon`."""
         shares = self._output(rows, "probability")
         return np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
 
     def decision_function(self, rows: Any) -> Floats:
-        """Scores that are above 0 for the positive one of two classes, or (m, K) for more."""
+        """Scores that are above 0 for the positive one of two classes, or (m, K) for more.
+
+        For times to an event, risk scores: the higher, the earlier."""
         if len(self.classes_) <= 2:
             return self._output(rows, "score")
         trained = self.models.trained()
@@ -136,7 +146,7 @@ class Model:
         import pandas as pd
 
         columns = {"predicted": self.predict(rows)}
-        if "probability" in self.outputs:
+        if "probability" in self.outputs and not self.horizon:
             names = (f"probability_{label}" for label in self.classes_)
             columns |= zip(names, self.predict_proba(rows).T, strict=True)
         return pd.DataFrame(columns)

@@ -11,6 +11,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.core.errors import InputError, RunError
 from simstudy.evaluation.findings import Finding
 from simstudy.evaluation.trials import forest_advantage
+from simstudy.learners import Forest
 from simstudy.learners.grid import Grid
 from simstudy.plotting.wording import level_text, metric_name, percent, with_interval
 from simstudy.tables import Table
@@ -113,7 +114,7 @@ def about_edges(grid: Grid, choice: int, chosen: Mapping[str, Any]) -> Iterator[
 
 def about_flexibility(table: Table, grid: Grid, choice: int) -> Iterator[str]:
     """Whether a forest clearly beats the default model, which is linear."""
-    if len(table.y) < _FEWEST_ROWS_FOR_FOREST:
+    if len(table.y) < _FEWEST_ROWS_FOR_FOREST or not table.kind.is_among(Forest.tasks):
         return
     if gain := forest_advantage(table, grid.candidates[choice]):
         loss = metric_name("brier" if table.labels else "squared")

@@ -29,7 +29,7 @@ _CLEARLY_LOWER, _LEVEL = 0.85, 0.05
 
 def _subset(table: Table) -> Table:
     """At most about `MOST_ROWS`, in their order. Groups stay whole, if there are many."""
-    n, rng = len(table.y), np.random.default_rng(0)
+    table, n, rng = table.without_censoring(), len(table.y), np.random.default_rng(0)
     if n <= MOST_ROWS:
         return table
     keys = rng.random(n)

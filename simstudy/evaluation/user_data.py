@@ -41,7 +41,7 @@ class Given:
     def needs_cleaning(self) -> bool:
         """Whether it is a file, or the keys change its cells, so that it must be read first."""
         picks = not is_frame(self.data) and self._has("features", "ignore")
-        names = (self.keys.get(key) for key in ("groups", "weights", "time"))
+        names = (self.keys.get(key) for key in ("groups", "weights", "time", "event"))
         holds_others = not is_frame(self.data) and any(map(_is_name, names))
         return self.is_file or picks or holds_others or self._has(*_CLEANING_KEYS)
 
@@ -92,7 +92,13 @@ class Given:
     def open_columns(self, reading: Reading) -> list[str]:
         """Of a frame: those that no key withholds, or gives another role."""
         target = reading.target if self.y is None else None
-        roles = (target, reading.groups, *reading.time_columns, self.keys.get("weights"))
+        roles = (
+            target,
+            reading.event,
+            reading.groups,
+            *reading.time_columns,
+            self.keys.get("weights"),
+        )
         named = [name for name in roles if isinstance(name, str)]
         withheld = self._places([*reading.ignore, *reading.coordinates, *named])
         return [name for place, name in enumerate(self.names) if place not in withheld]

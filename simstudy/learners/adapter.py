@@ -21,7 +21,8 @@ from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import conventions
 from simstudy.learners.base import Learner, Models, Note, PathValues
-from simstudy.learners.trained import Inputs, OneClass, Rows, Trained, call
+from simstudy.learners.survival_estimators import fit_lifelines, is_lifelines
+from simstudy.learners.trained import Inputs, OneClass, Rows, Trained, TrainedOnTimes, call
 from simstudy.metrics.base import Output
 
 _SLOW_FIT_SECONDS, _WORTH_WORKERS_SECONDS = 0.05, 6.0
@@ -287,6 +288,10 @@ class Adapter(Learner):
 
                 stack.enter_context(config_context(skip_parameter_validation=True))
             x = inputs.features(training, training.places)
+            if horizon := sample.target.horizon:
+                fit = partial(fit_lifelines, model) if is_lifelines(model) else model.fit
+                fit(x, sample.target.decoded(y), **arguments)
+                return TrainedOnTimes(model, 0, labels, codes, inputs, training.places, horizon)
             checks_target = getattr(model, "criterion", "") == "poisson"
             fit = model.fit if checks_target else partial(call, model, "fit")
             fit(x, inputs.target(y, x), **arguments)
@@ -305,7 +310,7 @@ class Adapter(Learner):
         return None
 
     def gives_once_fitted(self, output: Output, problem: Problem) -> bool:
-        if self.gives(output):
+        if self.gives(output) or (output == "score" and problem.target.horizon):
             return True
         if not conventions.has_output(type(self.estimator), output):
             return False

@@ -117,8 +117,8 @@ class AutoLinear(Learner):
     memorises = leaks = False
     full_name = "a penalised linear model"
     text = (
-        "The features are standardised, and ridge regression, or logistic regression for classes, or "
-        "Cox regression for times to an event, is fitted with the penalty that maximises the "
+        "The features are standardised, and ridge regression, or logistic regression for classes, "
+        "or Cox regression for times to an event, is fitted with the penalty that maximises the "
         "marginal likelihood."
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.learners.survival_estimators import gives_risk, is_lifelines
 from simstudy.metrics.base import Output
 
 _METHODS: dict[Output, tuple[str, ...]] = {
@@ -25,7 +26,7 @@ _COUNT_OR_SHARE = (
 
 def has_output(estimator: Any, output: Output) -> bool:
     """Of a class, this counts the methods that its instances may have only once fitted."""
-    return any(hasattr(estimator, method) for method in _METHODS[output])
+    return any(hasattr(estimator, method) for method in _METHODS[output]) or gives_risk(estimator)
 
 
 def fresh(estimator: Any) -> Any:
@@ -136,6 +137,8 @@ def weight_argument(estimator: Any) -> str | None:
     """The argument of `fit` that carries row weights to the final estimator, if there is one."""
     from sklearn import get_config
 
+    if is_lifelines(estimator):
+        return "sample_weight"
     if steps := getattr(estimator, "steps", None):
         (name, last), resamples = steps[-1], any(hasattr(s, "fit_resample") for _, s in steps)
         if resamples or (inner := weight_argument(last)) is None:

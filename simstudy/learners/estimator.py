@@ -23,6 +23,7 @@ from simstudy.learners.conventions import (
     is_xgboost,
     parameters,
 )
+from simstudy.learners.survival_estimators import is_lifelines, is_survival_estimator
 from simstudy.metrics.base import Output
 
 _LIMITS = ("max_depth", "max_leaf_nodes", "max_leaves")
@@ -39,7 +40,7 @@ def _instance(value: Any) -> Any:
         estimator = estimator()
     # The class has those methods too that appear only once an instance is fitted.
     predicts = hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
-    if not (hasattr(estimator, "fit") and predicts):
+    if not ((hasattr(estimator, "fit") and predicts) or is_lifelines(estimator)):
         raise ValueError("an object with fit and predict, or the dotted path of such a class")
     return estimator
 
@@ -55,6 +56,7 @@ def _arguments(value: Any) -> dict[str, Any] | None:
 class Estimator(Adapter):
     """Any scikit-learn estimator or pipeline, or any object with `fit(X, y)` and `predict(X)`.
 
+    For times to an event, any model of scikit-survival, or any regression model of lifelines.
     Its settings are the estimator's own parameters. `fit_params` go to every call of `fit`.
     """
 
@@ -125,15 +127,27 @@ class Estimator(Adapter):
         return sizes if one_scale else None
 
     def check(self, problem: Problem) -> None:
-        if not hasattr(self.estimator, "__sklearn_tags__"):
+        target, of_times = problem.target, is_survival_estimator(self.estimator)
+        if of_times and not target.horizon:
+            raise InputError(
+                f"{self.label} predicts a time to an event, and the task is {target.name}. Give "
+                "event=, or a structured y."
+            )
+        if of_times or not hasattr(self.estimator, "__sklearn_tags__"):
             return
         from sklearn.base import is_classifier, is_regressor
 
-        if (is_regressor if problem.classes else is_classifier)(self.estimator):
-            raise InputError(
-                f"{self.label} is a {'regressor' if problem.classes else 'classifier'}, and the "
-                f"task is {problem.target.name}. Use an estimator of the other kind."
-            )
+        remedy = "an estimator of the other kind"
+        if target.horizon:
+            remedy = "learner=cox, or a model of scikit-survival or lifelines"
+        for kind, is_one, suits in (
+            ("regressor", is_regressor, target.is_number),
+            ("classifier", is_classifier, target.classes),
+        ):
+            if is_one(self.estimator) and not suits:
+                raise InputError(
+                    f"{self.label} is a {kind}, and the task is {target.name}. Use {remedy}."
+                )
         if self._objection:
             raise InputError(self._objection)
 

@@ -11,6 +11,7 @@ from simstudy.core.errors import InputError
 from simstudy.learners.base import Learner, Models
 from simstudy.learners.conventions import has_output
 from simstudy.metrics.base import Output
+from simstudy.targets import Target
 
 
 def as_rows(x: ArrayLike) -> Floats:
@@ -25,7 +26,11 @@ class Fitted:
 
     models: Models
     learner: Learner
-    classes: int
+    target: Target
+
+    @property
+    def classes(self) -> int:
+        return self.target.classes
 
     @property
     def estimator(self) -> Any:
@@ -34,9 +39,9 @@ class Fitted:
         return trained and trained.estimator
 
     def gives(self, output: Output) -> bool:
-        if output == "prediction":
+        if output == "prediction" or (output == "score" and self.target.horizon):
             return True
-        return bool(self.classes) and (
+        return not self.target.is_number and (
             self.learner.gives(output) or has_output(self.estimator, output)
         )
 
@@ -46,7 +51,7 @@ class Fitted:
         return self.models.predict(as_rows(x)[None], None, output)[0, 0, 0]
 
     def predict(self, x: ArrayLike) -> Array:
-        """Numbers, or class codes."""
+        """Numbers, class codes, or risks of an event by the horizon."""
         return self.output(x, "prediction")
 
     __call__ = predict

@@ -8,7 +8,9 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints, ratio
 from simstudy.learners.shares import from_shares
+from simstudy.learners.survival_estimators import gives_risk, survival_outputs
 from simstudy.metrics.base import Output
+from simstudy.metrics.hazard_law import log_hazard_of
 
 _TINY_SHARE = 1e-6
 _LOG_RANGE = 750  # from that share down to the least positive float
@@ -30,15 +32,17 @@ class Rows(NamedTuple):
 class Inputs:
     """Shows an estimator encoded rows and class codes, unless there are `labels` for the codes.
 
-    `by_row` holds those arguments of `fit` that have an entry for each row of the table.
+    `by_row` holds those arguments of `fit` that have an entry for each row of the table. With
+    `kept`, only those of the encoded columns are shown.
     """
 
     labels: Array | None = None
     by_row: Mapping[str, Any] = field(default_factory=dict)
+    kept: Ints | None = None
 
     def features(self, rows: Rows, trained_on: Ints | None) -> Any:
         """`trained_on` are the places of the training rows, which a kernel matrix needs."""
-        return rows.x
+        return rows.x if self.kept is None else rows.x[:, self.kept]
 
     def target(self, y: Array, shown: Any) -> Any:
         return y
@@ -210,3 +214,20 @@ class Trained:
         if output == "prediction":  # a tie goes to the ensemble's first class; NaN stays NaN
             return codes[means[:, codes].argmax(1)] + 0 * means[:, 0]
         return self._from_shares(means, output)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedOnTimes(Trained):
+    """A fitted model of times to an event."""
+
+    horizon: float
+
+    def outputs(self, x: Any, output: Output) -> dict[Output, Floats]:
+        return survival_outputs(self.estimator, x, self.horizon, output)
+
+    def linear_predictor(self, x: Floats) -> Floats | None:
+        last = self.last_step()[1]
+        if not (gives_risk(last) and (hasattr(last, "coef_") or hasattr(last, "params_"))):
+            return None
+        shown = self.inputs.features(Rows(x, np.arange(len(x))), self.trained_on)
+        return log_hazard_of(self.outputs(shown, "probability")["probability"])[:, None]

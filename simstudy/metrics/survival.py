@@ -76,7 +76,7 @@ class AtHorizon(SurvivalMetric):
 class SurvivalRanking(SurvivalMetric):
     """The share of some pairs of rows in which the earlier event has the higher score."""
 
-    higher_is_better = bounded = ranks = pairwise = True
+    higher_is_better = bounded = ranks = pairwise = proper = True
     unseen_loss = 0.25
 
     @property
@@ -130,7 +130,7 @@ class HorizonBrier(AtHorizon):
     """Squared error of the risk by the horizon."""
 
     name = "brier"
-    pooled = bounded = nonnegative = True
+    pooled = bounded = nonnegative = proper = True
     unseen_loss = Brier.unseen_loss
     full_name = "the Brier score at the horizon"
     text = (
@@ -165,6 +165,7 @@ class ObservedExpected(AtHorizon):
     name = "observed_expected"
     pooled = nonnegative = True
     selects = False
+    ideal = 1.0
     full_name = "the ratio of observed to expected risk"
     text = (
         "It is the Kaplan-Meier estimate of the risk of an event by the time $T$ [@kaplan1958], "

@@ -13,6 +13,9 @@ _MEANINGS = {
     "zero_one": "error rate",
     "auc": "AUC",
     "brier": "Brier score",
+    "harrell_c": "concordance (Harrell's C)",
+    "uno_c": "concordance (Uno's C)",
+    "observed_expected": "ratio of observed to expected risk",
     "rmse": "RMSE",
     "r2": "R-squared",
 }

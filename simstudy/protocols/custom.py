@@ -98,7 +98,7 @@ class EstimateFunction(FunctionPart, Protocol):
             fits += 1
             rows = Sample(as_rows(x)[None], np.asarray(y, float)[None], sample.target)
             rows = replace(rows, stream=stream.child("fit", fits))
-            model = Fitted(grid.fit(rows, Splits.whole(rows)), learner, sample.classes)
+            model = Fitted(grid.fit(rows, Splits.whole(rows)), learner, sample.target)
             if learner.looped:
                 model.predict(rows.x[0, :1])  # makes it fit now
             notes = model.models.notes()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.core.arrays import Array, Floats
+from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
@@ -67,6 +67,18 @@ class Encoder:
     def encode(self, new: Any) -> Floats:
         """(m, p) for new rows in a DataFrame, an array or a file. An unseen level is all zeros."""
         return to_matrix(self.features, self._values(new))
+
+    @property
+    def references(self) -> Ints:
+        """For each encoded column of a category, that of its first level; for a number, -1."""
+        found: list[int] = []
+        for feature in self.features:
+            if feature.levels is None:
+                found.append(-1)
+            else:
+                first = next((i for i, level in enumerate(feature.levels) if level), 0)
+                found += [len(found) + first] * len(feature.levels)
+        return np.array(found)
 
     def clean(self, new: Any) -> "pd.DataFrame":
         """New rows with the columns and types of the table's `frame`."""

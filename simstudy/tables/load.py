@@ -12,6 +12,7 @@ from simstudy.core.errors import InputError
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Encoder, Feature, to_frame, to_matrix
+from simstudy.tables.events import time_and_event, understand_times
 from simstudy.tables.features import Selection, Wishes
 from simstudy.tables.files import read_file
 from simstudy.tables.kinds import holds_dates
@@ -64,6 +65,14 @@ def load_table(
 def table_from_arrays(X: Any, y: Any, reading: Reading, groups: Any = None, **beside: Any) -> Table:
     """X (n,) or (n, p), y (n,) and groups (n,), matched by position. `target=` names y."""
     reading.refuse_options("arrays", *FILE_OPTIONS)
+    y, event = time_and_event(y)
+    if event is not None:
+        if reading.event or beside.get("event") is not None:
+            raise InputError("A structured y holds the events, so leave out event=.")
+        reading, beside = (
+            replace(reading, target=reading.target or "time"),
+            beside | {"event": event},
+        )
     if _is_wide_and_plain(X, reading):
         return _widened(table_from_arrays(X[:, :1], y, reading, groups, **beside), X)
     sheet = from_matrix(X, reading)
@@ -83,7 +92,7 @@ def _is_wide_and_plain(X: Any, reading: Reading) -> bool:
     """Whether it is an array of many measurements, so that no column needs a look of its own."""
     if type(X) is not np.ndarray or X.dtype != float or X.ndim != 2 or X.shape[1] < 1000:
         return False
-    if reading != Reading(target=reading.target, task=reading.task, positive=reading.positive):
+    if replace(reading, target=None, task=None, positive=None, horizon=None) != Reading():
         return False
     limits.check_cells("The table", X.size)
     # A code for missing values is a whole number, and is the least or greatest of its column.
@@ -116,8 +125,8 @@ def _understand(
     wishes = Wishes.of(whole, reading)
     offered = [column for column in sheet.columns if column is not target]
     candidates = _candidates(sheet, target, roles, wishes, reading)
-    is_numeric = _is_numeric_target(target, wishes, reading)
-    keep = _has_target(target, is_numeric)
+    is_numeric = _is_numeric_target(target, wishes, reading) or bool(roles.event)
+    keep = _has_target(target, is_numeric, roles.event)
 
     selection = Selection(wishes, {column.name for column in whole.columns}, trusting)
     selection.consider(candidates, keep)
@@ -135,13 +144,19 @@ def _understand(
     if values is not None and target.name not in wishes.numeric:
         refuse_missing_codes(kept, values)
     as_typed = target.name in wishes.categorical | wishes.numeric
-    outcome = understand_target(kept, values, reading, from_file=sheet.from_file, as_typed=as_typed)
+    if roles.event and values is not None:
+        outcome = understand_times(kept, values, roles.event.take(keep), reading)
+        reading = replace(reading, horizon=outcome.kind.horizon)
+    else:
+        outcome = understand_target(
+            kept, values, reading, from_file=sheet.from_file, as_typed=as_typed
+        )
     selection.read(decimal)
 
     features = tuple(selection.features)
     x = to_matrix(features, selection.values)
     codes = None if groups is None else _group_codes(groups.take(keep))
-    summary = [_rows_line(sheet, target, keep), *outcome.lines]
+    summary = [_rows_line(sheet, target, roles.event, keep), *outcome.lines]
     if groups is not None and codes is not None:
         summary.append(f"Groups: {codes.max() + 1:,}, from {groups.name}.")
         if len({text.casefold() for text in groups.distinct}) < len(groups.distinct):
@@ -164,7 +179,7 @@ def _understand(
         summary.append(f"To predict from {listed(names)} too, give {suggested('numeric', *names)}.")
     summary += [*selection.lines(), *sheet.notes, *thousands_note(own + selection.numeric, decimal)]
     used = {one.name for one in features}
-    used |= {column.name for column in (groups, roles.weights, *roles.positions) if column}
+    used |= {column.name for column in (*roles.named, *roles.positions) if column}
     table = Table(
         x=x,
         y=outcome.y,
@@ -192,12 +207,11 @@ def _candidates(
 ) -> list[Column]:
     if reading.features is None:
         positions = [column for column in roles.positions if not wishes.wants(column)]
-        return [
-            c for c in sheet.columns if c not in (target, roles.groups, roles.weights, *positions)
-        ]
+        return [c for c in sheet.columns if c not in (target, *roles.named, *positions)]
     columns = sheet.find_all(reading.features, "features")
-    if target in columns:
-        raise InputError(f"Column {target.name!r} cannot be both target= and in features=.")
+    for key, column in (("target", target), ("event", roles.event)):
+        if column and column in columns:
+            raise InputError(f"Column {column.name!r} cannot be both {key}= and in features=.")
     return columns
 
 
@@ -209,8 +223,10 @@ def _is_numeric_target(target: Column, wishes: Wishes, reading: Reading) -> bool
     return reading.task not in (None, "classification") or wishes.is_numeric(target)
 
 
-def _has_target(target: Column, is_numeric: bool) -> Bools:
+def _has_target(target: Column, is_numeric: bool, event: Column | None) -> Bools:
     keep = ~is_missing(target) if is_numeric else target.present
+    if event and not (keep := keep & event.present).any():
+        raise InputError(f"No row has both a {target.name} and a {event.name}. Check event=.")
     if keep.sum() < 2:
         raise InputError(
             f"The target {target.name!r} has a value in {counted(int(keep.sum()), 'row')}; "
@@ -227,8 +243,9 @@ def _group_codes(groups: Column) -> Ints:
     return codes
 
 
-def _rows_line(sheet: Sheet, target: Column, keep: Bools) -> str:
+def _rows_line(sheet: Sheet, target: Column, event: Column | None, keep: Bools) -> str:
     dropped = list(sheet.dropped)
     if lost := target.rows[~keep].tolist():
-        dropped.append(f"{counted(len(lost), 'row')} with no {target.name} ({listed(lost, 5)})")
+        lacking = f"{target.name} or {event.name}" if event else target.name
+        dropped.append(f"{counted(len(lost), 'row')} with no {lacking} ({listed(lost, 5)})")
     return f"Rows: {keep.sum():,}." + (f" Dropped: {'; '.join(dropped)}." if dropped else "")

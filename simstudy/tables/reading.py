@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.errors import InputError
-from simstudy.core.settings import Part, count, option, setting
+from simstudy.core.settings import Part, count, number, option, setting
 from simstudy.targets import as_task
 
 Label = str | bytes | int | float | bool
@@ -68,6 +68,8 @@ class Reading(Part):
     """How to understand a table. What is left at None is worked out from the table itself."""
 
     target: str | None = _optional(_name)
+    event: str | None = _optional(_name)
+    horizon: float | None = number(None, 0, strict=True)
     features: tuple[str, ...] | None = _optional(_names)
     ignore: tuple[str, ...] = setting((), _names)
     groups: str | None = _optional(_name)
@@ -104,5 +106,5 @@ class Reading(Part):
             raise InputError("features=[] names no column. Name some, or leave the option out.")
         if len(self.coordinates) > 3:
             raise InputError("coordinates= takes at most three columns.")
-        if self.positive is not None and self.task not in (None, "classification"):
+        if self.positive is not None and self.task not in (None, "classification", "survival"):
             raise InputError(f"positive= names a class, and task={self.task} has none.")

@@ -1,4 +1,5 @@
-"""The columns that say how rows belong together: their groups, times, places and weights."""
+"""The columns that say how rows belong together: their groups, times, places and weights;
+and that which says whether a time ended in an event."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from simstudy.tables.column import Column, Sheet
 from simstudy.tables.memory import from_matrix, from_vector
 from simstudy.tables.reading import Reading
 
-ROLES = ("groups", "time", "coordinates")
+ROLES = ("groups", "time", "coordinates", "event")
 
 
 def names_columns(value: Any) -> bool:
@@ -27,6 +28,7 @@ class Roles:
     time: tuple[Column, ...]
     coordinates: tuple[Column, ...]
     weights: Column | None = None
+    event: Column | None = None
 
     @classmethod
     def of(cls, sheet: Sheet, reading: Reading, beside: Mapping[str, Any]) -> Self:
@@ -61,8 +63,18 @@ class Roles:
             ]
         if reading.date_format and not time:
             raise InputError("date_format= describes the column in time=. Name that too.")
-        groups = column("groups", reading.groups)
-        return cls(groups, tuple(time), tuple(coordinates), column("weights"))
+        groups, event = column("groups", reading.groups), column("event", reading.event)
+        if event and reading.task not in (None, "survival"):
+            raise InputError(f"event= makes the target a time, so leave out task={reading.task}.")
+        if not event and (reading.task == "survival" or reading.horizon):
+            key = "horizon=" if reading.horizon else "task=survival"
+            raise InputError(f"{key} needs event=, the column that says which times are events.")
+        return cls(groups, tuple(time), tuple(coordinates), column("weights"), event)
+
+    @property
+    def named(self) -> tuple[Column | None, ...]:
+        """The columns that are no features, unless features= lists them."""
+        return self.groups, self.weights, self.event
 
     @property
     def positions(self) -> list[Column]:
@@ -70,6 +82,7 @@ class Roles:
         return [*self.time, *self.coordinates]
 
     def refuse_target(self, target: Column) -> None:
-        for role, columns in zip(ROLES, ([self.groups], self.time, self.coordinates), strict=True):
+        held = [self.groups], self.time, self.coordinates, [self.event]
+        for role, columns in zip(ROLES, held, strict=True):
             if target in columns:
                 raise InputError(f"Column {target.name!r} cannot be both target= and {role}=.")

@@ -11,7 +11,7 @@ from simstudy.core.arrays import Floats, Ints
 from simstudy.tables.column import Column
 from simstudy.tables.encoder import Encoder
 from simstudy.tables.reading import Label
-from simstudy.targets import Target
+from simstudy.targets import Numbers, Target
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,6 +59,12 @@ class Table:
             columns.append(np.array(codes, float)[block.argmax(1)] if codes else block[:, 0])
         return np.column_stack(columns)
 
+    def without_censoring(self) -> Self:
+        """With a number in place of a time to an event, for checks that know only the others."""
+        if not self.kind.horizon:
+            return self
+        return replace(self, y=self.kind.as_numbers(self.y), kind=Numbers())
+
     def take(self, rows: Ints) -> Self:
         """These rows, in this order. The digest stays that of the whole."""
         own = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -81,10 +87,10 @@ class Table:
 
     def digested(self) -> Self:
         """With the digest of its present contents."""
-        digest = digest_of(
-            self.x, self.y, self.groups, times=self.times, places=self.places, weights=self.weights
-        )
-        return replace(self, digest=digest)
+        others = {"times": self.times, "places": self.places, "weights": self.weights}
+        if self.kind.horizon:
+            others["events"] = np.append(self.kind.stratum(self.y), self.kind.horizon)
+        return replace(self, digest=digest_of(self.x, self.y, self.groups, **others))
 
     def describe(self) -> str:
         """How the table was understood, in a few lines."""

@@ -72,7 +72,7 @@ def understand_target(
     labels = [_label(column, values, int(place), from_file=from_file) for place in firsts]
     lines = [f"Task: classification of {column.name}{doubt}."]
     if len(labels) == 2:
-        positive, reason = _positive(labels, sizes.tolist(), reading.positive)
+        positive, reason = positive_class(labels, sizes.tolist(), reading.positive)
         lines.append(f"Positive class: {written(labels[positive])}{reason}.")
         if positive == 0:
             codes, labels, sizes = 1 - codes, labels[::-1], sizes[::-1]
@@ -141,7 +141,7 @@ def _label(column: Column, values: Floats | None, place: int, *, from_file: bool
     return int(value) if value.is_integer() else value
 
 
-def _polarity(label: str, other: str) -> int:
+def polarity(label: str, other: str) -> int:
     """1 for a label like `yes`, -1 for one like `control` or `non-smoker`, and otherwise 0."""
     text = label.casefold() if len(label) < 3 else " ".join(words_of(label))
     rest = re.escape(" ".join(words_of(other)))
@@ -151,12 +151,12 @@ def _polarity(label: str, other: str) -> int:
     return (-sign or -1) if negated else sign
 
 
-def _positive(labels: list[Label], sizes: list[int], wanted: Label | None) -> tuple[int, str]:
+def positive_class(labels: list[Label], sizes: list[int], wanted: Label | None) -> tuple[int, str]:
     """The positive class's place, and how it was chosen."""
     texts = [text_of(label) for label in labels]
     keys = [loose(text) for text in texts]
     if wanted is None:
-        first, second = _polarity(*texts), _polarity(*texts[::-1])
+        first, second = polarity(*texts), polarity(*texts[::-1])
         if first != second:
             return int(second > first), " (positive= changes it)"
         reason = "the later of two equally common" if sizes[0] == sizes[1] else "the rarer"

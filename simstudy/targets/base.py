@@ -26,6 +26,7 @@ class Target(Part):
     figures: ClassVar[tuple[str, ...]] = ()  # of held-out predictions
     is_number: ClassVar[bool] = False  # y less a prediction is an error, in the units of y
     classes = 0  # K, for classes
+    horizon = 0.0  # the time by which a risk is predicted, for times to an event
 
     @property
     def metrics(self) -> tuple[str, ...]:

@@ -182,7 +182,7 @@ def test_the_time_of_follow_up_is_no_predictor_of_the_event():
     times = np.random.default_rng(6).exponential(size=(2, N)) * [np.exp(-NUMBER.a), np.ones(N)]
     frame = NUMBER.drop(columns="y").assign(futime=times.min(0), status=1 * (times[0] < times[1]))
     frame["protime"] = 12 + NOISE.a
-    result = simstudy.evaluate(frame, target="status")
+    result = simstudy.evaluate(frame, target="status", task="classification")
     assert list(result.coefficients.index) == ["(intercept)", "a", "b", "c", "protime"]
 
 
