@@ -1,5 +1,7 @@
 """`simstudy validate`: the performance of predictions that a file already holds."""
 
+from dataclasses import replace
+
 from simstudy.cli.arguments import Arguments
 from simstudy.cli.evaluate import UNRECORDED, keys_of, shown
 from simstudy.core.errors import InputError
@@ -7,7 +9,10 @@ from simstudy.evaluation.validation import KEYS, Validation
 
 
 def validate(arguments: Arguments) -> int:
-    keys, secrets = keys_of(arguments, KEYS)
+    versus = arguments.only("versus")  # it names columns here, where a study's names a learner
+    rest = [word for word in arguments.words if word not in versus.words]
+    keys, secrets = keys_of(replace(arguments, words=rest), KEYS)
+    keys |= versus.values()
     if "data" not in keys:
         raise InputError(
             "Name the table and its columns: simstudy validate data=FILE target=COLUMN "

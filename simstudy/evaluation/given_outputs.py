@@ -153,7 +153,7 @@ def _of_positive_class(column: Column, cohort: Cohort, scale: str) -> Said:
     if len(words) > 1 and words[-1] == loose(written(other)) and not words[-1].isdigit():
         doubt = (
             f"By its name {column.name} is the probability of {written(other)}, but it is taken "
-            f"for that of {written(positive)}. If the name is right, give positive={written(other)}."
+            f"for that of {written(positive)}. If so, give positive={written(other)}."
         )
     outputs = _from_probabilities(np.column_stack([1 - shares, shares]))
     return Said(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from simstudy.core.arrays import Floats, Ints, dot, ratio, weighted_mean
+from simstudy.core.errors import InputError
 from simstudy.core.settings import flag, fraction
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
@@ -166,6 +167,8 @@ class AsGiven(Comparing):
     confidence: float = fraction(0.95)
 
     def compose(self) -> Procedure:
+        if self.grouped and isinstance(self.test, str) and self.test != _SANDWICH_T.name:
+            raise InputError(f"test={self.test} ignores the groups. Leave it out.")
         by_row = () if self.grouped else (*NAIVE[:2], WILSON[0])
         procedure = self.with_tests(
             _NoTraining(self.grouped),
