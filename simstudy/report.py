@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from simstudy.study.figures.comparisons import plot_dots, plot_truth
     from simstudy.study.figures.grids import plot_heatmap, plot_nested_loop
     from simstudy.study.figures.measures import plot_cost, plot_decomposition, plot_measure
     from simstudy.study.figures.power import plot_p_values, plot_power
@@ -21,6 +22,7 @@ __all__ = [
     "plot_cost",
     "plot_coverage",
     "plot_decomposition",
+    "plot_dots",
     "plot_errors",
     "plot_estimate_vs_truth",
     "plot_heatmap",
@@ -28,6 +30,7 @@ __all__ = [
     "plot_nested_loop",
     "plot_p_values",
     "plot_power",
+    "plot_truth",
     "replicates_frame",
     "table",
     "write_report",
@@ -35,6 +38,7 @@ __all__ = [
 
 # Names are imported when first used, so that a run without figures never loads Matplotlib.
 _HOMES = {
+    "figures.comparisons": ("plot_dots", "plot_truth"),
     "figures.grids": ("plot_heatmap", "plot_nested_loop"),
     "figures.measures": ("plot_cost", "plot_decomposition", "plot_measure"),
     "figures.power": ("plot_p_values", "plot_power"),

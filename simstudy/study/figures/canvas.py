@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ParamSpec, Self
+from typing import Any, Literal, ParamSpec, Self
 
 import matplotlib as mpl
 import numpy as np
@@ -15,15 +15,19 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
+from simstudy.analysis.measures import variable
+from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError
 from simstudy.plotting import style
 from simstudy.plotting.prose import as_mathtext, has_formula, length
+from simstudy.study.figures.layout import Layout, PanelGrid, Sharing, named_dims
 from simstudy.study.figures.scales import CHARACTER, Limits, Points, room, wrapped
 from simstudy.study.report.view import View, measure_name
 
 MOST_PANELS = 30
+_UNITLESS = ("coverage", "n_fits", "rejection_rate", "correct_choice")
 _P = ParamSpec("_P")
 
 
@@ -79,8 +83,11 @@ class Look:
 
     @classmethod
     def of(cls, view: View, dim: str | None, position: Position) -> Self:
-        """Protocols have their own colours; the levels of anything else run along one ramp."""
-        if dim is None or dim == "protocol":
+        """The methods that are compared have their own colours; other levels run along a ramp."""
+        if not view.estimates and not (dim and view.numeric(dim)):
+            slot = position[dim] if dim else 0
+            color = style.PALETTE[slot % len(style.PALETTE)]
+        elif dim is None or dim == "protocol":
             labels = view.levels["protocol"]
             # The whole study's protocols, so that a selection of them changes no colour.
             slot = style.slots([*view.config.get("protocol", {}), *labels])[
@@ -98,12 +105,23 @@ class Look:
         return Line2D([], [], **vars(self) | changes)
 
 
-def _shape(sizes: list[int]) -> tuple[int, int]:
-    count = math.prod(sizes)
-    if len(sizes) > 1 and sizes[-1] <= 4:
-        return count // sizes[-1], sizes[-1]
-    columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
-    return math.ceil(count / columns), columns
+def compared(view: View, taken: Sequence[str | None]) -> str | None:
+    """The dimension whose levels compete: the methods or, if nothing is estimated, a factor."""
+    if view.estimates or "protocol" in view.varying:
+        return None if "protocol" in taken else "protocol"
+    free = [dim for dim in view.by_size if dim not in taken and len(view.levels[dim]) <= 8]
+    rivals = [dim for dim in free if dim.partition(".")[0] not in ("distribution", "seed")]
+    return min(rivals, key=view.numeric, default=None)
+
+
+def x_and_hue(view: View, x: str | None, hue: str | None, layout: Layout) -> tuple[str, str | None]:
+    """As given, or else the factor with the most levels, and the methods that are compared."""
+    taken = [hue, *named_dims(layout)]
+    free = [dim for dim in view.by_size if dim not in taken]
+    x = x or ("n" if "n" in free and not view.estimates else next(iter(free), "protocol"))
+    hue = None if x == hue else hue or compared(view, [x, *taken])
+    view.check_dims(x, hue)
+    return x, hue
 
 
 class Canvas:
@@ -114,6 +132,7 @@ class Canvas:
         view: View,
         used: Sequence[str | None],
         ax: Axes | None,
+        layout: Layout,
         *,
         keep: Callable[[Position], bool] = lambda at: True,
         panel: tuple[float, float] = (2.5, 2.0),
@@ -122,11 +141,9 @@ class Canvas:
         stacked: bool = False,
     ) -> None:
         """`panel` and `alone` are inches for one of many and for the only one."""
-        self.view, self.given = view, ax is not None
-        self.facets = [dim for dim in view.varying if dim not in used]
-        self.facets.sort(key=lambda dim: dim != "metric")
-        everywhere = list(view.across(self.facets))
-        self.positions = [at for at in everywhere if keep(at)] or everywhere[:1]
+        self.view, self.given, self.layout = view, ax is not None, layout
+        self.grid = PanelGrid.of(view, used, layout, keep, stacked=stacked)
+        self.facets, self.positions = self.grid.facets, self.grid.positions
         self.legend: dict[str, Artist] = {}
         count = len(self.positions)
         if count > (1 if self.given else MOST_PANELS):
@@ -134,21 +151,16 @@ class Canvas:
                 f"This plot needs {count} panels, for {' and '.join(self.facets)}. Select fewer "
                 f"levels{', or leave out ax' if self.given else f': at most {MOST_PANELS} fit'}."
             )
-        kept = [len({at[dim] for at in self.positions}) for dim in self.facets]
-        rows, self.columns = _shape(
-            [k for k in kept if k > 1] if math.prod(kept) == count else [count]
-        )
-        if stacked:
-            rows, self.columns = count, 1
         if ax is not None:
             self.axes = Panels([ax])
             return
-        title = 0.16 * max(0, len(self.facets) - 1)
-        size = (margin + panel[0] * self.columns, 0.7 + (panel[1] + title) * rows)
-        _, grid = style.new_figure(rows, self.columns, size=size if count > 1 else alone)
-        for spare in grid.flat[count:]:
+        rows, columns = self.grid.shape
+        title = 0.16 * max(0, len(self.facets) - 1) - 0.3 * bool(self.grid.down)
+        size = (margin + panel[0] * columns, 0.7 + (panel[1] + title) * rows)
+        _, axes = style.new_figure(rows, columns, size=size if count > 1 else alone)
+        self.axes = Panels(axes[place] for place in self.grid.places)
+        for spare in set(axes.flat) - set(self.axes):
             spare.remove()
-        self.axes = Panels(grid.flat[:count])
 
     def __iter__(self) -> Iterator[tuple[Axes, dict[str, int]]]:
         return zip(self.axes, self.positions, strict=True)
@@ -156,36 +168,34 @@ class Canvas:
     def axis_name(self, *measures: str) -> str:
         name = ", ".join(dict.fromkeys(map(measure_name, measures)))
         metric, *others = self.view.shown_levels("metric")
-        if others or measures[0] in ("coverage", "n_fits", "rejection_rate", "correct_choice"):
+        of_metric = [m for m in measures if m not in (*_UNITLESS, *AT_POINTS)]
+        if others or not of_metric:
             return name
         # A bare "bias (squared)" would read as the squared bias.
         return f"{name} ({metric}{' loss' * (metric in ('squared', 'absolute', 'zero_one'))})"
 
-    def mark(self, ax: Axes, x: Array, points: Points, look: Look, limits: Limits) -> None:
-        """Hollow markers for doubtful values, and arrowheads for those beyond the y `limits`."""
-        y = points.values
+    def mark(
+        self,
+        ax: Axes,
+        x: Array,
+        points: Points,
+        look: Look,
+        limits: Limits,
+        *,
+        sideways: bool = False,
+    ) -> None:
+        """Hollow markers for doubtful values, and arrowheads for those beyond the `limits`."""
+        y, order = points.values, -1 if sideways else 1
         if (hollow := points.doubtful & (y >= limits[0]) & (y <= limits[1])).any():
-            ax.plot(
-                x[hollow], y[hollow], ls="", marker=look.marker, c=look.color, mfc="white", zorder=4
-            )
+            at = (x[hollow], y[hollow])[::order]
+            ax.plot(*at, ls="", marker=look.marker, c=look.color, mfc="white", zorder=4)
             self.explain_hollow()
-        for beyond, edge, head in (
-            (y < limits[0], limits[0], "v"),
-            (y > limits[1], limits[1], "^"),
-        ):
+        heads = "<>" if sideways else "v^"
+        for beyond, edge, head in zip((y < limits[0], y > limits[1]), limits, heads, strict=True):
             if beyond.any():
-                at = np.full(beyond.sum(), edge)
-                ax.plot(
-                    x[beyond],
-                    at,
-                    ls="",
-                    marker=head,
-                    c=look.color,
-                    mec=style.INK,
-                    clip_on=False,
-                    zorder=5,
-                )
-                self.explain_arrowhead("^")
+                at = (x[beyond], np.full(beyond.sum(), edge))[::order]
+                ax.plot(*at, head, c=look.color, mec=style.INK, clip_on=False, zorder=5)
+                self.explain_arrowhead(heads[1])
 
     def explain_hollow(self) -> None:
         key = Look(style.MUTED, linestyle="").handle(mfc="white")
@@ -194,26 +204,46 @@ class Canvas:
     def explain_arrowhead(self, head: str) -> None:
         self.legend["off scale"] = Look(style.MUTED, head, "").handle(mec=style.INK)
 
+    def _share(self, name: Literal["x", "y"], sharing: Sharing) -> None:
+        """Panels with one scale have its labels once, at the edge."""
+        limits = [getattr(ax, f"get_{name}lim")() for ax in self.axes]
+        side: Any = "bottom" if name == "x" else "left"
+        kinds = {getattr(ax, f"get_{name}scale")() for ax in self.axes}
+        if not sharing or len(kinds) > 1:
+            return
+        for i, ends in enumerate(self.grid.shared(limits, sharing, log=False)):
+            self.axes[i].set(**{f"{name}lim": ends})
+            if sharing != ("row" if name == "x" else "col") and not self.grid.is_edge(i, side):
+                self.axes[i].tick_params(name, which="both", **{f"label{side}": False})
+
     def finish(self, xlabel: str, ylabel: str = "", subtitles: Sequence[str] = ()) -> Drawn:
-        count = len(self.axes)
+        """Chosen rows are named at the right, and chosen columns at the top."""
+        grid, in_grid = self.grid, bool(named_dims(self.layout))
+        self._share("x", self.layout.get("sharex"))
+        self._share("y", self.layout.get("sharey"))
         for i, (ax, at) in enumerate(self):
             width = max(12, int(room(ax)))
-            lines = [wrapped(self.view.label(at, [dim]), width, 3) for dim in self.facets]
+            height = max(16, int(width * ax.bbox.height / ax.bbox.width))
+            above = [dim for dim in self.facets if dim not in grid.down]
+            above *= grid.is_edge(i, "top") or not in_grid
+            lines = [wrapped(self.view.label(at, [dim]), width, 3) for dim in above]
             lines += [wrapped(text, int(1.1 * width)) for text in subtitles[i : i + 1]]
             ax.set_title("\n".join(lines), parse_math=False)
-            if i + self.columns >= count:
+            if grid.down and grid.is_edge(i, "right"):
+                name = "\n".join(wrapped(self.view.label(at, [dim]), height) for dim in grid.down)
+                ax.text(1.04, 0.5, name, transform=ax.transAxes, rotation=-90, va="center")
+            if grid.is_edge(i, "bottom"):
                 ax.set_xlabel(wrapped(xlabel, width), parse_math=False)
-            if i % self.columns == 0:
-                height = int(width * ax.bbox.height / ax.bbox.width)
-                ax.set_ylabel(wrapped(ylabel, max(height, 16), 3), parse_math=False)
+            if grid.is_edge(i, "left"):
+                ax.set_ylabel(wrapped(ylabel, height, 3), parse_math=False)
         if self.legend:
             self._draw_legend()
-        return self.axes[0] if count == 1 else self.axes
+        return self.axes[0] if len(self.axes) == 1 else self.axes
 
     def _draw_legend(self) -> None:
         # Plain keys follow the coloured ones, whichever panel first needed them.
         entries = sorted(
-            self.legend.items(), key=lambda item: item[0].startswith(("heavy t", "off s"))
+            self.legend.items(), key=lambda item: item[0].startswith(("best a", "heavy t", "off s"))
         )
         labels, handles = [wrapped(label, 36) for label, _ in entries], [h for _, h in entries]
         blanks = ["?"] * len(labels)  # Matplotlib would drop a label that starts with "_"
@@ -241,26 +271,41 @@ def _legend_columns(labels: list[str], characters: float) -> int:
     return 1
 
 
-def protocol_rows(canvas: Canvas, ax: Axes) -> None:
-    """Protocols down the y axis, at 0, 1, ..., named at the left of each row of panels."""
-    labels = [wrapped(label, 22) for label in canvas.view.shown_levels("protocol")]
+def level_rows(canvas: Canvas, ax: Axes, dim: str = "protocol") -> None:
+    """Levels down the y axis, at 0, 1, ..., named at the left of each row of panels."""
+    levels = canvas.view.across([dim])
+    labels = [wrapped(canvas.view.label(at, [dim]), 22) for at in levels]
     ax.set_yticks(range(len(labels)), labels, parse_math=False)
-    ax.tick_params(axis="y", length=0, labelleft=canvas.axes.index(ax) % canvas.columns == 0)
+    ax.tick_params(axis="y", length=0, labelleft=canvas.grid.is_edge(canvas.axes.index(ax), "left"))
     ax.spines["left"].set_visible(False)
     ax.set_ylim(len(labels) - 0.5, -0.7)
 
 
-def rows_canvas(view: View, ax: Axes | None, row: float) -> Canvas:
-    """For plots with a row, this many inches high, for each protocol."""
-    height = row * len(view.levels["protocol"])
+def rows_canvas(
+    view: View,
+    ax: Axes | None,
+    row: float,
+    layout: Layout,
+    dim: str = "protocol",
+    hue: str | None = None,
+) -> Canvas:
+    """For plots with a row, this many inches high, for each level of `dim`."""
+    height = row * len(view.levels[dim])
     sizes: dict[str, Any] = {"panel": (2.4, 0.6 + 0.8 * height), "alone": (5.6, 1.2 + height)}
-    return Canvas(view, ["protocol"], ax, margin=1.3, **sizes)
+    return Canvas(view, [dim, hue], ax, layout, margin=1.3, **sizes)
 
 
 def say_empty(ax: Axes, text: str = "no estimate") -> None:
     ax.text(0.5, 0.6, text, transform=ax.transAxes, ha="center", color=style.MUTED)
 
 
+def check_estimated(view: View) -> None:
+    if not view.estimates:
+        raise InputError("This study estimates nothing. Plot truth, or the measure mean_truth.")
+
+
 def check_plottable(view: View, measure: str) -> None:
+    if getattr(variable(measure), "uses_estimate", False) and measure != "n_fits":
+        check_estimated(view)
     if isinstance(view.reading(measure, next(view.positions())).value, str):
         raise InputError(f"{measure} is not a number, so it cannot be plotted. Put it in a table.")

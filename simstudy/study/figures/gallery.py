@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from simstudy.analysis.measures import variable
+from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
 from simstudy.analysis.statistic import HEAVY, NO_MEAN
 from simstudy.core.errors import InputError
@@ -17,17 +18,20 @@ from simstudy.plotting import document as doc
 from simstudy.plotting.style import save_figure
 from simstudy.plotting.wording import one_line
 from simstudy.store.files import Files, figure_files
-from simstudy.study.figures import grids, measures, power, replicates
+from simstudy.study.figures import comparisons, grids, measures, power, replicates
+from simstudy.study.figures.canvas import compared, x_and_hue
 from simstudy.study.figures.specs import COMMON, PLOTS
 from simstudy.study.report.design import tuning_text
 from simstudy.study.report.view import View, as_list, measure_name, select
 
 Spec = Mapping[str, Any]
 MOST_FACETS = 12
-_FUNCTIONS = vars(grids) | vars(measures) | vars(power) | vars(replicates)
+_FUNCTIONS = vars(comparisons) | vars(grids) | vars(measures) | vars(power) | vars(replicates)
 _DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.I)  # no file on Windows has such a name
 _KEYS = {
     "measure": "Bars and bands are 95% Monte Carlo intervals.",
+    "dots": "Lines are 95% Monte Carlo intervals.",
+    "truth": "Boxes span the quartiles, and whiskers the middle 90%.",
     "decomposition": "Lines are 95% Monte Carlo intervals of the MSE.",
     "cost": "Bars are 95% Monte Carlo intervals.",
     "coverage": "In brackets: the 95% Wilson interval of the coverage.",
@@ -37,6 +41,7 @@ _KEYS = {
 }
 _CAPTIONS = {
     "errors": "The distribution of each protocol's {of} over samples.",
+    "truth": "The distribution of the truth over samples.",
     "estimate_vs_truth": "Each sample's estimate against its truth.",
     "decomposition": "The MSE as squared bias plus the variance of the error.",
     "cost": "The error of each protocol against its cost.",
@@ -66,15 +71,46 @@ def _or_quantile(view: View, measure: str) -> dict[str, Any]:
     return spec | {"measure": robust, "caption": caption}
 
 
+def _usual_plot(view: View, cells: int, metrics: int) -> dict[str, Any]:
+    """Curves, or dots if many methods compete, or else nested loops if the cells are many."""
+    x, hue = x_and_hue(view, None, None, {})
+    methods = hue or ("protocol" if view.numeric(x) else x)
+    sizes = {dim: len(view.levels[dim]) for dim in view.factors}
+    panels = metrics * cells // math.prod(sizes.get(dim or "", 1) for dim in (x, hue))
+    if panels > MOST_FACETS:
+        return {"plot": "nested_loop"}
+    many = len(view.levels[methods]) > measures.MOST_BANDS
+    if many and (methods == x or len(view.levels[x]) <= measures.MOST_BANDS):
+        return {"plot": "dots", "y": methods} | ({} if methods == x else {"hue": x})
+    by_metric = 1 < metrics < panels <= 4 * metrics and not view.estimates
+    return {"plot": "measure"} | ({"rows": "metric"} if by_metric else {})
+
+
+def _of_models(view: View, cells: int, metrics: int) -> Iterator[Spec]:
+    """Learning curves and boxes where nothing is estimated, and what `points` gives."""
+    plot = _usual_plot(view, cells, metrics)
+    if not view.estimates and cells > 1:
+        heavy = any("!" in view.reading("mean_truth", at).marks for at in view.positions())
+        yield plot | {"measure": "median_truth" if heavy else "mean_truth", "name": "mean_truth"}
+    if not view.estimates and plot["plot"] != "nested_loop":
+        yield {"plot": "truth"} | {key: plot[key] for key in plot.keys() & {"rows"}}
+    if cells > 1 and view.has("instability"):
+        plot = _usual_plot(view, cells, 1)
+        plot |= {"select": {"metric": view.levels["metric"][0]}} if metrics > 1 else {}
+        names = list(filter(view.has, AT_POINTS))
+        if plot["plot"] == "measure" and not compared(view, view.by_size[:1]) and len(names) == 3:
+            yield plot | {"measure": names[:2], "name": "model_variance"}
+            names = names[2:]
+        yield from (plot | {"measure": name, "name": name} for name in names)
+
+
 def _summaries(view: View, cells: int, metrics: int) -> Iterator[Spec]:
-    facets = metrics * cells // (len(view.levels[view.by_size[0]]) if view.by_size else 1)
     shown = [view.best_bias, "variance", "mse"]
     shown += ["coverage"] * (view.has("coverage") and cells * metrics > 1)
-    plot = "measure" if facets <= MOST_FACETS else "nested_loop"
     specs = [_or_quantile(view, measure) for measure in shown]
     if view.heavy and cells > 1 and specs[0]["measure"] != "median_error":
         specs.insert(3, {"measure": "median_error", "name": "median_error"})
-    yield from ({"plot": plot} | spec for spec in specs)
+    yield from (_usual_plot(view, cells, metrics) | spec for spec in specs)
     large = len(view.by_size) == 2 and len(view.levels[view.by_size[1]]) > 4
     if large and metrics * len(view.levels["protocol"]) <= MOST_FACETS:
         yield specs[0] | {"plot": "heatmap", "name": "bias_heatmap"}
@@ -94,21 +130,22 @@ def _tests(view: View, cells: int, metrics: int) -> Iterator[Spec]:
 def default_specs(view: View) -> list[Spec]:
     cells = math.prod(len(view.levels[factor]) for factor in view.factors)
     metrics = view.levels["metric"][: MOST_FACETS if cells == 1 else 4]
-    specs = [*_tests(view, cells, len(metrics)), *_summaries(view, cells, len(metrics))]
-    if cells * len(metrics) <= 6:
+    kinds = [_tests, _summaries] * view.estimates + [_of_models]
+    specs = [spec for kind in kinds for spec in kind(view, cells, len(metrics))]
+    if cells * len(metrics) <= 6 and view.estimates:
         specs.append({"plot": "errors"})
     if cells * len(metrics) == 1 and view.has("coverage"):
         specs.append({"plot": "coverage"})
     if view.settings_tuned and cells <= 6:
         specs += [{"plot": "choices", "setting": setting} for setting in view.settings_tuned[:3]]
-        specs += [{"plot": "cost"}] * (cells * len(metrics) <= 6)
+        specs += [{"plot": "cost"}] * (cells * len(metrics) <= 6 and view.estimates)
     if len(metrics) < len(view.levels["metric"]):
-        return [{**spec, "select": {"metric": metrics}} for spec in specs]
+        return [{"select": {"metric": metrics}, **spec} for spec in specs]
     return specs
 
 
 def _caption(view: View, spec: Spec) -> str:
-    kind, measures = spec["plot"], as_list(spec.get("measure", "bias"))
+    kind, measures = spec["plot"], as_list(spec.get("measure", "bias" if view.estimates else "mean_truth"))
     names = " and ".join(map(measure_name, measures))
     usual = _CAPTIONS.get(kind, "{names}." if kind in PLOTS else "").format(
         of=spec.get("of", "error"), names=names[:1].upper() + names[1:]
@@ -149,7 +186,7 @@ def files_of(specs: Iterable[Spec]) -> list[str]:
 
 def possible_specs(tuned: Sequence[str], swept: bool, compares: bool) -> list[Spec]:
     """All that `default_specs` may choose, for a study whose results are not yet known."""
-    names = ["bias", "variance", "mse", "errors", "coverage"]
+    names = ["bias", "variance", "mse", "errors", "coverage", "mean_truth", "truth", *AT_POINTS]
     if swept:
         names += ["median_error", "bias_heatmap"]
     if compares:

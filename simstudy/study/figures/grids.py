@@ -1,7 +1,7 @@
 """Plots that hold a whole grid of cells in one view."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import matplotlib as mpl
 import numpy as np
@@ -15,7 +15,8 @@ from simstudy.plotting.style import DASHES, FAINT, INK, MUTED, plain_log_ticks, 
 from simstudy.plotting.wording import listed
 from simstudy.study.figures import scales
 from simstudy.study.figures.canvas import Canvas, Drawn, Look, check_plottable, plotting, say_empty
-from simstudy.study.figures.scales import Points
+from simstudy.study.figures.layout import Layout, named_dims
+from simstudy.study.figures.scales import Points, plotted
 from simstudy.study.report.view import SIGNED, SPREADS, Reading, View
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def plot_heatmap(
     *,
     x: str | None = None,
     y: str | None = None,
-    ax: Axes | None = None,
+    ax: Axes | None = None, **layout: Unpack[Layout]
 ) -> Drawn:
     """Plot a measure over two dimensions.
 
@@ -68,19 +69,22 @@ def plot_heatmap(
         The dimensions; by default the factors with the most levels.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
     check_plottable(view, measure)
-    spare = (dim for dim in (*view.by_size, "protocol", "metric") if dim not in (x, y))
-    x, y = x or next(spare), y or next(spare)
+    taken = (x, y, *named_dims(layout))
+    spare = (dim for dim in (*view.by_size, "protocol", "metric") if dim not in taken)
+    x, y = x or next(spare, "metric"), y or next(spare, "metric")
     view.check_dims(x, y)
     height = float(np.clip(0.25 * len(view.levels[y]), 1.4, 4))
     canvas = Canvas(
-        view, [x, y], ax, panel=(2.6, 0.7 + height), alone=(5.6, 1.6 + height), margin=1.3
+        view, [x, y], ax, layout, panel=(2.6, 0.7 + height), alone=(5.6, 1.6 + height), margin=1.3
     )
     grids = [
         [
-            [view.reading(measure, at) for at in view.across([x], row)]
+            [plotted(view, measure, at) for at in view.across([x], row)]
             for row in view.across([y], cell)
         ]
         for _, cell in canvas
@@ -136,7 +140,7 @@ def _draw_loops(
 
 @plotting
 def plot_nested_loop(
-    dataset: "xr.Dataset", measure: str = "bias", *, ax: Axes | None = None
+    dataset: "xr.Dataset", measure: str = "bias", *, ax: Axes | None = None, **layout: Unpack[Layout]
 ) -> Drawn:
     """Plot every cell in a row, with the factors' levels as staircases underneath.
 
@@ -148,20 +152,23 @@ def plot_nested_loop(
         Such as "bias" or "mse".
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
     check_plottable(view, measure)
-    if not (factors := [dim for dim in view.factors if dim in view.varying]):
+    looped = set(view.varying) - set(named_dims(layout))
+    if not (factors := [dim for dim in view.factors if dim in looped]):
         raise InputError("A nested-loop plot needs a factor with several levels. Sweep one.")
     height = 2.9 + 0.4 * len(factors)
     canvas = Canvas(
-        view, [*factors, "protocol"], ax, panel=(7, height), alone=(7.5, height + 0.5), stacked=True
+        view, [*factors, "protocol"], ax, layout, panel=(7, height), alone=(7.5, height + 0.5), stacked=True
     )
     share = 0.4 * len(factors) / (height - 0.3)
     for panel, metric in canvas:
         cells = list(view.across(factors, metric))
         rows = list(view.across(["protocol"], metric))
-        curves = [[view.reading(measure, at) for at in view.across(factors, row)] for row in rows]
+        curves = [[plotted(view, measure, at) for at in view.across(factors, row)] for row in rows]
         everything = Points.of([reading for curve in curves for reading in curve])
         log = measure in SPREADS and everything.wide()
         limits = everything.limits(log, 0.0 if measure in (*SIGNED, *SPREADS) else None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,23 +11,30 @@ from matplotlib.patches import Patch
 from simstudy.analysis.results import Position
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError
-from simstudy.plotting.style import DASHES, INK, MARKERS, MUTED, plain_log_ticks
-from simstudy.study.figures import scales
+from simstudy.plotting.style import DASHES, INK, MARKERS, MUTED, PALETTE, plain_log_ticks
+from simstudy.study.figures import references, scales
 from simstudy.study.figures.canvas import (
     Canvas,
     Drawn,
     Look,
+    check_estimated,
     check_plottable,
     plotting,
-    protocol_rows,
+    level_rows,
     rows_canvas,
     say_empty,
+    x_and_hue,
 )
-from simstudy.study.figures.scales import Limits, Points
-from simstudy.study.report.view import SIGNED, SPREADS, Reading, View, as_list, measure_name
+from simstudy.study.figures.layout import Layout
+from simstudy.study.figures.scales import Limits, Points, plotted
+from simstudy.study.report.view import SPREADS, Reading, View, as_list, measure_name
 
 if TYPE_CHECKING:
     import xarray as xr
+
+
+MOST_BANDS = 5
+"""More curves than this get bars, since their bands would hide each other."""
 
 
 class _Curve(NamedTuple):
@@ -48,27 +55,30 @@ def _curves(
             if len(measures) > 1:
                 look = replace(
                     look,
+                    color=look.color if hue or view.estimates else PALETTE[index % len(PALETTE)],
                     linestyle=DASHES[index % len(DASHES)],
                     marker=MARKERS[index % len(MARKERS)],
                 )
-            readings = [view.reading(measure, point) for point in view.across([x], at)]
+            readings = [plotted(view, measure, point) for point in view.across([x], at)]
             own.append(_Curve(readings, look, measure, at))
         values = np.array([Points.of(curve.readings).values for curve in own])
         # Protocols that return the same model share its truth, which is then no one's colour.
         shared = measure.endswith(("_truth", "_risk")) and hue in ("protocol", None)
+        shared &= view.estimates
         if shared and len(measures) > 1 and np.allclose(values, values[0], 1e-9, 0, equal_nan=True):
             own = [own[0]._replace(look=replace(own[0].look, color=INK))]
         curves += [curve for curve, y in zip(own, values, strict=False) if not np.isnan(y).all()]
     return curves
 
 
-def _draw_line(canvas: Canvas, ax: Axes, x: Array, curve: _Curve, limits: Limits) -> None:
+def _draw_line(canvas: Canvas, ax: Axes, x: Array, curve: _Curve, limits: Limits, *, bands: bool) -> None:
     order = np.argsort(x)
     x, points, look = x[order], Points.of([curve.readings[i] for i in order]), curve.look
     y, band = points.values, points.band(limits, ax.get_yscale() == "log")
-    ax.fill_between(x, *band, color=look.color, alpha=0.16, lw=0)
+    if bands:
+        ax.fill_between(x, *band, color=look.color, alpha=0.16, lw=0)
     known = np.pad(~np.isnan(y), 1)
-    alone = known[1:-1] & ~known[:-2] & ~known[2:]  # a band needs two neighbours
+    alone = known[1:-1] & ~(bands & (known[:-2] | known[2:]))  # a band needs two neighbours
     ax.vlines(x[alone], *band[:, alone], color=look.color, lw=1)
     ax.plot(x, y, label=curve.measure, markevery=1 + len(x) // 25, **vars(look))
     canvas.mark(ax, x, points, look, limits)
@@ -102,24 +112,6 @@ def _draw_categories(
             )
 
 
-def _reference(view: View, measures: list[str]) -> float | None:
-    """The value that a flawless protocol would have."""
-    if measures == ["coverage"]:
-        return view.confidence(*view.levels["protocol"])
-    if measures == ["rejection_rate"]:
-        levels = np.unique(view.values("nominal_level")[np.isfinite(view.values("rejection_rate"))])
-        return float(levels[0]) if len(levels) == 1 else None
-    return 0.0 if set(measures) <= set(SIGNED) else None
-
-
-def _shared(limits: list[Limits], log: bool) -> list[Limits]:
-    """One scale for all panels, unless that would squash one of them."""
-    ends = np.log(limits) if log else np.array(limits)
-    if np.ptp(ends) > 2.5 * np.ptp(ends, axis=1).min():
-        return limits
-    return [(float(np.min(limits)), float(np.max(limits)))] * len(limits)
-
-
 def _add_keys(
     canvas: Canvas, curves: list[_Curve], measures: list[str], hue: str | None, lines: bool
 ) -> None:
@@ -145,13 +137,13 @@ def _add_keys(
 @plotting
 def plot_measure(
     dataset: "xr.Dataset",
-    measure: str | Sequence[str] = "bias",
+    measure: str | Sequence[str] | None = None,
     *,
     x: str | None = None,
     hue: str | None = None,
     logx: bool | None = None,
     logy: bool | None = None,
-    ax: Axes | None = None,
+    ax: Axes | None = None, **layout: Unpack[Layout]
 ) -> Drawn:
     """Plot measures against a factor or the protocols, with 95% Monte Carlo intervals.
 
@@ -160,46 +152,53 @@ def plot_measure(
     dataset
         The result of a study, or a selection from one. Unused dimensions become panels.
     measure
-        One or several, such as "bias" or "mse".
+        One or several, such as "bias" or "mean_truth"; by default the first that the study has.
     x
         The dimension along the axis; by default the factor with the most levels.
     hue
-        The dimension with a colour for each level; by default the protocol.
+        The dimension with a colour for each level; by default the methods that are compared.
     logx, logy
         Whether that scale is logarithmic; by default, where the values call for it.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
-    view, measures = View(dataset), as_list(measure)
+    view = View(dataset)
+    measures = as_list(("bias" if view.estimates else "mean_truth") if measure is None else measure)
     if not measures:
         raise InputError("Give at least one measure to plot.")
     for name in measures:
         check_plottable(view, name)
-    x = x or next((dim for dim in view.by_size if dim != hue), "protocol")
-    hue = None if x == (hue or "protocol") else hue or "protocol"
-    view.check_dims(x, hue)
-    canvas = Canvas(view, [x, hue], ax)
+    x, hue = x_and_hue(view, x, hue, layout)
+    canvas = Canvas(view, [x, hue], ax, layout)
     panels = [_curves(view, measures, x, hue, at) for _, at in canvas]
     points = [Points.of([r for curve in curves for r in curve.readings]) for curves in panels]
+    best = [references.best(view, measures, x, hue, at) for _, at in canvas]
+    spreads = set(measures) <= set(SPREADS)
     if logy is None:
-        logy = set(measures) <= set(SPREADS) and any(p.wide() for p in points)
+        logy = spreads or ("metric" not in canvas.facets and not view.estimates)
+        logy = logy and any(p.wide() for p in points)
         logy = logy and not any((p.values <= 0).any() for p in points)
-    reference = None if logy else _reference(view, measures)
-    limits = [p.limits(logy, 0.0 if set(measures) <= set(SPREADS) else reference) for p in points]
-    if not logy and set(measures) <= set(SPREADS) - {"mse_corrected"}:
+    reference = None if logy else references.flawless(view, measures)
+    anchor = 0.0 if spreads or set(measures) & set(SPREADS) else reference
+    limits = [p.limits(logy, anchor, *own) for p, own in zip(points, best, strict=True)]
+    if not logy and spreads and not {"mse_corrected", "model_bias2"} & set(measures):
         limits = [(0.0, high) for _, high in limits]
-    limits = limits if "metric" in canvas.facets else _shared(limits, logy)
-    for panel, curves, own in zip(canvas.axes, panels, limits, strict=True):
+    limits = canvas.grid.shared(limits, layout.get("sharey"), log=logy)
+    for i, (panel, curves, own) in enumerate(zip(canvas.axes, panels, limits, strict=True)):
         scales.set_y(panel, own, logy)
         if reference is not None:
             panel.axhline(reference, color=MUTED, lw=0.8, zorder=1)
         if view.numeric(x):
             places = scales.numeric_x(panel, view.levels[x], logx)
             for curve in curves:
-                _draw_line(canvas, panel, places, curve, own)
+                _draw_line(canvas, panel, places, curve, own, bands=len(curves) <= MOST_BANDS)
         else:
+            places = np.arange(len(view.levels[x]))
             scales.category_ticks(panel, view.shown_levels(x))
             _draw_categories(canvas, panel, x, curves, own, x == "protocol" and not hue)
+        references.draw_best(canvas, i, places, best[i])
         if not curves:
             say_empty(panel)
     _add_keys(
@@ -209,7 +208,7 @@ def plot_measure(
 
 
 @plotting
-def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
+def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
     """Plot each protocol's MSE as squared bias plus the variance of its error.
 
     Parameters
@@ -218,19 +217,22 @@ def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Draw
         The result of a study, or a selection from one. Unused dimensions become panels.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
-    canvas = rows_canvas(view, ax, 0.36)
+    check_estimated(view)
+    canvas = rows_canvas(view, ax, 0.36, layout)
     canvas.legend["bias²"] = Patch(color=MUTED, lw=0)
     canvas.legend["error variance"] = Patch(color=MUTED, alpha=0.35, lw=0)
     for panel, cell in canvas:
         rows = list(view.across(["protocol"], cell))
-        mse = Points.of([view.reading("mse", at) for at in rows])
-        edge, y = mse.limits(including=0.0)[1], np.arange(len(rows))
+        mse = Points.of([plotted(view, "mse", at) for at in rows])
+        edge, y = mse.limits(False, 0.0)[1], np.arange(len(rows))
         colours = [Look.of(view, "protocol", at).color for at in rows]
         # The rest of the MSE, rather than the stored variance, so that the parts add up exactly.
         total = np.minimum(np.nan_to_num(mse.values), edge)
-        squared = np.minimum(np.nan_to_num([view.at("bias", at) ** 2 for at in rows]), total)
+        squared = np.minimum(np.nan_to_num([plotted(view, "bias", at).value for at in rows]) ** 2, total)
         panel.barh(y, squared, 0.62, color=colours)
         panel.barh(y, total - squared, 0.62, left=squared, color=colours, alpha=0.35)
         panel.hlines(
@@ -247,13 +249,13 @@ def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Draw
             canvas.explain_arrowhead(">")
         for row in y[np.isnan(mse.values)]:
             panel.text(0.01 * edge, row, "no estimate", va="center", color=MUTED, size="small")
-        protocol_rows(canvas, panel)
+        level_rows(canvas, panel)
         scales.value_ticks(panel, (0.0, edge))
     return canvas.finish(canvas.axis_name("mse"))
 
 
 @plotting
-def plot_cost(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
+def plot_cost(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
     """Plot each protocol's RMSE against the number of models that it fits.
 
     Parameters
@@ -262,15 +264,18 @@ def plot_cost(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
         The result of a study, or a selection from one. Unused dimensions become panels.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
-    canvas = Canvas(view, ["protocol"], ax)
+    check_estimated(view)
+    canvas = Canvas(view, ["protocol"], ax, layout)
     for panel, cell in canvas:
         rows = list(view.across(["protocol"], cell))
-        readings = [view.reading("rmse", at) for at in rows]
+        readings = [plotted(view, "rmse", at) for at in rows]
         fits = np.maximum([view.at("n_fits", at) for at in rows], 1)
         log = (rmse := Points.of(readings)).wide()
-        limits = rmse.limits(log) if log else (0.0, rmse.limits(including=0.0)[1])
+        limits = rmse.limits(log) if log else (0.0, rmse.limits(False, 0.0)[1])
         scales.set_y(panel, limits, log)
         if np.isnan(fits).all():
             say_empty(panel)

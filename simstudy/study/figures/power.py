@@ -1,6 +1,6 @@
 """Plots of the tests that compare two learners."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +10,7 @@ from simstudy.core.errors import InputError
 from simstudy.plotting.style import INK, MUTED
 from simstudy.study.figures import scales
 from simstudy.study.figures.canvas import Canvas, Drawn, Look, plotting, say_empty
+from simstudy.study.figures.layout import Layout, named_dims
 from simstudy.study.figures.scales import Points
 from simstudy.study.report.view import View
 
@@ -38,7 +39,7 @@ def _finish_panel(canvas: Canvas, ax: Axes, *, vertical: bool) -> None:
 
 
 @plotting
-def plot_power(dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None = None) -> Drawn:
+def plot_power(dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
     """Plot each test's rejection rate against the mean true difference between the learners.
 
     Parameters
@@ -49,13 +50,16 @@ def plot_power(dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None =
         The factor whose levels a line joins; by default the one that moves the difference most.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = _view(dataset)
     truths = np.ma.masked_invalid(view.values("mean_truth"))
-    moved = {dim: truths.std(view.dims.index(dim)).mean() for dim in view.by_size}
+    free = [dim for dim in view.by_size if dim not in named_dims(layout)]
+    moved = {dim: truths.std(view.dims.index(dim)).mean() for dim in free}
     x = x or max(moved, key=lambda dim: moved[dim], default=None)
     view.check_dims(x, "protocol")
-    canvas = Canvas(view, [x, "protocol"], ax)
+    canvas = Canvas(view, [x, "protocol"], ax, layout)
     for panel, cell in canvas:
         for at in view.across(["protocol"], cell):
             along = view.across([x] if x else [], at)
@@ -77,7 +81,7 @@ def plot_power(dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None =
 
 
 @plotting
-def plot_p_values(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
+def plot_p_values(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
     """Plot the cumulative distribution of each test's p-values.
 
     Parameters
@@ -86,9 +90,11 @@ def plot_p_values(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
         The result of a study, or a selection from one. Unused dimensions become panels.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = _view(dataset)
-    canvas = Canvas(view, ["protocol"], ax, panel=(2.4, 2.3), alone=(5.2, 3.9))
+    canvas = Canvas(view, ["protocol"], ax, layout, panel=(2.4, 2.3), alone=(5.2, 3.9))
     levels = np.linspace(0, 1, 401)
     for panel, cell in canvas:
         for at in view.across(["protocol"], cell):

@@ -1,7 +1,7 @@
 """Plots of the replicates themselves."""
 
 import json
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,10 +22,12 @@ from simstudy.study.figures.canvas import (
     Drawn,
     Look,
     plotting,
-    protocol_rows,
+    check_estimated,
+    level_rows,
     rows_canvas,
     say_empty,
 )
+from simstudy.study.figures.layout import Layout
 from simstudy.study.figures.scales import Limits
 from simstudy.study.report.view import View
 
@@ -72,7 +74,7 @@ def _draw_distribution(ax: Axes, row: int, values: Floats, color: str, limits: L
 
 @plotting
 def plot_errors(
-    dataset: "xr.Dataset", *, of: Literal["error", "estimate"] = "error", ax: Axes | None = None
+    dataset: "xr.Dataset", *, of: Literal["error", "estimate"] = "error", ax: Axes | None = None, **layout: Unpack[Layout]
 ) -> Drawn:
     """Plot each protocol's distribution over samples.
 
@@ -84,17 +86,24 @@ def plot_errors(
         The quantity whose distribution is shown.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     if of not in ("error", "estimate"):
         raise unknown("quantity to plot", of, ("error", "estimate"))
     view = View(dataset)
-    canvas = rows_canvas(view, ax, 0.62)
+    check_estimated(view)
+    canvas = rows_canvas(view, ax, 0.62, layout)
     canvas.legend["median"] = Look(MUTED, linestyle="").handle(mfc="white")
     canvas.legend["mean"] = Look(INK, "|", "").handle(mew=1.3, ms=8)
     canvas.legend["middle 50% and 90%"] = Look(MUTED, "").handle(lw=3.5)
     for panel, cell in canvas:
         rows = list(view.across(["protocol"], cell))
         samples = [s.error if of == "error" else s["estimate"] for s in map(view.series, rows)]
+        samples = [
+            scales.without_noise(view, at, values[np.isfinite(values)])
+            for at, values in zip(rows, samples, strict=True)
+        ]
         truths = np.array(
             [
                 view.series(at).used_by("mean_truth").target.mean() if len(s) else np.nan
@@ -123,13 +132,13 @@ def plot_errors(
             y = np.arange(len(rows))
             panel.vlines(truths, y - 0.6, y + 0.35, color=INK, lw=0.9, ls=":")
             canvas.legend["mean truth"] = Look(INK, "", ":").handle(lw=0.9)
-        protocol_rows(canvas, panel)
+        level_rows(canvas, panel)
         scales.value_ticks(panel, limits)
     return canvas.finish(canvas.axis_name("estimate − truth" if of == "error" else of))
 
 
 @plotting
-def plot_estimate_vs_truth(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
+def plot_estimate_vs_truth(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
     """Plot each sample's estimate against its truth.
 
     Parameters
@@ -138,16 +147,23 @@ def plot_estimate_vs_truth(dataset: "xr.Dataset", *, ax: Axes | None = None) -> 
         The result of a study, or a selection from one. Unused dimensions become panels.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
-    canvas = Canvas(view, [], ax, keep=view.planned, panel=(2.3, 2.3), alone=(4.2, 3.9))
+    check_estimated(view)
+    canvas = Canvas(view, [], ax, layout, keep=view.planned, panel=(2.3, 2.3), alone=(4.2, 3.9))
     canvas.legend["estimate = truth"] = Look(INK, "").handle(lw=0.8)
     subtitles = []
     for panel, at in canvas:
-        series, peers = view.series(at), [view.series(p) for p in view.across(["protocol"], at)]
-        x, y = series.target[:MOST_DOTS], series["estimate"][:MOST_DOTS]
-        across = scales.bulk(*(peer.target for peer in peers))
-        up = scales.bulk(*(peer["estimate"] for peer in peers), series.target)
+        peers = [
+            scales.without_noise(view, p, np.array([series.target, series["estimate"]]))
+            for p in view.across(["protocol"], at)
+            for series in [view.series(p)]
+        ]
+        x, y = (own := peers[at["protocol"]])[:, :MOST_DOTS]
+        across = scales.bulk(*(truths for truths, _ in peers))
+        up = scales.bulk(*(estimates for _, estimates in peers), own[0])
         color = Look.of(view, "protocol", at).color
         panel.plot(x, y, ".", color=color, alpha=0.4, ms=4, mew=0, rasterized=len(x) > 300)
         panel.plot(across, across, color=INK, lw=0.8)
@@ -181,7 +197,7 @@ def _draw_zipper(ax: Axes, series: Series, color: str) -> None:
 
 
 @plotting
-def plot_coverage(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
+def plot_coverage(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
     """Plot intervals around the truth, from the best centred up to the worst misses.
 
     Parameters
@@ -190,6 +206,8 @@ def plot_coverage(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
         The result of a study, or a selection from one. Unused dimensions become panels.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
     if not view.has("coverage"):
@@ -197,7 +215,7 @@ def plot_coverage(dataset: "xr.Dataset", *, ax: Axes | None = None) -> Drawn:
     canvas = Canvas(
         view,
         [],
-        ax,
+        ax, layout,
         keep=lambda at: np.isfinite(view.at("coverage", at)),
         panel=(2.3, 2.5),
         alone=(4.4, 3.8),
@@ -244,7 +262,7 @@ def _shares(chosen: Array, options: list[Any]) -> Floats:
 
 @plotting
 def plot_choices(
-    dataset: "xr.Dataset", setting: str | None = None, *, ax: Axes | None = None
+    dataset: "xr.Dataset", setting: str | None = None, *, ax: Axes | None = None, **layout: Unpack[Layout]
 ) -> Drawn:
     """Plot how often each protocol chose each value of a tuned setting.
 
@@ -256,6 +274,8 @@ def plot_choices(
         By default the first that is tuned.
     ax
         Axes to draw the only panel into; by default a new figure is made.
+    **layout
+        `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
     if not view.settings_tuned:
@@ -264,7 +284,7 @@ def plot_choices(
     if setting not in view.settings_tuned:
         raise unknown("tuned setting", setting, view.settings_tuned)
     # One measure selects, so every metric has the same choices.
-    canvas = Canvas(view, ["protocol", "metric"], ax)
+    canvas = Canvas(view, ["protocol", "metric"], ax, layout)
     chosen = view.dataset[f"chosen_{setting}"].transpose(*view.dims, "replicate").variable
     seen = np.concatenate([np.unique(chosen[slab].values) for slab in slabs(chosen.shape)])
     options = _options(view, setting.removesuffix("_label"), seen) or [""]

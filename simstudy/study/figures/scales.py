@@ -9,12 +9,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
+from simstudy.analysis.measures import variable
+from simstudy.analysis.model_measures import AT_POINTS
+from simstudy.analysis.results import Position
 from simstudy.analysis.statistic import quantiles
 from simstudy.core.arrays import Array, Bools, Floats
 from simstudy.plotting.prose import WORD, has_formula, length
 from simstudy.plotting.style import plain_log_ticks, tick_text
 from simstudy.plotting.wording import level_text
-from simstudy.study.report.view import Reading
+from simstudy.study.report.view import Reading, View
 
 Z = 1.96
 """Bars and bands reach this many MCSEs to each side."""
@@ -23,6 +26,27 @@ CHARACTER = 0.62
 """The width of a character, in font sizes; a little over the average."""
 
 Limits = tuple[float, float]
+
+
+def _resolution(view: View, at: Position) -> float:
+    """The size, in the metric's unit, up to which a value of this series is only rounding."""
+    sizes = [abs(view.at(name, at)) for name in ("median_estimate", "median_truth")]
+    exact = [view.at(name, at) == 0 for name in ("bayes_risk", "best_truth") if view.has(name)]
+    return float(1e-12 * np.fmax.reduce([*sizes, 1e-8 * any(exact)]))  # a perfect fit has no size
+
+
+def without_noise(view: View, at: Position, values: Floats) -> Floats:
+    """A series' values or errors, with 0 in place of rounding errors."""
+    return np.where(np.abs(values) <= _resolution(view, at), 0.0, values)
+
+
+def plotted(view: View, measure: str, at: Position) -> Reading:
+    """The reading of a measure, which is 0 if it is only rounding."""
+    reading, degree = view.reading(measure, at), getattr(variable(measure), "degree", 1)
+    if measure in AT_POINTS or (degree and variable(measure).kind != "count"):
+        if abs(reading.value) <= np.power(_resolution(view, at), max(degree, 1)) < np.inf:
+            return Reading(0.0, 0.0, reading.marks.replace("!", ""))
+    return reading
 
 
 @dataclass(frozen=True)
@@ -68,15 +92,15 @@ class Points:
         known = self.values[~np.isnan(self.values)]
         return bool(len(known) and known.min() > 0 and known.max() > 20 * known.min())
 
-    def limits(self, log: bool = False, including: float | None = None) -> Limits:
+    def limits(self, log: bool = False, *including: float | None) -> Limits:
+        anchors = [a for a in including if a is not None and a > (0 if log else -np.inf)]
         if not (tame := self.tame(log)).any():
             return (0.1, 10.0) if log else (-1.0, 1.0)
         values, reach = self.values[tame], self.reach[tame]
         if log:
             ends = np.maximum(values - reach, values / 2), np.minimum(values + reach, values * 2)
-            low, high = padded(np.log(ends[0].min()), np.log(ends[1].max()))
+            low, high = padded(np.log(min(*ends[0], *anchors, np.inf)), np.log(max(*ends[1], *anchors, 0)))
             return float(np.exp(low)), float(np.exp(high))
-        anchors = [] if including is None else [including]
         reach = np.minimum(reach, max(np.ptp([*values, *anchors]) / 2, 2 * np.median(reach)))
         return padded(min([*(values - reach), *anchors]), max([*(values + reach), *anchors]))
 
@@ -103,6 +127,16 @@ def bulk(*samples: Floats) -> Limits:
     if not widths[usual].any():
         usual[:] = True
     return padded(lows[usual].min(), highs[usual].max())
+
+
+def around_boxes(boxes: Floats, best: Floats) -> Limits:
+    """For five quantiles (B, 5) of each box. A few that are far longer than the rest are cut."""
+    if not len(boxes):
+        return -1.0, 1.0
+    anchors = [*best[np.isfinite(best)], *np.quantile(boxes[:, 2], [0.25, 0.75])]
+    reach = 8 * (np.median(boxes[:, -1] - boxes[:, 0]) + np.ptp(anchors)) or np.inf
+    ends = np.clip([boxes.min(), boxes.max()], min(anchors) - reach, max(anchors) + reach)
+    return padded(min(ends[0], *anchors), max(ends[1], *anchors))
 
 
 def set_y(ax: Axes, limits: Limits, log: bool) -> None:

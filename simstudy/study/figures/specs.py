@@ -5,10 +5,13 @@ from typing import Any
 
 from simstudy.analysis.measures import extra_column, on_demand, plottable
 from simstudy.core.errors import InputError, unknown
+from simstudy.study.figures.layout import Layout, check_layout
 from simstudy.study.report.view import as_list
 
 PLOTS = {
     "measure": ("measure", "x", "hue", "logx", "logy"),
+    "dots": ("measure", "y", "hue"),
+    "truth": ("x", "hue"),
     "errors": ("of",),
     "estimate_vs_truth": (),
     "decomposition": (),
@@ -20,7 +23,7 @@ PLOTS = {
     "power": ("x",),
     "p_values": (),
 }
-"""The keywords of each `plot_KIND`."""
+"""The keywords of each `plot_KIND`, besides those of a `Layout`."""
 COMMON = ("plot", "caption", "name", "select")
 _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("caption", "name", "x", "y", "hue", "setting"), (str, "text")),
@@ -31,8 +34,9 @@ _TYPES: dict[str, tuple[Any, str]] = {
 
 def _check_spec(spec: Mapping[str, Any], extras: bool) -> None:
     kind = spec["plot"]
+    check_layout({key: spec[key] for key in Layout.__annotations__ if key in spec})
     for key, value in spec.items():
-        if key not in (known := (*COMMON, *PLOTS[kind])):
+        if key not in (known := (*COMMON, *PLOTS[kind], *Layout.__annotations__)):
             raise unknown(f"keyword of the {kind} plot", key, known)
         if key in _TYPES and not isinstance(value, _TYPES[key][0]):
             raise InputError(f"A figure's {key} must be {_TYPES[key][1]}, not {value!r}.")
