@@ -171,7 +171,7 @@ def _untested(reason: Exception) -> dict[str, Any]:
 
 def _verdict(results: Results, statement: str, *, stored: bool) -> dict[str, Any]:
     try:
-        claim = parse(statement)
+        claim = parse(statement).of_models(results.levels["protocol"], results.levels["metric"])
         claim.check_extras(results.levels["protocol"], extra_measures(results.dataset))
     except InputError as error:
         if not stored:

@@ -10,7 +10,8 @@ from functools import partial
 from typing import Any
 
 from simstudy.analysis.measures import MEASURES, unknown_measure, with_parameter
-from simstudy.analysis.terms import Claim, Expression, Operation, Term, leaves
+from simstudy.analysis.measures import measure as entry_of
+from simstudy.analysis.terms import NO_PROTOCOL, Claim, Expression, Operation, Term, leaves
 from simstudy.core.errors import InputError
 
 
@@ -94,6 +95,8 @@ class _Parser:
             raise unknown_measure(measure)
         items = _ITEM.findall(arguments)
         plain = [self.name(item) for item in items if "=" not in item]
+        if not plain and not entry_of(measure).uses_estimate:
+            plain = [NO_PROTOCOL]
         if len(plain) not in (1, 2):
             raise InputError(f"Write {measure}(PROTOCOL) or {measure}(PROTOCOL, METRIC).")
         at: dict[str, Any] = {"metric": plain[1]} if len(plain) == 2 else {}
@@ -118,6 +121,8 @@ class _Parser:
                     raise SyntaxError
                 case ast.Constant(value=int() | float() as value) if math.isfinite(value):
                     return float(value)
+                case ast.Name(id=name) if name in MEASURES and not MEASURES[name].uses_estimate:
+                    return Term(name, NO_PROTOCOL)
                 case ast.Name() | ast.Attribute():
                     return terms.get(ast.unparse(node), ast.unparse(node))
                 case ast.UnaryOp(op=ast.USub(), operand=operand):

@@ -254,7 +254,9 @@ MEASURES: dict[str, Measure] = {
         stored_as="bias_conditioned",
         stores_pareto_k=True,
     ),
-    "n_fits": Measure("fits", "count", mean_of=lambda s: s["fits"].astype(float), degree=0),
+    "n_fits": Measure(
+        "fits", "count", mean_of=lambda s: s["fits"].astype(float), degree=0, uses_estimate=False
+    ),
 }
 """By their names in claims."""
 
@@ -285,6 +287,7 @@ VARIABLES: dict[str, Variable] = {
     "n_warned": Variable(kind="count"),
     "n_skipped": Variable(kind="count"),
     "bayes_risk": Variable("Bayes risk", "count"),
+    "best_truth": Variable("best achievable"),
 }
 """By their names in a dataset, a table or a figure."""
 

@@ -40,7 +40,6 @@ def _at_points(name: str, label: str, definition: str) -> Measure:
         uses_estimate=False,
         needs=Needs(label, lambda series: series.finite(term)),
         stored=lambda series: term in series.columns,
-        stores_pareto_k=True,
     )
 
 
@@ -54,7 +53,6 @@ MODEL_MEASURES = {
         tail_of=lambda series: formulas.squared_deviations(series["truth"]),
         uses_estimate=False,
         needs=_TRUTH,
-        stores_pareto_k=True,
     ),
     "model_bias2": _at_points(
         "model_bias2",

@@ -50,6 +50,11 @@ class Replicates:
         """The replicates in use: those with an estimate, unless `within` has chosen others."""
         return self.columns["status"] == Status.OK.value if self.only is None else self.only
 
+    @property
+    def only_truth(self) -> bool:
+        """Whether replicates succeed without an estimate, as with `protocol=none`."""
+        return bool(self.ok.any() and np.isnan(self["estimate"]).all())
+
     @cached_property
     def _all_ok(self) -> bool:
         return bool(self.ok.all())

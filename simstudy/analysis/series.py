@@ -65,9 +65,10 @@ def spent(alpha: float, replicates: int) -> float:
 
 
 def precise(series: Series, precision: float) -> bool:
-    """Whether the bias has reached this MCSE, and that MCSE can be believed."""
-    if np.count_nonzero(series.ok) < FIRST_LOOK // 2 or series.tail("bias") > HEAVY:
+    """Whether the bias (or the mean truth, if alone) has reached this MCSE, and believably so."""
+    name, column = ("mean_truth", "truth") if series.only_truth else ("bias", "estimate")
+    if np.count_nonzero(series.ok) < FIRST_LOOK // 2 or series.tail(name) > HEAVY:
         return False
     # An estimate that has never moved may be waiting for a rare event.
-    _, mcse = series.value_and_mcse("bias")
-    return bool(np.ptp(series["estimate"]) > 0 and 0 < mcse <= precision)
+    _, mcse = series.value_and_mcse(name)
+    return bool(np.ptp(series[column]) > 0 and 0 < mcse <= precision)

@@ -12,6 +12,8 @@ from simstudy.analysis.statistic import quantiles
 
 
 def _direction(series: Series, name: str, alpha: float) -> str:
+    if series.only_truth:
+        return ""
     statistic, tester = testable(series.rescaled, name), Tester(alpha, [(series, name)])
     if statistic.size < FEWEST or obstacle(series, name):
         return "not resolved"

@@ -1,6 +1,6 @@
 """A claim as a tree of terms, and its checks against a study."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -8,6 +8,8 @@ from simstudy.analysis.measures import extra_column, measure, unknown_measure
 from simstudy.core.errors import InputError, unknown
 
 Selection = Mapping[str, Any]
+NO_PROTOCOL = "none"
+"""The label that a term of the truth may leave out: `mean_truth(auc)`, or `mean_truth`."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,25 @@ class Claim:
     @property
     def by_medians(self) -> "Claim":
         """With a median in place of each mean."""
-        return replace(self, effect=_by_medians(self.effect), margin=_by_medians(self.margin))
+        return self._mapped(lambda t: replace(t, measure=measure(t.measure).robust or t.measure))
+
+    def of_models(self, protocols: Collection[str], metrics: Collection[str]) -> "Claim":
+        """With `mean_truth(auc)` read as `mean_truth(none, auc)`, where that is all it can mean."""
+        meant = set(metrics) - set(protocols) if NO_PROTOCOL in protocols else set()
+
+        def read(term: Term) -> Term:
+            names_metric = term.protocol in meant and term.metric is None
+            return Term(term.measure, NO_PROTOCOL, term.protocol, term.at) if names_metric else term
+
+        return self._mapped(read)
+
+    def _mapped(self, change: Callable[[Term], Term]) -> "Claim":
+        def mapped(expression: Expression) -> Expression:
+            if isinstance(expression, Operation):
+                return replace(expression, operands=tuple(map(mapped, expression.operands)))
+            return change(expression) if isinstance(expression, Term) else expression
+
+        return replace(self, effect=mapped(self.effect), margin=mapped(self.margin))
 
     def fixes(self, dim: str) -> bool:
         """Whether every term has its own level of this factor, which the claim then ignores."""
@@ -121,11 +141,3 @@ def leaves(expression: Expression) -> Iterator[Term | str]:
             yield from leaves(operand)
     elif not isinstance(expression, float):
         yield expression
-
-
-def _by_medians(expression: Expression) -> Expression:
-    if isinstance(expression, Operation):
-        return replace(expression, operands=tuple(map(_by_medians, expression.operands)))
-    if isinstance(expression, Term):
-        return replace(expression, measure=measure(expression.measure).robust or expression.measure)
-    return expression

@@ -40,8 +40,8 @@ class RiskError(ProbabilityMetric):
     ideal = 0.0
     full_name = "the mean absolute error of the predicted risk"
     text = (
-        r"It is the mean of $|p - P(y = 1 \mid x)|$ for the predicted probability $p$. No sample "
-        "shows that, so it is not estimated."
+        r"It is the mean of $|\hat{p} - p|$, for a row's predicted and true probabilities. No "
+        "sample shows the latter, so it is not estimated."
     )
 
     def check(self, problem: Problem) -> None:

@@ -3,13 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 
 from simstudy.plotting import document as doc
 from simstudy.plotting.formulas import LETTERS, OPERATORS
-from simstudy.plotting.prose import code, converted, split_marks
+from simstudy.plotting.prose import code, converted, length, split_marks
 
 _ROWS_ON_A_PAGE = 40
+_CHARACTERS_IN_A_LINE = 115  # of a table that has shrunk to about 8 points
+_LONGEST_LABEL = 30
 _NUMBER = re.compile(r"-?(\d|inf)([-+\d.,e ()]|inf)*")
 _ESCAPES = {
     **{symbol: rf"\ensuremath{{\{name}}}" for name, symbol in (LETTERS | OPERATORS).items()},
@@ -83,9 +86,40 @@ def _head(table: doc.Table) -> Iterator[str]:
     yield " & ".join(inline(heading[-1]) for heading in headings) + r" \\"
 
 
+def _widths(table: doc.Table) -> list[int]:
+    """Of each column in characters, with its margins."""
+    rows = [row for row in table.rows if not isinstance(row, str)]
+    rows.append([one if isinstance(one, str) else one[-1] for one in table.headings])
+    return [2 + max(map(length, column)) for column in zip(*rows, strict=True)]
+
+
+def _narrow(table: doc.Table) -> Iterator[doc.Table]:
+    """A table that would shrink too far comes in parts, each with the labels of the rows."""
+    widths = [min(width, _LONGEST_LABEL + 2) for width in _widths(table)]
+    labels = list(range(min(table.numeric, default=len(widths))))
+    room = max(_CHARACTERS_IN_A_LINE - sum(widths[: len(labels)]), _CHARACTERS_IN_A_LINE // 3)
+    parts: list[list[int]] = [[]]
+    for column in range(len(labels), len(widths)):
+        if sum(widths[i] for i in (*parts[-1], column)) > room:
+            parts.append([])
+        parts[-1].append(column)
+    for own in ([*labels, *part] for part in parts):
+        yield replace(
+            table,
+            headings=[table.headings[i] for i in own],
+            rows=[row if isinstance(row, str) else [row[i] for i in own] for row in table.rows],
+            numeric={place for place, i in enumerate(own) if i in table.numeric},
+            note=table.note if own[len(labels) :] == parts[-1] else "",
+        )
+
+
 def _table(table: doc.Table) -> Iterator[str]:
     """A long table comes in pieces, each with the headings, between which a page can end."""
     numeric = [place in table.numeric for place in range(len(table.headings))]
+    columns = "".join(
+        "r" if n else "l" if width <= _LONGEST_LABEL + 2 else f"p{{{_LONGEST_LABEL / 2:g}em}}"
+        for n, width in zip(numeric, _widths(table), strict=True)
+    )
     body = [
         rf"\multicolumn{{{len(numeric)}}}{{l}}{{\emph{{{inline(row)}}}}}"
         if isinstance(row, str)
@@ -97,7 +131,7 @@ def _table(table: doc.Table) -> Iterator[str]:
         yield from [r"\medskip"] * bool(first)
         yield r"\noindent{\providecommand{\resizebox}[3]{#3}%"
         yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-        yield rf"\begin{{tabular}}{{{''.join('lr'[n] for n in numeric)}}}"
+        yield rf"\begin{{tabular}}{{{columns}}}"
         yield from (r"\toprule", *_head(table), r"\midrule")
         yield from (rf"{row} \\" for row in body[first : first + _ROWS_ON_A_PAGE])
         yield from (r"\bottomrule", r"\end{tabular}}}\par")
@@ -128,7 +162,7 @@ def _paragraphs(blocks: str | Iterable[doc.Block]) -> Iterator[str]:
                 )
                 yield _environment("description", lines)
             case doc.Table():
-                yield "\n".join(_table(block))
+                yield "\n\\medskip\n".join("\n".join(_table(part)) for part in _narrow(block))
             case doc.Figure(stem, caption):
                 size = r"width=0.85\linewidth,height=0.8\textheight,keepaspectratio"
                 yield (

@@ -19,6 +19,7 @@ from simstudy.protocols.validator import Validator
 
 @dataclass(frozen=True)
 class _NoEstimator(Estimator):
+    text = "The model is fitted to all rows, and only its truth is recorded."
     takes_weights = True
     gives_estimate = False
 

@@ -45,6 +45,7 @@ class Slot:
     conditionable: bool
     nominal_level: float | None = None  # of the test, in a comparison of two learners
     test_name: str = ""
+    best: float | None = None  # the best truth that any model can have, if that is known
 
 
 @dataclass(frozen=True)
@@ -186,6 +187,13 @@ def _tests(layout: Layout, shape: tuple[int, ...]) -> dict[str, Array]:
     return {} if np.isnan(levels).all() else {"nominal_level": levels, "test_name": names}
 
 
+def _best(layout: Layout, shape: tuple[int, ...]) -> dict[str, Array]:
+    best = np.full(shape, np.nan)
+    for slot in layout.slots:
+        best[slot.index] = slot.best
+    return {} if np.isnan(best).all() else {"best_truth": best}
+
+
 def assemble(
     layout: Layout, records: Records, *, finished: bool = True, lazy: bool = False
 ) -> "xr.Dataset":
@@ -228,6 +236,7 @@ def assemble(
         {name: ([*dims, "replicate"], values) for name, values in columns.items()}
         | {"key": (dims, keys), "conditionable": (dims, conditionable)}
         | {name: (dims, values) for name, values in _tests(layout, shape).items()}
+        | {name: (dims, values) for name, values in _best(layout, shape).items()}
         | {name: (["metric"], np.array(values)) for name, values in layout.metrics.items()}
         | {
             "cell_status": (dims[:-2], cell_status),

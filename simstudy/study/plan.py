@@ -1,14 +1,22 @@
 """From a study's checked cells to the jobs that compute them, and the layout of their results."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy.analysis.language import parse, quote
+from simstudy.analysis.measures import measure
+from simstudy.analysis.model_measures import AT_POINTS
+from simstudy.analysis.terms import Claim
 from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
+from simstudy.core.describe import fingerprint
 from simstudy.core.errors import InputError
 from simstudy.distributions.custom import Sampler
+from simstudy.distributions.truth import best_value
+from simstudy.engine.cell import repeatable
 from simstudy.learners.estimator import batched_twin
 from simstudy.store.dataset import CellFacts, Layout, Slot
 from simstudy.study.grid_plan import GridPlan
@@ -61,6 +69,36 @@ class StudyPlan(GridPlan):
             claims += [claim + f" for {quote(m)}" * (len(metrics) > 1) for m in estimable]
         return claims
 
+    def _check_computed(self, claim: Claim) -> None:
+        """Refuse a measure of estimates or of points, where the study has none."""
+        for term in claim.terms:
+            lacking, estimator = None, self.labels("protocol")[term.protocol].procedure.estimator
+            if term.measure in AT_POINTS and not any(job.cell.points for job in self.jobs):
+                lacking = f"{term.measure} needs points. Add points=1000"
+            elif measure(term.measure).uses_estimate and not estimator.gives_estimate:
+                lacking = f"{term.protocol} estimates nothing. Use a measure such as mean_truth"
+            if lacking:
+                raise InputError(f"In the claim {claim.statement!r}: {lacking}.")
+
+    def _best_values(self) -> Callable[[StudyJob, str], float | None]:
+        """By job and metric. It is computed only where the study is about the fitted models."""
+        found: dict[tuple[str, str], float] = {}
+        boxes = any(spec["plot"] == "truth" for spec in self.design.figures)
+
+        def best(job: StudyJob, label: str) -> float | None:
+            cell, metric = job.cell, job.cell.metrics[label]
+            if self.compares:
+                return None
+            if not (boxes or cell.points) and all(cell.estimates(k, metric) for k in job.keys):
+                return metric.ideal
+            if (key := (job.distribution_key, fingerprint(metric))) not in found:
+                with repeatable():
+                    rows = replace(cell, seed=0).fixed_rows
+                    found[key] = best_value(cell.distribution, rows, metric)
+            return found[key] if math.isfinite(found[key]) else None
+
+        return best
+
     def _facts(self) -> list[CellFacts]:
         distributions = {c.distribution_key: c.cell.distribution for c in self.jobs}
         bayes = {key: distribution.bayes_risk() for key, distribution in distributions.items()}
@@ -111,10 +149,13 @@ class StudyPlan(GridPlan):
         claims = self.design.claims or self._default_claims()
         tuned = {key for job in self.jobs for key in job.cell.grid.tuned}
         for statement in claims:
-            (claim := parse(statement)).check(protocols, list(metrics), list(levels))
+            claim = parse(statement).of_models(protocols, metrics)
+            claim.check(protocols, list(metrics), list(levels))
+            self._check_computed(claim)
             claim.check_measures(tuned, compares=self.compares)
             claim.check_extras(self.with_extras)
         self._check_figures(extras=bool(self.with_extras))
+        best = self._best_values()
         slots = [
             Slot(
                 (*job.index, protocols.index(protocol), list(metrics).index(metric)),
@@ -123,6 +164,7 @@ class StudyPlan(GridPlan):
                 job.cell.conditionable(protocol, metric),
                 job.cell.nominal_level(protocol),
                 job.cell.test_name(protocol, metric),
+                best(job, metric),
             )
             for job in self.jobs
             for protocol, own in job.keys.items()

@@ -305,7 +305,7 @@ def check_estimated(view: View) -> None:
 
 
 def check_plottable(view: View, measure: str) -> None:
-    if getattr(variable(measure), "uses_estimate", False) and measure != "n_fits":
+    if getattr(variable(measure), "uses_estimate", False):
         check_estimated(view)
     if isinstance(view.reading(measure, next(view.positions())).value, str):
         raise InputError(f"{measure} is not a number, so it cannot be plotted. Put it in a table.")

@@ -145,7 +145,10 @@ def default_specs(view: View) -> list[Spec]:
 
 
 def _caption(view: View, spec: Spec) -> str:
-    kind, measures = spec["plot"], as_list(spec.get("measure", "bias" if view.estimates else "mean_truth"))
+    kind, measures = (
+        spec["plot"],
+        as_list(spec.get("measure", "bias" if view.estimates else "mean_truth")),
+    )
     names = " and ".join(map(measure_name, measures))
     usual = _CAPTIONS.get(kind, "{names}." if kind in PLOTS else "").format(
         of=spec.get("of", "error"), names=names[:1].upper() + names[1:]

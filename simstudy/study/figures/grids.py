@@ -55,7 +55,8 @@ def plot_heatmap(
     *,
     x: str | None = None,
     y: str | None = None,
-    ax: Axes | None = None, **layout: Unpack[Layout]
+    ax: Axes | None = None,
+    **layout: Unpack[Layout],
 ) -> Drawn:
     """Plot a measure over two dimensions.
 
@@ -140,7 +141,11 @@ def _draw_loops(
 
 @plotting
 def plot_nested_loop(
-    dataset: "xr.Dataset", measure: str = "bias", *, ax: Axes | None = None, **layout: Unpack[Layout]
+    dataset: "xr.Dataset",
+    measure: str = "bias",
+    *,
+    ax: Axes | None = None,
+    **layout: Unpack[Layout],
 ) -> Drawn:
     """Plot every cell in a row, with the factors' levels as staircases underneath.
 
@@ -162,7 +167,13 @@ def plot_nested_loop(
         raise InputError("A nested-loop plot needs a factor with several levels. Sweep one.")
     height = 2.9 + 0.4 * len(factors)
     canvas = Canvas(
-        view, [*factors, "protocol"], ax, layout, panel=(7, height), alone=(7.5, height + 0.5), stacked=True
+        view,
+        [*factors, "protocol"],
+        ax,
+        layout,
+        panel=(7, height),
+        alone=(7.5, height + 0.5),
+        stacked=True,
     )
     share = 0.4 * len(factors) / (height - 0.3)
     for panel, metric in canvas:

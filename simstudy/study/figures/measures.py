@@ -19,8 +19,8 @@ from simstudy.study.figures.canvas import (
     Look,
     check_estimated,
     check_plottable,
-    plotting,
     level_rows,
+    plotting,
     rows_canvas,
     say_empty,
     x_and_hue,
@@ -71,7 +71,9 @@ def _curves(
     return curves
 
 
-def _draw_line(canvas: Canvas, ax: Axes, x: Array, curve: _Curve, limits: Limits, *, bands: bool) -> None:
+def _draw_line(
+    canvas: Canvas, ax: Axes, x: Array, curve: _Curve, limits: Limits, *, bands: bool
+) -> None:
     order = np.argsort(x)
     x, points, look = x[order], Points.of([curve.readings[i] for i in order]), curve.look
     y, band = points.values, points.band(limits, ax.get_yscale() == "log")
@@ -143,7 +145,8 @@ def plot_measure(
     hue: str | None = None,
     logx: bool | None = None,
     logy: bool | None = None,
-    ax: Axes | None = None, **layout: Unpack[Layout]
+    ax: Axes | None = None,
+    **layout: Unpack[Layout],
 ) -> Drawn:
     """Plot measures against a factor or the protocols, with 95% Monte Carlo intervals.
 
@@ -208,7 +211,9 @@ def plot_measure(
 
 
 @plotting
-def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
+def plot_decomposition(
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]
+) -> Drawn:
     """Plot each protocol's MSE as squared bias plus the variance of its error.
 
     Parameters
@@ -232,7 +237,9 @@ def plot_decomposition(dataset: "xr.Dataset", *, ax: Axes | None = None, **layou
         colours = [Look.of(view, "protocol", at).color for at in rows]
         # The rest of the MSE, rather than the stored variance, so that the parts add up exactly.
         total = np.minimum(np.nan_to_num(mse.values), edge)
-        squared = np.minimum(np.nan_to_num([plotted(view, "bias", at).value for at in rows]) ** 2, total)
+        squared = np.minimum(
+            np.nan_to_num([plotted(view, "bias", at).value for at in rows]) ** 2, total
+        )
         panel.barh(y, squared, 0.62, color=colours)
         panel.barh(y, total - squared, 0.62, left=squared, color=colours, alpha=0.35)
         panel.hlines(

@@ -39,7 +39,9 @@ def _finish_panel(canvas: Canvas, ax: Axes, *, vertical: bool) -> None:
 
 
 @plotting
-def plot_power(dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
+def plot_power(
+    dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None = None, **layout: Unpack[Layout]
+) -> Drawn:
     """Plot each test's rejection rate against the mean true difference between the learners.
 
     Parameters
@@ -81,7 +83,9 @@ def plot_power(dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None =
 
 
 @plotting
-def plot_p_values(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
+def plot_p_values(
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]
+) -> Drawn:
     """Plot the cumulative distribution of each test's p-values.
 
     Parameters

@@ -8,9 +8,9 @@ import numpy as np
 from simstudy.analysis.measures import variable
 from simstudy.analysis.results import Position
 from simstudy.core.arrays import Floats
+from simstudy.plotting.style import INK
 from simstudy.study.figures.canvas import Canvas, Look
 from simstudy.study.report.view import SIGNED, View
-from simstudy.plotting.style import INK
 
 BEST = Look(INK, "", (0, (5, 2)))
 

@@ -21,9 +21,9 @@ from simstudy.study.figures.canvas import (
     Canvas,
     Drawn,
     Look,
-    plotting,
     check_estimated,
     level_rows,
+    plotting,
     rows_canvas,
     say_empty,
 )
@@ -74,7 +74,11 @@ def _draw_distribution(ax: Axes, row: int, values: Floats, color: str, limits: L
 
 @plotting
 def plot_errors(
-    dataset: "xr.Dataset", *, of: Literal["error", "estimate"] = "error", ax: Axes | None = None, **layout: Unpack[Layout]
+    dataset: "xr.Dataset",
+    *,
+    of: Literal["error", "estimate"] = "error",
+    ax: Axes | None = None,
+    **layout: Unpack[Layout],
 ) -> Drawn:
     """Plot each protocol's distribution over samples.
 
@@ -138,7 +142,9 @@ def plot_errors(
 
 
 @plotting
-def plot_estimate_vs_truth(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
+def plot_estimate_vs_truth(
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]
+) -> Drawn:
     """Plot each sample's estimate against its truth.
 
     Parameters
@@ -197,7 +203,9 @@ def _draw_zipper(ax: Axes, series: Series, color: str) -> None:
 
 
 @plotting
-def plot_coverage(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
+def plot_coverage(
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]
+) -> Drawn:
     """Plot intervals around the truth, from the best centred up to the worst misses.
 
     Parameters
@@ -215,7 +223,8 @@ def plot_coverage(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Un
     canvas = Canvas(
         view,
         [],
-        ax, layout,
+        ax,
+        layout,
         keep=lambda at: np.isfinite(view.at("coverage", at)),
         panel=(2.3, 2.5),
         alone=(4.4, 3.8),
@@ -262,7 +271,11 @@ def _shares(chosen: Array, options: list[Any]) -> Floats:
 
 @plotting
 def plot_choices(
-    dataset: "xr.Dataset", setting: str | None = None, *, ax: Axes | None = None, **layout: Unpack[Layout]
+    dataset: "xr.Dataset",
+    setting: str | None = None,
+    *,
+    ax: Axes | None = None,
+    **layout: Unpack[Layout],
 ) -> Drawn:
     """Plot how often each protocol chose each value of a tuned setting.
 

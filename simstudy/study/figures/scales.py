@@ -43,9 +43,9 @@ def without_noise(view: View, at: Position, values: Floats) -> Floats:
 def plotted(view: View, measure: str, at: Position) -> Reading:
     """The reading of a measure, which is 0 if it is only rounding."""
     reading, degree = view.reading(measure, at), getattr(variable(measure), "degree", 1)
-    if measure in AT_POINTS or (degree and variable(measure).kind != "count"):
-        if abs(reading.value) <= np.power(_resolution(view, at), max(degree, 1)) < np.inf:
-            return Reading(0.0, 0.0, reading.marks.replace("!", ""))
+    has_unit = measure in AT_POINTS or (degree and variable(measure).kind != "count")
+    if has_unit and abs(reading.value) <= np.power(_resolution(view, at), degree or 1) < np.inf:
+        return Reading(0.0, 0.0, reading.marks.replace("!", ""))
     return reading
 
 
@@ -99,7 +99,9 @@ class Points:
         values, reach = self.values[tame], self.reach[tame]
         if log:
             ends = np.maximum(values - reach, values / 2), np.minimum(values + reach, values * 2)
-            low, high = padded(np.log(min(*ends[0], *anchors, np.inf)), np.log(max(*ends[1], *anchors, 0)))
+            low, high = padded(
+                np.log(min(*ends[0], *anchors, np.inf)), np.log(max(*ends[1], *anchors, 0))
+            )
             return float(np.exp(low)), float(np.exp(high))
         reach = np.minimum(reach, max(np.ptp([*values, *anchors]) / 2, 2 * np.median(reach)))
         return padded(min([*(values - reach), *anchors]), max([*(values + reach), *anchors]))

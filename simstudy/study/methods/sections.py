@@ -19,6 +19,7 @@ from simstudy.study.methods.learners import alternatives, at_levels, factor_name
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
 from simstudy.study.methods.values import choices, equation, joined, value_text
+from simstudy.study.report import models
 from simstudy.study.report.design import TARGETS, difference_text, nulls_text, span
 from simstudy.study.report.verdicts import Verdict
 from simstudy.study.report.view import View, measure_name
@@ -31,6 +32,8 @@ def _aims(view: View) -> Iterator[str]:
     usual = "how far each protocol's estimate of a model's performance is from the truth"
     if view.compares:
         usual = "how well each protocol tells the difference between two learners"
+    if not view.estimates:
+        usual = models.AIM
     question = one_line(view.config.get("question") or "")
     aim = f"The question is: {question}" if question else f"The study asks {usual}."
     yield written("The design is given by the ADEMP outline [@morris2019]. ") + aim
@@ -83,11 +86,11 @@ def _data(view: View, writer: PartWriter) -> Iterator[str]:
         f"A sample has {equation('n', sweeps.values('n', config.get('n')))} rows. The number "
         f"{written('$N$')} of independent samples, or replicates, is "
         f"{span(ran[ran > 0] if ran.any() else 0)}{' in each cell' if view.factors else ''}, and "
-        f"the seed is {choices(sweeps.values('seed', config.get('seed')))}. All protocols are "
-        "applied to the same samples."
-    )
+        f"the seed is {choices(sweeps.values('seed', config.get('seed')))}."
+    ) + " All protocols are applied to the same samples." * view.estimates
+    aimed_at = "bias" if view.estimates else "mean truth"
     if precision := config.get("precision"):
-        size += f" Each stopped once the Monte Carlo error of its bias was at most {precision:g}."
+        size += f" Each stopped once the MCSE of its {aimed_at} was at most {precision:g}."
     yield size
     if factors := " ".join(_factors(view, sweeps)):
         yield factors
@@ -110,9 +113,8 @@ def _exactness(view: View, sweeps: Sweeps) -> str:
     rows = choices(sweeps.values("truth_samples", view.config.get("truth_samples")))
     return (
         f"Where it has no exact form, each replicate measures it on a test sample of its own, of "
-        f"up to about {rows} rows (median standard error {typical}). The corrected MSE subtracts "
-        "that noise."
-    )
+        f"up to about {rows} rows (median standard error {typical})."
+    ) + (" The corrected MSE subtracts that noise." if view.estimates else " That adds to its SD.")
 
 
 def _called(view: View, group: str, label: str) -> str:
@@ -120,9 +122,10 @@ def _called(view: View, group: str, label: str) -> str:
 
 
 def _estimands(view: View, writer: PartWriter) -> Iterator[str]:
+    target = TARGETS[view.settings["against"]] if view.estimates else models.TARGET
     yield (
-        f"The estimand, or truth, is {TARGETS[view.settings['against']]}: the metric's value on "
-        f"the whole population. {_exactness(view, writer.sweeps)}"
+        f"The estimand, or truth, is {target}: the metric's value on the whole population. "
+        + " ".join([_exactness(view, writer.sweeps), *models.estimands(view)])
     )
     if view.compares:
         yield difference_text(view)
@@ -146,6 +149,9 @@ def _procedure(view: View, label: str) -> Iterator[str]:
 
 def _methods(view: View, writer: PartWriter) -> Iterator[str]:
     yield from learners(view, writer)
+    if not view.estimates:
+        yield models.fitting(view, writer)
+        return
     yield (
         "A protocol turns a sample into a model and an estimate of that model's performance. "
         "Unless said otherwise, the model is the learner fitted to all rows, and intervals have "
@@ -158,14 +164,14 @@ def _methods(view: View, writer: PartWriter) -> Iterator[str]:
         yield f"The protocol {_called(view, 'protocol', label)} is {described}"
 
 
-def _definitions(entries: Mapping[str, Variable]) -> Iterator[str]:
+def _definitions(entries: Mapping[str, Variable], *, estimates: bool) -> Iterator[str]:
     """What each measure, by its name, says of itself and of its Monte Carlo error."""
     start = (
         "In replicate $i$ a protocol gives the estimate $e_i$ of the truth $t_i$, with the error "
         "$d_i = e_i - t_i$."
     )
     defined = (f"The {k} is {written(v.definition)}." for k, v in entries.items() if v.definition)
-    yield " ".join([written(start), *defined])
+    yield " ".join([written(start if estimates else models.NOTATION), *defined])
     by_method: dict[str, list[str]] = {}
     for name, entry in entries.items():
         by_method.setdefault(entry.mcse_by, []).append(name)
@@ -178,7 +184,7 @@ def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> 
     entries = {measure_name(name): variable(name) for name in shown}
     for term in (term for claim in claims_of(verdicts) for term in claim.terms):
         entries.setdefault(measure_name(term.measure.removeprefix("plain_")), measure(term.measure))
-    yield from _definitions(entries)
+    yield from _definitions(entries, estimates=view.estimates)
     if view.best_bias != "bias":
         yield (
             "A bias marked c is conditioned: the mean true risk of the tested models minus the "
@@ -187,6 +193,11 @@ def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> 
         )
     if view.has("rejection_rate"):
         yield nulls_text()
+    if not view.estimates:
+        left_out = ["Replicates without a truth are counted, and left out."]
+        judged = how_judged(view, verdicts) if verdicts else []
+        yield " ".join([*left_out * bool(view.values("n_failed").any()), *map(written, judged)])
+        return
     if view.values("n_failed").any():
         yield (
             "Replicates without an estimate are counted, and not drawn again. They are left out of "

@@ -46,6 +46,8 @@ def difference_text(view: View) -> str:
         if len(higher) > 1
         else f"{'Above' if True in higher else 'Below'} 0"
     )
+    if not view.estimates:
+        return f"Every truth is that of {first} minus that of {second}. {side} the first is better."
     margins = any(re.search("unbiased within [^ ]+%", claim) for claim in view.settings["claims"])
     return (
         f"Every estimate and truth is a difference: learner ({first}) minus versus "

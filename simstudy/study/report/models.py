@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.assessment.points import SET_SIZE
 from simstudy.plotting.prose import written
+from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
 from simstudy.study.methods.values import choices
 from simstudy.study.report.view import View
 
+CHOOSER = "kfold"
 AIM = "how well the fitted model truly performs, and how much that varies between samples"
+TARGET = "the true performance of the fitted model"
 NOTATION = "In replicate $i$ the fitted model has the true performance $t_i$."
 KEY = (
     "Truth: the fitted model's performance on the population. 5% and 95% are its quantiles over "
@@ -32,6 +35,15 @@ def row_dims(view: View) -> list[str]:
     return view.varying or ["metric"]
 
 
+def fitting(view: View, writer: PartWriter) -> str:
+    """In place of the protocols."""
+    text = "The learner is fitted to all rows of each sample. Its performance is not estimated."
+    for label, spec in view.config["protocol"].items() if view.settings_tuned else ():
+        inner = writer.describe("protocol", f"protocol.{label}.inner", spec.get("inner") or CHOOSER)
+        text += f" The protocol that chooses among the candidates is {inner}"
+    return text
+
+
 def estimands(view: View) -> Iterator[str]:
     """Sentences of the methods section."""
     if view.has("best_truth"):
@@ -46,7 +58,7 @@ def estimands(view: View) -> Iterator[str]:
         "unbiased estimates of the variance and the squared bias, so the latter can fall below 0."
     )
     yield written(
-        "With the noise, the two add up to the expected squared error or Brier score [@geman1992]."
+        "With the noise, the two add up to the expected squared error or Brier score [@hastie2009]."
         if view.has("model_bias2")
         else "The bias is not given, since the true mean of $y$ is unknown."
     )

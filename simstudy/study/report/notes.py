@@ -39,7 +39,8 @@ def _causes(view: View, name: str, heading: str) -> Iterator[str]:
     shares: dict[int, list[str]] = defaultdict(list)
     for protocol, label in enumerate(view.levels["protocol"]):
         for code, count in sorted(counts[protocol].items()):
-            shares[code].append(f"{one_line(label)} {count:,} of {ran[protocol]:,}")
+            whose = f"{one_line(label)} " * view.estimates
+            shares[code].append(f"{whose}{count:,} of {ran[protocol]:,}")
     messages = json.loads(view.dataset.attrs.get("messages", "{}"))
     for code, protocols in shares.items():
         cause = one_line(messages.get(str(code), "cause unknown")).rstrip(".")
@@ -53,7 +54,10 @@ def _undefined(view: View) -> Iterator[str]:
         if count := sum(int((status == Status.UNDEFINED.value).sum()) for status in statuses):
             ran = sum(int(view.at("n_replicates", cell)) for cell in cells)
             label, metric = (view.label(at, [dim]) for dim in ("protocol", "metric"))
-            yield f"{label}: {metric} is undefined in {count:,} of {ran:,} replicates."
+            yield (
+                f"{label}: " * view.estimates
+                + f"{metric} is undefined in {count:,} of {ran:,} replicates."
+            )
 
 
 def _skipped_folds(view: View) -> Iterator[str]:
@@ -97,9 +101,10 @@ def _intervals(view: View) -> Iterator[str]:
 
 
 def _heavy_tails(view: View) -> Iterator[str]:
-    for measure, what in ((view.best_bias, "bias"), ("mse", "MSE")):
+    means = {view.best_bias: "bias", "mse": "MSE"}
+    for measure, what in (means if view.estimates else {"mean_truth": "mean truth"}).items():
         heavy = Counter(
-            view.label(at, ["protocol"])
+            view.label(at, ["protocol" if view.estimates else "metric"])
             for at in view.positions()
             if "!" in view.reading(measure, at).marks
         )
@@ -123,7 +128,7 @@ def notes(view: View) -> list[str]:
         *_skipped_folds(view),
         *_intervals(view),
     ]
-    if view.values("n_failed").any():
+    if view.values("n_failed").any() and view.estimates:
         found.append(
             "Where replicates gave no estimate, summaries of the estimate and the error are "
             "conditional on a defined one. Those of the truth alone use every truth."

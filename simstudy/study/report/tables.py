@@ -14,6 +14,7 @@ from simstudy.analysis.slabs import slabs
 from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.wording import listed
+from simstudy.study.report import models
 from simstudy.study.report.design import tuning_text
 from simstudy.study.report.markup import FORMATS, MeasureTable, csv_text
 from simstudy.study.report.view import MARKS, Reading, View, as_list, measure_name, renamed
@@ -30,6 +31,8 @@ PAIRED = tuple(COMPARISONS)
 
 
 def usual_measures(view: View) -> list[str]:
+    if not view.estimates:
+        return models.truth_measures(view)
     corrected = ["mse_corrected"] * view.sampled_truth
     return [
         "mean_estimate",
@@ -82,9 +85,9 @@ def _arranged(view: View, rows: Names, columns: Names) -> tuple[list[str], list[
             raise InputError(f"{dim!r} is given twice. Put it in either rows or columns, once.")
     rest = [dim for dim in view.varying if dim not in (*named, "protocol")]
     down = [*rest, *down] if "protocol" in down else [*down, *rest]
-    return down + ["protocol"] * ("protocol" not in named), along + [MEASURE] * (
-        MEASURE not in named
-    )
+    last = ["protocol"] if view.estimates else models.row_dims(view)
+    down += [dim for dim in last if dim not in (*down, *along)]
+    return down, along + [MEASURE] * (MEASURE not in named)
 
 
 def build(

@@ -1,15 +1,17 @@
 """What every run prints."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from simstudy.analysis.claims import judge
+from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import TONES, badge, mark
 from simstudy.plotting.terminal import show
 from simstudy.plotting.wording import counted, one_line
-from simstudy.study.report import design
+from simstudy.study.report import design, models
 from simstudy.study.report.notes import notes, partial_note
 from simstudy.study.report.verdicts import verdict_list
 from simstudy.study.report.view import QUANTILES, TESTS, Reading, View, footnotes, measure_name
@@ -19,11 +21,13 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 48
 MOST_NOTES = 12
-_WITH_MCSE = ("bias", "bias_conditioned", "mse", "median_error", "coverage", *TESTS[2:])
+_WITH_MCSE = ("bias", "bias_conditioned", "mse", "median_error", "coverage", *TESTS[2:], *AT_POINTS)
 _HEADINGS = {
     "mean_estimate": "estimate",
     "mean_truth": "truth",
     "mse_corrected": "corrected",
+    **{"sd_truth": "SD", "truth_q5": "5%", "median_truth": "median", "truth_q95": "95%"},
+    "best_truth": "best",
     "median_direction": "direction",
 }
 
@@ -31,11 +35,15 @@ Groups = dict[str, list[Position]]
 """The rows under each cell's heading."""
 
 
+def _row_dim(view: View) -> str:
+    return "protocol" if view.estimates else (view.by_size or models.row_dims(view))[0]
+
+
 def _groups(view: View) -> Groups:
-    dims = [dim for dim in view.varying if dim != "protocol"]
+    dims = [dim for dim in view.varying if dim != _row_dim(view)]
     groups = {
         view.label(cell, dims): [
-            at for at in view.across(["protocol"], cell) if view.at("n_replicates", at)
+            at for at in view.across([_row_dim(view)], cell) if view.at("n_replicates", at)
         ]
         for cell in view.across(dims)
     }
@@ -51,23 +59,28 @@ def _abridged(groups: Groups) -> Groups:
     return {heading: rows for i, (heading, rows) in enumerate(groups.items()) if i in kept}
 
 
-def _cell(measure: str, reading: Reading) -> str:
+def _cell(view: View, measure: str, reading: Reading) -> str:
     if isinstance(reading.value, str):
         return badge(reading.value) if reading.value in TONES else reading.value
-    return (str(reading) if measure in _WITH_MCSE else reading.number) + mark(reading.marks)
+    with_mcse = measure in (
+        _WITH_MCSE if view.estimates else (*_WITH_MCSE, "mean_truth", "sd_truth")
+    )
+    return (str(reading) if with_mcse else reading.number) + mark(reading.marks)
 
 
 def _table(view: View, groups: Groups, measures: Sequence[str], read: list[Reading]) -> doc.Table:
     """Its readings are added to `read`."""
     rows: list[str | list[str]] = []
+    dim = _row_dim(view)
     for heading, group in groups.items():
         rows += [heading] * bool(heading)
         for at in group:
             read += (readings := [view.reading(measure, at) for measure in measures])
-            rows.append([view.label(at, ["protocol"]), *map(_cell, measures, readings)])
+            level = view.level_name(dim, view.levels[dim][at[dim]])
+            rows.append([level, *map(partial(_cell, view), measures, readings)])
     numeric = {i for i, reading in enumerate(readings, 1) if not isinstance(reading.value, str)}
     headings = (_HEADINGS.get(measure, measure_name(measure)) for measure in measures)
-    return doc.Table(["protocol", *headings], rows, numeric)
+    return doc.Table([one_line(dim), *headings], rows, numeric)
 
 
 def _directions(view: View, groups: Groups) -> Iterator[str]:
@@ -82,8 +95,11 @@ def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
     shown, read = _abridged(groups), list[Reading]()
     measures = ["mean_estimate", "mean_truth", view.best_bias, "direction", "sd", "mse"]
     measures += ["mse_corrected"] * view.sampled_truth + ["coverage"] * view.has("coverage")
-    yield _table(view, shown, measures, read)
-    if view.compares:
+    yield _table(view, shown, measures if view.estimates else models.truth_measures(view), read)
+    if names := models.point_measures(view):
+        of_one_metric = View(view.dataset.isel(metric=[0]), named=False)
+        yield _table(of_one_metric, _abridged(_groups(of_one_metric)), names, read)
+    if view.compares and view.estimates:
         yield _table(view, shown, TESTS if view.has("rejection_rate") else TESTS[-1:], read)
     key = "Error = estimate - truth. In brackets: Monte Carlo standard errors (MCSE)."
     skewed = {
@@ -92,7 +108,9 @@ def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
         if view.settings_tuned
         or any("!" in view.reading(m, at).marks for at in rows for m in ("bias", "sd", "mse"))
     }
-    if skewed:
+    if not view.estimates:
+        key = models.KEY
+    elif skewed:
         yield _table(view, skewed, [*QUANTILES, "median_direction"], read)
         key += " 5% to 95% are quantiles of the error, and their direction is the median's."
     yield doc.Paragraph(key, "note")
@@ -100,7 +118,7 @@ def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
     yield doc.Paragraph(design.nulls_text() * view.has("rejection_rate"), "note")
     if len(shown) < len(groups):
         yield doc.Heading(f"Shown: {len(shown)} of {len(groups)} cells; the report has all")
-        yield doc.Bullets(list(_directions(view, groups)))
+        yield doc.Bullets(list(_directions(view, groups)) * view.estimates)
 
 
 def _summary(view: View) -> Iterator[doc.Block]:

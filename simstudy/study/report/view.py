@@ -12,9 +12,11 @@ import numpy as np
 
 from simstudy.analysis.entries import Measure
 from simstudy.analysis.measures import MEASURES, VARIABLES, on_demand, variable
+from simstudy.analysis.model_measures import MODEL_MEASURES
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.statistic import HEAVY
 from simstudy.analysis.summary import summary_of
+from simstudy.analysis.terms import NO_PROTOCOL
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.core.arrays import Array
 from simstudy.core.describe import flatten, hide
@@ -144,6 +146,14 @@ class View(Results):
         """Whether estimates and truths are differences between two learners."""
         return "nominal_level" in self.dataset
 
+    @cached_property
+    def estimates(self) -> bool:
+        """False for a study of the fitted models alone, whose series have only a truth."""
+        if self.has("median_estimate") or self.has("rejection_rate"):
+            return True
+        succeeded = (self.values("n_failed") < self.values("n_replicates")).any()
+        return not (succeeded or self.levels["protocol"] == [NO_PROTOCOL])
+
     def has(self, measure: str) -> bool:
         return measure in self.dataset and bool(np.isfinite(self.values(measure)).any())
 
@@ -229,7 +239,8 @@ class View(Results):
             measure = "bias"
         entry, lacking = variable(measure), self.at("n_failed", position) > 0
         own_replicates = isinstance(entry, Measure) and entry.needs and measure in self.dataset
-        if on_demand(measure) or (own_replicates and (lacking or measure == "width")):
+        afresh = lacking or measure in ("width", *MODEL_MEASURES) or not self.estimates
+        if on_demand(measure) or (own_replicates and afresh):
             series = self.series(position)
             with np.errstate(all="ignore"):
                 value, mcse = summary_of(series, measure)

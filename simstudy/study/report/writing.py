@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from simstudy.analysis import published
 from simstudy.analysis.claims import judge
 from simstudy.analysis.measures import extra_measures
+from simstudy.analysis.terms import NO_PROTOCOL
 from simstudy.core.describe import hide
 from simstudy.plotting import citations
 from simstudy.plotting import document as doc
@@ -27,7 +28,7 @@ from simstudy.study.figures.gallery import (
     files_of,
 )
 from simstudy.study.methods.sections import design_blocks
-from simstudy.study.report import design
+from simstudy.study.report import design, models
 from simstudy.study.report.markup import FORMATS, MeasureTable
 from simstudy.study.report.notes import notes, partial_note
 from simstudy.study.report.tables import (
@@ -50,7 +51,7 @@ MODEST = 50_000
 """Rows up to which replicates.csv is written unasked."""
 _MOST_ROWS_IN_PAPER = 400
 _PAPER_FILES = ("methods.tex", "methods.md", "references.bib")
-_TABLES = ("summary", "tests", "quantiles", "coverage", "comparison", "details")
+_TABLES = ("summary", "tests", "quantiles", "coverage", "comparison", "points", "details")
 
 
 class _Section(NamedTuple):
@@ -66,19 +67,23 @@ def _sections(
 ) -> list[_Section]:
     """`layout` is the rows, the columns and the digits of every table."""
     protocols = view.levels["protocol"]
-    if reference is None and len(protocols) > 1:
-        reference = "kfold" if "kfold" in protocols else protocols[0]
+    estimating = [label for label in protocols if label != NO_PROTOCOL and view.estimates]
+    if reference is None and len(estimating) > 1:
+        reference = "kfold" if "kfold" in estimating else estimating[0]
     view = view if reference is None else compared(view, reference)
     details = ["bias"] * (view.best_bias != "bias") + ["error_variance", "rmse", "correlation"]
+    details *= view.estimates
     if view.has("mean_regret"):
         details += [name for name in ("mean_regret", "correct_choice") if view.has(name)]
     details += [*extra_measures(view.dataset), "n_fits", "n_replicates"]
     details += ["n_failed"] * bool(view.values("n_failed").any())
     wanted = {"summary": ("Summary", measures or usual_measures(view))}
-    if view.compares:
+    if names := models.point_measures(view):
+        wanted["points"] = "Predictions at fixed points", names
+    if view.compares and view.estimates:
         tests = TESTS if view.has("rejection_rate") else TESTS[-1:]
         wanted["tests"] = "Tests and choices", ["mean_truth_versus", "mean_truth", *tests]
-    if view.heavy or view.settings_tuned:
+    if view.estimates and (view.heavy or view.settings_tuned):
         wanted["quantiles"] = (
             "Quantiles of the error",
             [*QUANTILES, "error_iqr", "median_direction"],
@@ -89,7 +94,8 @@ def _sections(
     if reference is not None:
         name = view.level_name("protocol", reference)
         wanted["comparison"] = f"MSE against {name}, paired by sample", ["mse", *PAIRED]
-    wanted["details"] = "Further measures", details
+    if view.estimates or details != ["n_fits", "n_replicates"]:
+        wanted["details"] = "Further measures", details
     sections = []
     for name, (heading, names) in wanted.items():
         table = build(view, names, *layout)
