@@ -25,6 +25,7 @@ from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.truth import KEPT_NUMBERS, Truth
 from simstudy.engine.cell import Cell, Keys, repeatable
 from simstudy.engine.memory import require
+from simstudy.learners.before_splitting import as_split, check_outside_samplers, outside_samplers
 from simstudy.metrics.base import Metric, Output
 from simstudy.store.records import Checkpoint, Columns, Records, without_blanks
 
@@ -58,7 +59,7 @@ class AssessmentCell(Setup, Cell):
 
     @cached_property
     def batch_size(self) -> int:
-        if any(candidate.looped for candidate in self.candidates):
+        if any(one.looped or outside_samplers(one) for one in self.candidates):
             return 1
         whole = max(grid.size(self.problem) + len(grid) * self.problem.n for grid in self.grids)
         size = min(self.block_size, 8 * BUDGET // whole)
@@ -130,7 +131,9 @@ class AssessmentCell(Setup, Cell):
                     f"points needs probabilities, which the learner {one.label} does not give. "
                     "Change the learner, or leave points out."
                 )
-        each = 3 * problem.features + (10 + len(self.protocols)) * SET_SIZE * max(problem.classes, 1)
+        each = 3 * problem.features + (10 + len(self.protocols)) * SET_SIZE * max(
+            problem.classes, 1
+        )
         require(size * each, f"Predicting at {size:,} points", "points")
 
     def _check_metric(self, metric: Metric) -> None:
@@ -145,6 +148,7 @@ class AssessmentCell(Setup, Cell):
 
     def check(self) -> None:
         super().check()
+        check_outside_samplers(self.grids, self.problem)
         for label, protocol in self.protocols.items():
             if self.against == "tested" and protocol.procedure.estimator.is_opaque:
                 raise InputError(
@@ -182,7 +186,7 @@ class AssessmentCell(Setup, Cell):
                 )
                 yield (
                     first + own.replicates.start,
-                    Batch(self, self.grid, sample, own, measured, truth),
+                    Batch(self, self.grid, as_split(sample, self.grid, own), own, measured, truth),
                 )
 
     def _chunk(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from simstudy.config.catalogue import KEYED_GROUPS, OTHER_STEPS, Catalogue, built_in_option
+from simstudy.config.catalogue import KEYED_GROUPS, Catalogue, built_in_option
 from simstudy.config.objects import instantiate, make, with_defaults
 from simstudy.core.describe import ObjectSpec
 from simstudy.core.errors import InputError, cause, unknown
@@ -13,7 +13,7 @@ from simstudy.core.functions import required_arguments
 from simstudy.core.imports import locate
 from simstudy.core.settings import Part, holds_part
 from simstudy.distributions import Distribution, Sampler
-from simstudy.learners import Estimator, Learner
+from simstudy.learners import Estimator, EstimatorStep, Learner
 from simstudy.learners.steps import Step
 from simstudy.metrics import Loss, Metric
 from simstudy.protocols import EstimateFunction, Protocol, SplitFunction, Splitter
@@ -36,6 +36,8 @@ def _wrap(group: str, value: Any) -> Any:
     if not isinstance(value, Part):
         if group == "learner" and hasattr(value, "fit"):
             return Estimator(value)
+        if group == "step":
+            return EstimatorStep(value)
         if group == "protocol" and hasattr(value, "split"):
             return Splitter(value)
         if callable(value) and group == "protocol":
@@ -45,8 +47,9 @@ def _wrap(group: str, value: Any) -> Any:
         if callable(value) and group in ("distribution", "metric"):
             return (Sampler if group == "distribution" else Loss)(value)
     example = next(iter(Catalogue().options(group)))
-    remedy = OTHER_STEPS if group == "step" else f"Give one, or a name such as {example!r}."
-    raise InputError(f"{repr(value)[:80]} is not a {group}. {remedy}")
+    raise InputError(
+        f"{repr(value)[:80]} is not a {group}. Give one, or a name such as {example!r}."
+    )
 
 
 def _named(group: str, name: str) -> Any:
@@ -93,6 +96,7 @@ def _foreign_part(group: str, target: Any, spec: ObjectSpec) -> Any:
         spec = replace(spec, partial=not spec.arguments)
     given = spec.settings
     later = {k: v for k, v in given.items() if spec.partial or "." in k or "__" in k}
+    later |= {k: v for k, v in given.items() if (group, k) == ("step", "inside")}
     own = {key: value for key, value in given.items() if key not in later}
     return with_settings(group, _wrap(group, make(replace(spec, settings=own))), later)
 

@@ -17,10 +17,10 @@ PART_GROUPS = ("distribution", "learner", "step", "protocol", "metric")
 KEYED_GROUPS = ("step", "protocol", "metric")
 """Groups from which several options can be chosen, so that each file is keyed by its labels."""
 GROUPS = (*PART_GROUPS, "backend", "experiment")
-OTHER_STEPS = (
-    "Steps are built in. Put any other transformer, or a sampler such as SMOTE, in a scikit-learn "
-    "or imbalanced-learn pipeline, and give that as the learner."
-)
+_EXAMPLE_PATHS = {
+    "learner": "sklearn.ensemble.RandomForestClassifier",
+    "step": "sklearn.decomposition.PCA",
+}
 MOST_CELLS = 20_000
 CHOSEN_FILE = "the-chosen-file"
 """The name of a catalogue's `experiment`, whose own may be no name to Hydra."""
@@ -157,14 +157,15 @@ class Catalogue:
     def _unknown(self, group: str, name: str) -> InputError:
         if group not in PART_GROUPS:
             return unknown(group, name, self.options(group))
-        # Only a slip of the keys gets a suggestion: smote is no misspelling of impute.
+        # Only a slip of the keys gets a suggestion: a word that is merely alike gets none.
         close = get_close_matches(name.lower(), self.options(group), n=1, cutoff=0.75)
         hint = f"Did you mean {close[0]!r}?" if close else f"simstudy list {group} names them."
         for other in (other for other in PART_GROUPS if name in self.options(other)):
             hint = f"It is a {other}: write {other}={name}."
-        example = "sklearn.ensemble.RandomForestClassifier" if group == "learner" else "module.name"
-        own = OTHER_STEPS if group == "step" else f"Any other takes a dotted path, as {example}."
-        return InputError(f"Unknown {group} {name!r}. {hint} {own}")
+        example = _EXAMPLE_PATHS.get(group, "module.name")
+        return InputError(
+            f"Unknown {group} {name!r}. {hint} Any other takes a dotted path, as {example}."
+        )
 
     def study(self, name: str) -> dict[str, Any]:
         """The configuration of a named study, or of the YAML file at that path."""

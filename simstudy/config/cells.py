@@ -26,7 +26,6 @@ from simstudy.engine.cell import Keys
 from simstudy.engine.memory import require
 from simstudy.engine.schedule import Job
 from simstudy.learners.grid import Grid
-from simstudy.learners.steps import with_imputation
 from simstudy.metrics import Metric
 from simstudy.protocols import KFold, NoEstimate, Protocol
 from simstudy.protocols.rules import TuneRule
@@ -114,8 +113,7 @@ def with_test(protocols: Mapping[str, Protocol], test: Any) -> dict[str, Protoco
 
 
 def _grid(learner: Any, steps: Any, tune: Any, *, has_missing: bool) -> Grid:
-    steps = parts("step", steps)
-    return Grid.of(learner, as_tune(tune), with_imputation(steps) if has_missing else steps)
+    return Grid.of(learner, as_tune(tune), parts("step", steps), has_missing=has_missing)
 
 
 def tuning_metrics(named: Mapping[str, Metric], target: Target) -> dict[str, Metric]:

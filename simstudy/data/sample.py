@@ -62,6 +62,8 @@ class Sample:
     views: Callable[[Ints], Iterable[Any]] | None = None
     dropped: tuple[int, ...] = ()  # the rows of the user's table that have no target
     absolute_weights: bool = False  # a fit takes `weights` as they are, not scaled to a mean of 1
+    resampled: bool = False  # the samplers outside the splits have been applied
+    as_frame: Callable[[Floats], Any] | None = None  # rows of x with the user's own columns
 
     _BY_ROW: ClassVar = ("x", "y", "groups", "rows", "times", "places", "weights")
 
@@ -155,6 +157,11 @@ class Sample:
             stream = replace(stream, replicates=range(own.start * copies, own.stop * copies))
         seeds = np.repeat(self.replicate_seeds(), copies)
         return replace(self, x=x.reshape(-1, *x.shape[2:]), stream=stream, seeds=seeds, **arrays)
+
+    def with_rows(self, x: Floats, y: Floats) -> Self:
+        """The same replicates with made-up rows, of which nothing else is known."""
+        unknown: Any = dict.fromkeys((*self._BY_ROW[2:], "views", "as_frame"))
+        return replace(self, x=x, y=y, dropped=(), **unknown)
 
     def replicate_seeds(self) -> Ints:
         """(R,): a seed for each replicate's random learners."""

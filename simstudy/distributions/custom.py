@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,11 +17,7 @@ from simstudy.core.settings import flag, number, setting
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
-from simstudy.learners.adapter import Adapter
-from simstudy.learners.base import Learner
 from simstudy.learners.fitted import as_rows
-from simstudy.learners.linear import Constant
-from simstudy.learners.steps import Scale, Screen
 from simstudy.tables.events import time_and_event
 from simstudy.targets import TASKS, Classes, Target, as_task
 from simstudy.targets.times import Times, coded_times
@@ -197,19 +193,9 @@ class Sampler(FunctionPart, Distribution):
         distinct = 0 if groups is None else len(np.unique(groups[:n]))
         return Problem(n, x.shape[1], self._target, distinct)
 
-    def check_imputed(self, learners: Iterable[Learner]) -> None:
-        """Refuse missing features that would reach a built-in learner, as none can take them."""
-        if not (missing := np.flatnonzero(np.isnan(self._first.x).any(0))).size:
-            return
-        for learner in learners:
-            passed_on = all(
-                isinstance(step, Scale | Screen) for step in learner.preparation.values()
-            )
-            if passed_on and not isinstance(learner.final, Adapter | Constant):
-                raise InputError(
-                    f"{self.label} returns missing values (NaN) in column {missing[0]} of X, which "
-                    f"{learner.label} cannot take. Add step=impute, before any other step."
-                )
+    @property
+    def probed_features(self) -> Floats:
+        return self._first.x
 
     def cautions(self) -> list[str]:
         if self._first.test:

@@ -98,8 +98,9 @@ def _model(config: Spec, label: str, chosen: Spec) -> str:
     """The steps and the learner, without the settings that tuning replaced."""
     steps = []
     for name, spec in config["step"].items():
-        fixed = {k: v for k, v in spec.items() if f"step.{name}.{k}" not in chosen}
-        steps.append(_call(name, fixed | ({"inside": None} if fixed.get("inside") else {})))
+        given = spec.get("estimator", spec)
+        fixed = {k: v for k, v in given.items() if f"step.{name}.{k}" not in chosen}
+        steps.append(_call(name, fixed | {"inside": None if spec["inside"] else False}))
     learner = {} if "learner" in chosen else config["learner"]
     own: Any = learner.get("estimator", learner)
     for key in chosen:

@@ -16,7 +16,7 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part
 from simstudy.data.sample import Problem, Sample
 from simstudy.evaluation.estimator_inputs import Offer
-from simstudy.evaluation.user_columns import as_pandas, is_frame
+from simstudy.evaluation.user_columns import Columns, as_pandas, is_frame
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Constant, Estimator, Impute, Learner, Scale
 from simstudy.learners.auto_linear import AutoLinear
@@ -80,6 +80,7 @@ def sample_of(table: Table) -> Sample:
     arrays: tuple[Any, ...] = (table.rows, table.times, table.places, table.weights)
     rows, times, places, weights = (None if a is None else a[None] for a in arrays)
     beside: Any = {"times": times, "places": places, "weights": weights, "views": table.views}
+    beside["as_frame"] = Columns.of(table, None).decode
     return Sample(
         table.x[None], table.y[None], table.kind, groups, rows=rows, dropped=table.dropped, **beside
     )

@@ -4,6 +4,7 @@ from simstudy.core.registry import export_parts
 from simstudy.learners.base import Learner
 from simstudy.learners.boosting import Boosting
 from simstudy.learners.estimator import Estimator
+from simstudy.learners.estimator_step import EstimatorStep
 from simstudy.learners.forest import Forest
 from simstudy.learners.kernel_ridge import KernelRidge
 from simstudy.learners.knn import KNN
@@ -24,6 +25,7 @@ __all__ = [
     "Boosting",
     "Constant",
     "Estimator",
+    "EstimatorStep",
     "Fixed",
     "Forest",
     "Impute",

@@ -204,7 +204,7 @@ def rows_of(sample: Sample, r: int, rows: Ints) -> Rows:
     return Rows(sample.x[r], rows, None if sample.rows is None else sample.rows[r, rows])
 
 
-class _Template(NamedTuple):
+class Template(NamedTuple):
     """An unfitted estimator, and what is found out about it once for all its fits."""
 
     estimator: Any
@@ -257,8 +257,8 @@ class Adapter(Learner):
         return _ENCODED
 
     @cached_property
-    def _template(self) -> _Template:
-        return _Template.of(self.estimator)
+    def _template(self) -> Template:
+        return Template.of(self.estimator)
 
     def takes_weights(self, classes: int) -> bool:
         return conventions.weight_argument(self.estimator) is not None
@@ -266,6 +266,8 @@ class Adapter(Learner):
     def train(self, sample: Sample, r: int, rows: Ints, seed: int) -> Trained:
         """Fit to some rows of one replicate."""
         classes, inputs, template = sample.classes, self.inputs, self._template
+        if sample.as_frame and inputs is _ENCODED and conventions.reads_columns(self.estimator):
+            inputs = _AsFrame(decode=sample.as_frame)
         y, codes, training = sample.y[r, rows], np.arange(classes), rows_of(sample, r, rows)
         labels = codes if inputs.labels is None else inputs.labels
         if classes:
@@ -332,6 +334,14 @@ class Adapter(Learner):
 
 
 _ENCODED = Inputs()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _AsFrame(Inputs):
+    decode: Callable[[Floats], Any]
+
+    def features(self, rows: Rows, trained_on: Ints | None) -> Any:
+        return self.decode(rows.x)
 
 
 def _typical_rows(sample: Sample) -> Ints:

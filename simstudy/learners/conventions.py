@@ -5,6 +5,7 @@ import inspect
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,15 @@ def parameters(estimator: Any) -> dict[str, Any]:
     return {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
 
 
+def with_parameters(estimator: Any, changes: Mapping[str, Any]) -> Any:
+    """An unfitted copy, with some parameters changed."""
+    if hasattr(estimator, "set_params"):
+        return fresh(estimator).set_params(**changes)
+    if is_dataclass(estimator):
+        return replace(estimator, **changes)  # type: ignore[type-var]
+    return type(estimator)(**{**parameters(estimator), **changes})
+
+
 def components(value: Any) -> Iterator[Any]:
     """Every estimator and splitter in a value, even in a search's grid, where `get_params` ends."""
     if isinstance(value, Mapping | list | tuple):
@@ -78,6 +88,12 @@ def is_xgboost(estimator: Any) -> bool:
     """Whether it is or holds one of XGBoost's, which take the classes 0 to K - 1, none absent."""
     kinds = (kind for part in components(estimator) for kind in type(part).__mro__)
     return any(kind.__module__.startswith("xgboost.") for kind in kinds)
+
+
+def reads_columns(estimator: Any) -> bool:
+    """Whether it picks columns or encodes categories, and so needs them as the user has them."""
+    kinds = (kind for part in components(estimator) for kind in type(part).__mro__)
+    return any(kind.__name__.endswith(("ColumnTransformer", "Encoder")) for kind in kinds)
 
 
 def _input_tag(estimator: Any, name: str) -> bool:

@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,13 +15,13 @@ from simstudy.data.sample import Problem
 from simstudy.learners.adapter import Adapter
 from simstudy.learners.base import Learner
 from simstudy.learners.conventions import (
-    fresh,
     has_output,
     invalid_parameter,
     is_continuous,
     is_scikit_learns,
     is_xgboost,
     parameters,
+    with_parameters,
 )
 from simstudy.learners.survival_estimators import is_lifelines, is_survival_estimator
 from simstudy.metrics.base import Output
@@ -103,11 +103,7 @@ class Estimator(Adapter):
         return any(argument.kind is argument.VAR_KEYWORD for argument in arguments)
 
     def _with(self, changes: dict[str, Any]) -> Self:
-        if hasattr(self.estimator, "set_params"):
-            return replace(self, estimator=fresh(self.estimator).set_params(**changes))
-        if is_dataclass(self.estimator):
-            return replace(self, estimator=replace(self.estimator, **changes))  # type: ignore[type-var]
-        return replace(self, estimator=type(self.estimator)(**self.settings() | changes))
+        return replace(self, estimator=with_parameters(self.estimator, changes))
 
     def gives(self, output: Output) -> bool:
         return output == "prediction" or has_output(self.estimator, output)

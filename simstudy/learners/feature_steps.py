@@ -33,7 +33,7 @@ class Impute(Step):
 
     name = "impute"
     supervised = False
-    imputes = True
+    imputes = takes_missing = True
     full_name = "mean imputation"
     text = "A missing value is replaced by the mean of its feature."
 

@@ -10,12 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints, choose
-from simstudy.core.errors import InputError, RunError
+from simstudy.core.errors import InputError
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.conventions import reads_columns, takes_missing
 from simstudy.learners.estimator import Estimator
-from simstudy.learners.steps import Pipeline, Step
+from simstudy.learners.estimator_step import EstimatorStep
+from simstudy.learners.steps import Columns, Pipeline, Step, with_imputation
 from simstudy.learners.trained import Trained
 from simstudy.metrics.base import Output
 
@@ -176,6 +178,16 @@ class Branch:
         return [one.fit(sample, Splits.whole(sample), path) for one in learners], index.ravel()
 
 
+def _refuses_gaps(learner: Learner) -> str | None:
+    """The built-in step or learner that missing features are sure to reach, if any."""
+    for step in learner.preparation.values():
+        if step.imputes or isinstance(step, Columns | EstimatorStep):
+            return None
+        if not step.takes_missing:
+            return step.label
+    return None if learner.looped or learner.final.name == "constant" else learner.label
+
+
 def most_frequent(values: Ints, counted: Array, levels: int) -> Ints:
     """Along the last axis; ties go to the first level."""
     return ((values[..., None] == np.arange(levels)) & counted[..., None]).sum(-2).argmax(-1)
@@ -199,14 +211,20 @@ class Grid:
     branches: tuple[Branch, ...]
 
     @classmethod
-    def of(cls, learner: Learner, tune: Tune, steps: Mapping[str, Step]) -> Self:
+    def of(
+        cls, learner: Learner, tune: Tune, steps: Mapping[str, Step], *, has_missing: bool = False
+    ) -> Self:
         branches = []
         for grid in [tune] if isinstance(tune, Mapping) else tune or [{}]:
             axes = {key: tuple(values) for key, values in grid.items() if key != "learner"}
             if empty := [key for key, values in grid.items() if not len(values)]:
                 raise InputError(f"tune.{empty[0]} lists no candidates. Give at least one.")
             for each in grid.get("learner", [learner]):
-                branches.append(Branch(Pipeline(steps, each) if steps else each, axes))
+                takes = isinstance(each, Estimator) and (
+                    takes_missing(each.estimator) or reads_columns(each.estimator)
+                )
+                own = with_imputation(steps, learner_takes_missing=takes) if has_missing else steps
+                branches.append(Branch(Pipeline(own, each) if own else each, axes))
         return cls(tuple(branches))
 
     @cached_property
@@ -286,21 +304,18 @@ class Grid:
                 members.append(np.array(own) + end - len(branch.candidates))
         return calls, members
 
-    def _refuse_gaps(self, sample: Sample) -> None:
+    def refuse_gaps(self, x: Floats) -> None:
         """Missing features need a step that fills or drops them, or an estimator to judge them."""
         for learner in (branch.learner for branch in self.branches):
-            steps = learner.preparation.values()
-            unaffected = learner.looped or learner.final.name == "constant"
-            if unaffected or any(step.imputes or step.name == "columns" for step in steps):
-                continue
-            if np.isnan(sample.x.min(initial=0)):
-                raise RunError(
-                    f"The features have missing values (NaN), which {learner.label} cannot take. "
-                    "Add step=impute."
+            if (refuser := _refuses_gaps(learner)) and np.isnan(x.min(initial=0)):
+                raise InputError(
+                    f"The features have missing values (NaN) in column "
+                    f"{np.argwhere(np.isnan(x))[0, -1]} of X, which {refuser} cannot take. Add "
+                    "step=impute, before any other step."
                 )
 
     def fit(self, sample: Sample, splits: Splits) -> Models:
-        self._refuse_gaps(sample)
+        self.refuse_gaps(sample.x)
         calls, members = self._calls(sample.replicates)
         families = tuple(learner.fit(sample, splits, path) for learner, path in calls)
         if len(families) == 1:

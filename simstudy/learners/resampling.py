@@ -46,7 +46,7 @@ class ClassWeights(_Balancing):
 class _Sampler(_Balancing):
     """Afterwards the smallest class is at least `ratio` times the largest, up to rounding."""
 
-    resamples = True
+    resamples = takes_missing = True
     symbols = {"ratio": "r"}
     wording = {
         ("inside", True): "It is applied to each training set, and never to test rows.",
@@ -80,6 +80,10 @@ class _Sampler(_Balancing):
         if counts.max() < 2**16:  # the type for which the learners are compiled
             counts = counts.astype(np.uint16)
         return sample, replace(splits, train=counts)
+
+    def resampled(self, sample: Sample) -> Sample:
+        sample, whole = self.resample(sample, Splits.whole(sample))
+        return sample.subset(np.repeat(np.arange(sample.n), whole.counts[0, 0])[None])
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,7 @@ class Smote(_Sampler):
     """
 
     name = "smote"
+    takes_missing = property(lambda self: not self.inside)  # nothing can fill them before it
     adds_rows = True
     full_name = "SMOTE"
     text = (
@@ -136,6 +141,6 @@ class Smote(_Sampler):
         y, counts, changes, seeds = self._plan(sample, splits)
         added, k = int(changes.sum(-1).max()), min(self.k, int(counts.sum(-1).max()))
         x, labels, counts = smote(y, counts, changes, seeds, np.asarray(sample.x, float), k, added)
-        spread = Sample(sample.x, sample.y, sample.target, None, sample.stream, seeds=sample.seeds)
-        spread = replace(spread.with_versions(x), y=labels.reshape(-1, x.shape[2]))
+        spread = sample.with_versions(x)
+        spread = spread.with_rows(spread.x, labels.reshape(-1, x.shape[2]))
         return spread, each_alone(counts.astype(splits.counts.dtype))

@@ -11,6 +11,7 @@ from simstudy.core.arrays import Floats, Ints, dot, gather
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.estimator_step import AfterEstimatorStep, EstimatorStep
 from simstudy.learners.feature_steps import Columns, Impute, Scale, Screen
 from simstudy.learners.linear import LinearModels
 from simstudy.learners.resampling import ClassWeights
@@ -31,10 +32,28 @@ __all__ = [
 ]
 
 
-def with_imputation(steps: Mapping[str, Step]) -> dict[str, Step]:
-    """For rows with missing values: `impute` comes first, unless a step already fills them."""
-    imputes = any(step.imputes for step in steps.values())
-    return dict(steps) if imputes else {"impute": Impute(), **steps}
+def with_imputation(
+    steps: Mapping[str, Step], *, learner_takes_missing: bool = False
+) -> dict[str, Step]:
+    """For rows with missing values: unless a step fills them, `impute` comes where it is needed."""
+    listed = list(steps.items())
+    place = next((i for i, (_, step) in enumerate(listed) if not step.takes_missing), len(listed))
+    if any(step.imputes for _, step in listed) or (place == len(listed) and learner_takes_missing):
+        return dict(steps)
+    return dict([*listed[:place], ("impute", Impute()), *listed[place:]])
+
+
+def _resampled(step: RowStep, sample: Sample, splits: Splits) -> tuple[Sample, Splits]:
+    """Outside the splits, added rows are in every training set, whatever they came from."""
+    if step.inside:
+        return step.resample(sample, splits)
+    if sample.resampled:
+        return sample, splits
+    resampled, whole = step.resample(sample, Splits.whole(sample))
+    counts = np.repeat(whole.counts, len(splits), 1)
+    own = counts[..., : sample.n]
+    own[...] = np.where(own > 0, own - 1 + splits.counts, 0)
+    return resampled, Splits(resampled.n, None, np.ones((1, *counts.shape[1:])), counts)
 
 
 def _absorb(transform: Transform, models: LinearModels, features: int) -> LinearModels:
@@ -118,21 +137,30 @@ class Pipeline(Learner):
         return self.learner.label
 
     path = property(lambda self: self.learner.path)
-    looped = property(lambda self: self.learner.looped)
-    exact_truth = property(lambda self: self.learner.exact_truth)
     memorises = property(lambda self: self.learner.memorises)
     final = property(lambda self: self.learner)
     preparation = property(lambda self: self.steps)
 
     @cached_property
-    def _all_steps(self) -> list[Step]:
+    def _stages(self) -> tuple[list[Step], Learner]:
+        """The first steps, which are batched, and the learner of all that follows them."""
+        labels, steps = list(self.steps), list(self.steps.values())
+        for place, step in enumerate(steps):
+            if isinstance(step, EstimatorStep):
+                rest = Pipeline({k: self.steps[k] for k in labels[place + 1 :]}, self.learner)
+                return steps[:place], AfterEstimatorStep(step, rest)
         weighs = getattr(self.learner, "class_weight", None)
-        return [*self.steps.values(), *([ClassWeights()] if weighs else [])]
+        return [*steps, *([ClassWeights()] if weighs else [])], self.learner
+
+    _batched = property(lambda self: self._stages[0])
+    _inner = property(lambda self: self._stages[1])
+    looped = property(lambda self: self._inner.looped)
+    exact_truth = property(lambda self: self._inner.exact_truth)
 
     @property
     def bagged(self) -> bool:  # type: ignore[override]
         """After a sampler, the members' rows are no longer the sample's."""
-        return self.learner.bagged and not any(step.resamples for step in self.steps.values())
+        return self._inner.bagged and not any(step.resamples for step in self.steps.values())
 
     @property
     def leaks(self) -> bool:  # type: ignore[override]
@@ -141,8 +169,8 @@ class Pipeline(Learner):
     @property
     def has_degrees_of_freedom(self) -> bool:
         """A step that looks at the target spends some that nobody counts."""
-        supervised = any(step.supervised for step in self._all_steps)
-        return self.learner.has_degrees_of_freedom and not supervised
+        supervised = any(step.supervised for step in self._batched)
+        return self._inner.has_degrees_of_freedom and not supervised
 
     @property
     def flexibility(self) -> Mapping[str, int]:  # type: ignore[override]
@@ -172,9 +200,9 @@ class Pipeline(Learner):
     ) -> tuple[list[Transform], list[int], tuple[Sample, Splits, PathValues]]:
         """The transforms, the number of features before each, and what the learner is given."""
         replicates, n, transforms, widths = sample.replicates, sample.n, [], []
-        for step in self._all_steps:
+        for step in self._batched:
             if isinstance(step, RowStep):
-                sample, splits = step.resample(sample, splits) if step.inside else (sample, splits)
+                sample, splits = _resampled(step, sample, splits)
                 continue
             learnt_on = splits if step.inside else Splits.whole(sample)
             if not step.inside and sample.n > n:  # some of the added rows are only padding
@@ -183,6 +211,7 @@ class Pipeline(Learner):
             transform = step.learn(x, sample, weights / weights.sum(-1, keepdims=True))
             transforms.append(transform.by_replicate(replicates))
             widths.append(sample.features)
+            sample = replace(sample, as_frame=None)
             if (x := transform.apply(x)).shape[1] == 1:
                 sample = replace(sample, x=x[:, 0])
             else:
@@ -196,12 +225,14 @@ class Pipeline(Learner):
         return found.reshape(sample.replicates, len(splits), -1)
 
     def chosen_settings(self, sample: Sample) -> dict[str, float]:
-        return self.learner.chosen_settings(self._prepared(sample, Splits.whole(sample), {})[2][0])
+        return self._inner.chosen_settings(self._prepared(sample, Splits.whole(sample), {})[2][0])
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         transforms, widths, prepared = self._prepared(sample, splits, path)
-        inner, replicates = self.learner.fit(*prepared), sample.replicates
+        inner, replicates = self._inner.fit(*prepared), sample.replicates
         spread = inner.shape[0] // replicates
+        if spread == 1 and not transforms:
+            return inner
         models = PipelineModels(tuple(transforms), inner, spread)
         if not isinstance(inner, LinearModels) or any(t.fill is not None for t in transforms):
             return models
@@ -253,11 +284,11 @@ class Pipeline(Learner):
         return replace(problem, n=problem.n * max(problem.classes, 1)) if adds else problem
 
     def _after_steps(self, problem: Problem) -> Problem:
-        for step in self.steps.values():
+        for step in self._batched:
             problem = replace(problem, features=step.features(problem.features))
         return problem
 
     def check(self, problem: Problem) -> None:
-        for step in self._all_steps:
+        for step in self._batched:
             step.check(problem)
-        self.learner.check(self._after_steps(problem))
+        self._inner.check(self._after_steps(problem))

@@ -48,6 +48,7 @@ class Step(Part):
 
     supervised: ClassVar[bool] = True  # may look at the target
     imputes: ClassVar[bool] = False  # leaves no missing values
+    takes_missing: ClassVar[bool] = False  # and may pass them on
     resamples: ClassVar[bool] = False  # drops, repeats or adds rows
     adds_rows: ClassVar[bool] = False
     flexibility: ClassVar[Mapping[str, int]] = {}  # as a learner's
@@ -60,6 +61,10 @@ class Step(Part):
 
     def learn(self, x: Floats, sample: Sample, share: Floats) -> Transform:
         """From x (R, S or 1, n, p) and each row's share (R, S, 1, n) of the training set."""
+        raise NotImplementedError
+
+    def resampled(self, sample: Sample) -> Sample:
+        """For a step that `resamples`: what it makes of all rows of one replicate."""
         raise NotImplementedError
 
     def features(self, before: int) -> int:

@@ -41,7 +41,8 @@ class StudyPlan(GridPlan):
             )
         for job in self.jobs:
             if isinstance(source := job.cell.distribution, Sampler):
-                source.check_imputed(job.cell.candidates)
+                for grid in job.cell.grids:
+                    grid.refuse_gaps(source.probed_features)
 
     def labels(self, group: str) -> dict[str, Any]:
         """The protocols or the metrics of any cell."""

@@ -137,7 +137,7 @@ def test_an_invalid_parameter_is_refused_before_any_work(estimator):
 
 def test_missing_features_are_named_as_the_cause():
     sample = Sample(np.where(X > 1, np.nan, X)[None], X[None, :, 0])
-    with pytest.raises(RunError, match=r"missing values .* step=impute"):
+    with pytest.raises(InputError, match=r"missing values .* step=impute"):
         Grid.of(KNN(), {}, {}).fit(sample, Splits.whole(sample))
     models = Grid.of(KNN(), {}, {"impute": Impute()}).fit(sample, Splits.whole(sample))
     assert np.isfinite(models.predict(sample.x, None, "prediction")).all()

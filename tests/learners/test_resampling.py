@@ -108,7 +108,7 @@ def test_class_weights_are_those_of_scikit_learn_in_each_training_set(ours, thei
 def test_balancing_moves_the_calibration_intercept_to_the_logit_of_the_prevalence(correction):
     keys = {"learner": "logistic", "protocols": "holdout", "metrics": "calibration_intercept"}
     source = {"use": "logistic_labels", "prior": 0.1, "signal": 1, "dim": 3}
-    found = Study(distribution=source, n=1500, replicates=16, **keys | correction).run().dataset
+    found = Study(distribution=source, n=1500, replicates=16, **keys | correction).run()
     assert abs(found.truth.mean() - np.log(0.1 / 0.9)) < 0.1
     assert "truth_se" not in found or not found.truth_se.any()
 
