@@ -10,6 +10,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.learners.grid import Grid
 from simstudy.plotting.wording import level_text
 from simstudy.tables import Table
+from simstudy.tables.words import typed, words_of
 
 _FEW_EVENTS = 10
 _PREDICTION = re.compile(
@@ -106,6 +107,19 @@ def _leaks(setup: Setup) -> Iterator[str]:
                 "have copies and near copies in them"
             )
         yield f"The step {label} {leak}, which is optimistic. Set step.{label}.inside=true."
+
+
+def _already_predictions(table: Table) -> Iterator[str]:
+    """If every feature is named as a prediction is, or the only one could be a probability."""
+    features, x = table.encoder.features, table.x
+    named = all(_PREDICTION.search(" ".join(words_of(one.name))) for one in features)
+    in_range = x.shape[1] == 1 and table.kind.classes == 2 and not table.encoder.by_position
+    if (named and x.shape[1] <= 3) or (in_range and ((x > 0) & (x < 1)).mean() > 0.9):
+        yield (
+            f"If {features[0].name} already holds a model's predictions, these figures are not "
+            f"that model's, since evaluate fits a new one to it. Use simstudy validate with "
+            f"predictions={typed(features[0].name)}."
+        )
 
 
 def _about_rows(table: Table) -> Iterator[str]:
