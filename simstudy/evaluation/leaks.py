@@ -1,7 +1,7 @@
 """Features that give the target away: they restate it, or are known only once it is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,7 @@ from simstudy.targets import Classes, Numbers
 _FEWEST_ROWS = 20
 _SCREENED_CELLS = 1_000_000
 _MOST_SUMMED = 200
+_BY_ZEROS = "tells the target by where it is 0"
 _EARLIER = re.compile("pre|prior|past|last|lag|base|hist|fam|risk|score")
 
 
@@ -84,11 +85,13 @@ def _restating(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, s
     if (has_gaps := gaps.any(0)).any():
         telling = names[has_gaps][_unexplained(table, gaps[:, has_gaps], rows) < 0.6]
         found |= dict.fromkeys(telling, "tells the target by where it is missing")
-    for place in np.flatnonzero(left < 0.3) if table.labels else ():
+    for place in np.argsort(left)[: np.count_nonzero(left < 0.7)] if table.labels else ():
         zero = cells[rows, place] == 0
         is_amount = len(np.unique(cells[rows, place])) >= 15 and not features[place].levels
-        if is_amount and _unexplained(table, zero[:, None], rows)[0] < 0.2:
-            found[names[place]] = "tells the target by where it is 0"
+        # A table that holds one such amount is likely to hold more, so less evidence will do.
+        limit = 0.7 if _BY_ZEROS in found.values() else 0.2
+        if is_amount and _unexplained(table, zero[:, None], rows)[0] < limit:
+            found[names[place]] = _BY_ZEROS
     for name in names[left < 0.6] if table.labels and len(table.target) > 2 else ():
         if loose(table.target) in loose(name) and not _EARLIER.search(name.casefold()):
             found[name] = "is named after the target, and nearly tells it"
@@ -125,16 +128,41 @@ def _bands(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]
 
 
 def _parts(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]:
-    """Columns whose exact sum or difference is the target."""
+    """Columns whose exact sum or difference is the target, or two of which all but give it."""
     features = table.encoder.features
     whole = [p for p, f in enumerate(features) if not (f.levels or np.isnan(cells[rows, p]).any())]
     if not 1 < len(whole) <= min(_MOST_SUMMED, len(rows) / 3):
         return
     x, y = cells[rows][:, whole], table.y[rows]
     signs = np.clip(np.linalg.lstsq(x - x.mean(0), y - y.mean())[0].round(), -1, 1)
-    if np.std(y - x @ signs) < 1e-3 * y.std():
-        for place in np.flatnonzero(signs):
-            yield features[whole[place]].name, "is a term of the sum that makes the target"
+    terms = np.flatnonzero(signs) if np.std(y - x @ signs) < 1e-3 * y.std() else _pair(x, y)
+    for place in terms:
+        yield features[whole[place]].name, "is a term of the sum that makes the target"
+
+
+def _pair(x: Floats, y: Floats) -> Ints:
+    """Two columns that leave a trace of the target's variance, and a fifth of what any one does."""
+    x, y = standardised(x), standardised(y[:, None])[:, 0]
+    own, shared = x.T @ y / len(y), x.T @ x / len(y)
+    explained = own[:, None] ** 2 + (own - own[:, None] * shared) ** 2 / (1 + 1e-9 - shared**2)
+    best = np.unravel_index(explained.argmax(), explained.shape)
+    found = len(y) >= 50 and 1 - explained[best] < min(0.003, (1 - np.max(own**2)) / 5)
+    return np.array(best if found else [], int)
+
+
+def _twins(table: Table, cells: Floats, found: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Numbers that rise or fall with one of those `found`, as its logarithm does."""
+    numbers = {
+        f.name: v for f, v in zip(table.encoder.features, cells.T, strict=True) if not f.levels
+    }
+    for leak in (name for name in found if name in numbers):
+        known = ~np.isnan(numbers[leak])
+        for name, values in numbers.items():
+            if (
+                not np.isnan(values[known]).any()
+                and _off_trend(values[known], numbers[leak][known]) < 0.01
+            ):
+                yield name, f"is {leak} in another form"
 
 
 def _other_outcomes(table: Table) -> dict[str, str]:
@@ -174,4 +202,5 @@ def leaking_features(table: Table) -> dict[str, str]:
     for search in searches:
         if len(more := dict(search) | found) < cells.shape[1]:
             found = more
-    return found
+    more = dict(_twins(table, cells[rows], found)) | found
+    return more if len(more) < cells.shape[1] else found

@@ -160,6 +160,11 @@ LEAKS = {
     "two": (NUMBER, {"z": np.exp(NUMBER.y / 3), "w": NUMBER.y * -2}),
     "ranges": (NUMBER, {"low": 1 * (NUMBER.y < -0.5)}),
     "sum": (NUMBER, {"z": NUMBER.y / 2 + NOISE.a, "w": NUMBER.y / 2 - NOISE.a}),
+    "mean": (NUMBER, {"mean": (NUMBER.y + 3 * NOISE.a) / 2 + NOISE.b / 100, "low": 3 * NOISE.a}),
+    "logarithm": (
+        CLASS,
+        {"spent": (SPENT := np.exp(NOISE.a) * CLASS.y), "log": np.log(SPENT + 0.1)},
+    ),
     "category": (CLASS, {"z": np.where(CLASS.y, "ward", "home")}),
     "missing": (CLASS, {"z": NOISE.a.where(CLASS.y & (NOISE.b < 1.3))}),
     "zero": (CLASS, {"spent": np.exp(NOISE.a) * (CLASS.y & (NOISE.b < 2))}),
