@@ -14,13 +14,15 @@ if TYPE_CHECKING:
     from simstudy.core.errors import InputError, RunError
     from simstudy.evaluation.api import evaluate, validate
     from simstudy.planning.planner import plan
+    from simstudy.simulation.simulation import Simulation
     from simstudy.store.folder import load
     from simstudy.study.study import Study
-    from simstudy.study.verifying import verify
+    from simstudy.verifying import verify
 
 __all__ = [
     "InputError",
     "RunError",
+    "Simulation",
     "Study",
     "advise",
     "compare",
@@ -42,6 +44,7 @@ __all__ = [
 _HOMES = {
     "InputError": "core.errors",
     "RunError": "core.errors",
+    "Simulation": "simulation.simulation",
     "Study": "study.study",
     "advise": "advice.advisor",
     "compare": "analysis.results",
@@ -51,7 +54,7 @@ _HOMES = {
     "plan": "planning.planner",
     "summarise": "analysis.results",
     "validate": "evaluation.api",
-    "verify": "study.verifying",
+    "verify": "verifying",
 }
 
 

@@ -99,7 +99,7 @@ HOMES = {
     "study.samples.show_panels": "show_panels",
     "study.samples.stored": "check_sample_spec sample_figure",
     "study.study": "job_at",
-    "study.verifying": "Verification",
+    "verifying": "Verification",
     "tables": "Reading limits load_table table_from_arrays",
     "targets": "TASKS classes_or_numbers",
 }

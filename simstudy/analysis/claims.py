@@ -171,13 +171,15 @@ def _untested(reason: Exception) -> dict[str, Any]:
 
 def _verdict(results: Results, statement: str, *, stored: bool) -> dict[str, Any]:
     try:
-        claim = parse(statement).of_models(results.levels["protocol"], results.levels["metric"])
-        claim.check_extras(results.levels["protocol"], extra_measures(results.dataset))
+        claim = parse(statement).of_models(results.levels[results.method], results.levels["metric"])
+        claim.check_extras(results.levels[results.method], extra_measures(results.dataset))
     except InputError as error:
         if not stored:
             raise
         return _untested(error)  # the run accepted it, and its result must still open
-    claim.check(results.levels["protocol"], results.levels["metric"], results.factors)
+    claim.check(
+        results.levels[results.method], results.levels["metric"], results.factors, results.method
+    )
     default = stored and results.settings["claims"] == results.settings.get("default_claims")
     try:
         with np.errstate(all="ignore"):

@@ -40,7 +40,7 @@ def _find(results: Results, dim: str, level: Any) -> int:
 
 
 def _position(results: Results, term: Term, cell: Position) -> Position:
-    at = {"protocol": term.protocol, **term.levels}
+    at = {results.method: term.protocol, **term.levels}
     return {**cell} | {dim: _find(results, dim, level) for dim, level in at.items()}
 
 
@@ -55,7 +55,7 @@ class Evidence:
         self.estimators = {
             "plain" if series.conditioned is None else "conditioned"
             for term, series in used
-            if term.measure == "bias"
+            if term.measure == "bias" and not results.any_estimand
         }
         # A margin in percent only sets the scale, so its tails do not matter.
         tested = list(leaves(claim.effect))

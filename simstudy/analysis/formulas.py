@@ -42,7 +42,22 @@ def median_error(series: Replicates) -> Statistic:
 def rejections(series: Replicates) -> Floats:
     """A replicate without a p-value rejects nothing."""
     p_value = series["p_value"]
-    return p_value if np.isnan(p_value).all() else (p_value < series.nominal_level).astype(float)
+    # A user's Monte Carlo test, with 99 or 999 resamples, has its exact level only with equality.
+    rejects = (np.less_equal if series.any_estimand else np.less)(p_value, series.nominal_level)
+    return p_value if np.isnan(p_value).all() else rejects.astype(float)
+
+
+def model_se(series: Replicates) -> Statistic:
+    return Statistic.mean(series["se"] ** 2) ** 0.5
+
+
+def model_se_relative_error(series: Replicates) -> Statistic:
+    return model_se(series) / Statistic.variance(series.error) ** 0.5 - Statistic(1.0)
+
+
+def covers_without_bias(series: Replicates) -> Floats:
+    bias = Statistic.mean(series.error).value
+    return series.share(lambda low, truth, high: (low <= truth + bias) & (truth + bias <= high))
 
 
 def correct_choices(series: Replicates) -> Floats:

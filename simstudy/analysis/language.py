@@ -98,7 +98,7 @@ class _Parser:
         if not plain and not entry_of(measure).uses_estimate:
             plain = [NO_PROTOCOL]
         if len(plain) not in (1, 2):
-            raise InputError(f"Write {measure}(PROTOCOL) or {measure}(PROTOCOL, METRIC).")
+            raise InputError(f"Write {measure}(LABEL) or {measure}(LABEL, METRIC).")
         at: dict[str, Any] = {"metric": plain[1]} if len(plain) == 2 else {}
         for key, _, level in (item.partition("=") for item in items if "=" in item):
             _add_once(at, self.name(key), self.level(level))
@@ -191,8 +191,8 @@ class _Parser:
             effect = _operation("-", self.expression(m[1]), self.expression(m[3]))
             return claim("positive", effect, flipped=m[2] == "<")
         raise InputError(
-            "Write it like 'holdout is pessimistic', 'variance(kfold) < variance(holdout)', "
-            "'loo is unbiased within 0.005' or 'mse(kfold) falls with n'."
+            "Write it like 'bias(A) > 0', 'variance(A) < variance(B)', "
+            "'A is unbiased within 0.005' or 'mse(A) falls with n'."
         )
 
     def claim(self) -> Claim:
@@ -206,7 +206,7 @@ class _Parser:
 
 def _check_consistent(claim: Claim) -> None:
     if not any(isinstance(leaf, Term) for leaf in leaves(claim.effect)):
-        raise InputError("It names no measure, such as bias(holdout).")
+        raise InputError("It names no measure, such as bias(LABEL).")
     for key, levels in claim.where.items():
         if claim.fixes(key) and any(term.levels[key] not in levels for term in claim.terms):
             raise InputError(f"Its terms fix {key} at another level than its condition does.")

@@ -97,6 +97,20 @@ def _of_intervals(label: str, place: str, event: Callable[..., Bools]) -> Measur
     )
 
 
+def _of_standard_errors(label: str, kind: Any, definition: str, **more: Any) -> Measure:
+    needs = Needs("standard error", lambda series: series.ok & series.finite("se"))
+    return Measure(
+        label,
+        kind,
+        definition=definition,
+        mcse_by=INFLUENCE,
+        tail_of=lambda series: series["se"] ** 2,
+        needs=needs,
+        stored=_with("se"),
+        **more,
+    )
+
+
 def _relative_bias(series: Replicates) -> Statistic:
     return MEASURES["plain_bias"].of(series) / abs(MEASURES["reference_truth"].of(series))
 
@@ -209,6 +223,29 @@ MEASURES: dict[str, Measure] = {
     "miss_above": _of_intervals(
         "truth above", "lies below the truth", lambda low, t, high: t > high
     ),
+    "bias_eliminated_coverage": Measure(
+        "bias-eliminated coverage",
+        "share",
+        definition="the share of replicates with an interval that holds the truth plus the bias, "
+        "which for a fixed truth is the mean estimate",
+        mean_of=formulas.covers_without_bias,
+        degree=0,
+        stored=lambda s: s.any_estimand and "lower" in s.columns,
+    ),
+    "model_se": _of_standard_errors(
+        "model SE",
+        "positive",
+        "the root mean square of the standard errors that a method gives",
+        formula=formulas.model_se,
+    ),
+    "model_se_relative_error": _of_standard_errors(
+        "relative error of SE",
+        "signed",
+        "the model SE over the standard deviation of the $d_i$, minus 1",
+        formula=formulas.model_se_relative_error,
+        degree=0,
+        own_scale=True,
+    ),
     "width": Measure(
         "interval width",
         "positive",
@@ -261,7 +298,7 @@ MEASURES: dict[str, Measure] = {
 """By their names in claims."""
 
 QUANTILES = {"error_q05": 0.05, "error_q25": 0.25, "error_q75": 0.75, "error_q95": 0.95}
-_PAIRED = "taken against the reference protocol, on the replicates where both have an estimate"
+_PAIRED = "taken against the reference, on the replicates where both have an estimate"
 COMPARISONS = {
     "mse_difference": Variable(
         "MSE difference", same_tail_as="mse", definition=_PAIRED, mcse_by=OF_A_MEAN

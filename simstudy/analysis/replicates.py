@@ -14,7 +14,7 @@ from simstudy.core.arrays import Array, Bools, Floats
 
 _IN_METRIC_UNITS = (
     *("estimate", "truth", "truth_se", "truth_tested", "lower", "upper", "regret"),
-    *("estimate_versus", "truth_versus"),
+    *("estimate_versus", "truth_versus", "se"),
 )
 _SAFE_EXPONENT = 160
 """Between 2^-160 and 2^160, the fourth powers of values fit in a float with room to spare."""
@@ -38,12 +38,13 @@ class Replicates:
     against: str = "returned"
     only: Bools | None = None
     quantile: Callable[[Floats, float], Statistic] = Statistic.quantile
-    nominal_level: float = math.nan  # of the test, if these are differences of two learners
+    nominal_level: float = math.nan  # of the test; in a `Study`, only differences have one
     unit_exponent: int = 0  # the columns are in units of 2 to this power
+    any_estimand: bool = False  # whether these are of a `Simulation`
 
     @property
     def compares(self) -> bool:
-        return not math.isnan(self.nominal_level)
+        return not (self.any_estimand or math.isnan(self.nominal_level))
 
     @cached_property
     def ok(self) -> Bools:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from simstudy.analysis.arithmetic import Scaled, calculate, scaled
+from simstudy.analysis.estimand import ESTIMAND, applicable, is_simulation, method_dim
 from simstudy.analysis.series import Series, spent
 from simstudy.analysis.slabs import SeriesReader
 from simstudy.analysis.summary import summarise_series
@@ -26,15 +27,17 @@ class Results:
     def __init__(self, dataset: "xr.Dataset") -> None:
         if "status" not in dataset or "replicate" not in dataset.dims:
             raise InputError("This dataset holds no replicates. Give the result of a study.")
-        for name in ("protocol", "metric"):
+        self.any_estimand, self.method = is_simulation(dataset.attrs), method_dim(dataset.attrs)
+        for name in [self.method] if self.any_estimand else [self.method, "metric"]:
             dataset = dataset if name in dataset.dims else dataset.expand_dims(name)
         self.dataset = dataset
         self.dims = [str(dim) for dim in dataset["status"].dims if dim != "replicate"]
         self.levels: dict[str, list[Any]] = {dim: dataset[dim].values.tolist() for dim in self.dims}
-        self.factors = [dim for dim in self.dims if dim not in ("protocol", "metric")]
+        self.levels.setdefault("metric", [ESTIMAND])
+        self.factors = [dim for dim in self.dims if dim not in (self.method, "metric")]
         self.settings = json.loads(dataset.attrs["analysis"])
         self._columns = SeriesReader(dataset, self.dims)
-        sizes = {dim: len(levels) for dim, levels in self.levels.items()}
+        sizes = {dim: len(self.levels[dim]) for dim in self.dims}
         self._keys = dataset["key"].transpose(*self.dims).values
         self._traits = {
             name: dataset[name].variable.set_dims(sizes).values  # type: ignore[no-untyped-call]
@@ -53,10 +56,9 @@ class Results:
     def series(self, position: Position) -> Series:
         index = tuple(position[dim] for dim in self.dims)
         traits = {name: values[index].item() for name, values in self._traits.items()}
-        metric = self.levels["metric"][position["metric"]]
-        traits["bounded"] = traits["bounded"] or metric in self.settings.get(
-            "bounded_differences", ()
-        )
+        if bounded := self.settings.get("bounded_differences"):
+            traits["bounded"] |= self.levels["metric"][position["metric"]] in bounded
+        traits["any_estimand"] = self.any_estimand
         return Series(self._columns[index], against=self.settings["against"], **traits)
 
     def alpha(self, replicates: int) -> float:
@@ -71,7 +73,7 @@ class Results:
             blank = "" if isinstance(example, str) else np.nan
             values = np.array([row.get(name, blank) for row in figures])
             variables[name] = (self.dims, values.reshape(shape))
-        return variables
+        return applicable(variables, self.dataset.attrs)
 
 
 def summarise(
@@ -96,7 +98,7 @@ def summarise(
     if against not in (None, "returned", "average", "tested"):
         raise unknown("target", against, ("returned", "average", "tested"))
     if against == "tested" and "truth_tested" not in dataset:
-        raise InputError("The tested models' risk was not computed. Run with against=tested.")
+        raise InputError("This result has no truth_tested. It takes a Study with against=tested.")
     settings["against"] = against or settings["against"]
     optional = ("bias_conditioned", "n_withheld", "n_open")
     stale = [name for name in dataset.data_vars if str(name).startswith(optional)]
@@ -114,30 +116,32 @@ def _scaled_mse(series: Series) -> Scaled:
 
 
 def compare(dataset: "xr.Dataset", reference: str) -> "xr.Dataset":
-    """Compare each protocol's MSE with that of one protocol, paired by sample.
+    """Compare the MSE of each protocol or method with that of one of them, paired by sample.
 
     Parameters
     ----------
     dataset
         The result of a study, or a selection from one.
     reference
-        The label of the protocol to compare with.
+        The label of the one to compare with.
 
     Returns
     -------
     xarray.Dataset
         ``mse_difference`` and ``mse_ratio``, each with its ``_mcse``, and ``n_pairs``: the number
-        of replicates in which both protocols gave an estimate.
+        of replicates in which both gave an estimate.
     """
     import xarray as xr
 
     results = Results(dataset)
-    if reference not in results.levels["protocol"]:
-        raise unknown("reference protocol", reference, results.levels["protocol"])
+    if reference not in results.levels[results.method]:
+        raise unknown(f"reference {results.method}", reference, results.levels[results.method])
     figures = []
     for position in results.positions():
         own = results.series(position)
-        other = results.series(position | {"protocol": results.levels["protocol"].index(reference)})
+        other = results.series(
+            position | {results.method: results.levels[results.method].index(reference)}
+        )
         both = own.ok & other.ok
         mse, base = (_scaled_mse(series.within(both)) for series in (own, other))
         row = {"n_pairs": float(both.sum())}

@@ -19,8 +19,9 @@ def _direction(series: Series, name: str, alpha: float) -> str:
         return "not resolved"
     worse = -statistic if series.higher_is_better else statistic
     if tester.p_positive(worse) <= alpha:
-        return "pessimistic"
-    return "optimistic" if tester.p_positive(-worse) <= alpha else "not resolved"
+        return "too high" if series.any_estimand else "pessimistic"
+    better = "too low" if series.any_estimand else "optimistic"
+    return better if tester.p_positive(-worse) <= alpha else "not resolved"
 
 
 def _wilson(share: float, trials: int) -> tuple[float, float]:

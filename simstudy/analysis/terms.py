@@ -90,13 +90,20 @@ class Claim:
         """Whether every term has its own level of this factor, which the claim then ignores."""
         return all(dim in term.levels for term in self.terms) and dim not in self.leaves()
 
-    def check(self, protocols: list[str], metrics: list[str], factors: list[str]) -> None:
-        """Refuse names that the study does not have."""
+    def check(
+        self, protocols: list[str], metrics: list[str], factors: list[str], noun: str = "protocol"
+    ) -> None:
+        """Refuse names that the study does not have. `noun` is what it calls a protocol."""
         terms = self.terms
+        if noun != "protocol" and any(term.towards_worse for term in terms):
+            raise InputError(
+                f"In the claim {self.statement!r}: neither direction is the better one here. "
+                "Write it as bias(LABEL) > 0, or < 0."
+            )
         used = [leaf for leaf in self.leaves() if isinstance(leaf, str)]
         used += [*self.where, *(key for term in terms for key in term.at)]
         for what, names, known in (
-            ("protocol", [term.protocol for term in terms], protocols),
+            (noun, [term.protocol for term in terms], protocols),
             (
                 "metric",
                 [t.metric for t in terms if t.metric] + self.where.get("metric", []),

@@ -15,13 +15,14 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.core.shell import command_line
 
-_TEXT_KEYS = re.compile(
-    r"\+*((?:distribution\.)?(?:out|data|target|groups|time(?!=\[)|date_format|positive|sheet|separator|decimal|thousands)|predict|predictions(?!=\[)|external|by|question|title|topic|names\.[^=]+|backend\.address|experiment)=(.*)",
-    re.S,
+_TABLE_KEYS = (
+    r"(?:distribution\.)?(?:data|target|groups|time(?!=\[)|date_format|positive|sheet|separator"
+    r"|decimal|thousands)|predict|predictions(?!=\[)|external|by"
 )
+_TEXT_KEYS = r"out|question|estimand|title|topic|names\.[^=]+|backend\.address|experiment"
 """Keys whose value is taken as typed: paths and names have spaces, accents and commas."""
 _LIST_KEYS = (
-    *("protocol", "metric", "step", "claims", "recompute", "studies", "measures", "rows"),
+    *("protocol", "method", "metric", "step", "claims", "recompute", "studies", "measures", "rows"),
     *("columns", "features", "ignore", "categorical", "numeric", "missing", "versus"),
 )
 _SWEEP = re.compile(r".,|^(choice|range|glob|sort|shuffle|tag)\(")
@@ -45,6 +46,7 @@ class Arguments:
     multirun: bool = False
     dry_run: bool = False
     print_config: bool = False
+    reads_tables: bool = True  # if not, a key such as `target` is the user's, and may be a number
 
     @cached_property
     def positional(self) -> list[str]:
@@ -86,6 +88,9 @@ class Arguments:
 
     def only(self, key: str) -> "Arguments":
         return replace(self, words=[word for word in self.words if _key(word) == key])
+
+    def has(self, key: str) -> bool:
+        return bool(self.only(key).words)
 
     def after(self, words: list[str]) -> "Arguments":
         """With the words of a file's `hydra` block first, so that the typed ones win.
@@ -132,7 +137,11 @@ class Arguments:
 
         from simstudy.cli.grammar import parse, plain
 
-        if (text := _TEXT_KEYS.fullmatch(word)) and text[2][:1] not in ("'", '"'):
+        keys = f"{_TEXT_KEYS}|{_TABLE_KEYS}" if self.reads_tables else _TEXT_KEYS
+        if (text := re.fullmatch(rf"\+*({keys})=(.*)", word, re.S)) and text[2][:1] not in (
+            "'",
+            '"',
+        ):
             if text[1] in ("experiment", "out", "backend.address") and text[2] == "null":
                 return text[1], None, False
             if not (self.multirun and _SWEEP.search(text[2])):

@@ -6,7 +6,7 @@ from typing import Any
 
 from hydra.core.utils import setup_globals
 
-from simstudy.cli.arguments import Arguments
+from simstudy.cli.arguments import Arguments, Overrides
 from simstudy.cli.grammar import written
 from simstudy.cli.hydra_source import compose, groups_of, has_package
 from simstudy.config.catalogue import (
@@ -19,10 +19,12 @@ from simstudy.config.catalogue import (
 )
 from simstudy.config.cell_interpolation import settled
 from simstudy.config.interpolation import marked
-from simstudy.config.overrides import StudySchema, default_study
+from simstudy.config.overrides import default_study
 from simstudy.core.describe import flatten
 from simstudy.core.errors import InputError
 from simstudy.core.redaction import HIDDEN, is_secret
+from simstudy.kinds import kind_of
+from simstudy.simulation.simulation import Simulation
 
 _GROUPS = (*PART_GROUPS, "backend")
 
@@ -79,8 +81,9 @@ def _files(
     # A study of simstudy's keys alone gives each of them whole; any other is Hydra's to merge.
     path = catalogue.find("experiment", str(name)) if study else None
     merged = path and ("defaults" in study or "hydra" in study or has_package(path))
+    typed_generate = arguments.has("generate")
     if not merged and not own_primary:
-        return study or default_study(), {}
+        return study or ({} if typed_generate else default_study()), {}
     groups, overrides = groups_of(catalogue, primary), []
     if path and merged:
         catalogue = replace(catalogue, experiment=path)
@@ -91,7 +94,10 @@ def _files(
     listed = catalogue.read("", primary).get("defaults", [])
     overrides += [f"~{group}" for group in chosen if {group: "???"} in listed]
     config, settings = compose(catalogue, primary, overrides), dict[str, Any]()
-    if replaced:
+    if typed_generate or kind_of(config | study) is Simulation:
+        usual = {} if own_primary else compose(catalogue, primary, [])  # the parts of a Study
+        config = {k: v for k, v in config.items() if k not in PART_GROUPS or v != usual.get(k)}
+    elif replaced:
         bare = compose(catalogue, primary, [*{*overrides, *(f"~{group}" for group in replaced)}])
         for group in (group for group in replaced if not is_spec(bare.get(group))):
             final = flatten(config[group], group)
@@ -142,31 +148,45 @@ def _swept(catalogue: Catalogue, key: str, levels: list[Any]) -> dict[str, Any]:
     return {f"factors.{key.removeprefix('factors.')}": levels}
 
 
+def _with_parts(
+    catalogue: Catalogue, base: dict[str, Any], found: Overrides, *, named: bool
+) -> dict[str, Any]:
+    """The changes to a `Study`. In these and in `base`, the user's own names are looked up."""
+    if catalogue.folders:
+        own = {key: base[key] for key in PART_GROUPS if isinstance(base.get(key), str | list)}
+        base |= chosen_groups(catalogue, own)
+    ridge = (default_study()["learner"], built_in_option("learner", "ridge"))
+    if not named and base.get("learner") in ridge and "learner" not in found.values | found.sweeps:
+        base["learner"] = None  # ridge or logistic, by the task
+    changes = chosen_groups(catalogue, found.values)
+    for key, levels in found.sweeps.items():
+        changes |= _swept(catalogue, key, levels)
+    return changes
+
+
 def composed(arguments: Arguments) -> Composed:
     catalogue = arguments.catalogue
     catalogue.used.clear()  # of a suite's earlier studies
     name = arguments.only("experiment").overrides().values.get("experiment")
-    chosen = {group for group in _GROUPS if arguments.only(group).words}
+    chosen = {group for group in _GROUPS if arguments.has(group)}
     base, settings = _files(arguments, name, chosen)
-    found = arguments.after(_hydra_words(base)).overrides()
+    arguments = arguments.after(_hydra_words(base))
+    kind = Simulation if arguments.has("generate") else kind_of(base)
+    found = replace(arguments, reads_tables=kind is not Simulation).overrides()
     if found.values.pop("experiment", None) != name or "experiment" in found.sweeps:
         raise InputError("Named studies cannot be swept. Run each, or simstudy suite.")
-    if catalogue.folders:
-        named = {key: base[key] for key in PART_GROUPS if isinstance(base.get(key), str | list)}
-        base |= chosen_groups(catalogue, named)
-    ridge = (default_study()["learner"], built_in_option("learner", "ridge"))
-    if (
-        name is None
-        and base.get("learner") in ridge
-        and "learner" not in found.values | found.sweeps
-    ):
-        base["learner"] = None  # ridge or logistic, by the task
-    changes = {key: value for key, value in settings.items() if key not in found.sweeps}
-    changes |= chosen_groups(catalogue, found.values)
-    for key, levels in found.sweeps.items():
-        changes |= _swept(catalogue, key, levels)
+    if kind is Simulation:  # no key of its own names a file
+        changes = found.values | {
+            f"factors.{k.removeprefix('factors.')}": v for k, v in found.sweeps.items()
+        }
+        for key in ("method", "methods"):
+            if key in found.sweeps:
+                changes[key] = changes.pop(f"factors.{key}")
+    else:
+        changes = {key: value for key, value in settings.items() if key not in found.sweeps}
+        changes |= _with_parts(catalogue, base, found, named=name is not None)
     setup_globals()  # Hydra's resolvers, such as ${now:...}
-    config, changes, secrets = settled(marked(base), marked(changes), StudySchema())
+    config, changes, secrets = settled(marked(base), marked(changes), kind.schema)
     secrets |= {
         str(v): HIDDEN for k, v in found.values.items() if is_secret(k) and isinstance(v, str) and v
     }

@@ -42,6 +42,7 @@ simulate
   simstudy -m n=20,50,100 learner.penalty=0,1      a sweep, merged into one dataset
   simstudy distribution=sine learner=polynomial +tune.degree=[1,3,5] protocol=[kfold,nested]
   simstudy experiment=NAME                 a named study, or a YAML file of your own
+  simstudy generate=m.f method=[m.a,m.b] truth=0   a study of any estimand, from your functions
   simstudy suite out=DIR                   every named study, and an index of verdicts
   simstudy show distribution=... learner=...       one sample, drawn
 

@@ -11,6 +11,7 @@ from simstudy.core.settings import Part, count, flag
 from simstudy.plotting.style import save_figure, styled
 from simstudy.store.files import Files, figure_files
 from simstudy.study.samples import illustrating
+from simstudy.study.study import Study
 
 _OWN_KEYS = ("replicate", "slides", "out")
 _IDLE_KEYS = (*RUN_KEYS, "replicates", "precision")
@@ -41,7 +42,8 @@ def show(arguments: Arguments) -> int:
             raise unknown_key(head, known)
     for key in RUN_KEYS:  # a configuration file may hold them
         found.pop(key)
-    study = study_of(found)
+    if not isinstance(study := study_of(found), Study):
+        raise InputError("show cannot draw a Simulation's data. In Python, call its sample().")
     files.reserve(figure_files("sample"))
     figure = illustrating.show(study, settings.replicate, slides=settings.slides)
     with styled(settings.slides):

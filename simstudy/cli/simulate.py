@@ -8,14 +8,13 @@ from simstudy.cli.launching import launcher
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.factors import as_claims, as_list
 from simstudy.config.interpolation import as_yaml
-from simstudy.config.overrides import STUDY_KEYS, unknown_key
+from simstudy.config.specification import Specification
 from simstudy.core.errors import unknown
 from simstudy.core.shell import command_line
 from simstudy.engine import running
 from simstudy.engine.backends import Backend
 from simstudy.engine.forecasting import forecast
-from simstudy.study.plan import StudyPlan
-from simstudy.study.study import Study
+from simstudy.kinds import kind_of
 
 _SWITCHES = ("overwrite", "report", "slides", "fail_fast", "progress", "copy_code")
 RUN_KEYS = ("out", "n_jobs", "backend", "recompute", *_SWITCHES)
@@ -50,15 +49,18 @@ def run_options(arguments: Arguments, found: Composed) -> running.Options:
     )
 
 
-def study_of(found: Composed) -> Study:
+def study_of(found: Composed) -> Specification:
+    kind = kind_of(found.config | found.changes)
+    schema = kind.schema
     factors = found.config.get("factors")
     factors = factors if isinstance(factors, dict) else {}
     for key in (key.removeprefix("factors.") for key in found.changes if key != "factors"):
         if isinstance(found.changes.get(f"factors.{key}"), dict):
             continue  # labelled bundles, under a name of the user's choice
-        if (head := key.partition(".")[0]) not in (*STUDY_KEYS, *factors) and key not in factors:
-            raise unknown_key(head, (*STUDY_KEYS, *RUN_KEYS, "experiment", *factors))
-    study = Study.from_config(found.config, found.changes, found.secrets)
+        head = key.partition(".")[0]
+        if not (schema.has_key(head) or {head, key} & factors.keys()):
+            raise schema.unknown_key(head, (*schema.keys, *RUN_KEYS, "experiment", *factors))
+    study = kind.from_config(found.config, found.changes, found.secrets)
     study.yaml_files.update(Catalogue.current().used)
     written = [] if "claims" in found.changes else as_claims(found.config.get("claims"))
     if lost := [claim for claim in written if claim not in study.claims]:
@@ -74,12 +76,12 @@ def run(arguments: Arguments) -> int:
         print(as_yaml(study.describe()), end="")
         return 0
     if arguments.dry_run:
-        print(forecast(StudyPlan(study), options.backend.workers))
+        print(forecast(study.plan(), options.backend.workers))
         return 0
-    if table := getattr(study.distribution, "table", None):
+    if table := getattr(getattr(study, "distribution", None), "table", None):
         print(table.describe())
     try:
-        dataset = running.run(StudyPlan(study), options)
+        dataset = running.run(study.plan(), options)
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(arguments.how_to_resume(options.out))
         raise

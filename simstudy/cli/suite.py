@@ -13,37 +13,41 @@ from simstudy.cli.arguments import Arguments
 from simstudy.cli.composing import Composed, composed
 from simstudy.cli.simulate import RUN_KEYS, run_options, study_of
 from simstudy.config.factors import as_list
+from simstudy.config.specification import Specification
 from simstudy.core.errors import InputError, RunError, cause
 from simstudy.core.shell import command_line
 from simstudy.engine import running
+from simstudy.kinds import kind_of
 from simstudy.plotting.wording import one_line
 from simstudy.store.files import Files
-from simstudy.study.figures.specs import check_specs
-from simstudy.study.plan import StudyPlan
 from simstudy.study.report.index import Entry, first_figure, index_files, tally, write_index
-from simstudy.study.study import Study
 
 _SHARED_KEYS = ("replicates", "seed", "alpha", "precision", "truth_samples")
 """The settings that mean the same in every study."""
 _KEYS = ("studies", *_SHARED_KEYS, *(k for k in RUN_KEYS if k != "recompute"), "backend.address")
 
 
-def _checked(arguments: Arguments, name: str, shared: Mapping[str, Any]) -> tuple[Study, str]:
+def _checked(
+    arguments: Arguments, name: str, shared: Mapping[str, Any]
+) -> tuple[Specification, str]:
     """The study, and the command that runs it alone."""
+    keys = kind_of(arguments.catalogue.study(name)).schema.keys
+    shared = {key: value for key, value in shared.items() if key in keys}
     words = [f"experiment={name}", *(f"{key}={value}" for key, value in shared.items())]
     try:
         found = composed(replace(arguments, words=words))
         for key in RUN_KEYS:  # the suite's own apply
             found.pop(key)
         study = study_of(found)
-        (plan := StudyPlan(study)).layout()
-        check_specs(study.figures, study.published, extras=bool(plan.with_extras))
+        study.plan().layout()
     except InputError as error:
         raise InputError(f"In the study {name}: {error}") from None
     return study, command_line(["simstudy", *words])
 
 
-def _studies(arguments: Arguments, given: Mapping[str, Any]) -> dict[str, tuple[Study, str]]:
+def _studies(
+    arguments: Arguments, given: Mapping[str, Any]
+) -> dict[str, tuple[Specification, str]]:
     names = as_list(given.get("studies", list(arguments.catalogue.options("experiment"))))
     if not names:
         raise InputError("studies lists none. Name some, or leave it out to run all.")
@@ -56,11 +60,11 @@ def _studies(arguments: Arguments, given: Mapping[str, Any]) -> dict[str, tuple[
     return studies
 
 
-def _run(name: str, study: Study, options: running.Options) -> Entry:
+def _run(name: str, study: Specification, options: running.Options) -> Entry:
     assert options.out is not None
     entry = Entry(name, study.title or name, study.question, topic=study.topic)
     try:
-        dataset = running.run(StudyPlan(study), options)
+        dataset = running.run(study.plan(), options)
     except Exception as error:  # one study must not cost the others their results
         if options.fail_fast:
             raise
@@ -83,7 +87,7 @@ def suite(arguments: Arguments) -> int:
     studies = _studies(arguments, given)
     out, entries = Path(options.out or ""), []
     for name, (study, _) in studies.items():
-        Files(out / name).check(running.planned_files(StudyPlan(study), out / name, options))
+        Files(out / name).check(running.planned_files(study.plan(), out / name, options))
     Files(out).reserve(index_files(studies if options.report else ()))
     try:
         for number, (name, (study, command)) in enumerate(studies.items(), 1):

@@ -33,8 +33,7 @@ def _set_levels(config: Config, name: str, value: Any, schema: Schema) -> None:
     ]
     # A name that only labels bundles takes no new level.
     labels_only = old and not any(name in level.settings for level in old)
-    settable = schema.is_cell_key(head := name.partition(".")[0])
-    settable &= head in schema.keys or not labels_only
+    settable = schema.may_sweep(name) and (name in schema.keys or not labels_only)
     for level in levels:
         if not isinstance(level, Level | Mapping) and not settable:
             raise (

@@ -16,7 +16,6 @@ from simstudy.config.cells import (
     parts,
     tuning_metrics,
 )
-from simstudy.config.factors import Level
 from simstudy.config.overrides import Config, Counts, StudySchema
 from simstudy.config.specification import Specification, parsed
 from simstudy.core.settings import flag, option
@@ -84,12 +83,7 @@ class Design(Specification):
             usual = built["distribution"].problem(n).target.learner
             learner = {**(learner or {}), "use": usual}
         built["learner"] = as_part("learner", learner)
-        built["factors"] = {
-            name: [
-                Level(lv.label, {k: _built(k, v) for k, v in lv.settings.items()}) for lv in levels
-            ]
-            for name, levels in factors.items()
-        }
+        built["factors"] = grid.with_settings(factors, _built)
         vars(self).update(self._arguments(built))
         self._check_grid()
 

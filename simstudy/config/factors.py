@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -105,6 +105,14 @@ def as_factors(given: Any, schema: Schema) -> Factors:
     return factors
 
 
+def with_settings(factors: Factors, change: Callable[[str, Any], Any]) -> Factors:
+    """With `change(key, value)` in place of each setting of each level."""
+    return {
+        name: [Level(lv.label, {k: change(k, v) for k, v in lv.settings.items()}) for lv in levels]
+        for name, levels in factors.items()
+    }
+
+
 def matches(level: Level, wanted: Any) -> bool:
     return any(level.label == w or as_text(level.label) == as_text(w) for w in as_list(wanted))
 
@@ -115,7 +123,7 @@ def as_claims(claims: Any) -> list[str]:
     )
     for statement in statements:
         if not isinstance(statement, str):
-            raise InputError(f"A claim is text, such as 'kfold is pessimistic', not {statement!r}.")
+            raise InputError(f"A claim is text, such as 'mse(A) < mse(B)', not {statement!r}.")
     return statements
 
 

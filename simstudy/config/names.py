@@ -16,7 +16,7 @@ _LONGEST = 200
 def as_names(given: Any) -> dict[str, str]:
     """With dotted keys: `KEY` names a dimension, and `KEY.LEVEL` one of its levels."""
     if not isinstance(given, Mapping | None):
-        raise ValueError("a mapping such as {n: sample size, protocol.kfold: 10-fold}")
+        raise ValueError("a mapping such as {n: sample size, n.20: small}")
     names = flatten(given or {})
     for key, name in names.items():
         if isinstance(name, bool) or not isinstance(name, str | int | float):

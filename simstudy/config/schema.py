@@ -21,6 +21,8 @@ class Schema(ABC):
     aliases: Mapping[str, str]
     """Python's arguments are plural, and configuration keys singular."""
     keys: tuple[str, ...]
+    free_names: tuple[str, ...] = ()
+    """Of measures that its dataset does not store, so that a factor may have them."""
 
     @abstractmethod
     def is_cell_key(self, key: str) -> bool:
@@ -60,6 +62,9 @@ class Schema(ABC):
 
     def unknown_key(self, key: str, known: Iterable[str]) -> InputError:
         return unknown("key", key, known)
+
+    def may_sweep(self, key: str) -> bool:
+        return self.is_cell_key(key.partition(".")[0])
 
     def has_key(self, key: str) -> bool:
         return key in self.keys or self.is_cell_key(key)

@@ -74,11 +74,12 @@ class Specification(Part):
     def _check_grid(self) -> None:
         grid.check_exclusions(self.factors, self.exclude)
         for name, levels in self.factors.items():
-            check_factor_name(name)
+            if name not in self.schema.free_names:
+                check_factor_name(name)
             if not name.strip(".") or not name.isprintable():
                 raise InputError(f"A factor cannot be called {name!r}. Rename it.")
             for key in (key for level in levels for key in level.settings):
-                if not self.schema.is_cell_key(key.partition(".")[0]):
+                if not self.schema.may_sweep(key):
                     raise unknown("key to sweep", key, self.schema.cell_keys)
         config = self.config()
         labels = {axis: list(config[axis]) for axis in self.schema.axes}

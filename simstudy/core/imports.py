@@ -17,7 +17,10 @@ from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 
 _TRUSTED = ContextVar("trusted", default=True)
-_BUILT_IN = re.compile(r"simstudy\.(distributions|learners|metrics|protocols)\.[A-Z][A-Za-z0-9]*")
+_BUILT_IN = re.compile(
+    r"simstudy\.((distributions|learners|metrics|protocols)\.[A-Z][A-Za-z0-9]*"
+    r"|experiments(\.[a-z][a-z_]*){2})"  # the functions of named studies
+)
 
 
 class UntrustedError(InputError):

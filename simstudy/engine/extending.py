@@ -73,10 +73,11 @@ def extension(
     plan = asked.covering(stored) if config else asked  # without a manifest, keys alone tell
     wanted, labels = plan.describe(), stored.labels
     kept = {labels[key][0] for key in records.keys() & labels.keys()}
+    methods = f"{plan.method}."
     changes = {
         key: text
         for key, text in (plan.differences(config) if config else {}).items()
-        if not key.startswith("protocol.") or key.startswith(tuple(f"protocol.{p}." for p in kept))
+        if not key.startswith(methods) or key.startswith(tuple(f"{methods}{p}." for p in kept))
     }
     upgrades = changed_versions(stored.attributes["provenance"]) if config else []
     suspect: set[str] = set()

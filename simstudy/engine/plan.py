@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 class Plan(ABC):
     """A job for each checked cell. A client of the core defines the abstract methods."""
 
+    method = "protocol"
+    """The dimension, and the key of the configuration, that holds its methods."""
+
     def __init__(
         self, jobs: Sequence[Job], precision: float | None, secrets: Mapping[str, str]
     ) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from simstudy.analysis.claims import judge
+from simstudy.analysis.estimand import method_dim
 from simstudy.analysis.slabs import is_large
 from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, RunError, unknown
@@ -165,7 +166,7 @@ def planned_files(plan: Plan, out: Path, options: Options) -> list[str]:
 
 def _run_in(folder: Folder, asked: Plan, layout: Layout, options: Options) -> "xr.Dataset":
     stored = Stored({}, DiskRecords(), {}) if options.overwrite else folder.read()
-    stale = [key for key, (protocol, _) in stored.labels.items() if protocol in options.recompute]
+    stale = [key for key, labels in stored.labels.items() if labels[0] in options.recompute]
     stored.records.drop(stale)
     plan, records, earlier = asked, stored.records, None
     if records.keys():
@@ -223,7 +224,7 @@ def _warnings(dataset: "xr.Dataset") -> Iterator[str]:
         yield f"{failed} cells failed; cell_error says why."
     if failure := first_failure(dataset):
         cell = dict(failure.place)
-        replicate, protocol = cell.pop("replicate"), cell.pop("protocol")
+        replicate, protocol = cell.pop("replicate"), cell.pop(method_dim(dataset.attrs))
         yield (
             f"Some replicates failed, and n_failed counts them. The first: {failure.cause}. For "
             f"its traceback, call the study's replay({replicate}, {cell}, {protocol!r})."
@@ -235,8 +236,8 @@ def run(plan: Plan, options: Options) -> "xr.Dataset":
         raise InputError("copy_code does nothing without out. Give a folder, or leave it out.")
     layout = _layout(plan, options)
     for label in options.recompute:
-        if label not in layout.levels["protocol"]:
-            raise unknown("protocol to recompute", label, layout.levels["protocol"])
+        if label not in layout.levels[plan.method]:
+            raise unknown(f"{plan.method} to recompute", label, layout.levels[plan.method])
     if options.out is None:
         dataset = _simulate(plan, _stamped(layout, plan, options), Records(), None, options)
     else:

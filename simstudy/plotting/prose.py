@@ -16,8 +16,8 @@ _SPAN = re.compile(f"([{_FORMULA}-{_MARK}])([^{_END}]*){_END}")
 WORD = re.compile(f"(?:[{_FORMULA}-{_MARK}][^{_END}]*{_END}|\\S)+\\s*")
 """With the space after it. No span is divided."""
 TONES = {
-    **dict.fromkeys(("supported", "agrees", "pessimistic"), "blue"),
-    **dict.fromkeys(("refuted", "disagrees", "optimistic", "failed"), "orange"),
+    **dict.fromkeys(("supported", "agrees", "pessimistic", "high"), "blue"),
+    **dict.fromkeys(("refuted", "disagrees", "optimistic", "low", "failed"), "orange"),
 }
 """The colour of a badge, by its last word."""
 

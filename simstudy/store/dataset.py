@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from simstudy.analysis.estimand import applicable
 from simstudy.analysis.measures import EXTRA, MEASURES, VARIABLES, extra_column, extra_measures
 from simstudy.analysis.results import summarise
 from simstudy.analysis.series import Status
@@ -32,18 +33,29 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _ALWAYS = ("status", "estimate", "truth", "truth_se")
 _OF_COMPARISONS = ("p_value", "estimate_versus", "truth_versus", "nominal_level", "test_name")
-_VARIABLES = (*_ALWAYS, *MEASURES, "replicate", "key", "direction", "lower", "upper", "bounded")
+_VARIABLES = (
+    *_ALWAYS,
+    *MEASURES,
+    "replicate",
+    "metric",
+    "key",
+    "direction",
+    "lower",
+    "upper",
+    "bounded",
+    "se",
+)
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A series, and its place `index` along the factors, the protocols and the metrics."""
+    """A series, and its place `index` along the layout's levels."""
 
     index: tuple[int, ...]
     key: str
     replicates: int
     conditionable: bool
-    nominal_level: float | None = None  # of the test, in a comparison of two learners
+    nominal_level: float | None = None  # of the test, if there may be one
     test_name: str = ""
     best: float | None = None  # the best truth that any model can have, if that is known
 
@@ -61,7 +73,7 @@ class CellFacts:
 class Layout:
     """All that a dataset holds besides the replicates, as plain data."""
 
-    levels: dict[str, list[Any]]  # the factors, then protocol and metric
+    levels: dict[str, list[Any]]  # the factors, then protocol and metric, or method
     slots: list[Slot]
     cells: list[CellFacts]
     metrics: dict[str, list[bool]]  # higher_is_better and bounded, along `metric`
@@ -104,7 +116,7 @@ def _check_extras(columns: list[str], factors: list[str]) -> None:
     means = extra_measures(columns)
     taken = {*columns, *(mean + end for mean in means for end in ("", "_pareto_k"))}
     for name in taken.intersection(factors):
-        raise InputError(f"The factor {name!r} is named as a protocol's number is. Rename one.")
+        raise InputError(f"The factor {name!r} is named as a returned number is. Rename one.")
 
 
 def coordinate(levels: list[Any]) -> list[Any]:
@@ -208,12 +220,13 @@ def assemble(
     _check_extras(replicates.numeric, dims)
     lazy = lazy and is_large(math.prod(replicates.shape))
     columns = replicates.lazy() if lazy else replicates.whole()
+    factors = len(layout.cells[0].index)
     keys, conditionable = np.full(shape, "", object), np.zeros(shape, bool)
     cell_status, cell_error = (
-        np.full(shape[:-2], "skipped", object),
-        np.full(shape[:-2], "", object),
+        np.full(shape[:factors], "skipped", object),
+        np.full(shape[:factors], "", object),
     )
-    block_size, bayes_risk = np.zeros(shape[:-2], int), np.full(shape[:-2], np.nan)
+    block_size, bayes_risk = np.zeros(shape[:factors], int), np.full(shape[:factors], np.nan)
     for cell in layout.cells:
         cell_status[cell.index], cell_error[cell.index] = (
             "failed" if cell.error else "ok",
@@ -223,7 +236,7 @@ def assemble(
     for slot in layout.slots:
         keys[slot.index], conditionable[slot.index] = slot.key, slot.conditionable
         if not finished and not records.done(slot.key, slot.replicates).all():
-            cell_status[slot.index[:-2]] = "partial"
+            cell_status[slot.index[:factors]] = "partial"
     attributes = layout.attributes | {
         "messages": {str(c): records.messages[c] for c in replicates.cited_messages()},
         "candidates": [
@@ -232,18 +245,21 @@ def assemble(
             if len(c.candidates) > 1
         ],
     }
-    dataset = xr.Dataset(
+    variables = (
         {name: ([*dims, "replicate"], values) for name, values in columns.items()}
         | {"key": (dims, keys), "conditionable": (dims, conditionable)}
         | {name: (dims, values) for name, values in _tests(layout, shape).items()}
         | {name: (dims, values) for name, values in _best(layout, shape).items()}
         | {name: (["metric"], np.array(values)) for name, values in layout.metrics.items()}
         | {
-            "cell_status": (dims[:-2], cell_status),
-            "cell_error": (dims[:-2], cell_error),
-            "block_size": (dims[:-2], block_size),
-            "bayes_risk": (dims[:-2], bayes_risk),
-        },
+            "cell_status": (dims[:factors], cell_status),
+            "cell_error": (dims[:factors], cell_error),
+            "block_size": (dims[:factors], block_size),
+            "bayes_risk": (dims[:factors], bayes_risk),
+        }
+    )
+    dataset = xr.Dataset(
+        applicable(variables, attributes),
         {**layout.levels, "replicate": np.arange(size)},
         {"format_version": FORMAT_VERSION, "partial": int((cell_status == "partial").any())}
         | {key: as_text(value) for key, value in attributes.items()},

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,12 +36,12 @@ _REPORT_FILE = re.compile(r"(figures|tables)/[^/\\]+|[^/\\]+")
 
 @dataclass(frozen=True)
 class Stored:
-    """What a folder holds: `labels` give each series' protocol and metric, and `layout` is there
-    if the run is unfinished."""
+    """What a folder holds: `labels` give each series' protocol and metric, or its method, and
+    `layout` is there if the run is unfinished."""
 
     attributes: dict[str, Any]
     records: Records
-    labels: dict[str, tuple[str, str]]
+    labels: dict[str, tuple[str, ...]]
     layout: Layout | None = None
 
 
@@ -121,7 +122,7 @@ class Folder(Files):
 
     def read(self) -> Stored:
         attributes, records, layout = {}, DiskRecords(), self._layout()
-        labels: dict[str, tuple[str, str]] = {}
+        labels: dict[str, tuple[str, ...]] = {}
         if self.results.exists():
             dataset = read_dataset(self.results, lazy=True)
             if "key" not in dataset:
@@ -131,12 +132,13 @@ class Folder(Files):
                 )
             records = disassemble(dataset)
             attributes = {key: json.loads(dataset.attrs[key]) for key in ("config", "provenance")}
-            protocols, metrics = (dataset[dim].values.tolist() for dim in ("protocol", "metric"))
+            levels = [dataset[dim].values.tolist() for dim in dataset["key"].dims]
+            factors = dataset["cell_status"].ndim
             for index, key in np.ndenumerate(dataset["key"].values):
-                labels[str(key)] = protocols[index[-2]], metrics[index[-1]]
+                labels[str(key)] = tuple(map(getitem, levels, index))[factors:]
         if layout:
-            protocols, metrics = layout.levels["protocol"], layout.levels["metric"]
-            labels |= {s.key: (protocols[s.index[-2]], metrics[s.index[-1]]) for s in layout.slots}
+            levels, factors = list(layout.levels.values()), len(layout.cells[0].index)
+            labels |= {s.key: tuple(map(getitem, levels, s.index))[factors:] for s in layout.slots}
         for piece in self.pieces():
             records.add(piece)
         labels = {key: label for key, label in labels.items() if records.length(key)}

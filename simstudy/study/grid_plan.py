@@ -26,11 +26,11 @@ class GridPlan(Plan):
         super().__init__(jobs, design.precision, design.secrets)
         self.design = design
 
-    def _check_figures(self, *, extras: bool) -> None:
+    def _check_figures(self, *, extras: bool, samples: bool = True) -> None:
         if self.design.figures or self.design.published:
             from simstudy.study.figures.specs import check_specs
 
-            check_specs(self.design.figures, self.design.published, extras=extras)
+            check_specs(self.design.figures, self.design.published, extras=extras, samples=samples)
 
     def _analysis(self, claims: list[str]) -> dict[str, Any]:
         """What `judge` reads from the dataset."""
@@ -52,7 +52,7 @@ class GridPlan(Plan):
         return differences(stored, self.describe())
 
     def covering(self, stored: Stored) -> Self:
-        metrics = list(dict.fromkeys(metric for _, metric in stored.labels.values()))
+        metrics = list(dict.fromkeys(labels[-1] for labels in stored.labels.values()))
         longest = max(map(stored.records.length, stored.records.keys()))
         design = covering(self.design, stored.attributes["config"], metrics, longest)
         same = json.dumps(design.describe()) == json.dumps(self.describe())

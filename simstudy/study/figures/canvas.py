@@ -87,11 +87,11 @@ class Look:
         if not view.estimates and not (dim and view.numeric(dim)):
             slot = position[dim] if dim else 0
             color = style.PALETTE[slot % len(style.PALETTE)]
-        elif dim is None or dim == "protocol":
-            labels = view.levels["protocol"]
+        elif dim is None or dim == view.method:
+            labels = view.levels[view.method]
             # The whole study's protocols, so that a selection of them changes no colour.
-            slot = style.slots([*view.config.get("protocol", {}), *labels])[
-                labels[position["protocol"]]
+            slot = style.slots([*view.config.get(view.method, {}), *labels])[
+                labels[position[view.method]]
             ]
             color = style.PALETTE[slot % len(style.PALETTE)]
             slot += slot // len(style.PALETTE)
@@ -107,8 +107,8 @@ class Look:
 
 def compared(view: View, taken: Sequence[str | None]) -> str | None:
     """The dimension whose levels compete: the methods or, if nothing is estimated, a factor."""
-    if view.estimates or "protocol" in view.varying:
-        return None if "protocol" in taken else "protocol"
+    if view.estimates or view.method in view.varying:
+        return None if view.method in taken else view.method
     free = [dim for dim in view.by_size if dim not in taken and len(view.levels[dim]) <= 8]
     rivals = [dim for dim in free if dim.partition(".")[0] not in ("distribution", "seed")]
     return min(rivals, key=view.numeric, default=None)
@@ -118,7 +118,7 @@ def x_and_hue(view: View, x: str | None, hue: str | None, layout: Layout) -> tup
     """As given, or else the factor with the most levels, and the methods that are compared."""
     taken = [hue, *named_dims(layout)]
     free = [dim for dim in view.by_size if dim not in taken]
-    x = x or ("n" if "n" in free and not view.estimates else next(iter(free), "protocol"))
+    x = x or ("n" if "n" in free and not view.estimates else next(iter(free), view.method))
     hue = None if x == hue else hue or compared(view, [x, *taken])
     view.check_dims(x, hue)
     return x, hue
@@ -169,7 +169,7 @@ class Canvas:
         name = ", ".join(dict.fromkeys(map(measure_name, measures)))
         metric, *others = self.view.shown_levels("metric")
         of_metric = [m for m in measures if m not in (*_UNITLESS, *AT_POINTS)]
-        if others or not of_metric:
+        if others or not of_metric or self.view.any_estimand:
             return name
         # A bare "bias (squared)" would read as the squared bias.
         return f"{name} ({metric}{' loss' * (metric in ('squared', 'absolute', 'zero_one'))})"
@@ -271,9 +271,9 @@ def _legend_columns(labels: list[str], characters: float) -> int:
     return 1
 
 
-def level_rows(canvas: Canvas, ax: Axes, dim: str = "protocol") -> None:
+def level_rows(canvas: Canvas, ax: Axes, dim: str | None = None) -> None:
     """Levels down the y axis, at 0, 1, ..., named at the left of each row of panels."""
-    levels = canvas.view.across([dim])
+    levels = canvas.view.across([dim := dim or canvas.view.method])
     labels = [wrapped(canvas.view.label(at, [dim]), 22) for at in levels]
     ax.set_yticks(range(len(labels)), labels, parse_math=False)
     ax.tick_params(axis="y", length=0, labelleft=canvas.grid.is_edge(canvas.axes.index(ax), "left"))
@@ -286,11 +286,11 @@ def rows_canvas(
     ax: Axes | None,
     row: float,
     layout: Layout,
-    dim: str = "protocol",
+    dim: str | None = None,
     hue: str | None = None,
 ) -> Canvas:
     """For plots with a row, this many inches high, for each level of `dim`."""
-    height = row * len(view.levels[dim])
+    height = row * len(view.levels[dim := dim or view.method])
     sizes: dict[str, Any] = {"panel": (2.4, 0.6 + 0.8 * height), "alone": (5.6, 1.2 + height)}
     return Canvas(view, [dim, hue], ax, layout, margin=1.3, **sizes)
 

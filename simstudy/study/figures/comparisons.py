@@ -66,7 +66,7 @@ def plot_dots(
     """
     view = View(dataset)
     check_plottable(view, measure)
-    y = y or compared(view, [hue, *named_dims(layout)]) or "protocol"
+    y = y or compared(view, [hue, *named_dims(layout)]) or view.method
     view.check_dims(y, hue)
     shifts = _shifts(len(view.levels[hue]) if hue else 1, 0.7)
     canvas = rows_canvas(view, ax, 0.18 + 0.08 * len(shifts), layout, y, hue)
@@ -166,7 +166,7 @@ def plot_truth(
         if not boxes:
             say_empty(panel, "no truth")
         references.draw_best(canvas, i, places, best)
-        shown = view.shown_levels(x) if x != "protocol" or view.estimates else [""] * len(levels)
+        shown = view.shown_levels(x) if x != view.method or view.estimates else [""] * len(levels)
         scales.category_ticks(panel, [shown[k] for k in order])
         scales.set_y(panel, own, False)
-    return canvas.finish("" if x == "protocol" else view.names.of(x), canvas.axis_name("truth"))
+    return canvas.finish("" if x == view.method else view.names.of(x), canvas.axis_name("truth"))

@@ -35,18 +35,18 @@ _KEYS = {
     "decomposition": "Lines are 95% Monte Carlo intervals of the MSE.",
     "cost": "Bars are 95% Monte Carlo intervals.",
     "coverage": "In brackets: the 95% Wilson interval of the coverage.",
-    "power": "Bars are 95% Monte Carlo intervals. At a true difference of 0, a rejection is false.",
-    "p_values": "Where the learners are equally good, a valid test stays on or below the diagonal.",
+    "power": "Bars are 95% Monte Carlo intervals. Under the null, a rejection is false.",
+    "p_values": "Where the null hypothesis holds, a valid test stays on or below the diagonal.",
     "heatmap": "! marks heavy tails, and * missing replicates.",
 }
 _CAPTIONS = {
-    "errors": "The distribution of each protocol's {of} over samples.",
+    "errors": "The distribution of each {method}'s {of} over samples.",
     "truth": "The distribution of the truth over samples.",
     "estimate_vs_truth": "Each sample's estimate against its truth.",
     "decomposition": "The MSE as squared bias plus the variance of the error.",
-    "cost": "The error of each protocol against its cost.",
+    "cost": "The error of each {method} against its cost.",
     "coverage": "Intervals around the truth, from the best centred up to the worst misses.",
-    "power": "How often each test rejects, against the true difference between the learners.",
+    "power": "How often each test rejects, against the true value.",
     "p_values": "The cumulative distribution of each test's p-values.",
     "choices": "What each protocol chose. An averaged choice counts for the nearest candidate.",
 }
@@ -66,7 +66,7 @@ def _or_quantile(view: View, measure: str) -> dict[str, Any]:
     name = measure_name(robust)
     caption = (
         f"{name[:1].upper()}{name[1:]}, in place of the {measure_name(measure)}, which may not "
-        "exist here: some protocol's errors have very heavy tails."
+        f"exist here: some {view.method}'s errors have very heavy tails."
     )
     return spec | {"measure": robust, "caption": caption}
 
@@ -74,7 +74,7 @@ def _or_quantile(view: View, measure: str) -> dict[str, Any]:
 def _usual_plot(view: View, cells: int, metrics: int) -> dict[str, Any]:
     """Curves, or dots if many methods compete, or else nested loops if the cells are many."""
     x, hue = x_and_hue(view, None, None, {})
-    methods = hue or ("protocol" if view.numeric(x) else x)
+    methods = hue or (view.method if view.numeric(x) else x)
     sizes = {dim: len(view.levels[dim]) for dim in view.factors}
     panels = metrics * cells // math.prod(sizes.get(dim or "", 1) for dim in (x, hue))
     if panels > MOST_FACETS:
@@ -107,20 +107,24 @@ def _of_models(view: View, cells: int, metrics: int) -> Iterator[Spec]:
 def _summaries(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     shown = [view.best_bias, "variance", "mse"]
     shown += ["coverage"] * (view.has("coverage") and cells * metrics > 1)
+    if view.any_estimand and cells > 1:
+        shown += view.present("model_se_relative_error", "rejection_rate")
     specs = [_or_quantile(view, measure) for measure in shown]
     if view.heavy and cells > 1 and specs[0]["measure"] != "median_error":
         specs.insert(3, {"measure": "median_error", "name": "median_error"})
     yield from (_usual_plot(view, cells, metrics) | spec for spec in specs)
     large = len(view.by_size) == 2 and len(view.levels[view.by_size[1]]) > 4
-    if large and metrics * len(view.levels["protocol"]) <= MOST_FACETS:
+    if large and metrics * len(view.levels[view.method]) <= MOST_FACETS:
         yield specs[0] | {"plot": "heatmap", "name": "bias_heatmap"}
 
 
 def _tests(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     if not view.has("rejection_rate"):
         return
-    if cells > 1 and metrics * cells <= MOST_FACETS * min(
-        len(view.levels[f]) for f in view.by_size
+    if (
+        view.compares
+        and cells > 1
+        and metrics * cells <= MOST_FACETS * min(len(view.levels[f]) for f in view.by_size)
     ):
         yield {"plot": "power"}
     if cells * metrics <= 6:
@@ -151,7 +155,7 @@ def _caption(view: View, spec: Spec) -> str:
     )
     names = " and ".join(map(measure_name, measures))
     usual = _CAPTIONS.get(kind, "{names}." if kind in PLOTS else "").format(
-        of=spec.get("of", "error"), names=names[:1].upper() + names[1:]
+        of=spec.get("of", "error"), method=view.method, names=names[:1].upper() + names[1:]
     )
     parts = [one_line(spec.get("caption") or usual)]
     if chosen := spec.get("select") if kind in PLOTS else None:

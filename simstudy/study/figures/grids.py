@@ -76,7 +76,7 @@ def plot_heatmap(
     view = View(dataset)
     check_plottable(view, measure)
     taken = (x, y, *named_dims(layout))
-    spare = (dim for dim in (*view.by_size, "protocol", "metric") if dim not in taken)
+    spare = (dim for dim in (*view.by_size, view.method, "metric") if dim not in taken)
     x, y = x or next(spare, "metric"), y or next(spare, "metric")
     view.check_dims(x, y)
     height = float(np.clip(0.25 * len(view.levels[y]), 1.4, 4))
@@ -168,7 +168,7 @@ def plot_nested_loop(
     height = 2.9 + 0.4 * len(factors)
     canvas = Canvas(
         view,
-        [*factors, "protocol"],
+        [*factors, view.method],
         ax,
         layout,
         panel=(7, height),
@@ -178,15 +178,15 @@ def plot_nested_loop(
     share = 0.4 * len(factors) / (height - 0.3)
     for panel, metric in canvas:
         cells = list(view.across(factors, metric))
-        rows = list(view.across(["protocol"], metric))
+        rows = list(view.across([view.method], metric))
         curves = [[plotted(view, measure, at) for at in view.across(factors, row)] for row in rows]
         everything = Points.of([reading for curve in curves for reading in curve])
         log = measure in SPREADS and everything.wide()
         limits = everything.limits(log, 0.0 if measure in (*SIGNED, *SPREADS) else None)
         x = np.arange(len(cells))
         for index, (at, curve) in enumerate(zip(rows, curves, strict=True)):
-            points, look = Points.of(curve), Look.of(view, "protocol", at)
-            dashes, label = DASHES[index % len(DASHES)], view.label(at, ["protocol"])
+            points, look = Points.of(curve), Look.of(view, view.method, at)
+            dashes, label = DASHES[index % len(DASHES)], view.label(at, [view.method])
             y = np.clip(points.values, *limits)
             panel.stairs(
                 y,

@@ -51,7 +51,7 @@ def _curves(
     for index, measure in enumerate(measures):
         own = []
         for at in view.across([hue] if hue else [], panel):
-            look = Look.of(view, hue, at) if hue or x != "protocol" else Look(INK)
+            look = Look.of(view, hue, at) if hue or x != view.method else Look(INK)
             if len(measures) > 1:
                 look = replace(
                     look,
@@ -63,7 +63,7 @@ def _curves(
             own.append(_Curve(readings, look, measure, at))
         values = np.array([Points.of(curve.readings).values for curve in own])
         # Protocols that return the same model share its truth, which is then no one's colour.
-        shared = measure.endswith(("_truth", "_risk")) and hue in ("protocol", None)
+        shared = measure.endswith(("_truth", "_risk")) and hue in (view.method, None)
         shared &= view.estimates
         if shared and len(measures) > 1 and np.allclose(values, values[0], 1e-9, 0, equal_nan=True):
             own = [own[0]._replace(look=replace(own[0].look, color=INK))]
@@ -200,14 +200,14 @@ def plot_measure(
         else:
             places = np.arange(len(view.levels[x]))
             scales.category_ticks(panel, view.shown_levels(x))
-            _draw_categories(canvas, panel, x, curves, own, x == "protocol" and not hue)
+            _draw_categories(canvas, panel, x, curves, own, x == view.method and not hue)
         references.draw_best(canvas, i, places, best[i])
         if not curves:
             say_empty(panel)
     _add_keys(
         canvas, [curve for curves in panels for curve in curves], measures, hue, view.numeric(x)
     )
-    return canvas.finish("" if x == "protocol" else view.names.of(x), canvas.axis_name(*measures))
+    return canvas.finish("" if x == view.method else view.names.of(x), canvas.axis_name(*measures))
 
 
 @plotting
@@ -231,10 +231,10 @@ def plot_decomposition(
     canvas.legend["bias²"] = Patch(color=MUTED, lw=0)
     canvas.legend["error variance"] = Patch(color=MUTED, alpha=0.35, lw=0)
     for panel, cell in canvas:
-        rows = list(view.across(["protocol"], cell))
+        rows = list(view.across([view.method], cell))
         mse = Points.of([plotted(view, "mse", at) for at in rows])
         edge, y = mse.limits(False, 0.0)[1], np.arange(len(rows))
-        colours = [Look.of(view, "protocol", at).color for at in rows]
+        colours = [Look.of(view, view.method, at).color for at in rows]
         # The rest of the MSE, rather than the stored variance, so that the parts add up exactly.
         total = np.minimum(np.nan_to_num(mse.values), edge)
         squared = np.minimum(
@@ -276,9 +276,9 @@ def plot_cost(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack
     """
     view = View(dataset)
     check_estimated(view)
-    canvas = Canvas(view, ["protocol"], ax, layout)
+    canvas = Canvas(view, [view.method], ax, layout)
     for panel, cell in canvas:
-        rows = list(view.across(["protocol"], cell))
+        rows = list(view.across([view.method], cell))
         readings = [plotted(view, "rmse", at) for at in rows]
         fits = np.maximum([view.at("n_fits", at) for at in rows], 1)
         log = (rmse := Points.of(readings)).wide()
@@ -291,7 +291,7 @@ def plot_cost(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack
         panel.set_xlim(np.nanmin(fits) / 1.6, np.nanmax(fits) * 1.6)
         plain_log_ticks(panel.xaxis)
         for at, reading, x in zip(rows, readings, fits, strict=True):
-            look, label = Look.of(view, "protocol", at), view.label(at, ["protocol"])
+            look, label = Look.of(view, view.method, at), view.label(at, [view.method])
             _draw_points(canvas, panel, np.array([x]), Points.of([reading]), look, limits, label)
             canvas.legend[label] = look.handle(linestyle="")
     return canvas.finish("models fitted per sample", canvas.axis_name("rmse"))

@@ -22,7 +22,8 @@ _SHARES = (0.0, 1.02)
 
 def _view(dataset: "xr.Dataset") -> View:
     if not (view := View(dataset)).has("rejection_rate"):
-        raise InputError("There are no p-values to plot. They need versus, and a protocol's test.")
+        needed = "a method that returns p_value" if view.any_estimand else "versus, and a test"
+        raise InputError(f"There are no p-values to plot. They need {needed}.")
     return view
 
 
@@ -60,10 +61,10 @@ def plot_power(
     free = [dim for dim in view.by_size if dim not in named_dims(layout)]
     moved = {dim: truths.std(view.dims.index(dim)).mean() for dim in free}
     x = x or max(moved, key=lambda dim: moved[dim], default=None)
-    view.check_dims(x, "protocol")
-    canvas = Canvas(view, [x, "protocol"], ax, layout)
+    view.check_dims(x, view.method)
+    canvas = Canvas(view, [x, view.method], ax, layout)
     for panel, cell in canvas:
-        for at in view.across(["protocol"], cell):
+        for at in view.across([view.method], cell):
             along = view.across([x] if x else [], at)
             tested = [one for one in along if np.isfinite(view.at("rejection_rate", one))]
             if not tested:
@@ -71,7 +72,7 @@ def plot_power(
             tested.sort(key=lambda one: view.at("mean_truth", one))
             differences = np.array([view.at("mean_truth", one) for one in tested])
             rates = Points.of([view.reading("rejection_rate", one) for one in tested])
-            look, label = Look.of(view, "protocol", at), view.label(at, ["protocol"])
+            look, label = Look.of(view, view.method, at), view.label(at, [view.method])
             panel.vlines(differences, *rates.band(_SHARES, False), color=look.color, lw=1)
             panel.plot(differences, rates.values, label=label, **vars(look))
             canvas.mark(panel, differences, rates, look, _SHARES)
@@ -79,7 +80,10 @@ def plot_power(
         _finish_panel(canvas, panel, vertical=False)
         panel.axvline(0, color=MUTED, lw=0.8, zorder=1)
         scales.value_ticks(panel, panel.get_xlim())
-    return canvas.finish(canvas.axis_name("mean true difference"), "rejection rate")
+    return canvas.finish(
+        canvas.axis_name("mean true difference" if view.compares else "mean_truth"),
+        "rejection rate",
+    )
 
 
 @plotting
@@ -98,16 +102,16 @@ def plot_p_values(
         `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = _view(dataset)
-    canvas = Canvas(view, ["protocol"], ax, layout, panel=(2.4, 2.3), alone=(5.2, 3.9))
+    canvas = Canvas(view, [view.method], ax, layout, panel=(2.4, 2.3), alone=(5.2, 3.9))
     levels = np.linspace(0, 1, 401)
     for panel, cell in canvas:
-        for at in view.across(["protocol"], cell):
+        for at in view.across([view.method], cell):
             if np.isnan(view.at("rejection_rate", at)):
                 continue
             p_values = np.sort(view.series(at)["p_value"])
             shares = np.searchsorted(p_values, levels, side="right") / len(p_values)
-            look, label = Look.of(view, "protocol", at), view.label(at, ["protocol"])
-            every = (20 + 13 * at["protocol"] % 80, 80)
+            look, label = Look.of(view, view.method, at), view.label(at, [view.method])
+            every = (20 + 13 * at[view.method] % 80, 80)
             panel.plot(levels, shares, label=label, markevery=every, **vars(look))
             canvas.legend[label] = look.handle()
         _finish_panel(canvas, panel, vertical=True)

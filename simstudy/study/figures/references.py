@@ -18,7 +18,7 @@ BEST = Look(INK, "", (0, (5, 2)))
 def flawless(view: View, measures: Sequence[str]) -> float | None:
     """The value that a flawless method would have."""
     if all(name.endswith("coverage") for name in measures):
-        return view.confidence(*view.levels["protocol"])
+        return view.confidence(*view.levels[view.method])
     if list(measures) == ["rejection_rate"]:
         levels = np.unique(view.values("nominal_level")[np.isfinite(view.values("rejection_rate"))])
         return float(levels[0]) if len(levels) == 1 else None

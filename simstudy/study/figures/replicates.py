@@ -102,7 +102,7 @@ def plot_errors(
     canvas.legend["mean"] = Look(INK, "|", "").handle(mew=1.3, ms=8)
     canvas.legend["middle 50% and 90%"] = Look(MUTED, "").handle(lw=3.5)
     for panel, cell in canvas:
-        rows = list(view.across(["protocol"], cell))
+        rows = list(view.across([view.method], cell))
         samples = [s.error if of == "error" else s["estimate"] for s in map(view.series, rows)]
         samples = [
             scales.without_noise(view, at, values[np.isfinite(values)])
@@ -127,7 +127,7 @@ def plot_errors(
         )
         for row, (at, values) in enumerate(zip(rows, samples, strict=True)):
             if len(values):
-                _draw_distribution(panel, row, values, Look.of(view, "protocol", at).color, limits)
+                _draw_distribution(panel, row, values, Look.of(view, view.method, at).color, limits)
             else:
                 _remark(panel, 0.02, row, "no estimate", size="small")
         if of == "error":
@@ -164,13 +164,13 @@ def plot_estimate_vs_truth(
     for panel, at in canvas:
         peers = [
             scales.without_noise(view, p, np.array([series.target, series["estimate"]]))
-            for p in view.across(["protocol"], at)
+            for p in view.across([view.method], at)
             for series in [view.series(p)]
         ]
-        x, y = (own := peers[at["protocol"]])[:, :MOST_DOTS]
+        x, y = (own := peers[at[view.method]])[:, :MOST_DOTS]
         across = scales.bulk(*(truths for truths, _ in peers))
         up = scales.bulk(*(estimates for _, estimates in peers), own[0])
-        color = Look.of(view, "protocol", at).color
+        color = Look.of(view, view.method, at).color
         panel.plot(x, y, ".", color=color, alpha=0.4, ms=4, mew=0, rasterized=len(x) > 300)
         panel.plot(across, across, color=INK, lw=0.8)
         scales.set_y(panel, up, False)
@@ -178,7 +178,7 @@ def plot_estimate_vs_truth(
         if not len(x):
             say_empty(panel)
         hidden = int((_outside(x, across) | _outside(y, up)).sum())
-        r = view.at("correlation", at)
+        r = view.series(at).value_and_mcse("correlation")[0]
         parts = [f"r = {r:.2f}"] * int(np.isfinite(r)) + [f"{hidden:,} off scale"] * bool(hidden)
         subtitles.append(", ".join(parts).replace("-", "−"))
     return canvas.finish(canvas.axis_name("truth"), "estimate", subtitles)
@@ -219,7 +219,9 @@ def plot_coverage(
     """
     view = View(dataset)
     if not view.has("coverage"):
-        raise InputError("No protocol here gives an interval, so there is no coverage to plot.")
+        raise InputError(
+            f"No {view.method} here gives an interval, so there is no coverage to plot."
+        )
     canvas = Canvas(
         view,
         [],
@@ -232,8 +234,8 @@ def plot_coverage(
     canvas.legend["misses the truth"] = Look(INK, "").handle()
     subtitles = []
     for panel, at in canvas:
-        _draw_zipper(panel, view.series(at), Look.of(view, "protocol", at).color)
-        if nominal := view.confidence(view.levels["protocol"][at["protocol"]]):
+        _draw_zipper(panel, view.series(at), Look.of(view, view.method, at).color)
+        if nominal := view.confidence(view.levels[view.method][at[view.method]]):
             panel.axhline(nominal, color=MUTED, lw=0.9, ls="--")
             canvas.legend["nominal coverage"] = Look(MUTED, "", "--").handle(lw=0.9)
         panel.set_ylim(0, 1.01)
@@ -297,7 +299,7 @@ def plot_choices(
     if setting not in view.settings_tuned:
         raise unknown("tuned setting", setting, view.settings_tuned)
     # One measure selects, so every metric has the same choices.
-    canvas = Canvas(view, ["protocol", "metric"], ax, layout)
+    canvas = Canvas(view, [view.method, "metric"], ax, layout)
     chosen = view.dataset[f"chosen_{setting}"].transpose(*view.dims, "replicate").variable
     seen = np.concatenate([np.unique(chosen[slab].values) for slab in slabs(chosen.shape)])
     options = _options(view, setting.removesuffix("_label"), seen) or [""]
@@ -306,18 +308,18 @@ def plot_choices(
         return chosen[tuple(at[dim] for dim in view.dims)].values[view.series(at).ok]
 
     for panel, cell in canvas:
-        rows = list(view.across(["protocol"], cell))
+        rows = list(view.across([view.method], cell))
         width = 0.8 / len(rows)
         for index, at in enumerate(rows):
             paint: dict[str, Any] = {
-                "facecolor": Look.of(view, "protocol", at).color,
+                "facecolor": Look.of(view, view.method, at).color,
                 "hatch": _HATCHES[index % len(_HATCHES)],
                 "edgecolor": "white",
                 "lw": 0,
             }
             x = np.arange(len(options)) - 0.4 + (index + 0.5) * width
             panel.bar(x, _shares(own(at), options), width, **paint)
-            canvas.legend[view.label(at, ["protocol"])] = Patch(**paint)
+            canvas.legend[view.label(at, [view.method])] = Patch(**paint)
         scales.category_ticks(panel, [one_line(o) if isinstance(o, str) else o for o in options])
         scales.set_y(panel, (0.0, max(panel.get_ylim()[1], 0.05)), False)
         panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from simstudy.analysis.estimand import OF_MODELS
 from simstudy.analysis.measures import extra_column, on_demand, plottable
 from simstudy.core.errors import InputError, unknown
 from simstudy.study.figures.layout import Layout, check_layout
@@ -44,7 +45,9 @@ def _check_spec(spec: Mapping[str, Any], extras: bool) -> None:
     for measure in (as_list(measures) or [measures]) if kind == "measure" else [measures]:
         is_extra = extras and extra_column(str(measure))
         if not (measure in plottable() or on_demand(str(measure)) or is_extra):
-            raise unknown("measure to plot", measure, plottable())
+            aside = ("_mcse", "_pareto_k", *OF_MODELS)
+            usual = (name for name in plottable() if not name.endswith(aside))
+            raise unknown("measure to plot", measure, usual)
     if spec.get("of", "error") not in ("error", "estimate"):
         raise unknown("quantity to plot", spec["of"], ("error", "estimate"))
 
@@ -54,8 +57,9 @@ def check_specs(
     published: Sequence[Mapping[str, Any]],
     *,
     extras: bool = False,
+    samples: bool = True,
 ) -> None:
-    """`extras` says whether some protocol may return further numbers."""
+    """`extras` says whether further numbers may be returned, and `samples` if one can be drawn."""
     if isinstance(figures, str | Mapping):
         raise InputError("figures must be a list, as in [{plot: measure, measure: bias}].")
     for spec in figures:
@@ -64,6 +68,8 @@ def check_specs(
         if spec["plot"] in PLOTS:
             _check_spec(spec, extras)
             continue
+        if not samples:
+            raise unknown("plot", spec["plot"], PLOTS)
         from simstudy.study.samples.stored import SAMPLE_PLOTS, check_sample_spec
 
         if spec["plot"] not in SAMPLE_PLOTS:

@@ -15,6 +15,7 @@ from simstudy.core.errors import without_paths
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import counted, one_line, rounded
+from simstudy.study.methods import estimand
 from simstudy.study.methods.learners import alternatives, at_levels, factor_name, learners
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
@@ -34,6 +35,8 @@ def _aims(view: View) -> Iterator[str]:
         usual = "how well each protocol tells the difference between two learners"
     if not view.estimates:
         usual = models.AIM
+    if view.any_estimand:
+        usual = f"how well each method estimates {estimand.estimand_name(view)}"
     question = one_line(view.config.get("question") or "")
     aim = f"The question is: {question}" if question else f"The study asks {usual}."
     yield written("The design is given by the ADEMP outline [@morris2019]. ") + aim
@@ -45,6 +48,7 @@ def _factors(view: View, sweeps: Sweeps) -> Iterator[str]:
     if not sweeps.factors:
         return
     cells = int((view.dataset["cell_status"] != "skipped").sum())
+    parts = ("generate", "truth") if view.any_estimand else _PARTS
     crossed = f", crossing {len(sweeps.factors)} factors" if len(sweeps.factors) > 1 else ""
     yield f"The study has {counted(cells, 'cell')}{crossed}."
     settings = [setting for own in sweeps.by_key.values() for setting in own]
@@ -63,7 +67,7 @@ def _factors(view: View, sweeps: Sweeps) -> Iterator[str]:
         given: dict[str, list[str]] = {}
         for level in levels:
             given[view.level_name(factor, level["label"])] = []
-        for setting in (setting for setting in own if setting.key not in _PARTS):
+        for setting in (setting for setting in own if setting.key not in parts):
             text = f"{code(setting.key)} = {value_text(setting.value)}"
             text += f" where {at_levels(view, setting.when)}" if setting.when else ""
             given[view.level_name(factor, setting.label)].append(text)
@@ -71,23 +75,30 @@ def _factors(view: View, sweeps: Sweeps) -> Iterator[str]:
         yield f"The factor {name} has these levels: {'; '.join(shown)}."
     usual = flatten(view.config)
     for key in sweeps.by_key:
-        if key in usual and key not in _PARTS and not sweeps.replaces(key):
+        if key in usual and key not in parts and not sweeps.replaces(key):
             yield f"Where no level sets it, {code(key)} is {value_text(usual[key])}."
     for rule in view.config.get("exclude") or []:
         yield f"Cells are left out where {at_levels(view, rule)}."
 
 
+def _sources(view: View, writer: PartWriter) -> Iterator[str]:
+    for start, source in alternatives(
+        view, writer, "distribution", view.config.get("distribution")
+    ):
+        yield f"{start} data come from {writer.describe('distribution', 'distribution', source)}"
+
+
 def _data(view: View, writer: PartWriter) -> Iterator[str]:
     config, sweeps = view.config, writer.sweeps
-    for start, source in alternatives(view, writer, "distribution", config.get("distribution")):
-        yield f"{start} data come from {writer.describe('distribution', 'distribution', source)}"
+    yield from estimand.generation(view, writer) if view.any_estimand else _sources(view, writer)
     ran = view.values("n_replicates")
+    n = equation("n", sweeps.values("n", config.get("n")))
     size = (
-        f"A sample has {equation('n', sweeps.values('n', config.get('n')))} rows. The number "
+        f"A sample has {f'the size {n}' if view.any_estimand else f'{n} rows'}. The number "
         f"{written('$N$')} of independent samples, or replicates, is "
         f"{span(ran[ran > 0] if ran.any() else 0)}{' in each cell' if view.factors else ''}, and "
         f"the seed is {choices(sweeps.values('seed', config.get('seed')))}."
-    ) + " All protocols are applied to the same samples." * view.estimates
+    ) + f" All {view.method}s are applied to the same samples." * view.estimates
     aimed_at = "bias" if view.estimates else "mean truth"
     if precision := config.get("precision"):
         size += f" Each stopped once the MCSE of its {aimed_at} was at most {precision:g}."
@@ -164,14 +175,14 @@ def _methods(view: View, writer: PartWriter) -> Iterator[str]:
         yield f"The protocol {_called(view, 'protocol', label)} is {described}"
 
 
-def _definitions(entries: Mapping[str, Variable], *, estimates: bool) -> Iterator[str]:
+def _definitions(view: View, entries: Mapping[str, Variable]) -> Iterator[str]:
     """What each measure, by its name, says of itself and of its Monte Carlo error."""
     start = (
-        "In replicate $i$ a protocol gives the estimate $e_i$ of the truth $t_i$, with the error "
-        "$d_i = e_i - t_i$."
+        f"In replicate $i$ a {view.method} gives the estimate $e_i$ of the truth $t_i$, with the "
+        "error $d_i = e_i - t_i$."
     )
     defined = (f"The {k} is {written(v.definition)}." for k, v in entries.items() if v.definition)
-    yield " ".join([written(start if estimates else models.NOTATION), *defined])
+    yield " ".join([written(start if view.estimates else models.NOTATION), *defined])
     by_method: dict[str, list[str]] = {}
     for name, entry in entries.items():
         by_method.setdefault(entry.mcse_by, []).append(name)
@@ -184,15 +195,14 @@ def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> 
     entries = {measure_name(name): variable(name) for name in shown}
     for term in (term for claim in claims_of(verdicts) for term in claim.terms):
         entries.setdefault(measure_name(term.measure.removeprefix("plain_")), measure(term.measure))
-    yield from _definitions(entries, estimates=view.estimates)
+    yield from _definitions(view, entries)
     if view.best_bias != "bias":
         yield (
             "A bias marked c is conditioned: the mean true risk of the tested models minus the "
             "truth, which has the expectation of the error and none of its test noise. Verdicts "
             "use it where it is valid, and the plain mean of the errors elsewhere."
         )
-    if view.has("rejection_rate"):
-        yield nulls_text()
+    yield nulls_text(view)
     if not view.estimates:
         left_out = ["Replicates without a truth are counted, and left out."]
         judged = how_judged(view, verdicts) if verdicts else []
@@ -203,12 +213,16 @@ def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> 
             "Replicates without an estimate are counted, and not drawn again. They are left out of "
             "all measures but those of the truth alone."
         )
+    judged = " ".join(map(written, how_judged(view, verdicts)))
+    if view.any_estimand:
+        yield judged
+        return
     higher = view.dataset["higher_is_better"].values.ravel()
     scores = [_called(view, "metric", m) for m in np.array(view.levels["metric"], object)[higher]]
     yield (
         "Optimistic means too low for a loss, and too high for a score"
         + (f" ({', '.join(scores)}). " if scores else ". ")
-        + " ".join(map(written, how_judged(view, verdicts)))
+        + judged
     )
 
 
@@ -225,8 +239,8 @@ def design_blocks(view: View, shown: Iterable[str], verdicts: Sequence[Verdict])
     sections = {
         "Aims": _aims(view),
         "Data-generating mechanisms": _data(view, writer),
-        "Estimands": _estimands(view, writer),
-        "Methods": _methods(view, writer),
+        "Estimands": (estimand.estimands if view.any_estimand else _estimands)(view, writer),
+        "Methods": estimand.methods(view) if view.any_estimand else _methods(view, writer),
         "Performance measures": _measures(view, shown, verdicts),
         "Software": _software(view),
     }

@@ -56,7 +56,13 @@ def difference_text(view: View) -> str:
     ) + " A margin in % is a share of the rival's mean truth, not of the difference." * margins
 
 
-def nulls_text() -> str:
+def nulls_text(view: View) -> str:
+    """What a rejection means; empty if there is no test."""
+    if not view.has("rejection_rate"):
+        return ""
+    if view.any_estimand:
+        levels = view.values("nominal_level")
+        return f"A test rejects if its p-value is at most {span(levels[np.isfinite(levels)], 'g')}."
     return (
         "The rejection rate is the share of p-values below the level. It is about the null that "
         "the two learners are equally good on average: a rate of false rejections where the mean "
@@ -84,6 +90,10 @@ def tuning_text(view: View) -> str:
 
 
 def headline(view: View) -> str:
+    if view.any_estimand:
+        estimand = view.config.get("estimand")
+        usual = f"Estimating {estimand}" if estimand else "A simulation study"
+        return one_line(view.config.get("title") or usual)
     learner = _part_name(view, "learner", "several learners")
     if view.compares:
         learner += f" versus {_part_name(view, 'versus', 'each rival')}"
@@ -99,9 +109,12 @@ def size_text(view: View) -> str:
         parts[0] += f" in each of {counted(cells, 'cell')}" if cells > 1 else ""
     if not Sweeps(view.config).of("n"):
         parts.append(f"n = {view.config.get('n')}")
-    parts.append(f"metric: {', '.join(view.shown_levels('metric'))}")
+    if not view.any_estimand:
+        parts.append(f"metric: {', '.join(view.shown_levels('metric'))}")
+    elif estimand := view.config.get("estimand"):
+        parts.append(f"estimand: {one_line(estimand).rstrip('.')}")
     if (against := view.settings["against"]) != "returned":
-        parts.append(f"truth: {TARGETS[against]}")
+        parts.append(f"truth: {'its average' if view.any_estimand else TARGETS[against]}")
     return f"{'; '.join(parts)}. {tuning_text(view)}".strip()
 
 

@@ -30,14 +30,14 @@ def _causes(view: View, name: str, heading: str) -> Iterator[str]:
         return
     ran: Counter[int] = Counter()
     counts: dict[int, Counter[int]] = defaultdict(Counter)  # by protocol, then by cause
-    for at in view.across([*view.factors, "protocol"]):
+    for at in view.across([*view.factors, view.method]):
         metrics = [view.series(each).columns for each in view.across(["metric"], at)]
         statuses, codes = (np.array([own[key] for own in metrics]) for key in ("status", name))
-        ran[at["protocol"]] += int((statuses != Status.NOT_RUN.value).any(0).sum())
+        ran[at[view.method]] += int((statuses != Status.NOT_RUN.value).any(0).sum())
         for code in np.unique(codes[codes != 0]).tolist():
-            counts[at["protocol"]][code] += int((codes == code).any(0).sum())
+            counts[at[view.method]][code] += int((codes == code).any(0).sum())
     shares: dict[int, list[str]] = defaultdict(list)
-    for protocol, label in enumerate(view.levels["protocol"]):
+    for protocol, label in enumerate(view.levels[view.method]):
         for code, count in sorted(counts[protocol].items()):
             whose = f"{one_line(label)} " * view.estimates
             shares[code].append(f"{whose}{count:,} of {ran[protocol]:,}")
@@ -48,12 +48,13 @@ def _causes(view: View, name: str, heading: str) -> Iterator[str]:
 
 
 def _undefined(view: View) -> Iterator[str]:
-    for at in view.across(["protocol", "metric"]):
+    for at in view.across([view.method, "metric"]):
         cells = list(view.across(view.factors, at))
         statuses = (view.series(c).columns["status"] for c in cells if view.at("n_failed", c))
         if count := sum(int((status == Status.UNDEFINED.value).sum()) for status in statuses):
             ran = sum(int(view.at("n_replicates", cell)) for cell in cells)
-            label, metric = (view.label(at, [dim]) for dim in ("protocol", "metric"))
+            label, metric = (view.label(at, [dim]) for dim in (view.method, "metric"))
+            metric = "the estimate or the truth" if view.any_estimand else metric
             yield (
                 f"{label}: " * view.estimates
                 + f"{metric} is undefined in {count:,} of {ran:,} replicates."
@@ -61,14 +62,14 @@ def _undefined(view: View) -> Iterator[str]:
 
 
 def _skipped_folds(view: View) -> Iterator[str]:
-    for at in view.across(["protocol", "metric"]):
+    for at in view.across([view.method, "metric"]) if view.has("n_skipped") else ():
         cells = list(view.across(view.factors, at))
-        label, metric = (view.label(at, [dim]) for dim in ("protocol", "metric"))
+        label, metric = (view.label(at, [dim]) for dim in (view.method, "metric"))
         if not (skipped := sum(int(view.at("n_skipped", cell)) for cell in cells)):
             continue
         note = f"{label}: skipped {counted(skipped, 'fold')} on which {metric} is undefined."
         never = any(view.at("n_skipped", c) and not view.series(c).ok.any() for c in cells)
-        if never and "aggregate" in view.config.get("protocol", {}).get(label, {}):
+        if never and "aggregate" in view.config.get(view.method, {}).get(label, {}):
             note += f" To score all folds' rows together, set protocol.{label}.aggregate=pooled."
         yield note
 
@@ -91,20 +92,21 @@ def _intervals(view: View) -> Iterator[str]:
         "n_open": "open on a side in {} replicates, which the width leaves out",
     }
     for name in filter(view.has, effects):
-        for at in view.across(["protocol", "metric"]):
+        for at in view.across([view.method, "metric"]):
             cells = list(view.across(view.factors, at))
             count, ran = (np.nansum([view.at(v, c) for c in cells]) for v in (name, "n_replicates"))
             if count:
-                label, metric = (view.label(at, [dim]) for dim in ("protocol", "metric"))
+                label, metric = (view.label(at, [dim]) for dim in (view.method, "metric"))
                 effect = effects[name].format(f"{count:,.0f} of {ran:,.0f}")
-                yield f"{label}: the interval of {metric} is {effect}."
+                of = "" if view.any_estimand else f" of {metric}"
+                yield f"{label}: the interval{of} is {effect}."
 
 
 def _heavy_tails(view: View) -> Iterator[str]:
     means = {view.best_bias: "bias", "mse": "MSE"}
     for measure, what in (means if view.estimates else {"mean_truth": "mean truth"}).items():
         heavy = Counter(
-            view.label(at, ["protocol" if view.estimates else "metric"])
+            view.label(at, [view.method if view.estimates else "metric"])
             for at in view.positions()
             if "!" in view.reading(measure, at).marks
         )

@@ -33,6 +33,9 @@ PAIRED = tuple(COMPARISONS)
 def usual_measures(view: View) -> list[str]:
     if not view.estimates:
         return models.truth_measures(view)
+    if view.any_estimand:
+        usual = ["mean_estimate", "mean_truth", "bias", "sd", "rmse"]
+        return usual + view.present("model_se", "coverage", "rejection_rate")
     corrected = ["mse_corrected"] * view.sampled_truth
     return [
         "mean_estimate",
@@ -55,8 +58,8 @@ def _reading(view: View, measure: str, at: Position, digits: int | None) -> Read
     if variable(measure).kind != "count" or measure == "bayes_risk":
         reading = reading._replace(digits=digits)
     if measure in PAIRED[:2] and np.isfinite(reading.value):  # as doubtful as either of its sides
-        reference = view.levels["protocol"].index(view.dataset.attrs["reference"])
-        marks = reading.marks + view.reading("mse", {**at, "protocol": reference}).marks
+        reference = view.levels[view.method].index(view.dataset.attrs["reference"])
+        marks = reading.marks + view.reading("mse", {**at, view.method: reference}).marks
         return reading._replace(marks="".join(mark for mark in MARKS if mark in marks))
     return reading
 
@@ -65,7 +68,7 @@ def _sign_notes(view: View, digits: int | None) -> list[str]:
     """Where a conditioned bias seems to contradict the mean estimate and the mean truth."""
     opposed = view.values("bias") * view.values(view.best_bias) < 0
     places = [dict(zip(view.dims, index, strict=True)) for index in np.argwhere(opposed).tolist()]
-    dims = view.varying or ["protocol"]
+    dims = view.varying or [view.method]
     plain = [f"{view.label(at, dims)}: {_reading(view, 'bias', at, digits)}" for at in places]
     if not plain:
         return []
@@ -83,9 +86,9 @@ def _arranged(view: View, rows: Names, columns: Names) -> tuple[list[str], list[
             raise unknown("dimension", dim, (*view.dims, MEASURE))
         if named.count(dim) > 1:
             raise InputError(f"{dim!r} is given twice. Put it in either rows or columns, once.")
-    rest = [dim for dim in view.varying if dim not in (*named, "protocol")]
-    down = [*rest, *down] if "protocol" in down else [*down, *rest]
-    last = ["protocol"] if view.estimates else models.row_dims(view)
+    rest = [dim for dim in view.varying if dim not in (*named, view.method)]
+    down = [*rest, *down] if view.method in down else [*down, *rest]
+    last = [view.method] if view.estimates else models.row_dims(view)
     down += [dim for dim in last if dim not in (*down, *along)]
     return down, along + [MEASURE] * (MEASURE not in named)
 

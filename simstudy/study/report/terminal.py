@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from simstudy.analysis.claims import judge
+from simstudy.analysis.measures import extra_column, extra_measures
 from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
 from simstudy.plotting import document as doc
@@ -14,20 +15,38 @@ from simstudy.plotting.wording import counted, one_line
 from simstudy.study.report import design, models
 from simstudy.study.report.notes import notes, partial_note
 from simstudy.study.report.verdicts import verdict_list
-from simstudy.study.report.view import QUANTILES, TESTS, Reading, View, footnotes, measure_name
+from simstudy.study.report.view import (
+    OF_UNCERTAINTY,
+    QUANTILES,
+    TESTS,
+    Reading,
+    View,
+    footnotes,
+    measure_name,
+)
 
 if TYPE_CHECKING:
     import xarray as xr
 
 MOST_ROWS = 48
 MOST_NOTES = 12
-_WITH_MCSE = ("bias", "bias_conditioned", "mse", "median_error", "coverage", *TESTS[2:], *AT_POINTS)
+_WITH_MCSE = (
+    "bias",
+    "bias_conditioned",
+    "mse",
+    "median_error",
+    *TESTS[2:],
+    *AT_POINTS,
+    *OF_UNCERTAINTY,
+)
 _HEADINGS = {
     "mean_estimate": "estimate",
     "mean_truth": "truth",
     "mse_corrected": "corrected",
     **{"sd_truth": "SD", "truth_q5": "5%", "median_truth": "median", "truth_q95": "95%"},
     "best_truth": "best",
+    "model_se_relative_error": "relative error",
+    "bias_eliminated_coverage": "bias eliminated",
     "median_direction": "direction",
 }
 
@@ -36,7 +55,7 @@ Groups = dict[str, list[Position]]
 
 
 def _row_dim(view: View) -> str:
-    return "protocol" if view.estimates else (view.by_size or models.row_dims(view))[0]
+    return view.method if view.estimates else (view.by_size or models.row_dims(view))[0]
 
 
 def _groups(view: View) -> Groups:
@@ -61,8 +80,8 @@ def _abridged(groups: Groups) -> Groups:
 
 def _cell(view: View, measure: str, reading: Reading) -> str:
     if isinstance(reading.value, str):
-        return badge(reading.value) if reading.value in TONES else reading.value
-    with_mcse = measure in (
+        return badge(reading.value) if reading.value.rpartition(" ")[2] in TONES else reading.value
+    with_mcse = extra_column(measure) or measure in (
         _WITH_MCSE if view.estimates else (*_WITH_MCSE, "mean_truth", "sd_truth")
     )
     return (str(reading) if with_mcse else reading.number) + mark(reading.marks)
@@ -84,18 +103,27 @@ def _table(view: View, groups: Groups, measures: Sequence[str], read: list[Readi
 
 
 def _directions(view: View, groups: Groups) -> Iterator[str]:
-    for index, label in enumerate(view.levels["protocol"]):
-        rows = [at for group in groups.values() for at in group if at["protocol"] == index]
+    for index, label in enumerate(view.levels[view.method]):
+        rows = [at for group in groups.values() for at in group if at[view.method] == index]
         found = [view.at("direction", at) for at in rows]
         counts = (f"{word} in {found.count(word)}" for word in sorted(set(found)))
         yield f"{one_line(label)}: {', '.join(counts) or 'not run'}"
 
 
+def _further(view: View) -> Iterator[list[str]]:
+    """The columns of the tables for what methods return besides their estimates."""
+    others = [*view.present("rejection_rate"), *extra_measures(view.dataset)]
+    return filter(None, [view.present(*OF_UNCERTAINTY), others])
+
+
 def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
     shown, read = _abridged(groups), list[Reading]()
     measures = ["mean_estimate", "mean_truth", view.best_bias, "direction", "sd", "mse"]
-    measures += ["mse_corrected"] * view.sampled_truth + ["coverage"] * view.has("coverage")
+    measures += ["mse_corrected"] * view.sampled_truth
+    measures += ["coverage"] * (view.has("coverage") and not view.any_estimand)
     yield _table(view, shown, measures if view.estimates else models.truth_measures(view), read)
+    for further in _further(view) if view.any_estimand else ():
+        yield _table(view, shown, further, read)
     if names := models.point_measures(view):
         of_one_metric = View(view.dataset.isel(metric=[0]), named=False)
         yield _table(of_one_metric, _abridged(_groups(of_one_metric)), names, read)
@@ -115,7 +143,7 @@ def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
         key += " 5% to 95% are quantiles of the error, and their direction is the median's."
     yield doc.Paragraph(key, "note")
     yield doc.Definitions([(k, [doc.Paragraph(v, "note")]) for k, v in footnotes(read).items()])
-    yield doc.Paragraph(design.nulls_text() * view.has("rejection_rate"), "note")
+    yield doc.Paragraph(design.nulls_text(view), "note")
     if len(shown) < len(groups):
         yield doc.Heading(f"Shown: {len(shown)} of {len(groups)} cells; the report has all")
         yield doc.Bullets(list(_directions(view, groups)) * view.estimates)

@@ -35,6 +35,7 @@ MARKS = {
 ROOTS = {name: entry.root_of for name, entry in MEASURES.items() if entry.root_of}
 """Measures that are not stored, and the variable of which each is the square root."""
 TESTS = ("test_name", "nominal_level", "rejection_rate", "correct_choice")
+OF_UNCERTAINTY = ("model_se", "model_se_relative_error", "coverage", "bias_eliminated_coverage")
 QUANTILES = ("error_q05", "error_q25", "median_error", "error_q75", "error_q95")
 SIGNED = [name for name, entry in VARIABLES.items() if entry.kind == "signed"]
 SPREADS = [*(name for name, entry in VARIABLES.items() if entry.kind == "positive"), "n_fits"]
@@ -139,17 +140,22 @@ class View(Results):
 
     @cached_property
     def sampled_truth(self) -> bool:
-        return bool((self.values("mse") - self.values("mse_corrected") > 0).any())
+        return not self.any_estimand and bool(
+            (self.values("mse") - self.values("mse_corrected") > 0).any()
+        )
 
     @property
     def compares(self) -> bool:
         """Whether estimates and truths are differences between two learners."""
-        return "nominal_level" in self.dataset
+        return "nominal_level" in self.dataset and not self.any_estimand
+
+    def present(self, *measures: str) -> list[str]:
+        return list(filter(self.has, measures))
 
     @cached_property
     def estimates(self) -> bool:
         """False for a study of the fitted models alone, whose series have only a truth."""
-        if self.has("median_estimate") or self.has("rejection_rate"):
+        if self.any_estimand or self.has("median_estimate") or self.has("rejection_rate"):
             return True
         succeeded = (self.values("n_failed") < self.values("n_replicates")).any()
         return not (succeeded or self.levels["protocol"] == [NO_PROTOCOL])
@@ -162,6 +168,9 @@ class View(Results):
 
     def confidence(self, *protocols: str) -> float | None:
         """The nominal coverage of these protocols' intervals, if they have one in common."""
+        if self.any_estimand:
+            stated = np.unique(self.values("nominal_level")[self.values("n_replicates") > 0])
+            return 1 - float(stated[0]) if len(stated) == 1 else None
         parts = self.config.get("protocol", {})
         levels = {parts.get(label, {}).get("confidence") for label in protocols} - {None}
         swept = any(factor.endswith("confidence") for factor in self.factors)
@@ -189,7 +198,7 @@ class View(Results):
 
     def across(self, dims: Sequence[str], at: Position | None = None) -> Iterator[dict[str, int]]:
         """Every combination of the levels of `dims`, with other dimensions as in `at`."""
-        start = dict.fromkeys(self.dims, 0) | dict(at or {})
+        start = dict.fromkeys(self.levels, 0) | dict(at or {})
         for index in itertools.product(*(range(len(self.levels[dim])) for dim in dims)):
             yield start | dict(zip(dims, index, strict=True))
 
@@ -235,7 +244,9 @@ class View(Results):
 
     def reading(self, measure: str, position: Position) -> Reading:
         """`bias_conditioned` falls back on the plain bias where conditioning is not valid."""
-        if measure == "bias_conditioned" and self.at("bias_estimator", position) != "conditioned":
+        if measure == "bias_conditioned" and (
+            self.best_bias == "bias" or self.at("bias_estimator", position) != "conditioned"
+        ):
             measure = "bias"
         entry, lacking = variable(measure), self.at("n_failed", position) > 0
         own_replicates = isinstance(entry, Measure) and entry.needs and measure in self.dataset

@@ -42,7 +42,7 @@ from simstudy.study.report.tables import (
     write_replicates,
 )
 from simstudy.study.report.verdicts import Verdict, published_results, verdict_list
-from simstudy.study.report.view import QUANTILES, TESTS, View, as_list, renamed
+from simstudy.study.report.view import OF_UNCERTAINTY, QUANTILES, TESTS, View, as_list, renamed
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -66,8 +66,12 @@ def _sections(
     view: View, measures: Names, layout: tuple[Names, Names, int | None], reference: str | None
 ) -> list[_Section]:
     """`layout` is the rows, the columns and the digits of every table."""
-    protocols = view.levels["protocol"]
-    estimating = [label for label in protocols if label != NO_PROTOCOL and view.estimates]
+    protocols = view.levels[view.method]
+    estimating = [
+        label
+        for label in protocols
+        if view.any_estimand or (label != NO_PROTOCOL and view.estimates)
+    ]
     if reference is None and len(estimating) > 1:
         reference = "kfold" if "kfold" in estimating else estimating[0]
     view = view if reference is None else compared(view, reference)
@@ -77,6 +81,8 @@ def _sections(
         details += [name for name in ("mean_regret", "correct_choice") if view.has(name)]
     details += [*extra_measures(view.dataset), "n_fits", "n_replicates"]
     details += ["n_failed"] * bool(view.values("n_failed").any())
+    if view.any_estimand:
+        details = ["variance", "mse", *(m for m in details[1:] if view.has(m) and m != "rmse")]
     wanted = {"summary": ("Summary", measures or usual_measures(view))}
     if names := models.point_measures(view):
         wanted["points"] = "Predictions at fixed points", names
@@ -91,8 +97,11 @@ def _sections(
     if view.has("coverage"):
         shares = ["coverage", "coverage_low", "coverage_high", "miss_below", "miss_above"]
         wanted["coverage"] = "Intervals", [*shares, "width"]
+        if view.any_estimand:
+            shown = view.present(*OF_UNCERTAINTY, *shares[3:], "width")
+            wanted["coverage"] = "Standard errors and intervals", shown
     if reference is not None:
-        name = view.level_name("protocol", reference)
+        name = view.level_name(view.method, reference)
         wanted["comparison"] = f"MSE against {name}, paired by sample", ["mse", *PAIRED]
     if view.estimates or details != ["n_fits", "n_replicates"]:
         wanted["details"] = "Further measures", details

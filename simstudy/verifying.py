@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.config.design import Design
 from simstudy.config.files import user_path
 from simstudy.config.interpolation import as_yaml, revealed
 from simstudy.core.errors import InputError
@@ -16,11 +15,11 @@ from simstudy.core.settings import Part, count, flag
 from simstudy.engine.archiving import archived_modules
 from simstudy.engine.recomputing import DIFFERENT, IDENTICAL, agreement, recompute
 from simstudy.engine.running import STUDY_FILE, is_users_study
+from simstudy.kinds import kind_of
 from simstudy.store.dataset import assemble, disassemble
 from simstudy.store.files import Files
 from simstudy.store.folder import RESULTS, open_result
 from simstudy.store.provenance import changed_versions
-from simstudy.study.plan import StudyPlan
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -119,7 +118,8 @@ def verify(
 
 def _recomputed(dataset: "xr.Dataset", request: _Request, n_jobs: int | None) -> Verification:
     with trusting(request.trust):
-        plan = StudyPlan(Design.from_config(stored_config(dataset, request.trust)))
+        config = stored_config(dataset, request.trust)
+        plan = kind_of(config).from_config(config).plan()
         layout = plan.layout()
     if [len(levels) for levels in layout.levels.values()] != list(dataset["key"].shape):
         details = ["the configuration does not describe this dataset"]

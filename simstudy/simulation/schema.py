@@ -1,0 +1,88 @@
+"""The keys of a simulation. Any name that is not ours is an argument of the user's functions."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from simstudy.analysis.estimand import OF_MODELS
+from simstudy.config.changes import set_entry
+from simstudy.config.factors import as_list
+from simstudy.config.schema import SHARED_KEYS, Config, Schema
+from simstudy.core.errors import InputError, unknown
+from simstudy.simulation.functions import as_function, name_of
+from simstudy.simulation.plan import FUNCTIONS, Numbers
+from simstudy.store.dataset import is_number
+
+_OF_THE_STUDY = (*SHARED_KEYS, "estimand")
+
+
+def _label(spec: Any) -> str:
+    path = spec.get("_target_", "") if isinstance(spec, Mapping) else spec
+    return path.rpartition(".")[2] if isinstance(path, str) else name_of(spec)
+
+
+def labelled(methods: Any) -> dict[str, Any]:
+    """One method, a list of them or a mapping from labels, as a mapping from labels."""
+    if isinstance(methods, Mapping) and "_target_" not in methods:
+        pairs = [(str(label), spec) for label, spec in methods.items()]
+    else:
+        pairs = [] if methods is None else [(_label(spec), spec) for spec in as_list(methods)]
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("Two methods have one name. Give a mapping from labels to functions.")
+    return dict(pairs)
+
+
+def built(key: str, value: Any) -> Any:
+    """The value of a key, with functions in place of their paths."""
+    if key == "truth" and is_number(value) and math.isfinite(value):
+        return float(value)
+    if key == "truth" and not (callable(value) or isinstance(value, str | Mapping | None)):
+        raise InputError(f"truth must be a finite number or a function, not {value!r:.60}.")
+    return as_function(key, value) if key in FUNCTIONS and value is not None else value
+
+
+class SimulationSchema(Schema):
+    axes, aliases = ("method",), {"methods": "method"}
+    keys = (*FUNCTIONS, *vars(Numbers()), *_OF_THE_STUDY)
+
+    free_names = ("sd", "error_sd", *OF_MODELS)
+
+    def is_cell_key(self, key: str) -> bool:
+        return key.partition(".")[0] not in _OF_THE_STUDY
+
+    def may_sweep(self, key: str) -> bool:
+        """As a factor, `alpha` or `precision` can only be an argument of the user's."""
+        return key != "method" and key.partition(".")[0] not in ("factors", "names", "rng")
+
+    def is_design_key(self, key: str) -> bool:
+        return self.is_cell_key(key) and key not in ("method", "replicates", "seed")
+
+    def defaults(self) -> Config:
+        return dict(vars(Numbers()))
+
+    def labels(self, config: Mapping[str, Any], axis: str) -> list[str]:
+        return list(labelled(config.get(axis)))
+
+    def label(self, key: str, value: Any) -> str | None:
+        is_path = key in FUNCTIONS and isinstance(value, str | Mapping)
+        return _label(value) if is_path or callable(value) else None
+
+    def set_key(self, config: Config, key: str, value: Any) -> None:
+        """The argument of one function keeps its dotted key, and is passed in each cell."""
+        head, dotted, rest = key.partition(".")
+        methods = labelled(config.get("method"))
+        if head == "method" and dotted and (rest in methods or "." not in rest):
+            config[head] = methods | {rest: value}
+        elif dotted and head not in FUNCTIONS:
+            set_entry(config, key, value, ("names",))
+        else:
+            config[key] = value
+
+    def override(self, config: Config, key: str, value: Any) -> None:
+        if key == "method":  # a label picks the study's own method
+            own, value = labelled(config.get(key)), labelled(value)
+            for label in (label for label, spec in value.items() if spec == label):
+                if label not in own:
+                    raise unknown("method", label, own)
+                value[label] = own[label]
+        self.set_key(config, key, value)
