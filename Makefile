@@ -1,9 +1,9 @@
 # make.py does the work, and first sets up a local environment in .venv.
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 
-.PHONY: study suite test lint kernels bench results clean
+.PHONY: study suite check test lint kernels bench results clean
 
-study test:
+study check test:
 	$(PYTHON) make.py $@ $(ARGS)
 
 lint kernels bench:

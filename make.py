@@ -1,7 +1,8 @@
 """Set up .venv beside this file, and run a task in it. Needs only Python, on any system.
 
 python make.py study [WORD ...]   the simstudy command, with these words
-python make.py test [WORD ...]    lint, check types, and run pytest with these words
+python make.py check [WORD ...]   ruff, and the tests that are not marked slow
+python make.py test [WORD ...]    lint, check types, and run every test; the words go to pytest
 python make.py lint|kernels|bench
 """
 
@@ -64,9 +65,13 @@ def study(*words):
     run("simstudy", *words, cwd=Path.cwd())
 
 
-def lint():
+def ruff():
     run("ruff", "check", ".")
     run("ruff", "format", "--check", ".")
+
+
+def lint():
+    ruff()
     run("mypy")
     run("lint-imports")
 
@@ -75,11 +80,20 @@ def kernels():
     run("python", ".ci/compile_kernels.py")
 
 
+def pytest(*words):
+    run("pytest", "-n", "auto", "--dist", "worksteal", "--durations", "10", *words)
+
+
+def check(*words):
+    ruff()
+    pytest("-m", "not slow", *words)
+
+
 def test(*words):
     with ThreadPoolExecutor() as pool:  # the linters use one core, so kernels compile beside them
         for task in [pool.submit(lint), pool.submit(kernels)]:
             task.result()
-    run("pytest", "-n", "auto", "--dist", "worksteal", "--durations", "10", *words)
+    pytest(*words)
 
 
 def bench():
@@ -89,6 +103,7 @@ def bench():
 
 TASKS = {
     "study": (study, ""),
+    "check": (check, "dev"),
     "test": (test, "dev"),
     "lint": (lint, "dev"),
     "kernels": (kernels, "dev"),

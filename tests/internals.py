@@ -24,6 +24,7 @@ HOMES = {
     "analysis.series": "Series Status looks precise spent",
     "analysis.statistic": "Statistic pareto_k quantiles",
     "assessment.batch": "Batch Run",
+    "assessment.cell": "AssessmentCell",
     "cli": "report simulate suite",
     "cli.arguments": "Arguments",
     "cli.composing": "composed",

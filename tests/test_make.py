@@ -25,11 +25,18 @@ def test_a_python_that_is_too_old_is_neither_kept_nor_used(make):
     assert not make.VENV.exists()
 
 
-@pytest.mark.parametrize("failing", ["ruff", "mypy", "python", "pytest"])
-def test_a_failing_step_fails_the_tests(failing, make, monkeypatch):
+@pytest.mark.parametrize(
+    ("task", "failing"),
+    [
+        *(("test", step) for step in ("ruff", "mypy", "python", "pytest")),
+        ("check", "ruff"),
+        ("check", "pytest"),
+    ],
+)
+def test_a_failing_step_fails_the_task(task, failing, make, monkeypatch):
     def call(words, cwd):
         return 3 * words[0].endswith(os.sep + failing)
 
     monkeypatch.setattr(make.subprocess, "call", call)
     with pytest.raises(SystemExit, match="3"):
-        make.test()
+        getattr(make, task)()

@@ -81,9 +81,22 @@ def planned_or_refused(make):
         StudyPlan(study).layout()
         check_specs(study.figures, study.published)
     except InputError:
-        return
+        return False
     stored = Study.from_config(study.describe())
     assert StudyPlan(stored).replicates == StudyPlan(study).replicates
+    return True
+
+
+def assert_some_planned_and_some_refused(inputs, planned):
+    outcomes = []
+
+    @many
+    @given(inputs)
+    def attempt(one):
+        outcomes.append(planned(one))
+
+    attempt()
+    assert 0.05 <= np.mean(outcomes) <= 0.95
 
 
 def from_terminal(words):
@@ -97,27 +110,36 @@ def file(tmp_path_factory):
     return tmp_path_factory.mktemp("any") / "study.yaml"
 
 
-@many
-@given(st.lists(words, min_size=1, max_size=2))
-def test_any_overrides(words):
-    planned_or_refused(lambda: from_terminal(words))
+def test_any_overrides():
+    valid = [own.map(written).map(f"{key}={{}}".format) for key, own in VALID.items()]
+    assert_some_planned_and_some_refused(
+        st.lists(words | st.one_of(valid), min_size=1, max_size=2),
+        lambda words: planned_or_refused(lambda: from_terminal(words)),
+    )
 
 
-@many
-@given(
-    st.dictionaries(st.sampled_from(STUDY_KEYS), values, min_size=1, max_size=2),
-    st.sampled_from([[], ["n=20,30"], ["learner.penalty=2"], ["protocol=kfold"]]),
-)
-def test_any_file(file, content, words):
-    file.write_text(yaml.safe_dump(content, sort_keys=False))
-    planned_or_refused(lambda: Study.named(file))
-    planned_or_refused(lambda: from_terminal([f"experiment={file}", *words]))
+@pytest.mark.slow
+def test_any_file(file):
+    def planned(case):
+        content, words = case
+        file.write_text(yaml.safe_dump(content, sort_keys=False))
+        planned_or_refused(lambda: Study.named(file))
+        return planned_or_refused(lambda: from_terminal([f"experiment={file}", *words]))
+
+    contents = st.dictionaries(st.sampled_from(STUDY_KEYS), values, min_size=1, max_size=2)
+    further = st.sampled_from([[], ["n=20,30"], ["learner.penalty=2"], ["protocol=kfold"]])
+    assert_some_planned_and_some_refused(st.tuples(contents, further), planned)
 
 
-@many
-@given(st.lists(st.sampled_from(TOKENS.split()), min_size=1, max_size=9).map(" ".join))
-def test_any_claim(claim):
-    planned_or_refused(lambda: Study(protocols=["kfold", "loo"], factors={"n": [20]}, claims=claim))
+def test_any_claim():
+    def planned(claim):
+        keys = {"protocols": ["kfold", "loo"], "factors": {"n": [20]}}
+        return planned_or_refused(lambda: Study(claims=claim, **keys))
+
+    tokens = st.lists(st.sampled_from(TOKENS.split()), max_size=9).map(" ".join)
+    starts = st.sampled_from(["", "kfold is optimistic", "bias(kfold) < mse(loo)"])
+    ends = tokens | st.sampled_from(["", "where n = 20", "for squared"])
+    assert_some_planned_and_some_refused(st.builds("{} {}".format, starts, ends), planned)
 
 
 VALID = {

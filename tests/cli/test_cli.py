@@ -259,7 +259,7 @@ def test_a_refuted_claim_is_a_result(tmp_path):
         ("report=maybe", "true or false"),
         ("protocol.holdout.test_fraction=0.01", "nothing to test on"),
         ("protocol.holdout.test_fraction=0.99", "nothing to train on"),
-        ("learner=logistic", "is a classifier, and the task is regression"),
+        ("learner=logistic", "is for classification, and the task is regression"),
         ("learner=sklearn.svm.SVC", "is a classifier"),
         ("learner=sklearn.linear_model.Ridge learner.alpha=-1", "'alpha' parameter"),
         ("learner=no.such.Thing", "Cannot import"),

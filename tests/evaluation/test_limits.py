@@ -46,16 +46,15 @@ def test_five_groups_that_each_separate_have_limits_near_perfect():
     y = np.arange(200) % 2
     groups = np.arange(200) // 40
     x = 30.0 * y + 2 * groups + NOISE
-    with pytest.warns(UserWarning, match="only 5 groups"):
-        found = evaluate(x, y, groups=groups).estimates.droplevel("protocol")
+    found = evaluate(x, y, groups=groups).estimates.droplevel("protocol")
     assert 0.95 < found.loc["auc", "lower"] < 1
     assert 0 <= found.loc["brier", "lower"] <= found.loc["brier", "upper"] < 0.02
 
 
-@pytest.mark.filterwarnings("ignore:The column x0 alone")
-def test_a_long_tail_is_named_and_its_logarithm_is_not():
-    assert evaluate(X, X[:, 0] + NOISE).cautions == []
-    with pytest.warns(UserWarning, match="long tail"):
-        evaluate(X, np.exp(X[:, 0] + NOISE))
-    with pytest.warns(UserWarning, match="long tail"):  # hidden in the target by the signal
-        evaluate(X, 100 * X[:, 0] + NOISE**3)
+def test_a_long_tail_opens_the_upper_limit_and_its_logarithm_does_not():
+    assert np.isfinite(evaluate(X, X[:, 0] + NOISE).interval).all()
+    result = evaluate(X, np.exp(X[:, 0] + NOISE))
+    assert result.interval[1] == np.inf
+    assert "the target has a long tail" in " ".join(repr(result).split())
+    hidden = evaluate(X, 100 * X[:, 0] + NOISE**3, checks=False)  # in the target, by the signal
+    assert hidden.interval[1] > 2 * hidden.estimate

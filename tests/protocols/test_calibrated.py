@@ -54,6 +54,8 @@ def test_the_standard_error_is_that_of_rows_or_of_groups():
 
 def test_a_metric_without_a_formula_gets_the_jackknife():
     class Mean(m.Metric):
+        per_row = False
+
         def value(self, y, output, weight):
             return (output * weight).sum(-1) / weight.sum(-1)
 
@@ -130,7 +132,7 @@ def test_each_protocol_has_it_for_every_kind_of_metric_and_keeps_its_estimate(pr
     for sample, metrics in [(NUMBERS, ["squared", "rmse", "r2"]), (CLASSES, of_classes)]:
         config = {"metric": metrics, "tune": {"penalty": [1, 3]}}
         plain, _ = apply({"one": protocol}, sample, **config)
-        found, _ = apply({"one": protocol.with_calibrated_interval()}, sample, **config)
+        found, _ = apply({"one": protocol.updated({"interval": "calibrated"})}, sample, **config)
         for name, estimate in found.estimates.items():
             assert estimate.value == plain.estimates[name].value
             assert estimate.interval[0] <= estimate.value <= estimate.interval[1], name
@@ -138,7 +140,7 @@ def test_each_protocol_has_it_for_every_kind_of_metric_and_keeps_its_estimate(pr
 
 def test_tuned_refuses_an_interval_that_its_outer_protocol_lacks():
     with pytest.raises(InputError, match="forward has no calibrated interval"):
-        p.Tuned(p.Forward(), interval="calibrated")
+        run(protocols=p.Tuned(p.Forward(), interval="calibrated"), tune={"penalty": [1, 2]})
 
 
 @pytest.mark.parametrize(

@@ -186,7 +186,7 @@ def test_naive_bayes_is_scikit_learn_s(classes):
         ({"tune_rule": "1se", **TUNED}, "best, one_se"),
         ({"protocols": protocols.Nested(inner_k=3, inner=protocols.GCV())}, "beside inner"),
         (
-            {"protocols": protocols.RandomSplits(interval="conservative_z", halvings=10**12)},
+            {"protocols": {"random_splits": {"interval": "conservative_z", "halvings": 10**12}}},
             "1,000",
         ),
     ],

@@ -58,9 +58,8 @@ def test_a_fixed_classifier_has_binomial_errors():
 
 def test_the_best_of_twenty_coin_flips():
     coins = {"slope": np.eye(20).tolist()}
-    result = run(
-        TwoGaussians(dim=20, separation=0), Fixed(), "resubstitution", 50, 10_000, tune=coins
-    )
+    keys = {"tune": coins, "metrics": "zero_one"}
+    result = run(TwoGaussians(dim=20, separation=0), Fixed(), "resubstitution", 50, 10_000, **keys)
     assert np.allclose(result.truth, 0.5)
     assert_near(result, "mean_estimate", 0.36869, at_most=4e-4)
 

@@ -263,7 +263,9 @@ def test_nested_agrees_with_cross_val_score_of_grid_search(seed):
 def test_triple_from_its_definition(refit):
     protocol = p.Triple(test_fraction=0.2, validation_fraction=0.3, refit=refit)
     outcome, _ = apply(protocol, NUMBERS, tune={"penalty": PENALTIES})
-    validation, test = (s.test[0, 0] for s in protocol.held_out(NUMBERS, stream(), [0.3, 0.2]))
+    validation, test = (
+        s.test[0, 0] for s in protocol.procedure.scheme.held_out(NUMBERS, stream(), [0.3, 0.2])
+    )
     train = np.setdiff1d(range(43), [*validation, *test])
     assert (len(train), len(validation), len(test)) == (21, 13, 9)
     best = np.argmin([losses(train, validation, penalty).mean() for penalty in PENALTIES])
@@ -278,7 +280,9 @@ def test_tuned_holdout_from_its_definition():
     outcome, _ = apply(protocol, NUMBERS, tune={"penalty": PENALTIES})
     ((train, test),) = index_pairs(outcome.tested.splits)
     inner = index_pairs(
-        protocol.folds_within(NUMBERS, stream().child("inner"), 3, outcome.tested.splits.counts)
+        p.KFold(3).procedure.scheme.plan_within(
+            NUMBERS, stream().child("inner"), outcome.tested.splits
+        )
     )
     assert sorted(np.concatenate([fold for _, fold in inner])) == sorted(train)
     best = np.argmin([sum(losses(*pair, penalty).sum() for pair in inner) for penalty in PENALTIES])
@@ -372,10 +376,10 @@ def test_regret_and_choices_are_stored():
     assert tuned.mean_regret > 0
 
 
-def test_ties_go_to_the_first_candidate_and_the_loss_selects():
+def test_ties_go_to_the_first_candidate_and_the_tune_metric_selects():
     sample = one(X[:, :1], LABELS, 2)
     outcome, _ = apply(
-        p.KFold(), sample, learner=Fixed(), tune={"slope": [-1, 9, 1, 3]}, metric="log_loss"
+        p.KFold(), sample, learner=Fixed(), tune={"slope": [-1, 9, 1, 3]}, metric="zero_one"
     )
     assert outcome.choice == 1
     outcome, _ = apply(
@@ -494,8 +498,8 @@ def test_own_splits_declare_their_smallest_training_set_and_their_gap():
         yield np.arange(n) < 5, [7]
 
     protocol, problem = p.SplitFunction(splits), Linear().problem(10)
-    assert protocol.procedure.workload(problem) == p.base.Workload(2, 20, 4)
-    assert protocol.inner_folds(problem, 3) == p.Forward(3, gap=2)
+    assert protocol.procedure.workload(problem) == (2, 20, 4, False)
+    assert protocol.procedure.scheme.inner(problem, 3) == p.Forward(3, gap=2).procedure.scheme
 
 
 @pytest.mark.parametrize(

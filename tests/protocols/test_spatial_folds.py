@@ -57,7 +57,7 @@ def test_folds_are_of_like_size_and_keep_a_place_whole(name, keys):
 @pytest.mark.parametrize("outer", [SpatialKFold(), BufferedLeaveOneOut(0.01)])
 def test_inner_folds_are_of_like_size(outer):
     sample = replace(one(np.zeros(300), np.zeros(300)), places=with_far_points()[None])
-    inner = outer.inner_folds(sample.problem, 3).procedure.scheme.plan(sample, stream())
+    inner = outer.procedure.scheme.inner(sample.problem, 3).plan(sample, stream())
     sizes = [len(test) for _, test in index_pairs(inner)]
     assert max(sizes) <= 1.5 * min(sizes)
 

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
-from internals import LEDGER, Files, Folder, main, schedule
+from internals import LEDGER, AssessmentCell, Files, Folder, main
 from support import run
 
 from simstudy import InputError, Study, load, verify
@@ -49,7 +49,7 @@ def table(tmp_path):
 
 @pytest.fixture
 def no_work(monkeypatch):
-    monkeypatch.setattr(schedule, "compute", lambda *_: pytest.fail("work was started"))
+    monkeypatch.setattr(AssessmentCell, "compute", lambda *_: pytest.fail("work was started"))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from internals import Folder, extending, schedule
+from internals import AssessmentCell, Folder, extending, schedule
 from support import assert_same_bits, run
 
 from simstudy import InputError, RunError, Study, load
@@ -19,7 +19,7 @@ BASE = {"protocols": ["holdout", "kfold"], "replicates": 60, "factors": {"n": [2
 @pytest.fixture
 def computed(monkeypatch):
     """The (n, protocol, metric, replicate) of all that is computed to be stored."""
-    seen, original, check = [], schedule.compute, extending.recompute
+    seen, original, check = [], AssessmentCell.compute, extending.recompute
 
     def recompute(*arguments, **keywords):
         before = list(seen)
@@ -33,7 +33,7 @@ def computed(monkeypatch):
         )
         return original(cell, keys, replicates)
 
-    monkeypatch.setattr(schedule, "compute", compute)
+    monkeypatch.setattr(AssessmentCell, "compute", compute)
     monkeypatch.setattr(extending, "recompute", recompute)
     return seen
 
