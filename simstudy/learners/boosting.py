@@ -20,6 +20,8 @@ from simstudy.learners.weights import training_counts, training_weights
 from simstudy.metrics.base import Output
 
 _EPSILON = np.finfo(float).eps
+BINNED_ROWS, _BINNED_DEPTH = 1000, 6
+"""From so many rows, and up to this depth, histograms are the quicker way to the exact splits."""
 
 
 @dataclass(frozen=True)
@@ -97,10 +99,14 @@ class Boosting(Learner):
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         from simstudy.learners.kernels.ensembles import boost
+        from simstudy.learners.kernels.histograms import Histograms
+        from simstudy.learners.kernels.lanes import LANES
 
         sizes, depth = path["n_estimators"].astype(np.int64), cart.depth_limits([self.max_depth])[0]
         features = cart.features_tried(self.max_features, sample.features)
-        rules = Rules(0, features, self.min_samples_leaf, False, 0)
+        plain = features == sample.features and sample.weights is None
+        binned = plain and int(depth) <= _BINNED_DEPTH and sample.n >= BINNED_ROWS
+        rules = Rules(0, features, self.min_samples_leaf, False, 0, binned)
         rows = training_counts(sample, splits).sum(-1, dtype=np.int64)
         bags = np.zeros_like(rows)
         if self.subsample < 1:
@@ -108,8 +114,12 @@ class Boosting(Learner):
         growth = cart.Growth.of(sample, splits, rules, sizes.max(1), bags)
         starts, steps = _starts_and_steps(sample, training_weights(sample, splits))
         width = starts.shape[2]
-        trees, scratch = growth.room(int(depth), width), np.empty((2, width, sample.n))
-        boost(*growth, depth, trees, sample.classes, starts, self.learning_rate * steps, scratch)
+        trees, scratch = (
+            growth.room(int(depth), width),
+            np.zeros((2, width, -(-sample.n // LANES) * LANES)),
+        )
+        rates, bins = self.learning_rate * steps, Histograms.of(sample.n * binned, features)
+        boost(*growth, depth, trees, sample.classes, starts, rates, scratch, bins)
         members = growth.members(sizes, np.full_like(sizes, depth), width)
         return BoostedModels(trees, members, sample.classes, starts)
 

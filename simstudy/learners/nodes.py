@@ -41,6 +41,7 @@ class Rules(NamedTuple):
     leaf: int  # the fewest rows in a leaf
     replace: bool  # whether a tree's rows are drawn with replacement
     strata: int  # the classes that are drawn from in proportion, or 0
+    binned: bool = False  # whether histograms narrow down the search in large nodes
 
 
 class Workspace(NamedTuple):
@@ -80,7 +81,7 @@ class Workspace(NamedTuple):
         from simstudy.learners.kernels.lanes import LANES
 
         # Keeping every feature sorted repays only if a good share of them is tried at each node.
-        kept_sorted = p if 2.5 * rules.features >= p else 0
+        kept_sorted = p if 2.5 * rules.features >= p and not rules.binned else 0
         counts = rules.classes == 2 and rules.leaf == 1 and not weighted
         counted = -(-p // LANES) * LANES if counts else 0
         return cls(

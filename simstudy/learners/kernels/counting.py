@@ -110,12 +110,14 @@ def count_splits(work: Workspace, members: Array, total: int, share: float) -> N
 
 
 @inlined
-def divide_at(work: Workspace, members: Array, feature: int, cut: int) -> tuple[int, int, int]:
+def divide_at(
+    work: Workspace, members: Array, feature: int, grades: Array, cut: int
+) -> tuple[int, int, int]:
     """Put first the members whose grade is below `cut`: their number, and the two next to it."""
     left, right, others, low, high = np.uint64(0), np.uint64(0), work.sorting[0], CUT_MASK, CUT_MASK
     for i in range(len(members)):
         row = members[i]
-        gap = work.grades[row, feature] - cut
+        gap = grades[row] - cut
         members[left] = others[right] = row
         left += np.uint64(gap < 0)
         right += np.uint64(gap >= 0)

@@ -11,6 +11,8 @@ from simstudy.learners.kernels import in_place_kernel
 from simstudy.learners.kernels.bags import OUT_OF_BAG, draw_bag, load_replicate, load_split, mass_of
 from simstudy.learners.kernels.bits import inlined
 from simstudy.learners.kernels.growing import grow
+from simstudy.learners.kernels.histograms import Histograms, assign_bins
+from simstudy.learners.kernels.lanes import exp, if_positive, in_groups
 from simstudy.learners.kernels.references import by_reference
 from simstudy.learners.nodes import Rules, Trees, Workspace
 
@@ -44,7 +46,7 @@ def grow_forests(
                     if bags[r, s]:
                         draw_bag(work, rules, bags[r, s])
                     nodes, values = trees.nodes[end:], trees.values[end:]
-                    end += grow(work, rules, depths[r], np.bool_(True), nodes, values)
+                    end += grow(work, rules, depths[r], np.bool_(True), nodes, values, None)
                     for row in range(in_bag.shape[1]):
                         in_bag[tree, row] = work.weight[row] > 0
                 tree += 1
@@ -52,22 +54,36 @@ def grow_forests(
 
 
 @inlined
+def _exponentiate(values: Floats) -> None:
+    groups = in_groups(values)
+    for k in range(len(groups)):
+        for g in range(groups.shape[1]):
+            groups[k, g] = exp(if_positive(groups[k, g] - 700.0, 700.0, groups[k, g]))
+
+
+@inlined
 def _residuals(y: Floats, scores: Floats, classes: int, residuals: Floats) -> None:
-    """The loss's negative gradient (width, n) at `scores` (width, n)."""
+    """The loss's negative gradient at `scores`. Both are (width, padded n)."""
     if not classes:
         for row in range(len(y)):
             residuals[0, row] = y[row] - scores[0, row]
     elif classes == 2:
         for row in range(len(y)):
-            sign = 2 * y[row] - 1
-            residuals[0, row] = sign / (1 + np.exp(sign * scores[0, row]))
+            residuals[0, row] = (2 * y[row] - 1) * scores[0, row]
+        _exponentiate(residuals)
+        for row in range(len(y)):
+            residuals[0, row] = (2 * y[row] - 1) / (1 + residuals[0, row])
     else:
         for row in range(len(y)):
-            top, total = -np.inf, 0.0
+            top = -np.inf
             for k in range(classes):
                 top = max(top, scores[k, row])
             for k in range(classes):
-                residuals[k, row] = np.exp(scores[k, row] - top)
+                residuals[k, row] = scores[k, row] - top
+        _exponentiate(residuals)
+        for row in range(len(y)):
+            total = 0.0
+            for k in range(classes):
                 total += residuals[k, row]
             for k in range(classes):
                 residuals[k, row] = (y[row] == k) - residuals[k, row] / total
@@ -98,7 +114,7 @@ def _step_leaves(
 
 @inlined
 def _step_out_of_bag(work: Workspace, nodes: Array, values: Floats, scores: Floats) -> None:
-    for row in range(len(scores)):
+    for row in range(len(work.node)):
         if work.node[row] == OUT_OF_BAG:
             index = 0
             while nodes[index]["left"] != index:
@@ -125,14 +141,17 @@ def boost(
     starts: Floats,
     rates: Floats,
     scratch: Floats,
+    bins: Histograms,
 ) -> None:
     """A member has a tree for each score that `starts` (R, S, width) and `rates` are given for.
 
-    The tree is empty where the rate is 0. `scratch` is (2, width, n).
+    The tree is empty where the rate is 0. `scratch` is (2, width, padded n).
     """
     work, tree, scores, residuals = by_reference(space), 0, scratch[0], scratch[1]
+    histograms = by_reference(bins)
     for r in range(len(y)):
         load_replicate(work, x[r], order[r], sampling[r])
+        assign_bins(histograms, work)
         for s in range(counts.shape[1]):
             load_split(work, rules, y[r], counts[r, s])
             new_bag: np.bool_ = np.bool_(True)
@@ -153,10 +172,8 @@ def boost(
                         for row in range(y.shape[1]):
                             work.target[row] = residuals[k, row]
                         nodes, values = trees.nodes[end:], trees.values[end:]
-                        size, new_bag = (
-                            grow(work, rules, depth, new_bag, nodes, values),
-                            np.bool_(False),
-                        )
+                        size = grow(work, rules, depth, new_bag, nodes, values, histograms)
+                        new_bag = np.bool_(len(bins.entries) > 0)  # bins want the rows in order
                         _step_leaves(
                             work, nodes[:size], values, rates[r, s, k], classes > 0, scores[k]
                         )

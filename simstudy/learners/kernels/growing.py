@@ -13,8 +13,10 @@ from simstudy.core.arrays import Array, Floats
 from simstudy.learners.kernels.bags import plant, select_rows
 from simstudy.learners.kernels.bits import advance, below, bits_of, inlined, signed
 from simstudy.learners.kernels.counting import CUT_MASK, count_splits, divide_at, repays_counting
+from simstudy.learners.kernels.histograms import Histograms, best_edge, repays_bins, scan_bins
 from simstudy.learners.kernels.thresholds import (
     NO_SPLIT,
+    PLACES,
     allowed_places,
     pack_deviations,
     scan_classes,
@@ -29,7 +31,6 @@ from simstudy.learners.nodes import Rules, Workspace
 Split = tuple[int, int, int, int]
 """The feature, how many members go left (0 if none can), and the two rows beside the threshold."""
 
-_PLACES = 2**20 - 1  # the fewest low bits of a key: gains within 2e-10 of each other are tied
 _LEAST_RANGE = 1e-280  # targets that are closer count as equal
 _ROOT_LISTS = 2
 
@@ -93,7 +94,27 @@ def _split_by_counting(work: Workspace, rules: Rules, index: int, total: int, me
         best = max(best, work.keys[feature] | CUT_MASK)
     if best == NO_SPLIT:
         return 0, 0, 0, 0
-    going_left, low, high = divide_at(work, members, chosen, best - work.keys[chosen])
+    going_left, low, high = divide_at(
+        work, members, chosen, work.grades[:, chosen], best - work.keys[chosen]
+    )
+    return chosen, going_left, signed(low), signed(high)
+
+
+@inlined
+def _split_by_bins(
+    histograms: Histograms, work: Workspace, rules: Rules, nodes: Array, index: int, mean: float
+) -> Split:
+    floor, level = best_edge(histograms, work, nodes, index, mean, rules.leaf)
+    best, chosen, cut = NO_SPLIT, signed(0), 0
+    for tried in range(len(work.features)):
+        feature = _next_feature(work, tried)
+        key, place = scan_bins(histograms, work, index, feature, rules.leaf, floor, level)
+        if key > best:
+            best, chosen, cut = key, feature, place
+    if best == NO_SPLIT:
+        return 0, 0, 0, 0
+    members = work.members[work.spans[index, 0] : work.spans[index, 1]]
+    going_left, low, high = divide_at(work, members, chosen, work.rank[chosen], cut)
     return chosen, going_left, signed(low), signed(high)
 
 
@@ -110,7 +131,7 @@ def _split_by_sorting(
     members, weight_mask = work.members[start:stop], total
     for shift in (1, 2, 4, 8, 16):
         weight_mask |= weight_mask >> shift
-    place_mask, extent = weight_mask | _PLACES, work.ranges[index]
+    place_mask, extent = weight_mask | PLACES, work.ranges[index]
     if len(work.sampling):
         perfect = np.inf
     elif rules.classes > 2:
@@ -167,7 +188,13 @@ def _inherit_lists(work: Workspace, parent: int, level: int, child: int) -> None
 
 @inlined
 def grow(
-    work: Workspace, rules: Rules, depth: int, new_bag: np.bool_, nodes: Array, values: Floats
+    work: Workspace,
+    rules: Rules,
+    depth: int,
+    new_bag: np.bool_,
+    nodes: Array,
+    values: Floats,
+    histograms: Histograms | None,
 ) -> int:
     """Grow a tree at the start of `nodes`, and return how many it has."""
     root, size = signed(0), 1
@@ -188,7 +215,9 @@ def grow(
         node, mean = nodes[index], values[index, 0]
         level, total = signed(node["level"]), work.totals[index]
         scanned = _will_scan(work, rules, values, index)
-        if scanned:
+        if histograms is not None and repays_bins(histograms, work, index):
+            split = _split_by_bins(histograms, work, rules, nodes, index, mean)
+        elif scanned:
             split = _split_by_sorting(work, rules, index, level, total, values[index])
         else:
             split = _split_by_counting(work, rules, index, total, mean)

@@ -13,6 +13,7 @@ from simstudy.learners.kernels.bits import bits_of, inlined, trailing_zeros
 from simstudy.learners.nodes import Workspace
 
 NO_SPLIT = -1
+PLACES = 2**20 - 1  # the fewest low bits of a key: gains within 2e-10 of each other are tied
 _FULL_SCALE = 4e18  # within a 64-bit integer
 _LEAST_GAIN = 1e-17  # of a weighted split, over the squared range: less is rounding error
 _GINI_SCALE = 0.7  # keeps tied whole numbers away from the edges at which keys are rounded
