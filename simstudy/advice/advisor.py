@@ -39,6 +39,8 @@ from simstudy.evaluation.recipes import (
 )
 from simstudy.learners.grid import Grid
 from simstudy.metrics import AUC, Brier, CalibrationSlope, Metric, Squared, ZeroOne
+from simstudy.metrics.concordance import HarrellC
+from simstudy.targets import Target
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,10 +67,12 @@ def _check_keys(keys: Mapping[str, Any]) -> None:
         raise InputError("advise compares with one learner at a time. Give versus=LEARNER.")
 
 
-def _usual_metrics(classes: int, keys: Mapping[str, Any], recipes: Iterable[Recipe]) -> Config:
-    offered: list[Metric] = [ZeroOne(), Brier()] if classes else [Squared()]
-    if classes == 2:
+def _usual_metrics(target: Target, keys: Mapping[str, Any], recipes: Iterable[Recipe]) -> Config:
+    offered: list[Metric] = [ZeroOne(), Brier()] if target.classes else [Squared()]
+    if target.classes == 2:
         offered = [AUC(), Brier(), CalibrationSlope(), ZeroOne()]
+    if target.horizon:
+        offered = [HarrellC(), Brier(), CalibrationSlope()]
     if "accuracy" in keys:
         offered.sort(key=lambda metric: not metric.binomial)
     if "versus" in keys:
@@ -141,7 +145,7 @@ class Adviser:
                 recipes.append(scenario.recipe(with_shared_steps(own, keys)))
                 config = config | {"versus": _as_rival(recipes[1].config)}
                 learners = learners | {"versus": _as_rival(recipes[1].described)}
-            metrics = _usual_metrics(problem.classes, keys, recipes)
+            metrics = _usual_metrics(problem.target, keys, recipes)
         tuned = any(len(recipe.grid) > 1 for recipe in recipes)
         usual = candidates.usual_candidates(
             scenario.table, problem, tuned=tuned, paired=len(recipes) > 1

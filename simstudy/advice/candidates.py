@@ -37,7 +37,7 @@ DEFAULT = "default"
 
 def _dealing(problem: Problem) -> dict[str, Any]:
     grouped = bool(problem.groups)
-    return {"grouped": grouped, "stratified": bool(problem.classes) and not grouped}
+    return {"grouped": grouped, "stratified": bool(problem.target.strata) and not grouped}
 
 
 def _plain(problem: Problem) -> dict[str, Protocol]:
@@ -51,7 +51,7 @@ def _plain(problem: Problem) -> dict[str, Protocol]:
     }
     if problem.groups:
         return found | {"ungrouped_10_fold": KFold()}
-    if problem.classes != 2:  # it gives no AUC
+    if problem.classes != 2 and not problem.target.horizon:  # it gives no AUC or concordance
         found["loo"] = LeaveOneOut()
     return found | {
         "oob": OutOfBag(),

@@ -25,6 +25,8 @@ def _by_formula(grid: Grid, problem: Problem) -> float:
     n, p = problem.n, min(problem.n, problem.features)
     if problem.classes:
         each = 4e-5 + n * (6e-7 + 5e-10 * (p * (problem.classes - 1)) ** 2)
+    elif problem.target.horizon:
+        each = 1e-4 + n * (3e-6 + 1e-9 * p**2)
     else:
         each = 1.5e-5 + n * (5e-8 + 3e-10 * p**2)
     steps = (2e-8 * n * problem.features * bool(c.preparation) for c in grid.candidates)
@@ -76,7 +78,7 @@ class Costs:
         workloads = (protocol.procedure.workload(problem) for protocol in protocols.values())
         fits = 1 + sum(5 if downdates and w.leaves_one_out else w.splits for w in workloads)
         one_split = self.slowness * sum(_by_formula(grid, problem) for grid in self.setup.grids)
-        truth = (3e-3 if problem.classes else 5e-4) * len(candidates) ** 0.5
+        truth = (5e-4 if problem.target.is_number else 3e-3) * len(candidates) ** 0.5
         return fits * one_split + truth
 
     def affordable(

@@ -11,6 +11,7 @@ from simstudy.advice.dependence import MOST_PLACED_ROWS, thinned
 from simstudy.advice.described_data import DESCRIPTION_KEYS, Description
 from simstudy.advice.signal_matching import matched
 from simstudy.advice.stand_in import StandIn
+from simstudy.advice.times_stand_in import TimesStandIn
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count
 from simstudy.core.stream import Stream
@@ -64,8 +65,10 @@ class Scenario(ABC):
 
     @property
     def rarest(self) -> float:
-        """The share of the smallest class; 1 for a numeric target."""
+        """The share of the smallest class, or of the events; 1 for a numeric target."""
         y = self.table.y
+        if self.table.kind.horizon:
+            return float(self.table.kind.stratum(y).mean())
         return float(np.bincount(y.astype(int)).min() / len(y)) if self.known.classes else 1.0
 
     @property
@@ -144,7 +147,8 @@ class FromData(Scenario):
     def source(self, grid: Grid, n: int) -> Source:
         rng = Stream(self.seed, 0, range(1), ("stand-in",)).generator()
         rows = thinned(self.table, self.n if self.placed else max(self.n, self.smallest_n))
-        stand_in = matched(StandIn.of(self.table, rng), rows, grid, self.seed, n / self.n)
+        fitted = (TimesStandIn if self.table.kind.horizon else StandIn).of(self.table, rng)
+        stand_in = matched(fitted, rows, grid, self.seed, n / self.n)
         return Source(stand_in.scaled, self._assumptions(stand_in))
 
     def subsamples(self, n: int) -> tuple[Distribution, int] | None:
@@ -163,6 +167,9 @@ class FromData(Scenario):
     def _assumptions(self, stand_in: StandIn) -> list[str]:
         link = "The log-odds are" if self.known.classes else "The target is"
         noise = "" if self.known.classes else ", plus noise like the table's residuals"
+        if self.table.kind.horizon:
+            link = "The hazards are proportional, and their logarithm is"
+            noise = "; censoring does not depend on them"
         tails = "Nothing rarer than what the table holds, such as a wild outlier, matters."
         events = round(self.rarest * self.known.n)
         if 0 < self.known.groups < _FEW_GROUPS and not self.placed:

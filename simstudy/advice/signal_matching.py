@@ -18,6 +18,7 @@ from simstudy.evaluation.recipes import sample_of
 from simstudy.learners.base import Models
 from simstudy.learners.grid import Branch, Grid
 from simstudy.metrics import AUC, Brier, Metric, Squared, ZeroOne
+from simstudy.metrics.concordance import HarrellC
 from simstudy.protocols.validator import NOT_FINITE, Validator
 from simstudy.protocols.whole_fit import WholeFit
 from simstudy.tables import Table
@@ -71,6 +72,7 @@ class TableScore(NamedTuple):
         classes = len(table.labels)
         offered = [AUC(), Brier(), ZeroOne()][classes > 2 :] if classes else [Squared()]
         metric = next(m for m in offered if all(c.gives(m.needs) for c in grid.candidates))
+        metric = HarrellC() if table.kind.horizon else metric
         protocol = suitable_protocol(table, tuned=False)
         if len(grid) * len(table.y) > 500 and "repeats" in protocol.settings():
             protocol = protocol.updated({"repeats": 1})
@@ -97,7 +99,7 @@ class TableScore(NamedTuple):
         the share 2 / (m² + 2) of the AUC is put down to chance."""
         if not self.metric.pairwise:
             return self.loss(self.score)
-        events = np.bincount(table.y.astype(int)).min()
+        events = np.count_nonzero(self.metric.trials(table.y, table.y, np.ones(len(table.y))))
         chance = 2 / (events**2 + 2)
         return float((1 - chance) * self.loss(self.score) + chance / 2)
 

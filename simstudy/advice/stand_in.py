@@ -18,7 +18,7 @@ from simstudy.tables import Table
 from simstudy.targets import Classes, Numbers, Target
 
 _MOST_STRETCH = 0.15
-_LEAST_SIGNAL = 0.15
+LEAST_SIGNAL = 0.15
 """Over the noise. From no signal at all, no strength could make one."""
 
 
@@ -87,6 +87,13 @@ def _noise_scale(trend: Trend, fitted: Floats) -> tuple[Floats, Floats]:
     return at(own), at(fitted.clip(own.min(), own.max()))
 
 
+def trend_and_layout(table: Table, rng: np.random.Generator) -> tuple[Trend, Independent | Placed]:
+    placed = table.times is not None or table.places is not None
+    rows = thinned(table, MOST_PLACED_ROWS) if placed else table
+    trend = Trend.of(rows, rng)
+    return trend, (Placed if placed else Independent).of(rows, trend, rng)
+
+
 @dataclass(frozen=True)
 class StandIn(Distribution):
     """Rows like the table's, with new targets from a fitted trend.
@@ -109,19 +116,17 @@ class StandIn(Distribution):
 
     @classmethod
     def of(cls, table: Table, rng: np.random.Generator) -> Self:
-        placed = table.times is not None or table.places is not None
-        rows = thinned(table, MOST_PLACED_ROWS) if placed else table
-        trend = Trend.of(rows, rng)
-        layout = (Placed if placed else Independent).of(rows, trend, rng)
+        trend, layout = trend_and_layout(table, rng)
+        rows = layout.table if isinstance(layout, Placed) else table
         fitted = trend.at(layout.pool.x)
         if table.labels:
             priors = np.bincount(table.y.astype(int)) / len(table.y)
             spread = (fitted - fitted.mean(1, keepdims=True)).std(0).mean() or 1
             sharpness = _sharpness(fitted[:4000], priors, trend.noise)
-            return cls(layout, trend.shape, fitted * max(sharpness, _LEAST_SIGNAL / spread), priors)
+            return cls(layout, trend.shape, fitted * max(sharpness, LEAST_SIGNAL / spread), priors)
         own_scale, scale = _noise_scale(trend, fitted[:, 0])
         variance = rows.y.var(ddof=1)
-        noise = min(trend.noise, variance / (1 + _LEAST_SIGNAL**2))
+        noise = min(trend.noise, variance / (1 + LEAST_SIGNAL**2))
         residuals = _noise(trend.residuals[:, 0] / own_scale)
         residuals *= np.sqrt(noise) / (residuals.std() or 1)
         signal = (fitted[:, 0] - fitted.mean()) * np.sqrt(variance - noise) / (fitted.std() or 1)

@@ -16,7 +16,7 @@ from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.core.shell import command_line
 
 _TABLE_KEYS = (
-    r"(?:distribution\.)?(?:data|target|groups|time(?!=\[)|date_format|positive|sheet|separator"
+    r"(?:distribution\.)?(?:data|target|event|groups|time(?!=\[)|date_format|positive|sheet|separator"
     r"|decimal|thousands)|predict|predictions(?!=\[)|external|by"
 )
 _TEXT_KEYS = r"out|question|estimand|title|topic|names\.[^=]+|backend\.address|experiment"

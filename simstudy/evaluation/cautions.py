@@ -124,6 +124,12 @@ def _already_predictions(table: Table) -> Iterator[str]:
 
 def _about_rows(table: Table) -> Iterator[str]:
     yield from _already_predictions(table)
+    horizon = table.kind.horizon
+    if (
+        horizon
+        and (events := np.sum(table.kind.stratum(table.y) * (table.y <= horizon))) < _FEW_EVENTS
+    ):
+        yield f"There are only {events} events by the horizon, so the estimates are rough."
     if table.labels:
         sizes = np.bincount(table.y.astype(int))
         if sizes.min() < _FEW_EVENTS:

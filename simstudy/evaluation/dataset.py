@@ -14,13 +14,14 @@ from simstudy.core.arrays import Floats, Ints
 from simstudy.data.splits import Splits
 from simstudy.evaluation.interval_notes import interval_notes
 from simstudy.learners.grid import Grid
-from simstudy.metrics import Metric
+from simstudy.metrics import Metric, NetBenefit
 from simstudy.protocols.given import Outputs
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.validator import Validator
 from simstudy.protocols.whole_fit import WholeFit
 from simstudy.tables import Table
 from simstudy.tables.column import written
+from simstudy.targets.times import Times, coded_times
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -78,8 +79,13 @@ def _held_out(table: Table, metrics: Mapping[str, Metric], runs: Mapping[str, Ru
         return xr.Dataset()
     run, rows, split, outputs = found
     variables: dict[str, Any] = {"split": ("row", split), "observed": ("row", table.y[rows])}
-    if "prediction" in outputs:
-        variables["predicted"] = ("row", outputs["prediction"])
+    predicted, shares = outputs.get("prediction"), outputs.get("probability")
+    if table.kind.horizon:
+        followed = table.kind.decoded(table.y[rows])
+        variables |= {"observed": ("row", followed["time"]), "event": ("row", followed["event"])}
+        predicted, shares = shares, None
+    if predicted is not None:
+        variables["predicted"] = ("row", predicted)
     if table.weights is not None:
         variables["weight"] = ("row", table.weights[rows])
     if table.groups is not None:
@@ -91,7 +97,7 @@ def _held_out(table: Table, metrics: Mapping[str, Metric], runs: Mapping[str, Ru
     variables["held_out_score"] = ("metric", scores)
     if "score" in outputs:
         variables["score"] = ("row", outputs["score"])
-    if (shares := outputs.get("probability")) is not None:
+    if shares is not None:
         shares = np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
         variables["probability"] = (("row", "label"), shares)
     assert run.outcome.tested
@@ -143,7 +149,7 @@ def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     found = []
     for metric in metrics.values():
         value = constant.score(metric, run.procedure.estimator.aggregate).item()
-        if sample.classes and (metric.ranks or metric.skewed_on_folds or np.isnan(value)):
+        if sample.target.strata and (metric.ranks or metric.skewed_on_folds or np.isnan(value)):
             output = run.model.predict(sample.x, None, metric.needs)
             value = metric.no_information(sample.y[:, None, None], output, sample.target).item()
         found.append(0.0 if abs(value) < 1e-9 and not metric.per_row else value)
@@ -157,7 +163,7 @@ def _averages_skewed_folds(run: Run, metric: Metric) -> bool:
     resampled = tested.splits.train is not None and tested.splits.train.max() > 1
     if resampled or tested.pools(metric, run.procedure.estimator.aggregate):
         return False
-    events = (tested.y * (tested.weight > 0)).sum(-1).mean()
+    events = (tested.sample.target.stratum(tested.y) * (tested.weight > 0)).sum(-1).mean()
     return min(events, np.count_nonzero(tested.weight, axis=-1).mean() - events) < _ENOUGH_EVENTS
 
 
@@ -243,8 +249,19 @@ def as_dataset(
         .assign_coords(protocol=list(setup.protocols), metric=list(setup.metrics))
         .assign_coords({"label": list(map(written, table.labels))} if table.labels else {})
         .assign_attrs(attributes, table=table.describe(), target=table.target)
+        .assign_attrs({"horizon": table.kind.horizon} if table.kind.horizon else {})
         .assign_attrs(cautions=json.dumps(cautions), notes=json.dumps(list(dict.fromkeys(notes))))
     )
+
+
+def net_benefit(data: "xr.Dataset", threshold: float, risk: Floats | float) -> float:
+    """Of treating a dataset's held-out rows where their `risk` is at least the threshold."""
+    y, metric = data["observed"].values, NetBenefit(threshold=threshold)
+    weight = data["weight"].values if "weight" in data else np.ones(len(y))
+    if "event" in data:
+        y, times = coded_times(y, data["event"]), Times(data.attrs["horizon"])
+        return float(metric.for_target(times).value(y, risk + np.zeros(len(y)), weight))
+    return float(metric.value(y, risk + np.zeros(len(y)), weight))
 
 
 def with_external(dataset: "xr.Dataset", external: "xr.Dataset") -> "xr.Dataset":

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,16 +12,26 @@ from matplotlib.figure import Figure
 
 from simstudy.core.arrays import Floats
 from simstudy.core.describe import path_of
+from simstudy.evaluation.dataset import net_benefit
 from simstudy.metrics import AUC, NetBenefit, precision_recall_curve, roc_curve
 from simstudy.metrics.smoothing import smooth_calibration
+from simstudy.metrics.survival import HorizonNetBenefit
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, styled
 from simstudy.plotting.wording import counted, one_line
 from simstudy.protocols.intervals import wilson
+from simstudy.targets.risk_sets import RiskSets
+from simstudy.targets.times import coded_times
 
 if TYPE_CHECKING:
     import xarray as xr
 
+Drawing = Callable[[Axes, "xr.Dataset"], None]
 CAPTIONS = {
+    "risk_groups": (
+        "Kaplan-Meier's risk of the event in each quarter of the rows, by their score. The dots "
+        "are the quarters' mean predicted risks, at the horizon. The figures at the horizon weight "
+        "each row whose outcome is known by its inverse probability of being uncensored."
+    ),
     "roc": "ROC curve; of several classes, each against the rest. The dashed line is guessing.",
     "precision_recall": "Precision against recall. The dashed line is the prevalence.",
     "calibration": (
@@ -38,6 +49,7 @@ CAPTIONS = {
 _MOST_POINTS = 5000
 _MOST_CLASSES = 20
 _MOST_CURVES = 8
+_FEWEST_AT_RISK = 5  # where a Kaplan-Meier curve ends
 _UNIT = (-0.02, 1.02)
 
 
@@ -128,22 +140,19 @@ def _calibration(ax: Axes, data: "xr.Dataset") -> None:
 
 
 def _decision_curve(ax: Axes, data: "xr.Dataset") -> None:
-    observed, said, weight = (
-        data["observed"].values,
-        data["probability"].values[:, 1],
-        _weights(data),
-    )
+    said = (data["predicted"] if "event" in data else data["probability"][:, 1]).values
     specs = json.loads(data.attrs["config"])["metric"].values()
-    asked = [s["threshold"] for s in specs if s["_target_"] == path_of(NetBenefit)]
-    prevalence = np.average(observed, weights=weight)
+    kinds = path_of(NetBenefit), path_of(HorizonNetBenefit)
+    asked = [s["threshold"] for s in specs if s["_target_"] in kinds]
+    prevalence = net_benefit(data, 1e-12, 1.0)
     last = min(1.1 * max(np.quantile(said, 0.99), 2 * prevalence, *asked), max([0.99, *asked]))
     thresholds = np.linspace(0, last, 101)[1:]
     for label, risk, colour, width in (
         ("model", said, PALETTE[0], 1.6),
-        ("treat all", np.ones_like(said), PALETTE[1], 1),
-        ("treat none", np.zeros_like(said), INK, 1),
+        ("treat all", 1.0, PALETTE[1], 1),
+        ("treat none", 0.0, INK, 1),
     ):
-        benefit = [NetBenefit(threshold=t).value(observed, risk, weight) for t in thresholds]
+        benefit = [net_benefit(data, t, risk) for t in thresholds]
         ax.plot(thresholds, benefit, label=label, color=colour, linewidth=width, zorder=2 + width)
     for threshold in asked:
         ax.axvline(threshold, color=MUTED, linestyle=":", linewidth=0.8)
@@ -187,9 +196,51 @@ def _residuals(ax: Axes, data: "xr.Dataset") -> None:
     ax.set_ylabel("observed − predicted")
 
 
-def _drawings(data: "xr.Dataset") -> dict[str, Callable[[Axes, "xr.Dataset"], None]]:
+def _risk_groups(ax: Axes, data: "xr.Dataset") -> None:
+    y, weight = coded_times(data["observed"], data["event"]), _weights(data)
+    score, horizon = data["score"].values, data.attrs["horizon"]
+    quarters = np.searchsorted(np.quantile(score, [0.25, 0.5, 0.75]), score)
+    for quarter in np.unique(quarters[weight > 0])[::-1]:
+        own, name = quarters == quarter, ("lowest", "second", "third", "highest")[quarter]
+        rows = RiskSets(y[own], weight[own])
+        shown = np.arange(own.sum()) < max(own.sum() - _FEWEST_AT_RISK, own.sum() / 2)
+        time, risk = (np.r_[0, values[shown]] for values in (rows.time, 1 - rows.curve(rows.event)))
+        (line,) = ax.step(time, risk, where="post", label=name)
+        if "predicted" in data:
+            mean = np.average(data["predicted"].values[own], weights=weight[own])
+            ax.plot(horizon, mean, "o", color=line.get_color(), markeredgecolor=INK, zorder=3)
+    ax.axvline(horizon, color=MUTED, linestyle=":", linewidth=0.8)
+    ax.legend(loc="upper left", handlelength=1.2)
+    ax.set(xlabel=_short(data.attrs["target"]), ylabel="risk of the event", xlim=0, ylim=0)
+
+
+def _at_horizon(draw: Drawing, ax: Axes, data: "xr.Dataset") -> None:
+    """A figure of two classes, from the rows whose outcome by the horizon is known."""
+    rows = RiskSets(coded_times(data["observed"], data["event"]), _weights(data))
+    case, known = map(rows.restored, rows.known(data.attrs["horizon"]))
+    data = data.assign(observed=("row", case), weight=("row", known * _weights(data)))
+    if "predicted" in data:
+        risk = data["predicted"].values
+        data = data.assign(probability=(("row", "label"), np.column_stack([1 - risk, risk])))
+    draw(ax, data.assign_coords(label=["no event", "event"]).isel(row=data["weight"].values > 0))
+
+
+def _of_times(data: "xr.Dataset") -> dict[str, Drawing]:
+    early = data["observed"].values <= data.attrs["horizon"]
+    found: dict[str, Drawing] = {"risk_groups": _risk_groups}
+    if (early & data["event"].values).any() and not early.all():
+        found["roc"] = partial(_at_horizon, _roc)
+        if "predicted" in data:
+            found["calibration"] = partial(_at_horizon, _calibration)
+            found["decision_curve"] = _decision_curve
+    return found
+
+
+def _drawings(data: "xr.Dataset") -> dict[str, Drawing]:
     if "observed" not in data:
         return {}
+    if "event" in data:
+        return _of_times(data) if "score" in data else {}
     if not (classes := data.sizes.get("label", 0)):
         return {"predictions": _predictions, "residuals": _residuals}
     varied, has_shares = np.ptp(data["observed"].values) > 0, "probability" in data
@@ -209,6 +260,8 @@ def _title(data: "xr.Dataset") -> str:
     rows = f"{counted(data.sizes['row'], 'row')} held out by {_short(data.attrs['held_out_by'])}"
     if "given" in data.attrs:
         rows = counted(data.sizes["row"], "external row" if "cohort" in data.attrs else "row")
+    if horizon := data.attrs.get("horizon"):
+        return f"Horizon: {_short(data.attrs['target'])} = {horizon:g}\n{rows}"
     if data.sizes.get("label") != 2:
         return rows
     return f"Positive class: {_short(data['label'].values[1])}\n{rows}"

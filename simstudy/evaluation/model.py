@@ -16,6 +16,7 @@ from simstudy.learners.trained import Rows, Trained
 from simstudy.learners.weights import relative_weights
 from simstudy.metrics.base import Output
 from simstudy.tables import Encoder, Table
+from simstudy.targets import Target
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,6 +57,7 @@ class Model:
     """
 
     label: str
+    kind: Target
     classes_: Array
     estimator: Any = field(repr=False)
     models: Models = field(repr=False)
@@ -72,6 +74,7 @@ class Model:
             estimator = _equivalent(fitted, table)
         return cls(
             label=learner.label,
+            kind=table.kind,
             classes_=labels_of(table),
             estimator=estimator,
             models=fitted.models.for_prediction(),
@@ -79,11 +82,6 @@ class Model:
             outputs=tuple(filter(fitted.gives, get_args(Output))),
             imputes=any(step.imputes for step in learner.preparation.values()),
         )
-
-    @property
-    def horizon(self) -> float | None:
-        """For times to an event, that by which `predict` gives the risk."""
-        return self.encoder.reading.horizon
 
     def _shown(self, trained: Trained, rows: Any) -> Any:
         if isinstance(trained.inputs, OwnInputs):
@@ -119,12 +117,12 @@ class Model:
             )
 
     def predict(self, rows: Any) -> Array:
-        """Numbers, labels as the table had them, or risks of an event by the `horizon`."""
+        """Numbers, labels as the table had them, or risks of an event by `kind.horizon`."""
         predicted = self._output(rows, "prediction")
         return self.classes_[predicted.astype(int)] if len(self.classes_) else predicted
 
     def predict_proba(self, rows: Any) -> Floats:
-        """(m, K), in the order of `classes_`; or of no event and of one by the `horizon`."""
+        """(m, K), in the order of `classes_`; or of no event and of one by `kind.horizon`."""
         shares = self._output(rows, "probability")
         return np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
 
@@ -146,7 +144,7 @@ class Model:
         import pandas as pd
 
         columns = {"predicted": self.predict(rows)}
-        if "probability" in self.outputs and not self.horizon:
+        if "probability" in self.outputs and not self.kind.horizon:
             names = (f"probability_{label}" for label in self.classes_)
             columns |= zip(names, self.predict_proba(rows).T, strict=True)
         return pd.DataFrame(columns)

@@ -15,7 +15,7 @@ from simstudy.evaluation.comparison_report import (
     comparison_table,
     learner_alone,
 )
-from simstudy.evaluation.dataset import EXTERNAL, external_of
+from simstudy.evaluation.dataset import EXTERNAL, external_of, net_benefit
 from simstudy.evaluation.validation_report import (
     benefit_blocks,
     external_blocks,
@@ -86,7 +86,11 @@ def _coefficients(dataset: "xr.Dataset", most: int) -> doc.Table:
     found, labels = dataset["coefficient"], dataset.get("label")
     values, predicts = found.values, found.attrs["predicts"]
     single = values.shape[1] == 1
-    if labels is None:
+    if horizon := dataset.attrs.get("horizon"):
+        note = (
+            f"The coefficients give the {predicts} h by {horizon:g}; the risk is 1 - exp(-exp(h))."
+        )
+    elif labels is None:
         note = f"The coefficients give the {predicts} of {dataset.attrs['target']}."
     elif single:
         note = f"The coefficients give the {predicts} of class {labels.values[1]}."
@@ -104,14 +108,14 @@ def _coefficients(dataset: "xr.Dataset", most: int) -> doc.Table:
     headings = ["term", *map(str, dataset["equation"].values)]
     terms = dataset["term"].values
     rows = [[str(terms[i]), *(digits(value, 4) for value in values[i])] for i in places]
-    if single and predicts == "log-odds":
-        headings.append("odds ratio")
+    if single and (predicts == "log-odds" or horizon):
+        headings.append("hazard ratio" if horizon else "odds ratio")
         for i, row in zip(places, rows, strict=True):
-            row.append(_odds_ratio(values[i, 0]) if i else "")
+            row.append(_exponentiated(values[i, 0]) if i else "")
     return doc.Table(headings, rows, range(1, len(headings)), note)
 
 
-def _odds_ratio(coefficient: float) -> str:
+def _exponentiated(coefficient: float) -> str:
     """With two digits of its distance from 1, which is small for a column in small units."""
     if coefficient == 0:
         return "1"
@@ -130,8 +134,7 @@ def _beside_baseline(cell: "xr.Dataset") -> str:
         return f": an RMSE of {digits(math.sqrt(value))}{share} the {shown} of predicting the mean"
     threshold = json.loads(cell.attrs["config"])["metric"].get(metric, {}).get("threshold")
     if metric == "net_benefit" and threshold and "observed" in cell:
-        share = np.average(cell["observed"], weights=cell.get("weight"))
-        of_all = _shown(cell, (share - threshold) / (1 - threshold))
+        of_all = _shown(cell, net_benefit(cell, threshold, 1.0))
         return f", against {of_all} for treating all and 0 for treating none"
     how = "for always naming the largest class" if metric == "zero_one" else "without features"
     return f", against {shown} {how}"
@@ -141,6 +144,8 @@ def _finding(cell: "xr.Dataset") -> str:
     name = metric_name(cell["metric"].item())
     if math.isnan(cell["estimate"]):
         return f"{cell['protocol'].item()} gave no estimate of the {name}."
+    if horizon := json.loads(cell.attrs["config"])["metric"][cell["metric"].item()].get("horizon"):
+        name += f" at {cell.attrs['target']} = {horizon:g}"
     estimate, interval = with_interval(*_figures(cell))
     around = f" ({percent(float(cell['confidence']))} interval {interval})" if interval else ""
     rows = cell.attrs.get("population", "on new rows")

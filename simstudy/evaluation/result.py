@@ -88,7 +88,8 @@ class Evaluation:
 
         if "observed" not in (data := self.dataset):
             return None
-        labels, names = self.labels, ("row", "split", "observed", "predicted", "weight", "score")
+        labels = self.labels
+        names = ("row", "split", "observed", "event", "predicted", "weight", "score")
         columns = {name: data[name].values for name in names if name in data}
         for name in columns.keys() & {"observed", "predicted"} if len(labels) else ():
             columns[name] = labels[columns[name].astype(int)]

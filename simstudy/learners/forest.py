@@ -127,6 +127,7 @@ class Forest(Learner):
         return cart.growing_space(problem) + 3 * drawn + 3 * self.size(problem)
 
     def check(self, problem: Problem) -> None:
+        super().check(problem)
         if self.stratify and not problem.classes:
             raise InputError("forest: stratify needs classes, and the task is regression. Drop it.")
         if not self.bootstrap and (self.max_samples or 0) > problem.n:

@@ -70,6 +70,7 @@ class KernelRidge(Learner):
         return super().workspace(problem) + problem.n**2 // 2 + 4 * BUDGET
 
     def check(self, problem: Problem) -> None:
+        super().check(problem)
         if problem.classes > 2:
             raise InputError(
                 "The learner kernel_ridge handles two classes at most. Use learner=svm."

@@ -110,6 +110,7 @@ class KNN(Learner):
         return max(problem.classes, 1)
 
     def check(self, problem: Problem) -> None:
+        super().check(problem)
         if self.k > problem.n:
             raise InputError(
                 f"knn: k = {self.k} exceeds the {problem.n} rows of the smallest training set. "

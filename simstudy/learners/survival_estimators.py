@@ -29,7 +29,8 @@ def _is_from(package: str, estimator: Any) -> bool:
 
 def is_lifelines(estimator: Any) -> bool:
     """Whether it is one of lifelines' regression models."""
-    return _is_from("lifelines", estimator) and hasattr(estimator, "score")
+    names = {kind.__name__ for kind in type(estimator).__mro__}
+    return _is_from("lifelines", estimator) and "RegressionFitter" in names
 
 
 def is_survival_estimator(estimator: Any) -> bool:

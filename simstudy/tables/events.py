@@ -84,7 +84,7 @@ def understand_times(column: Column, times: Floats, event: Column, reading: Read
         f"Events: {happened.sum():,}, where {event.name} is {value}{how}; the other "
         f"{np.sum(~happened):,} rows are censored.",
         f"Horizon: {kind.horizon:g}{chosen}. By then "
-        f"{np.sum(happened & (times <= kind.horizon)):,} have had the event, a Kaplan-Meier risk of "
+        f"{np.sum(happened & (times <= kind.horizon)):,} have had one, a Kaplan-Meier risk of "
         f"{rows.risk(kind.horizon):.1%}, and {np.sum(times > kind.horizon):,} are still followed.",
     )
     return CodedTarget(y, kind, (), lines)

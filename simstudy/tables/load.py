@@ -146,7 +146,6 @@ def _understand(
     as_typed = target.name in wishes.categorical | wishes.numeric
     if roles.event and values is not None:
         outcome = understand_times(kept, values, roles.event.take(keep), reading)
-        reading = replace(reading, horizon=outcome.kind.horizon)
     else:
         outcome = understand_target(
             kept, values, reading, from_file=sheet.from_file, as_typed=as_typed

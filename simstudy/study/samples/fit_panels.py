@@ -11,6 +11,7 @@ from simstudy.learners.base import Models
 from simstudy.metrics.base import Output
 from simstudy.study.samples.example import Example, outputs
 from simstudy.study.samples.panels import DARK, PALE, Mark, Panel, Role, joined
+from simstudy.targets import Target
 
 MOST_ROWS = 2000
 _MOST_MODELS = 20
@@ -36,7 +37,9 @@ def gives(example: Example, output: Output) -> bool:
 
 def drawable(example: Example) -> bool:
     """Whether a model is a curve or a boundary on the page."""
-    return example.sample.features <= (2 if example.sample.classes else 1)
+    return example.sample.features <= (
+        2 if example.sample.classes else example.sample.target.is_number
+    )
 
 
 def span(values: Floats, margin: float = 0.05) -> tuple[float, float]:
@@ -97,8 +100,20 @@ def _boundaries(example: Example, title: str, fits: Sequence[Fits]) -> Panel:
 
 
 def against_target(
-    title: str, prediction: Floats, y: Floats, label: str, colour: str | int
+    title: str, prediction: Floats, y: Floats, label: str, colour: str | int, target: Target
 ) -> Panel:
+    if target.horizon:
+        risk, time, event = (
+            prediction[:MOST_ROWS],
+            np.abs(y[:MOST_ROWS]),
+            ~np.signbit(y[:MOST_ROWS]),
+        )
+        marks = [
+            Mark("rows", time[~event], risk[~event], "censored", PALE),
+            Mark("rows", time[event], risk[event], "events", colour),
+            Mark("guide", np.full(2, target.horizon), np.array(span(risk)), "horizon"),
+        ]
+        return Panel(title, "time", "predicted risk by the horizon", marks)
     ends = np.array(span(y))
     marks = [
         Mark("rows", y[:MOST_ROWS], prediction[:MOST_ROWS], label, colour),
@@ -136,4 +151,4 @@ def fit_panel(example: Example, title: str, fits: Sequence[Fits]) -> Panel:
     if example.sample.classes:
         return _projected(example, title, fits[0])
     prediction = fits[0].at(example.x, "prediction")[0]
-    return against_target(title, prediction, example.y, "rows", DARK)
+    return against_target(title, prediction, example.y, "rows", DARK, example.sample.target)

@@ -75,7 +75,8 @@ def _tested_panel(example: Example, run: Run) -> Panel | None:
         return fit_panel(example, f"The models that {run.label} tests", [fits])
     if not example.sample.classes and (held_out := _held_out(example, run, "prediction")):
         y, prediction = held_out
-        return against_target(f"What {run.label} tests", prediction, y, "test rows", run.label)
+        title, target = f"What {run.label} tests", example.sample.target
+        return against_target(title, prediction, y, "test rows", run.label, target)
     return None
 
 
