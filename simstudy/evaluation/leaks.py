@@ -142,8 +142,9 @@ def _parts(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]
 
 def _pair(x: Floats, y: Floats) -> Ints:
     """Two columns that leave a trace of the target's variance, and a fifth of what any one does."""
-    x, y = standardised(x), standardised(y[:, None])[:, 0]
-    own, shared = x.T @ y / len(y), x.T @ x / len(y)
+    with np.errstate(all="ignore"):  # a constant column
+        correlation = np.nan_to_num(np.corrcoef(y, x.T))
+    own, shared = correlation[0, 1:], correlation[1:, 1:]
     explained = own[:, None] ** 2 + (own - own[:, None] * shared) ** 2 / (1 + 1e-9 - shared**2)
     best = np.unravel_index(explained.argmax(), explained.shape)
     found = len(y) >= 50 and 1 - explained[best] < min(0.003, (1 - np.max(own**2)) / 5)
