@@ -1,6 +1,6 @@
 """Time per replicate on one core, beside the scikit-learn loop that does the same work.
 
-    python benchmarks/speed.py [WORKLOAD ... | comparison | workers]
+    python benchmarks/speed.py [WORKLOAD ... | comparison | workers | simulation]
 
 simstudy is timed through `Study.run`, from checking the study to writing results.nc and
 claims.json. The two sides take turns, and each round gives one ratio.
@@ -20,7 +20,7 @@ import trees
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from simstudy import Study
+from simstudy import Simulation, Study
 from simstudy.distributions import Linear, Sine, TwoGaussians
 from simstudy.learners import KNN, LDA, Logistic, Polynomial, Ridge
 
@@ -127,6 +127,29 @@ def compare(name, workload):
         print(f"| polynomial, drawing the samples alone | | {duration(np.median(floor))} | | |")
 
 
+def simulation():
+    """Functions so quick that the bookkeeping shows: it should add under 50 µs a replicate."""
+
+    def generate(n, rng):
+        return rng.normal(size=n)
+
+    def mean(x):
+        return {"estimate": x.mean(), "se": x.std(ddof=1) / len(x) ** 0.5}
+
+    def one_value(x, rng):
+        return x[rng.integers(len(x))]
+
+    def loop(rng):
+        return mean(x := generate(30, rng)), one_value(x, rng)
+
+    study = Simulation(generate, [mean, one_value], 0, 30, 2**16)
+    time_study(study.updated({"replicates": 8}))
+    theirs, ours = np.transpose([(time_loop(loop), time_study(study)) for _ in range(ROUNDS)])
+    overhead = duration(np.median(ours - theirs))
+    times = " | ".join(duration(np.median(own)) for own in (theirs, ours))
+    print(f"| Simulation, against a plain loop | {times} | {overhead} more | under 50 µs more |")
+
+
 def workers():
     """A run of about half a minute on one worker, with the workers' start-up included."""
     from joblib.externals.loky import get_reusable_executor
@@ -156,7 +179,7 @@ def main(names):
         f"{os.cpu_count()} cores; medians of {ROUNDS} rounds, with the least and greatest ratio\n"
     )
     print("| Workload | Loop | simstudy | Ratio | Target |\n|---|--:|--:|--:|--:|")
-    others = {"comparison": comparison, "workers": workers}
+    others = {"comparison": comparison, "workers": workers, "simulation": simulation}
     for name in names or [*WORKLOADS, *others]:
         with threadpool_limits(1):
             others[name]() if name in others else compare(name, WORKLOADS[name])

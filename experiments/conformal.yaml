@@ -9,10 +9,11 @@ method:
   uncorrected: simstudy.experiments.conformal.uncorrected
 truth: simstudy.experiments.conformal.beta_mean
 target: 0.9
-replicates: 5000
+replicates: 12000
 factors:
   n: [20, 100, 500]
 names:
+  estimand: coverage
   n: calibration rows
   method: {conformal: split conformal, uncorrected: empirical quantile}
 claims:

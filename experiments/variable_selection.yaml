@@ -11,7 +11,7 @@ method:
 effect: 0.5
 truth: ${effect}
 n: 100
-replicates: 2000
+replicates: 5000
 factors:
   confounding: [0, 0.1, 0.2, 0.3, 0.5, 0.8]
 names:

@@ -83,7 +83,7 @@ class Specification(Part):
                     raise unknown("key to sweep", key, self.schema.cell_keys)
         config = self.config()
         labels = {axis: list(config[axis]) for axis in self.schema.axes}
-        heads = filter(self.schema.is_cell_key, config)
+        heads = (key for key in config if self.schema.is_cell_key(key) or key == "estimand")
         DisplayNames(self.names, self.math).check(self.levels() | labels, heads)
 
     def plan(self) -> Plan:

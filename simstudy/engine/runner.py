@@ -113,7 +113,8 @@ class Runner:
         if all(np.all(columns["status"] == Status.FAILED.value) for columns in first):
             self.records.drop(job.all_keys())
             self._fail(
-                number, f"every fit failed: {self.records.messages[int(first[0]['failure'][0])]}"
+                number,
+                f"all replicates failed: {self.records.messages[int(first[0]['failure'][0])]}",
             )
 
     def _fail(self, number: int, reason: str) -> None:

@@ -121,7 +121,7 @@ class Simulation(_Fields):
     estimand : str
         What is estimated, for the report: a noun phrase, such as "the odds ratio".
     title, question, topic, names, math, figures, published
-        As for `Study`.
+        As for `Study`. In `names`, the key ``estimand`` gives a short name for axes.
 
     Examples
     --------

@@ -15,7 +15,7 @@ from internals import (
     write_index,
 )
 
-from simstudy import InputError, Study, judge
+from simstudy import InputError, Simulation, Study, judge
 
 NAMES = list(Catalogue().options("experiment"))
 PAGE = (Path(__file__).parents[2] / "docs" / "studies.md").read_text(encoding="utf-8")
@@ -36,7 +36,8 @@ def suite(out, *words):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_study_runs_and_names_only_what_it_has(name):
-    study = Study.named(name, replicates=3)
+    kind = Simulation if "generate" in Catalogue().study(name) else Study
+    study = kind.named(name, replicates=3)
     assert Catalogue().summary("experiment", name)
     assert f"`{name}`" in PAGE
     assert study.question
@@ -48,7 +49,7 @@ def test_every_study_runs_and_names_only_what_it_has(name):
     assert all(row["ours"] is not None for row in compare_published(dataset))
     for spec in study.figures:
         dataset.sel(spec.get("select", {}))
-        assert spec.get("x", "protocol") in dataset.dims
+        assert spec.get("x", "replicate") in dataset.dims
 
 
 @pytest.mark.parametrize(

@@ -268,7 +268,7 @@ def test_a_failed_candidate_never_wins():
 
 
 def test_a_run_stops_at_once_if_every_fit_raises(tmp_path, computed):
-    with pytest.raises(RunError, match="every fit failed: ArithmeticError: too high"):
+    with pytest.raises(RunError, match="all replicates failed: ArithmeticError: too high"):
         run(learner=Moody(-9), protocols="holdout", out=tmp_path, **SMALL | {"replicates": 10**6})
     assert len(computed) < 2000
     assert run(learner=Moody(99), protocols="holdout", out=tmp_path, **SMALL).n_replicates == 60

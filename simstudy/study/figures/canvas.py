@@ -87,6 +87,9 @@ class Look:
         if not view.estimates and not (dim and view.numeric(dim)):
             slot = position[dim] if dim else 0
             color = style.PALETTE[slot % len(style.PALETTE)]
+        elif view.any_estimand and dim in (None, view.method):
+            slot = list(view.config["method"]).index(view.levels["method"][position["method"]])
+            color = style.PALETTE[slot % len(style.PALETTE)]
         elif dim is None or dim == view.method:
             labels = view.levels[view.method]
             # The whole study's protocols, so that a selection of them changes no colour.
@@ -169,7 +172,11 @@ class Canvas:
         name = ", ".join(dict.fromkeys(map(measure_name, measures)))
         metric, *others = self.view.shown_levels("metric")
         of_metric = [m for m in measures if m not in (*_UNITLESS, *AT_POINTS)]
-        if others or not of_metric or self.view.any_estimand:
+        if self.view.any_estimand:
+            estimand = self.view.names.given.get("estimand")
+            in_its_unit = all(getattr(variable(one), "degree", 1) for one in measures)
+            return f"{name} ({estimand})" if estimand and in_its_unit else name
+        if others or not of_metric:
             return name
         # A bare "bias (squared)" would read as the squared bias.
         return f"{name} ({metric}{' loss' * (metric in ('squared', 'absolute', 'zero_one'))})"

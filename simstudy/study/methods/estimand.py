@@ -56,7 +56,8 @@ def estimands(view: View, writer: PartWriter) -> Iterator[str]:
 
 def methods(view: View) -> Iterator[str]:
     for label in view.levels["method"]:
-        called = view.names.of_level("method", label) or code(label)
+        name = view.names.of_level("method", label)
+        called = f"{code(label)} ({name})" if name else code(label)
         yield f"The method {called} is {_function(view, view.config['method'][label])}"
     if view.has("coverage"):
         levels = view.values("nominal_level")[view.values("n_replicates") > 0]
