@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, slices
+from simstudy.core.arrays import Floats, Ints, slices
 from simstudy.core.settings import Part
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
@@ -68,6 +68,11 @@ class Distribution(Part):
         """What the classes 0, 1, ... stand for, if they have names."""
         return ()
 
+    @property
+    def column_features(self) -> Ints | None:
+        """The feature that each column of x codes, if a category may have several columns."""
+        return None
+
     def problem(self, n: int) -> Problem:
         """The shape of a sample of n rows. Raises InputError if none can be drawn."""
         raise NotImplementedError
@@ -97,6 +102,10 @@ class Distribution(Part):
     def example(self, n: int) -> Sample:
         """One replicate, the same every time, to try a plan of splits on."""
         return self.sample(Stream(0, 0, range(1)), n, 1)
+
+    def features_with_gaps(self, n: int) -> Floats:
+        """Some rows of x, if they may have missing values; else none."""
+        return self.example(n).x[0] if self.has_missing else np.empty((0, 0))
 
     def law(self, models: Models, metric: Metric) -> Law | None:
         """How (R, S, C) models behave on the population, if that is known well enough."""

@@ -1,15 +1,14 @@
 """A distribution from one sampling function."""
 
 import inspect
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.arrays import Array, Floats, dense_ranks, slices
+from simstudy.core.arrays import Array, Floats, Ints, dense_ranks, slices
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import FunctionPart
@@ -17,6 +16,7 @@ from simstudy.core.settings import flag, number, setting
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
+from simstudy.distributions.frames import FrameCoding
 from simstudy.learners.fitted import as_rows
 from simstudy.tables.events import time_and_event
 from simstudy.targets import TASKS, Classes, Target, as_task
@@ -35,17 +35,6 @@ class _Returned(NamedTuple):
     y: Array
     groups: Array | None = None
     test: tuple[Floats, Array] | None = None
-
-
-def _first_text(x: Any) -> str:
-    """Names the first column that holds text, if there is one."""
-    cells = np.asarray(x, object)
-    for place, column in enumerate(cells.T if cells.ndim == 2 else [cells.ravel()]):
-        for value in column:
-            if isinstance(value, str) and not re.fullmatch(r"[-+.\deE]+|nan|-?inf", value):
-                name = x.columns[place] if hasattr(x, "columns") else place
-                return f"text in the column {name!r}, such as {value[:20]!r}"
-    return ""
 
 
 def _moments(calls: list[Floats]) -> Floats:
@@ -91,11 +80,13 @@ def _differ_plainly(calls: list[Floats], groups: list[Array | None]) -> bool:
 class Sampler(FunctionPart, Distribution):
     """`function(n, rng)` returns X and y, and perhaps groups. The truth comes from a test sample.
 
-    That is another call, unless the function also returns its own test rows, X_test and y_test,
-    last. With `joint`, one call draws the sample and then the test rows, so that both come from
-    the population that this call drew. Unless `task` says otherwise, text, booleans, two values or
-    a few integers are classes. A structured y, as scikit-survival takes, holds times to an event,
-    whose risk is predicted by the `horizon`.
+    X is an array, or a DataFrame, which may hold categories. Missing values are NaN.
+
+    The test sample is another call, unless the function also returns its own test rows, X_test and
+    y_test, last. With `joint`, one call draws the sample and then the test rows, so that both come
+    from the population that this call drew. Unless `task` says otherwise, text, booleans, two
+    values or a few integers are classes. A structured y, as scikit-survival takes, holds times to
+    an event, whose risk is predicted by the `horizon`.
     """
 
     by_replicate = True
@@ -106,12 +97,15 @@ class Sampler(FunctionPart, Distribution):
     horizon: float | None = number(None, 0, strict=True)
 
     def _rows(self, x: Any, y: Any, n: int | None) -> tuple[Floats, Array]:
+        coding = self._coding if hasattr(x, "columns") else None
         try:
-            x, y = as_rows(x), np.asarray(y)
+            x, y = coding.encode(x) if coding else as_rows(x), np.asarray(y)
+        except InputError:
+            raise
         except (TypeError, ValueError) as error:
             raise InputError(
-                f"{self.label} returned X with {_first_text(x) or f'no table of numbers ({error})'}"
-                ". Features must be numbers: code each category as 0 or 1 (pandas.get_dummies)."
+                f"{self.label} returned X that is no table of numbers ({error}). For categories, "
+                "return a DataFrame."
             ) from None
         size = max(len(x), 1) if n is None else n
         if x.ndim != 2 or len(x) != size or y.shape not in ((size,), (size, 1)):
@@ -122,7 +116,7 @@ class Sampler(FunctionPart, Distribution):
             )
         return x, y.ravel()
 
-    def _call(self, n: int, rng: np.random.Generator) -> _Returned:
+    def _unread(self, n: int, rng: np.random.Generator) -> Sequence[Any]:
         first = next(iter(inspect.signature(self.function).parameters), "")
         result = self.function(rng, n) if first == "rng" else self.function(n, rng)
         if not isinstance(result, tuple | list) or not 2 <= len(result) <= 5:
@@ -130,6 +124,20 @@ class Sampler(FunctionPart, Distribution):
                 f"The function {self.label} must return (X, y) or (X, y, groups), and may add "
                 "X_test and y_test."
             )
+        return result
+
+    @cached_property
+    def _coding(self) -> FrameCoding | None:
+        x = self._unread(_PROBE_ROWS, np.random.default_rng(0))[0]
+        return FrameCoding.of(x) if hasattr(x, "columns") else None
+
+    @property
+    def column_features(self) -> Ints | None:
+        widths = self._coding and self._coding.widths
+        return np.repeat(np.arange(len(widths)), widths) if widths else None
+
+    def _call(self, n: int, rng: np.random.Generator) -> _Returned:
+        result = self._unread(n, rng)
         x, y = self._rows(result[0], result[1], n)
         groups = np.unique(result[2], return_inverse=True)[1] if len(result) % 2 else None
         test = self._rows(result[-2], result[-1], None) if len(result) > 3 else None
@@ -193,8 +201,7 @@ class Sampler(FunctionPart, Distribution):
         distinct = 0 if groups is None else len(np.unique(groups[:n]))
         return Problem(n, x.shape[1], self._target, distinct)
 
-    @property
-    def probed_features(self) -> Floats:
+    def features_with_gaps(self, n: int) -> Floats:
         return self._first.x
 
     def cautions(self) -> list[str]:
@@ -243,7 +250,8 @@ class Sampler(FunctionPart, Distribution):
             own = np.array([Population(test[0], self._coded(test[1]), dependent=True)], object)
         groups = None if groups is None else dense_ranks(groups[None, :n])
         y = self._coded(y[None, :n])
-        return Sample(x[None, :n].copy(), y, self._target, groups, populations=own)
+        decode = self._coding.decode if self._coding else None
+        return Sample(x[None, :n].copy(), y, self._target, groups, populations=own, as_frame=decode)
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         return Sample.joined([self._one(rng, n) for _ in range(replicates)])

@@ -30,6 +30,7 @@ class _Departure(Distribution):
 
     composable = False
     has_missing = property(lambda self: self.field.has_missing)
+    column_features = property(lambda self: self.field.column_features)
 
     field: Distribution = setting(Linear(), _source)
 
@@ -94,6 +95,7 @@ class Shift(_Departure):
     """Rows from a `laboratory`, but for a `field_share`, and a model for use in the `field`."""
 
     name = "shift"
+    has_missing = property(lambda self: self.field.has_missing or self.laboratory.has_missing)
     full_name = "a shifted population"
     text = (
         r"Of the $n$ rows, $\mathrm{round}(f n)$ come from the field and the others from the "
@@ -132,4 +134,4 @@ class Shift(_Departure):
         sizes = (self.laboratory, n - outside), (self.field, outside)
         drawn = [source.draw(rng, replicates, size) for source, size in sizes if size]
         x, y = np.hstack([each.x for each in drawn]), np.hstack([each.y for each in drawn])
-        return Sample(x, y, drawn[0].target)
+        return Sample(x, y, drawn[0].target, as_frame=drawn[0].as_frame)

@@ -36,7 +36,10 @@ class GaussianFeatures(Part):
     def features(self, rng: np.random.Generator, *shape: int) -> Floats:
         from simstudy.distributions.kernels import standard_normal
 
-        x = standard_normal(rng, (*shape, self.dim))
+        return self.correlated(standard_normal(rng, (*shape, self.dim)))
+
+    def correlated(self, x: Floats) -> Floats:
+        """From independent standard normals, in place."""
         if self.correlation:
             fresh = np.sqrt(1 - self.correlation**2)
             for j in range(1, self.dim):

@@ -106,7 +106,8 @@ class LogisticLabels(Distribution, GaussianFeatures):
         if not self.fixed_counts:
             return Sample(*self._independent(rng, replicates, n), Classes())
         y = fixed_labels(rng.random((replicates, n)), np.array([1 - self.prior, self.prior]))
-        x, unfilled = np.empty((y.size, self.dim)), [np.flatnonzero(y == k) for k in (0, 1)]
+        x = np.empty((y.size, len(self.direction)))
+        unfilled = [np.flatnonzero(y == k) for k in (0, 1)]
         while any(map(len, unfilled)):  # each class's places take the next rows of that class
             offered, labels = self._independent(rng, y.size)
             for k, places in enumerate(unfilled):

@@ -8,8 +8,8 @@ from numpy.polynomial.hermite_e import hermegauss
 from numpy.polynomial.legendre import leggauss
 from scipy.special import ndtr
 
-from simstudy.core.arrays import Floats, Ints
-from simstudy.core.settings import magnitude, number
+from simstudy.core.arrays import Floats, Ints, dot
+from simstudy.core.settings import count, magnitude, number
 from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.features import GaussianFeatures
@@ -72,6 +72,11 @@ class Additive(Distribution):
         variance = self.signal_variance() + self.noise**2
         spread = self.noise if sd is None else sd
         return ResidualLaw(mean, spread, weight, self.noise_df is None, variance)
+
+    def two_moments(self, mean: Floats, variance: Floats) -> ResidualLaw:
+        """From the mean and variance (..., 1) of a model's gap to `mean(x)`, of any law."""
+        law = self.residuals(mean, np.ones(1), np.sqrt(np.maximum(variance, 0) + self.noise**2))
+        return replace(law, normal=False)
 
     def quadrature(self, models: Models, x: Floats, weight: Floats) -> ResidualLaw:
         """From nodes x (Q,) of a single feature."""
@@ -194,3 +199,52 @@ class Sine(Additive):
             return self.quadrature(models, *_unit_rule(max(16, degree + 9), 1))
         # Other losses have a kink, which only the noise smooths.
         return self.quadrature(models, *_unit_rule(8, 64)) if self.noise >= 0.05 else None
+
+
+def _friedman(x1: Floats, x2: Floats, x3: Floats, x4: Floats, x5: Floats) -> Floats:
+    return 10 * np.sin(np.pi * x1 * x2) + 20 * (x3 - 0.5) ** 2 + 10 * x4 + 5 * x5
+
+
+@cache
+def _friedman_moments() -> tuple[float, float, Floats]:
+    """The function's mean, its variance, and its covariances with its five features."""
+    nodes, weights = zip(*(_unit_rule(size, 1) for size in (16, 16, 3, 2, 2)), strict=True)
+    x, weight = np.meshgrid(*nodes), np.prod(np.meshgrid(*weights), 0)
+    mean = (weight * _friedman(*x)).sum()
+    gap = _friedman(*x) - mean
+    return mean, (weight * gap**2).sum(), np.array([(weight * gap * own).sum() for own in x])
+
+
+@dataclass(frozen=True)
+class Friedman(Additive):
+    """Friedman's first problem: a curved function of five of `dim` uniform features, plus noise."""
+
+    name = "friedman"
+    iid = True
+    full_name = "Friedman's first problem"
+    text = (
+        r"Each row has $p$ independent features, uniform on $[0, 1]$, and the target $y = 10 "
+        r"\sin(\pi x_1 x_2) + 20 (x_3 - 0.5)^2 + 10 x_4 + 5 x_5 + e$ [@friedman1991]. The noise "
+        r"$e$ is independent of $x$, with mean 0 and standard deviation $\sigma$."
+    )
+
+    dim: int = count(10, 5, maximum=10**7)
+
+    def problem(self, n: int) -> Problem:
+        return Problem(n, self.dim)
+
+    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
+        return rng.random((*shape, self.dim))
+
+    def mean(self, x: Floats) -> Floats:
+        return _friedman(*np.moveaxis(x[..., :5], -1, 0))
+
+    def signal_variance(self) -> float:
+        return float(_friedman_moments()[1])
+
+    def law(self, models: Models, metric: Metric) -> ResidualLaw | None:
+        if not isinstance(models, LinearModels):
+            return None
+        (mean, variance, covariances), w = _friedman_moments(), models.slopes
+        gap = variance - 2 * dot(w[..., :5], covariances) + dot(w, w) / 12
+        return self.two_moments(models.intercepts + w.sum(-1) / 2 - mean, gap)

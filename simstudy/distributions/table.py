@@ -87,6 +87,11 @@ class FromTable(Distribution, Reading):
     def has_missing(self) -> bool:
         return bool(np.isnan(self.table.x).any())
 
+    @property
+    def column_features(self) -> Ints:
+        widths = [len(feature.names) for feature in self.table.encoder.features]
+        return np.repeat(np.arange(len(widths)), widths)
+
     def contents(self) -> str:
         return self.table.digest
 

@@ -14,7 +14,6 @@ from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
 from simstudy.core.describe import fingerprint
 from simstudy.core.errors import InputError
-from simstudy.distributions.custom import Sampler
 from simstudy.distributions.truth import best_value
 from simstudy.engine.cell import repeatable
 from simstudy.learners.estimator import batched_twin
@@ -40,9 +39,8 @@ class StudyPlan(GridPlan):
                 "studies."
             )
         for job in self.jobs:
-            if isinstance(source := job.cell.distribution, Sampler):
-                for grid in job.cell.grids:
-                    grid.refuse_gaps(source.probed_features)
+            for grid in job.cell.grids:
+                grid.refuse_gaps(job.cell.distribution.features_with_gaps(job.cell.problem.n))
 
     def labels(self, group: str) -> dict[str, Any]:
         """The protocols or the metrics of any cell."""

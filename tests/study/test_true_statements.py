@@ -4,7 +4,6 @@ import json
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -34,11 +33,6 @@ def with_gaps(n, rng):
     x, y = line(n, rng)
     x[rng.random(n) < 0.1, 1] = np.nan
     return x, y
-
-
-def with_text(n, rng):
-    x, y = line(n, rng)
-    return pd.DataFrame({"age": x[:, 0], "sex": np.where(x[:, 1] > 0, "f", "m")}), y
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +148,7 @@ def test_a_paper_has_no_path_of_this_machine(plain, tmp_path):
 @pytest.mark.parametrize(
     ("source", "settings", "cause"),
     [
-        (with_text, {}, "text in the column 'sex'"),
+        (lambda n, rng: (np.full((n, 1), "f"), rng.random(n)), {}, "'f'.* return a DataFrame"),
         (with_gaps, {}, "missing values .* column 1 .* step=impute"),
         (with_gaps, {"learner": "tree", "steps": ["scale"]}, "step=impute"),
         (lambda n, rng: (line(n, rng)[0], with_gaps(n, rng)[0][:, 1]), {}, "values in y"),
