@@ -5,6 +5,7 @@ A new measure is one entry of `MEASURES`, and its row in docs/claims.md.
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -341,6 +342,7 @@ def extra_measures(columns: Iterable[object]) -> list[str]:
     return [f"mean_{name.removeprefix(EXTRA)}" for name in names if name.startswith(EXTRA)]
 
 
+@cache
 def with_parameter(name: str) -> Measure | None:
     """The entry of `share_beyond_BOUND`, `mean_NAME` or `chosen_SETTING`."""
     if match := _SHARE_BEYOND.fullmatch(name):
