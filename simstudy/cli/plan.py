@@ -1,7 +1,5 @@
 """`simstudy plan`: how many rows a model needs."""
 
-import sys
-
 from simstudy.cli.arguments import Arguments
 from simstudy.cli.evaluate import UNRECORDED, keys_of
 from simstudy.planning.planner import KEYS, Planner
@@ -12,9 +10,7 @@ from simstudy.plotting.terminal import show
 def plan(arguments: Arguments) -> int:
     keys, secrets = keys_of(arguments, KEYS)
     planner = Planner.of(keys.get("data"), None, keys)
-    result = planner.run(
-        arguments.command(*UNRECORDED), secrets, lambda step: print(step, file=sys.stderr)
-    )
+    result = planner.run(arguments.command(*UNRECORDED), secrets)
     show(plan_blocks(result.dataset))
     written = "report.html, the figure, a paragraph for a protocol (methods.md) and "
     print(f"\nWrote {written * planner.destination.report}results.nc in {keys['out']}")

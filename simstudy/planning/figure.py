@@ -44,7 +44,7 @@ def _metric(ax: Axes, plan: Wording, label: str) -> None:
     bottom, top = np.nanmin(reach), np.nanmax(reach)
     band = low.clip(bottom, top), high.clip(bottom, top)
     ax.fill_between(own["n"], *band, color=colour, alpha=0.18, lw=0, label=names[1])
-    ax.set(ylim=(bottom, top), ylabel=one_line(metric_name(label)))
+    ax.set(ylim=(bottom, top + 0.03 * (top - bottom)), ylabel=one_line(metric_name(label)))
 
 
 def plan_figure(plan: Wording) -> Figure:

@@ -3,7 +3,8 @@
 import json
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -102,7 +103,7 @@ def _applies(metric: Metric, setup: Setup) -> bool:
 
 
 def _with_metrics(setup: Setup, keys: Mapping[str, Any]) -> tuple[Setup, str, list[Requirement]]:
-    """The setup with all that is required or reported, the measure of strength, the requirements."""
+    """With all that is required or reported. Also the measure of strength, and the requirements."""
     named = parts("metric", settled({"metric": None}, keys)["metric"])
     bounds = {}
     for name, bound in requirements.asked(keys).items():
@@ -205,14 +206,8 @@ class Planner:
         given |= {"seed": self.destination.seed, "search": self.settings.settings()}
         return stamp("plan", self.learner | describe(given), command, secrets)
 
-    def run(
-        self,
-        command: str = "",
-        secrets: Mapping[str, str] | None = None,
-        say: Callable[[str], object] = lambda text: None,
-    ) -> SampleSize:
+    def run(self, command: str = "", secrets: Mapping[str, str] | None = None) -> SampleSize:
         attributes, source = self._attributes(command, secrets or {}), self.source
-        say = say if self.progress else lambda text: None
         about: Config = {"learner": _learner_text(self.setup.grid), "warning": self.warning}
         about["description"] = str(self.description or "")
         out, texts = self.destination.out, [PARAGRAPH] * self.destination.report
@@ -221,7 +216,8 @@ class Planner:
             np.errstate(all="ignore"),
         ):
             if self.pilot:
-                say("Cross-validating on the table, and fitting a stand-in to it.")
+                if self.progress:
+                    print("Cross-validating, and fitting a stand-in to the table.", file=sys.stderr)
                 scenario = self.pilot.scenario
                 with quietly(), self.cores.in_use():
                     stand_in = scenario.source(self.setup.grid, scenario.n)
@@ -235,7 +231,7 @@ class Planner:
                 ]
             assert source is not None
             asked = self.measure, self.required, self.settings, self.description, self.pilot
-            dataset = PlanStudy(self._simulator(source), *asked, say).run()
+            dataset = PlanStudy(self._simulator(source), *asked).run()
             dataset = dataset.assign_attrs(attributes, about=json.dumps(about))
             if out:
                 self.destination.store(dataset, {})

@@ -14,8 +14,9 @@ from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
 from simstudy.distributions import Distribution
 from simstudy.engine.cell import Keys
+from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
-from simstudy.engine.schedule import Job
+from simstudy.engine.schedule import Job, Pace
 from simstudy.store.records import Checkpoint, Records
 
 _FEWEST_ROWS = 20
@@ -37,7 +38,7 @@ class _Cell(AssessmentCell):
 
     @property
     def cost(self) -> float:
-        """Of one sample, in rough seconds. It is a formula, so that no result depends on a clock."""
+        """Of one sample, in rough seconds: a formula, so that no result depends on a clock."""
         n, features = self.problem.n, self.problem.features
         fits = 1 + sum(work.splits for work in self.workloads.values()) * self.tuned
         space = max(one.workspace(self.problem) for one in self.candidates)
@@ -101,6 +102,10 @@ class Simulator:
             truth_samples=self.truth_samples or test_rows,
             conditioned=False,
         )
+
+    def say(self, step: str) -> None:
+        if self.runner.progress.shown:
+            self.runner.progress.say(step)
 
     def can_run(self, n: int) -> bool:
         try:
@@ -176,7 +181,8 @@ class Simulator:
     def run(self, counts: dict[int, int]) -> None:
         """Bring the samples of each size up to so many."""
         (protocol,), runner = self.setup.protocols, self.runner
-        runner.jobs, runner.records, runner.pace.seconds = {}, self.records, {}
+        runner.jobs, runner.records, runner.pace = {}, self.records, Pace()
+        runner.computed, runner.progress = 0, Progress(runner.progress.shown)
         for n, count in counts.items():
             if (new := count - self.counts.get(n, 0)) > 0:
                 cell, keys = self.cell(n), {m: self._key(n, m) for m in self.setup.metrics}

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +52,6 @@ class PlanStudy:
     settings: Effort
     description: Description | None
     pilot: Pilot | None
-    say: Callable[[str], object]
 
     @property
     def budget(self) -> float:
@@ -84,7 +83,7 @@ class PlanStudy:
             factors = self.pilot.signals(self.simulator, self.measure, self.budget / 12)
         for factor in factors:
             if other := self._at(factor):
-                self.say(f"Searching with {factor:g} times the signal.")
+                self.simulator.say(f"Searching with {factor:g} times the signal.")
                 if answer.n:  # far larger samples would take most of the time
                     other[0].largest = min(other[0].largest, 16 * answer.n)
                 own = self._search(*other, max(_ROUGH, self.settings.precision), 1 / 6).run()
@@ -101,11 +100,9 @@ class PlanStudy:
         if self.pilot:
             rows = self.pilot.scenario.known.n
             named |= {rows * k for k in FORECASTS if k <= 2 or rows * k <= simulator.largest}
-            around = [n for n in around if not 1 < n / rows < FORECASTS[-1]]
-        counts = {n: simulator.affordable(n, self.budget / 40, 128) for n in around}
-        counts = {
-            n: count for n, count in counts.items() if max(count, n in search.rungs) * 4 >= 16
-        }
+        around = [n for n in around if not any(one and 0.8 < n / one < 1.25 for one in named)]
+        counts = {n: simulator.affordable(n, self.budget / 40, 256) for n in around}
+        counts = {n: count for n, count in counts.items() if count >= 4}
         for n in filter(None, named):
             most = 1024 if n in (answer.n, asked, formula_n) else 128
             counts[n] = max(simulator.affordable(n, self.budget * most / 2**13, most), 4)
@@ -147,7 +144,7 @@ class PlanStudy:
             self.pilot.tie(self.simulator, self.budget / 12)
         assumed = self._at(1)
         assert assumed is not None
-        self.say("Searching for n.")
+        self.simulator.say("Searching for n.")
         search = self._search(*assumed, settings.precision, 1)
         answer, best = search.run(), assumed[1]
         samples, events = sum(search.simulator.counts.values()), math.nan

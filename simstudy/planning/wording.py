@@ -103,7 +103,8 @@ class Wording:
         unmet, largest = never or [self.binding], self.simulated[-1]
         goal = one_line(joined(map(str, unmet)))
         medians = joined(
-            f"{one_line(metric_name(one.metric))} is {digits(self.at(largest, one.metric)['median'])}"
+            f"{one_line(metric_name(one.metric))} is "
+            + digits(self.at(largest, one.metric)["median"])
             for one in unmet
         )
         if never:
