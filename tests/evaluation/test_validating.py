@@ -66,7 +66,8 @@ def test_groups_get_the_clustered_standard_error(cohort):
     slope = found.loc["calibration_slope"]
     assert slope.upper - slope.estimate == pytest.approx(1.96 * fit.bse[1], 0.005)
     once = figures(validate(cohort, target="died", predictions="risk"))
-    assert (found.upper - found.lower > 0.95 * (once.upper - once.lower)).all()
+    ratios = (found.upper - found.lower) / (once.upper - once.lower)
+    assert ratios.drop("calibration_slope").tolist() == pytest.approx([1] * 4, 0.05)
 
 
 def test_weights_are_sampling_weights(cohort):
