@@ -9,7 +9,7 @@ from scipy.special import expit, logit, softmax
 
 from simstudy.core.arrays import Array, Floats, Ints, ratio
 from simstudy.core.errors import InputError
-from simstudy.core.settings import count, number
+from simstudy.core.settings import count, number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import cart
@@ -91,6 +91,7 @@ class Boosting(Learner):
     min_samples_leaf: int = count(1)
     subsample: float = number(1.0, 0, 1)
     max_features: float | str | None = cart.count_or_share(None, "sqrt", "log2")
+    class_weight: str | None = option(None, "balanced")
 
     def __post_init__(self) -> None:
         super().__post_init__()
