@@ -72,9 +72,10 @@ class StudyPlan(GridPlan):
         """Refuse a measure of estimates or of points, where the study has none."""
         for term in claim.terms:
             lacking, estimator = None, self.labels("protocol")[term.protocol].procedure.estimator
+            entry = measure(term.measure)
             if term.measure in AT_POINTS and not any(job.cell.points for job in self.jobs):
                 lacking = f"{term.measure} needs points. Add points=1000"
-            elif measure(term.measure).uses_estimate and not estimator.gives_estimate:
+            elif entry.uses_estimate and not (entry.needs or estimator.gives_estimate):
                 lacking = f"{term.protocol} estimates nothing. Use a measure such as mean_truth"
             if lacking:
                 raise InputError(f"In the claim {claim.statement!r}: {lacking}.")

@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
+from simstudy.analysis.entries import Measure
 from simstudy.analysis.measures import variable
 from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
@@ -179,7 +180,8 @@ class Canvas:
         if others or not of_metric:
             return name
         # A bare "bias (squared)" would read as the squared bias.
-        return f"{name} ({metric}{' loss' * (metric in ('squared', 'absolute', 'zero_one'))})"
+        metric += " loss" * (metric in ("squared", "absolute", "zero_one"))
+        return metric if len(measures) > 2 else f"{name} ({metric})"  # the legend names them
 
     def mark(
         self,
@@ -238,7 +240,9 @@ class Canvas:
             ax.set_title("\n".join(lines), parse_math=False)
             if grid.down and grid.is_edge(i, "right"):
                 name = "\n".join(wrapped(self.view.label(at, [dim]), height) for dim in grid.down)
-                ax.text(1.04, 0.5, name, transform=ax.transAxes, rotation=-90, va="center")
+                ax.text(
+                    1.04, 0.5, name, transform=ax.transAxes, rotation=-90, va="center", ma="center"
+                )
             if grid.is_edge(i, "bottom"):
                 ax.set_xlabel(wrapped(xlabel, width), parse_math=False)
             if grid.is_edge(i, "left"):
@@ -312,7 +316,8 @@ def check_estimated(view: View) -> None:
 
 
 def check_plottable(view: View, measure: str) -> None:
-    if getattr(variable(measure), "uses_estimate", False):
+    entry = variable(measure)
+    if isinstance(entry, Measure) and entry.uses_estimate and not entry.needs:
         check_estimated(view)
     if isinstance(view.reading(measure, next(view.positions())).value, str):
         raise InputError(f"{measure} is not a number, so it cannot be plotted. Put it in a table.")

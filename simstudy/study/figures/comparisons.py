@@ -40,7 +40,7 @@ def _shifts(count: int, room: float) -> Floats:
 @plotting
 def plot_dots(
     dataset: "xr.Dataset",
-    measure: str = "bias",
+    measure: str | None = None,
     *,
     y: str | None = None,
     hue: str | None = None,
@@ -54,7 +54,7 @@ def plot_dots(
     dataset
         The result of a study, or a selection from one. Unused dimensions become panels.
     measure
-        Such as "bias" or "mean_truth".
+        Such as "bias" or "mean_truth"; by default the first that the study has.
     y
         The dimension with a row for each level; by default the methods that are compared.
     hue
@@ -65,27 +65,32 @@ def plot_dots(
         `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
+    measure = measure or ("bias" if view.estimates else "mean_truth")
     check_plottable(view, measure)
     y = y or compared(view, [hue, *named_dims(layout)]) or view.method
     view.check_dims(y, hue)
     shifts = _shifts(len(view.levels[hue]) if hue else 1, 0.7)
     canvas = rows_canvas(view, ax, 0.18 + 0.08 * len(shifts), layout, y, hue)
     reference, places = references.flawless(view, [measure]), np.arange(len(view.levels[y]))
+    log = (
+        measure in SPREADS
+        and Points.of([plotted(view, measure, at) for at in view.positions()]).wide()
+    )
     panels, limits = [], []
     for _, cell in canvas:
         lines = list(view.across([hue] * bool(hue), cell))
         readings = [[plotted(view, measure, at) for at in view.across([y], one)] for one in lines]
         best = references.best(view, [measure], y, hue, cell)
         anchors = [0.0 if measure in SPREADS else reference, *best]
-        limits.append(Points.of([r for own in readings for r in own]).limits(False, *anchors))
+        limits.append(Points.of([r for own in readings for r in own]).limits(log, *anchors))
         panels.append((lines, list(map(Points.of, readings)), best))
-    limits = canvas.grid.shared(limits, layout.get("sharex"), log=False)
+    limits = canvas.grid.shared(limits, layout.get("sharex"), log=log)
     for i, (panel, (lines, points, best), own) in enumerate(
         zip(canvas.axes, panels, limits, strict=True)
     ):
         for at, dots, shift in zip(lines, points, shifts, strict=True):
             look = Look.of(view, hue, at) if hue else Look(INK)
-            panel.hlines(places + shift, *dots.band(own, False), color=look.color)
+            panel.hlines(places + shift, *dots.band(own, log), color=look.color)
             panel.plot(dots.values, places + shift, label=measure, **vars(look) | {"linestyle": ""})
             canvas.mark(panel, places + shift, dots, look, own, sideways=True)
             if hue:
@@ -95,7 +100,7 @@ def plot_dots(
         references.draw_best(canvas, i, places, best, vertical=True)
         level_rows(canvas, panel, y)
         panel.grid(axis="y")
-        scales.value_ticks(panel, own)
+        scales.value_ticks(panel, own, log=log)
     return canvas.finish(canvas.axis_name(measure))
 
 

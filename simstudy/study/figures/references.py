@@ -36,7 +36,7 @@ def best(view: View, measures: Sequence[str], x: str, hue: str | None, panel: Po
     if view.has("best_truth") and any(map(_is_metric_value, measures)):
         for i, at in enumerate(view.across([x], panel)):
             own = np.array([view.at("best_truth", p) for p in view.across([hue] * bool(hue), at)])
-            if len(own := own[np.isfinite(own)]) and np.allclose(own, own[0], 1e-6, 1e-12):
+            if len(own := own[np.isfinite(own)]) and np.allclose(own, own[0], 2e-4, 1e-12):
                 values[i] = own[0]
     return values
 
@@ -49,7 +49,7 @@ def draw_best(
     if not len(known):
         return
     line = {"color": BEST.color, "ls": BEST.linestyle, "lw": 0.9, "zorder": 1.5}
-    if np.allclose(known, known[0], 1e-6, 1e-12):
+    if np.allclose(known, known[0], 2e-4, 1e-12):
         (ax.axvline if vertical else ax.axhline)(known[0], **line)  # type: ignore[arg-type]
     else:
         order = np.argsort(places)

@@ -319,7 +319,8 @@ def plot_choices(
             }
             x = np.arange(len(options)) - 0.4 + (index + 0.5) * width
             panel.bar(x, _shares(own(at), options), width, **paint)
-            canvas.legend[view.label(at, [view.method])] = Patch(**paint)
+            if view.estimates:
+                canvas.legend[view.label(at, [view.method])] = Patch(**paint)
         scales.category_ticks(panel, [one_line(o) if isinstance(o, str) else o for o in options])
         scales.set_y(panel, (0.0, max(panel.get_ylim()[1], 0.05)), False)
         panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -242,8 +242,12 @@ def numeric_x(ax: Axes, levels: Sequence[Any], log: bool | None) -> Array:
     return x
 
 
-def value_ticks(ax: Axes, limits: Limits) -> None:
+def value_ticks(ax: Axes, limits: Limits, *, log: bool = False) -> None:
     """A continuous x axis with no more ticks than fit."""
+    if log:
+        ax.set(xscale="log", xlim=limits)
+        plain_log_ticks(ax.xaxis)
+        return
     ax.set_xlim(limits)
     digits = 3 + np.clip(1 - np.log10(limits[1] - limits[0]), 0, 6)
     digits += np.clip(np.log10(max(map(abs, limits))), 0, 5)
