@@ -28,6 +28,7 @@ from simstudy.engine.memory import require
 from simstudy.learners.before_splitting import as_split, check_outside_samplers, outside_samplers
 from simstudy.metrics.base import Metric, Output
 from simstudy.store.records import Checkpoint, Columns, Records, without_blanks
+from simstudy.targets import Numbers
 
 
 def _states(part: Part, trait: str, value: bool = True) -> bool:
@@ -114,7 +115,7 @@ class AssessmentCell(Setup, Cell):
 
     @property
     def _point_output(self) -> Output:
-        return "probability" if self.problem.classes else "prediction"
+        return "prediction" if isinstance(self.problem.target, Numbers) else "probability"
 
     def _check_points(self, size: int) -> None:
         problem, own = self.problem, self.distribution.example(self.problem.n).populations

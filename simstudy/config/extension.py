@@ -70,7 +70,11 @@ def same_question(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
 
     def settings(config: Mapping[str, Any]) -> dict[str, Any]:
         flat = flatten(_comparable(hide(dict(config), {})))
-        return {key: value for key, value in flat.items() if not key.endswith(".interval")}
+        return {
+            key: value
+            for key, value in flat.items()
+            if value is not None and not key.endswith(".interval")
+        }
 
     return settings(stored) == settings(wanted)
 

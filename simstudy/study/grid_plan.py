@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from simstudy.config.extension import covering, differences
+from simstudy.config.factors import as_list
 from simstudy.config.interpolation import as_yaml
 from simstudy.config.specification import Specification
-from simstudy.core.errors import InputError
+from simstudy.core.errors import InputError, unknown
 from simstudy.engine.plan import Plan
 from simstudy.engine.schedule import Job
 from simstudy.store.folder import Stored
@@ -31,6 +32,11 @@ class GridPlan(Plan):
             from simstudy.study.figures.specs import check_specs
 
             check_specs(self.design.figures, self.design.published, extras=extras, samples=samples)
+            dims = [*self.design.factors, "protocol", "method", "metric"]
+            for spec in self.design.figures:
+                for dim in [*as_list(spec.get("rows") or []), *as_list(spec.get("columns") or [])]:
+                    if dim not in dims:
+                        raise unknown("dimension of a figure's panels", dim, dims)
 
     def _analysis(self, claims: list[str]) -> dict[str, Any]:
         """What `judge` reads from the dataset."""

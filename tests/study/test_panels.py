@@ -99,3 +99,10 @@ def test_a_wide_table_is_split_for_the_page():
 def test_a_bad_layout_is_refused(layout, message):
     with pytest.raises(InputError, match=message):
         report.plot_truth(models(), **layout)
+
+
+def test_a_study_refuses_unknown_panels_before_any_work():
+    with pytest.raises(InputError, match="Did you mean 'learner'"):
+        Study(
+            "logistic_labels", factors=FACTORS, figures=[{"plot": "truth", "rows": "lerner"}]
+        ).run()

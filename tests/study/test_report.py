@@ -281,7 +281,7 @@ def test_terminal_and_specs_leave_matplotlib_unloaded():
 @pytest.mark.parametrize("kind", PLOTS)
 def test_specs_know_each_plots_keywords(kind):
     parameters = inspect.signature(getattr(report, f"plot_{kind}")).parameters
-    assert set(parameters) == {"dataset", "ax", *PLOTS[kind]}
+    assert set(parameters) == {"dataset", "ax", "layout", *PLOTS[kind]}
 
 
 @pytest.mark.parametrize(

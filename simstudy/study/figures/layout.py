@@ -7,9 +7,9 @@ from typing import Any, Literal, Self, TypedDict
 
 from simstudy.analysis.results import Position
 from simstudy.core.errors import InputError, unknown
-from simstudy.study.figures.scales import Limits
 from simstudy.study.report.view import View, as_list
 
+Limits = tuple[float, float]
 Sharing = bool | Literal["row", "col"] | None
 
 

@@ -17,6 +17,7 @@ from simstudy.core.arrays import Array, Bools, Floats
 from simstudy.plotting.prose import WORD, has_formula, length
 from simstudy.plotting.style import plain_log_ticks, tick_text
 from simstudy.plotting.wording import level_text
+from simstudy.study.figures.layout import Limits as Limits
 from simstudy.study.report.view import Reading, View
 
 Z = 1.96
@@ -24,8 +25,6 @@ Z = 1.96
 _LONGEST_WORD = 20
 CHARACTER = 0.62
 """The width of a character, in font sizes; a little over the average."""
-
-Limits = tuple[float, float]
 
 
 def _resolution(view: View, at: Position) -> float:

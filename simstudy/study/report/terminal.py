@@ -43,7 +43,7 @@ _HEADINGS = {
     "mean_estimate": "estimate",
     "mean_truth": "truth",
     "mse_corrected": "corrected",
-    **{"sd_truth": "SD", "truth_q5": "5%", "median_truth": "median", "truth_q95": "95%"},
+    **{"sd_truth": "SD", "truth_q5": "5%", "truth_q95": "95%"},
     "best_truth": "best",
     "model_se_relative_error": "relative error",
     "bias_eliminated_coverage": "bias eliminated",
@@ -60,6 +60,8 @@ def _row_dim(view: View) -> str:
 
 def _groups(view: View) -> Groups:
     dims = [dim for dim in view.varying if dim != _row_dim(view)]
+    if not view.estimates:  # the models' values of one metric belong together
+        dims.sort(key=lambda dim: dim != "metric")
     groups = {
         view.label(cell, dims): [
             at for at in view.across([_row_dim(view)], cell) if view.at("n_replicates", at)
@@ -121,7 +123,9 @@ def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
     measures = ["mean_estimate", "mean_truth", view.best_bias, "direction", "sd", "mse"]
     measures += ["mse_corrected"] * view.sampled_truth
     measures += ["coverage"] * (view.has("coverage") and not view.any_estimand)
-    yield _table(view, shown, measures if view.estimates else models.truth_measures(view), read)
+    if not view.estimates:
+        measures = [name for name in models.truth_measures(view) if name != "median_truth"]
+    yield _table(view, shown, measures, read)
     for further in _further(view) if view.any_estimand else ():
         yield _table(view, shown, further, read)
     if names := models.point_measures(view):
