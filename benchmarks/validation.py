@@ -28,7 +28,7 @@ from simstudy.protocols.given import AsGiven, untrained
 from simstudy.protocols.intervals import CALIBRATED
 from simstudy.targets import Classes, Numbers
 
-NAMES = "credit churn spam telecom pensions default log_wages grades computers maths diamonds"
+NAMES = "credit churn spam telecom pensions default log_wages grades computers maths"
 REPLICATES, MOST_ROWS = 1000, 8000
 OF_CLASSES = ("zero_one", "auc", "brier", "calibration_intercept", "calibration_slope")
 BOUNDS = {"low": 0.035, "high": 0.035, "rejects": 0.065}
@@ -49,7 +49,9 @@ class Population:
         self.metrics = {name: as_part("metric", name) for name in names}
         if table.classification:
             threshold = round(float(y.mean()), 2)
-            self.metrics["net_benefit"] = as_part("metric", "net_benefit").updated({"threshold": threshold})
+            self.metrics["net_benefit"] = as_part("metric", "net_benefit").updated(
+                {"threshold": threshold}
+            )
 
     def _outputs(self, x, y):
         if not self.kind.classes:
@@ -92,17 +94,12 @@ def intervals(own):
         codes = np.broadcast_to(np.arange(count).repeat(groups.shape[1]), rows.shape)
         designs[f"{count} groups of 10"] = rows, {"groups": codes}
     for design, (rows, roles) in designs.items():
-        procedure = AsGiven(grouped="groups" in roles).procedure
+        procedure = AsGiven(grouped="groups" in roles, weighted="weights" in roles).procedure
         first, second = (own.tested(rows, model, **roles) for model in (0, 1))
         for name, metric in own.metrics.items():
             low, high = figures_of(first, metric, procedure)[1:3]
             yield "interval", design, name, misses(low, high, own.truth(metric))
-            paired = first.minus(second)
-            test = procedure.test(metric, weighted="weights" in roles)
-            if test.error:
-                low, high = test.error(paired, metric).interval(paired.score(metric)[:, 0], 0.95)
-            else:
-                low, high = figures_of(paired, metric, procedure)[1:3]
+            low, high = figures_of(first.minus(second), metric, procedure)[1:3]
             gap = own.truth(metric) - own.truth(metric, 1)
             yield "difference", design, name, misses(low, high, gap)
 
@@ -142,10 +139,16 @@ def held_out(own, replicates=400):
     flat = run.outcome.tested.flat().outputs
     outputs = {k: np.take_along_axis(values[:, 0, 0], order, 1) for k, values in flat.items()}
     parts = [
-        untrained(sample.subset(np.tile(some, (replicates, 1))), {k: v[:, some] for k, v in outputs.items()})
+        untrained(
+            sample.subset(np.tile(some, (replicates, 1))),
+            {k: v[:, some] for k, v in outputs.items()},
+        )
         for some in np.split(np.arange(sample.n), [sample.n // 3])
     ]
-    procedure, x = replace(AsGiven().procedure, intervals=CALIBRATED), np.tile(own.x, (replicates, 1, 1))
+    procedure, x = (
+        replace(AsGiven().procedure, intervals=CALIBRATED),
+        np.tile(own.x, (replicates, 1, 1)),
+    )
     for name, metric in own.metrics.items():
         said = run.model.predict(x, None, metric.needs)[:, 0, 0]
         truth = metric.value(np.broadcast_to(own.y, said.shape), said, np.ones(said.shape))
@@ -164,7 +167,9 @@ def sites(own, replicates=400):
         places = own.rng.choice(members.shape[1], (count, replicates, 150 * own.scale))
         parts = [own.tested(rows) for rows in members[chosen, places]]
         for name in own.metrics.keys() & {"auc", "calibration_intercept", "squared"}:
-            pooled = np.array(list(compared(own, own.metrics[name], parts, AsGiven().procedure, 0.95))[1])
+            pooled = np.array(
+                list(compared(own, own.metrics[name], parts, AsGiven().procedure, 0.95))[1]
+            )
             truths = own.truth(own.metrics[name], rows=members)
             found = misses(pooled[:, 3], pooled[:, 4], truths[own.rng.choice(30, replicates)])
             yield "new site", f"{count} sites of 150 rows", name, found

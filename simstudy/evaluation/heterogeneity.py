@@ -24,7 +24,8 @@ def unbounded(
 ) -> Unbounded:
     """The logit scale between two limits, and the log scale beside one.
 
-    A share of 0 or 1 has no standard error. It gains half a trial each way, and a binomial's.
+    A share of 0 or 1 has no standard error. It gains half a trial each way, and a binomial's. A
+    sample that lacks large losses looks too certain, so none gets less than the pooled variance.
     """
     low, high = limits
     if np.isfinite(high - low):
@@ -38,9 +39,12 @@ def unbounded(
         return Unbounded(values, errors, lambda z: z)
     end, sign = (low, 1) if np.isfinite(low) else (high, -1)
     distance = np.abs(values - end)
-    return Unbounded(
-        sign * np.log(distance), errors / distance, lambda z: end + sign * np.exp(sign * z)
+    errors = errors / distance
+    known = np.isfinite(errors)
+    errors = np.maximum(
+        errors, np.sqrt(np.sum((errors * trials)[known] ** 2) / trials[known].sum() / trials)
     )
+    return Unbounded(sign * np.log(distance), errors, lambda z: end + sign * np.exp(sign * z))
 
 
 def welch_p_value(values: Floats, errors: Floats, df: Floats) -> float:

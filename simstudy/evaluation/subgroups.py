@@ -121,7 +121,8 @@ def with_subgroups(
     """From the outputs at the table's `rows`, which models `fitted` to its other rows may give."""
     whole = sample_of(replace(table, groups=None) if by.sites else table)
     confidence = float(np.nan_to_num(dataset["confidence"][0], nan=0.95))
-    procedure = AsGiven(grouped=whole.groups is not None, confidence=confidence).procedure
+    roles = {"grouped": whole.groups is not None, "weighted": whole.weights is not None}
+    procedure = AsGiven(confidence=confidence).updated(roles).procedure
     procedure = replace(procedure, intervals=CALIBRATED) if fitted else procedure
     codes, size = by.codes[rows], len(by.levels)
     found = np.full((6, size, len(metrics)), np.nan)

@@ -176,11 +176,11 @@ class Validation:
         cls, cohort: Cohort, said: Mapping[str, Said], keys: Mapping[str, Any], model: Any
     ) -> Self:
         table, own = cohort.table, {k: keys[k] for k in ("test", "confidence") if k in keys}
-        protocol = AsGiven(grouped=table.groups is not None, **own)
-        metrics = _metrics(keys, table, said)
-        tests = (
-            protocol.procedure.test(m, weighted=table.weights is not None) for m in metrics.values()
+        protocol = AsGiven(
+            grouped=table.groups is not None, weighted=table.weights is not None, **own
         )
+        metrics = _metrics(keys, table, said)
+        tests = (protocol.procedure.test(m, weighted=protocol.weighted) for m in metrics.values())
         if not any(tests):
             raise InputError(f"test={protocol.test} suits none of the metrics. Leave it out.")
         return cls(cohort, said, metrics, protocol, model, part_from(Destination, keys))

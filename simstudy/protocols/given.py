@@ -20,7 +20,7 @@ from simstudy.protocols.base import Comparing
 from simstudy.protocols.calibrated import calibrated
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.influence import spread, sums_by, tested_groups
-from simstudy.protocols.intervals import NAIVE, WILSON, IntervalMethod
+from simstudy.protocols.intervals import NAIVE, IntervalMethod
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
@@ -116,7 +116,11 @@ def _wald(tested: Predictions, metric: Metric, estimate: Estimate, level: float)
 
 
 def _skewed(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
-    return calibrated(tested, metric, estimate.value, level, fitted=False)
+    value, centres = estimate.value, []
+    if tested.sample.groups is not None and metric.per_row and metric.bounded:
+        found = spread(tested, metric)  # for one more group like the most extreme
+        centres = [value - found.fall, value + found.rise]
+    return calibrated(tested, metric, value, level, centres, fitted=False)
 
 
 _FOR_GROUPS_TOO = (
@@ -164,18 +168,19 @@ class AsGiven(Comparing):
     tests = (*ON_ONE_SPLIT, _SANDWICH_T)
 
     grouped: bool = flag(False)
+    weighted: bool = flag(False)
     confidence: float = fraction(0.95)
 
     def compose(self) -> Procedure:
         if self.grouped and isinstance(self.test, str) and self.test != _SANDWICH_T.name:
             raise InputError(f"test={self.test} ignores the groups. Leave it out.")
-        by_row = () if self.grouped else (*NAIVE[:2], WILSON[0])
+        delong = () if self.grouped or self.weighted else NAIVE[:2]
         procedure = self.with_tests(
             _NoTraining(self.grouped),
             _AsStored(),
-            (*by_row, *_FOR_GROUPS_TOO),
+            (*delong, *_FOR_GROUPS_TOO),
             confidence=self.confidence,
         )
-        return (
-            replace(procedure, tests=[_SANDWICH_T]) if self.grouped and not self.test else procedure
-        )
+        tests = [_SANDWICH_T] if self.grouped and not self.test else procedure.tests
+        # A difference of losses is skewed, so it takes these intervals and not its t test's.
+        return replace(procedure, tests=[test._replace(error=None) for test in tests])
