@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import SVC
@@ -13,7 +14,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from simstudy import InputError, Study
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
-from simstudy.learners import SVM, Logistic, Oversample, Smote, Tree, Undersample
+from simstudy.learners import SVM, Boosting, Logistic, Oversample, Smote, Tree, Undersample
 from simstudy.learners.grid import Grid
 from simstudy.targets import Classes
 
@@ -81,6 +82,7 @@ def test_smote_s_rows_lie_uniformly_between_neighbours_in_the_training_set():
     ("ours", "theirs", "tolerance"),
     [
         (Logistic(5), LogisticRegression(C=0.1, tol=1e-10), 1e-5),
+        (Boosting(5, max_depth=1), GradientBoostingClassifier(n_estimators=5, max_depth=1), 1e-6),
         (SVM(), SVC(tol=1e-6), 0.01),
         (Tree(2), DecisionTreeClassifier(max_depth=2, random_state=0), 1e-9),
     ],
