@@ -188,8 +188,8 @@ def main(names):
         print(table, flush=True)
     lines = ["# Levels of validate and by=", "", __doc__.partition("core. ")[2].strip(), ""]
     lines += [
-        "A rate is an interval's misses on one side, or a test's rejections, on one table. The last "
-        "column counts those more than two Monte Carlo errors above their bound.",
+        "A rate is an interval's misses on one side, or a test's rejections, on one table. The "
+        "last column counts those more than two Monte Carlo errors above their bound.",
         "",
         "| What | Sample | Metric | Mean rate | Worst rate | On | Above |",
         "|---|---|---|--:|--:|---|--:|",

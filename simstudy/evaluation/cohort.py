@@ -14,6 +14,7 @@ from simstudy.evaluation.user_columns import as_pandas, is_frame
 from simstudy.learners.trained import count_rows, take
 from simstudy.tables import Reading, Table
 from simstudy.tables.column import Column, Sheet, text_of, written
+from simstudy.tables.events import time_and_event
 from simstudy.tables.load import read_sheet
 from simstudy.tables.memory import from_vector
 from simstudy.tables.reading import FILE_OPTIONS
@@ -46,8 +47,10 @@ class Source:
         source = cls(data, read_sheet(as_pandas(data), reading) if is_table else Sheet(()), reading)
         if y is not None:
             own = getattr(y, "name", None)
+            y, event = time_and_event(y)
             target = source.column(y, reading.target or (own if isinstance(own, str) else "y"))
-            source.reading = replace(reading, target=target.name)
+            event = None if event is None else source.column(event, "event").name
+            source.reading = replace(reading, target=target.name, event=event)
         return source
 
     def column(self, value: Any, key: str) -> Column:
@@ -113,7 +116,9 @@ class Cohort:
         classes: Sequence[Any] = (),
     ) -> Self:
         """Without the rows that lack a value in a `needed` column, and coded by any `classes`."""
-        named = {k: source.column(keys[k], k) for k in ("groups", "weights", "by") if k in keys}
+        keys = {**keys, "event": source.reading.event} if source.reading.event else keys
+        roles = ("groups", "weights", "event", "by")
+        named = {role: source.column(keys[role], role) for role in roles if role in keys}
         sheet, target = source.sheet, source.reading.target
         rows = sheet.columns[0].rows
         keep = np.logical_and.reduce([rows >= 0, *(column.present for column in needed)])

@@ -1,15 +1,21 @@
-"""The protocol that suits a table, and the question that a protocol answers."""
+"""The protocol and the metrics that suit a table, and the question that a protocol answers."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from simstudy.assessment.setup import Setup
+from simstudy.config.build import as_part
+from simstudy.config.cells import parts
 from simstudy.data.sample import Problem
-from simstudy.evaluation.recipes import problem_of
+from simstudy.evaluation.recipes import Recipe, completed_setup, problem_of, settled
+from simstudy.metrics import Metric
 from simstudy.protocols import Forward, KFold, Nested, Protocol, Tuned
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.spatial import spatial_folds_for
 from simstudy.tables import Table
+from simstudy.targets import Target
 
 _LARGE_N = 20_000
 _FOLDS = 5
@@ -69,6 +75,35 @@ def _folds(table: Table, problem: Problem, *, tuned: bool, quick: bool) -> Proto
         "stratified": stratified,
     }
     return Nested(**settings) if tuned else KFold(**settings)
+
+
+def usual_metrics(target: Target, *, calibration: bool = False) -> dict[str, Metric]:
+    """The target's own, and for a validation also those of the `calibration` of its risks."""
+    names = target.metrics
+    if calibration and target.strata == 2:
+        in_the_large = "observed_expected" if target.horizon else "calibration_intercept"
+        names += (in_the_large, "calibration_slope")
+    return {name: as_part("metric", name).for_target(target) for name in names}
+
+
+def usual_setup(
+    table: Table, keys: Mapping[str, Any], recipes: Sequence[Recipe], *, sites: bool
+) -> Setup:
+    """Of the first recipe, with defaults that also suit the others, which are its rivals'."""
+    problem, tuned = problem_of(table), any(len(recipe.grid) > 1 for recipe in recipes)
+    usual = suitable_protocol(table, tuned=tuned, sites=sites)
+    protocols = parts("protocol", settled({"protocol": {usual.label: usual}}, keys)["protocol"])
+    procedures = [protocol.procedure for protocol in protocols.values()]
+    metrics = usual_metrics(table.kind, calibration="external" in keys)
+    for recipe in recipes:
+        metrics = recipe.measurable(metrics.values())
+    if any(one.estimator.is_opaque for one in procedures):  # it returns one figure
+        metrics = dict([next(iter(metrics.items()))])
+    elif all(one.workload(problem).leaves_one_out for one in procedures):
+        pools = any(one.estimator.aggregate == "pooled" for one in procedures)
+        metrics = {label: metric for label, metric in metrics.items() if pools or not metric.ranks}
+    config = recipes[0].config | {"protocol": protocols} | settled({"metric": metrics}, keys)
+    return completed_setup(config, problem, own_metrics="metric" in keys)
 
 
 def population(procedure: Procedure, table: Table, group: str) -> str:

@@ -11,35 +11,30 @@ import numpy as np
 
 from simstudy.assessment.batch import Batch, Run
 from simstudy.assessment.setup import Setup
-from simstudy.config.build import as_part
-from simstudy.config.cells import parts
 from simstudy.core.cores import Cores
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
 from simstudy.engine.cell import repeatable
-from simstudy.evaluation.cautions import about_new_rows, cautions
+from simstudy.evaluation.cautions import about_fits, about_new_rows, cautions
 from simstudy.evaluation.coefficients import with_coefficients
 from simstudy.evaluation.cohort import Source
 from simstudy.evaluation.comparing import Comparison, Rival, with_differences
 from simstudy.evaluation.contenders import contenders
 from simstudy.evaluation.dataset import EXTERNAL, as_dataset, held_out_rows
-from simstudy.evaluation.defaults import population, question, suitable_protocol
+from simstudy.evaluation.defaults import population, question, usual_metrics, usual_setup
 from simstudy.evaluation.destination import (
     Destination,
     stamp,
 )
-from simstudy.evaluation.external import External
+from simstudy.evaluation.external import External, shared_horizon
 from simstudy.evaluation.findings import Checking, Finding, examine, with_roles, without_columns
 from simstudy.evaluation.method import procedures
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.recipes import (
     Recipe,
-    completed_setup,
     part_from,
-    problem_of,
     sample_of,
-    settled,
     understand,
 )
 from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
@@ -48,13 +43,11 @@ from simstudy.evaluation.stability import Stability, with_stability
 from simstudy.evaluation.subgroups import Subgroups, with_subgroups
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator
-from simstudy.learners.base import Note
 from simstudy.learners.fitted import Fitted
-from simstudy.metrics import Absolute, Metric
+from simstudy.metrics import Absolute
 from simstudy.protocols.validator import NOT_FINITE
 from simstudy.tables import Table
 from simstudy.tables.table import digest_of
-from simstudy.targets import Target
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,44 +58,6 @@ KEYS = (
 )
 """Beside those that choose parts and those that read the table."""
 _CHECKED_ROWS = 100
-
-
-def usual_metrics(target: Target, recipe: Recipe, *rivals: Recipe) -> dict[str, Metric]:
-    """The target's own, as far as every learner gives the output that they need."""
-    offered = [as_part("metric", name).for_target(target) for name in target.metrics]
-    for rival in rivals:
-        offered = list(rival.measurable(offered).values())
-    return recipe.measurable(offered)
-
-
-def _setup(table: Table, keys: Mapping[str, Any], recipes: Sequence[Recipe], sites: bool) -> Setup:
-    """Of the first recipe, with defaults that also suit the others, which are its rivals'."""
-    problem = problem_of(table)
-    usual = suitable_protocol(
-        table, tuned=any(len(recipe.grid) > 1 for recipe in recipes), sites=sites
-    )
-    given = settled({"protocol": {usual.label: usual}}, keys)["protocol"]
-    protocols, metrics = parts("protocol", given), usual_metrics(problem.target, *recipes)
-    if any(
-        one.procedure.estimator.is_opaque for one in protocols.values()
-    ):  # it returns one figure
-        metrics = dict([next(iter(metrics.items()))])
-    elif all(one.procedure.workload(problem).leaves_one_out for one in protocols.values()):
-        pools = any(one.procedure.estimator.aggregate == "pooled" for one in protocols.values())
-        metrics = {label: metric for label, metric in metrics.items() if pools or not metric.ranks}
-    config = recipes[0].config | {"protocol": protocols} | settled({"metric": metrics}, keys)
-    return completed_setup(config, problem, own_metrics="metric" in keys)
-
-
-def _remarks(label: str, notes: list[Note]) -> list[str]:
-    """Each thing that the fits met, once. A NaN is news only if nothing explains it."""
-    failures = {note.text: None for note in notes if note.failed}
-    if len(failures) > 1:
-        failures.pop(NOT_FINITE, None)
-    warned = {note.text: None for note in notes if not note.failed}
-    return [f"A fit failed in {label}: {text}" for text in list(failures)[:3]] + [
-        f"A fit warned: {text}" for text in list(warned)[:3]
-    ]
 
 
 @dataclass(frozen=True)
@@ -125,6 +80,8 @@ class Evaluator:
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
         own = contenders(keys)[1]
         table, recipe = understand(data, y, own)
+        if "external" in keys and "horizon" not in keys and table.kind.horizon:
+            return cls.of(data, y, {**keys, "horizon": shared_horizon(keys, table)})
         checks = part_from(Checking, keys).checks
         findings = examine(table, own, own_features=y is not None) if checks else []
         changed = any(finding.applied for finding in findings)
@@ -150,7 +107,7 @@ class Evaluator:
         if "by" in keys:
             by = Subgroups.of(Source.of(given.data, given.y, keys).column(keys["by"], "by"), table)
         recipes = [recipe, *(rival.recipe for rival in rivals.values())]
-        setup = _setup(table, keys, recipes, sites=bool(by and by.sites))
+        setup = usual_setup(table, keys, recipes, sites=bool(by and by.sites))
         comparison = None
         if rivals:  # it checks the setup, with its tests
             comparison, setup = Comparison.of(name, table, setup, rivals, given.keys)
@@ -188,7 +145,7 @@ class Evaluator:
         """The same steps, on the same streams, as the first replicate of a study."""
         setup, stream = self.setup, Stream(self.destination.seed, 0, range(1))
         # The held-out predictions need every kind of output, whichever metrics were asked for.
-        outputs = usual_metrics(setup.problem.target, self.recipe).values()
+        outputs = self.recipe.measurable(usual_metrics(setup.problem.target).values()).values()
         needed = {metric.needs for metric in setup.metrics.values()}
         extra = {f"({m.needs})": m for m in outputs if m.needs not in needed}
         if "squared" in setup.metrics:  # it stands in where a squared error has an open limit
@@ -266,7 +223,7 @@ class Evaluator:
                 runs = self._runs()
                 first = next(iter(runs.values()))
                 fitted, chosen = self._final(first)
-            remarks = [t for k, run in runs.items() for t in _remarks(k, run.validator.log.notes)]
+            remarks = [t for k, run in runs.items() for t in about_fits(k, run.validator.log.notes)]
             remarks += [] if new is None else about_new_rows(table, new)
             attributes |= {
                 "learner": fitted.learner.label,
@@ -346,6 +303,6 @@ class Evaluator:
             dataset = with_differences(dataset, comparison.name, runs, rivals, added)
         texts += comparison.cautions(texts)
         for name, own in rivals.items():
-            remarks = (t for k, run in own.items() for t in _remarks(k, run.validator.log.notes))
+            remarks = (t for k, run in own.items() for t in about_fits(k, run.validator.log.notes))
             texts += [f"For {name}: {text}" for text in dict.fromkeys(remarks)]
         return dataset.assign_attrs(cautions=json.dumps(texts))

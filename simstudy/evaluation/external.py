@@ -1,7 +1,8 @@
 """`external=`: the final model on another table, and how the two tables differ."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
@@ -14,11 +15,12 @@ from simstudy.core.errors import InputError
 from simstudy.evaluation.cautions import about_new_rows
 from simstudy.evaluation.cohort import Cohort, Source
 from simstudy.evaluation.dataset import with_external
+from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.given_outputs import from_model
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.recipes import READING_KEYS
 from simstudy.evaluation.user_columns import as_pandas, is_frame
-from simstudy.evaluation.validation import Validation, usual_metrics
+from simstudy.evaluation.validation import Validation
 from simstudy.learners import Estimator
 from simstudy.tables import Table
 from simstudy.tables.column import written
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _OF_ONE_TABLE = (
-    *("features", "ignore", "categorical", "numeric", "positive", "sheet", "header"),
+    *("features", "ignore", "categorical", "numeric", "sheet", "header"),
     *("groups", "time", "date_format", "coordinates"),
 )
 """The reading keys that the external table does not inherit."""
@@ -47,6 +49,7 @@ def _described(table: Table, x: Floats) -> dict[str, tuple[float, float, float]]
         names = [f"{table.target}={written(label)}" for label in table.labels] or ["", "event"]
         strata = range(kind.strata == 2, kind.strata)
         columns = {names[k]: ((kind.stratum(table.y) == k) * 1.0, True) for k in strata}
+        columns |= {table.target: (np.abs(table.y), False)} if kind.horizon else {}
     named = ((name, bool(feature.levels)) for feature in features for name in feature.names)
     columns |= {name: (own, is_level) for (name, is_level), own in zip(named, x.T, strict=False)}
     found = {}
@@ -83,6 +86,42 @@ def _check_features(table: Table, rows: Any, setup: Setup) -> Floats:
     return x
 
 
+@contextmanager
+def _naming_the_table() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the external table: {error}") from error
+
+
+def _cohort(keys: Mapping[str, Any], table: Table) -> tuple[Cohort, list[str]]:
+    """The external table, read as the model's own was, and cautions about the columns it lacks."""
+    given = keys["external"]
+    data, y = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
+    is_file = isinstance(data, str | PathLike)
+    if y is None and not (is_file or is_frame(data)):
+        raise InputError("Give a file or a DataFrame with the target's column, or a pair (X, y).")
+    left_out = (*_OF_ONE_TABLE, *FILE_OPTIONS * (not is_file), *["positive"] * bool(table.labels))
+    own = {key: keys[key] for key in READING_KEYS if key in keys and key not in left_out}
+    own |= {"target": table.target, "task": table.kind.name}
+    if not isinstance(own.get("event", ""), str):  # the values of the model's own table
+        del own["event"]
+    source, cautions = Source.of(data, y, own), []
+    for key in ("groups", "weights", "by"):
+        if isinstance(name := keys.get(key), str) and source.sheet.matches(name):
+            if key == "weights" or len(source.sheet.find(name, key).distinct) > 1:
+                own[key] = name
+        elif key in keys:
+            cautions.append(f"It has no column for {key}=, and is scored without that.")
+    return Cohort.of(source, own, classes=table.labels), cautions
+
+
+@_naming_the_table()
+def shared_horizon(keys: Mapping[str, Any], table: Table) -> float:
+    """The earlier of the horizons that the follow-up of each table would choose."""
+    return min(table.kind.horizon, _cohort(keys, table)[0].table.kind.horizon)
+
+
 @dataclass(frozen=True)
 class External:
     """A cohort that has been checked against the model's table. `x` has its encoded features."""
@@ -92,31 +131,9 @@ class External:
     cautions: tuple[str, ...]
 
     @classmethod
+    @_naming_the_table()
     def of(cls, keys: Mapping[str, Any], table: Table, setup: Setup) -> Self:
-        try:
-            return cls._read(keys, table, setup)
-        except InputError as error:
-            raise InputError(f"In the external table: {error}") from error
-
-    @classmethod
-    def _read(cls, keys: Mapping[str, Any], table: Table, setup: Setup) -> Self:
-        given = keys["external"]
-        data, y = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
-        left_out = (*_OF_ONE_TABLE, *(() if isinstance(data, str | PathLike) else FILE_OPTIONS))
-        own = {key: keys[key] for key in READING_KEYS if key in keys and key not in left_out}
-        own |= {"target": table.target} | ({} if "event" in keys else {"task": table.kind.name})
-        if y is None and not (is_frame(data) or isinstance(data, str | PathLike)):
-            raise InputError(
-                "Give a file or a DataFrame with the target's column, or a pair (X, y)."
-            )
-        source, cautions = Source.of(data, y, own), []
-        for key in ("groups", "weights", "by"):
-            if isinstance(name := keys.get(key), str) and source.sheet.matches(name):
-                column = source.sheet.find(name, key)
-                own |= {key: name} if key == "weights" or len(column.distinct) > 1 else {}
-            elif key in keys:
-                cautions.append(f"It has no column for {key}=, and is scored without that.")
-        cohort = Cohort.of(source, own, classes=table.labels)
+        cohort, cautions = _cohort(keys, table)
         inputs = (getattr(one.final, "inputs", None) for one in setup.grid.candidates)
         if any(getattr(one, "unread", False) for one in inputs):  # there are no columns to compare
             return cls(cohort, np.empty((len(cohort.table.y), 0)), tuple(cautions))
@@ -140,8 +157,8 @@ class External:
         self, dataset: "xr.Dataset", model: Model, table: Table, setup: Setup, *, own_metrics: bool
     ) -> "xr.Dataset":
         """With what `validate` gives for the model, which was fitted to `table`."""
-        said = from_model(model, self.cohort, {})
-        usual = {} if own_metrics else usual_metrics(table)
+        said = from_model(model, self.cohort)
+        usual = {} if own_metrics else usual_metrics(table.kind, calibration=True)
         metrics = {**setup.metrics, **{k: m for k, m in usual.items() if m.needs in said.outputs}}
         keys = {"metric": metrics, "confidence": next(iter(setup.procedures.values())).confidence}
         found = Validation.scoring(self.cohort, {model.label: said}, keys, model).dataset()

@@ -1,6 +1,7 @@
 """What a column of predictions, or a fitted model, says of each row of a cohort."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any, NamedTuple
 
@@ -12,17 +13,19 @@ from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.evaluation.cohort import Cohort, Source, class_places
 from simstudy.evaluation.model import Model
-from simstudy.evaluation.recipes import read_table
 from simstudy.evaluation.user_columns import as_pandas, is_frame
+from simstudy.learners.survival_estimators import is_survival_estimator, survival_outputs
 from simstudy.learners.trained import ordered_scores
 from simstudy.metrics.base import Output
 from simstudy.protocols.given import Outputs
 from simstudy.tables import Table
 from simstudy.tables.column import Column, Sheet, written
+from simstudy.tables.load import load_table
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import decimal_mark, holds_numbers, numbers
 from simstudy.tables.words import listed, loose, words_of
 from simstudy.targets import Classes, Target
+from simstudy.targets.times import Times
 
 SCALES = ("auto", "probability", "percent", "logit", "score", "label")
 _ROUNDING = 0.01  # for each class, by which probabilities may miss a sum of 1
@@ -37,7 +40,7 @@ class Said(NamedTuple):
 
 
 def is_model(value: Any) -> bool:
-    return hasattr(value, "predict") or callable(value)
+    return hasattr(value, "predict") or is_survival_estimator(value) or callable(value)
 
 
 def columns_of(value: Any, source: Source, key: str) -> list[Column]:
@@ -124,41 +127,42 @@ def _of_each_class(columns: Sequence[Column], cohort: Cohort, scale: str) -> Sai
     return Said(_from_probabilities(shares), f"probabilities, with {listed(pairs)}")
 
 
-def _of_positive_class(column: Column, cohort: Cohort, scale: str) -> Said:
-    values, (other, positive) = _numbers([column], cohort.source)[:, 0], cohort.table.labels
-    low, high, whose = values.min(), values.max(), f"of class {written(positive)}"
-    if scale == "logit":
-        outputs = _from_probabilities(expit(np.column_stack([-values, values])))
-        return Said({**outputs, "score": values}, f"log-odds {whose}")
-    if scale == "score":
-        return Said({"score": values}, f"scores {whose}")
-    shares = values / 100 if scale == "percent" else values
-    if scale == "auto" and (low < 0 or high > 1):
-        guess = (
-            "percentages, give scale=percent"
-            if 0 <= low <= high <= 100
-            else "logits, give scale=logit"
-        )
-        doubt = (
-            f"{column.name} runs from {low:.3g} to {high:.3g}, so it holds no probabilities, and "
-            f"is taken as a score that only ranks the rows. If it holds {guess}; scale=score "
-            "confirms this reading."
-        )
-        return Said({"score": values}, f"scores {whose}", doubt)
-    if (outside := (shares < 0) | (shares > 1)).any():
+def _risks_or_scores(column: Column, cohort: Cohort, scale: str) -> tuple[Floats, bool, str]:
+    """One column's numbers, whether they are probabilities, and what else they might be."""
+    values = _numbers([column], cohort.source)[:, 0] / (100 if scale == "percent" else 1)
+    low, high, outside = values.min(), values.max(), (values < 0) | (values > 1)
+    if scale in ("logit", "score") or not outside.any():
+        return values, scale not in ("logit", "score"), ""
+    if scale != "auto":
         raise InputError(
             f"{column.quote(int(outside.argmax()))}, which does not suit scale={scale}."
         )
-    doubt, words = "", words_of(column.name)
-    if len(words) > 1 and words[-1] == loose(written(other)) and not words[-1].isdigit():
-        doubt = (
-            f"By its name {column.name} is the probability of {written(other)}, but it is taken "
-            f"for that of {written(positive)}. If so, give positive={written(other)}."
-        )
-    outputs = _from_probabilities(np.column_stack([1 - shares, shares]))
-    return Said(
-        outputs, f"{'percentages' if scale == 'percent' else 'probabilities'} {whose}", doubt
+    guess = (
+        "percentages, give scale=percent" if 0 <= low <= high <= 100 else "logits, give scale=logit"
     )
+    doubt = (
+        f"{column.name} runs from {low:.3g} to {high:.3g}, so it holds no probabilities, and is "
+        f"taken as a score that only ranks the rows. If it holds {guess}; scale=score confirms "
+        "this reading."
+    )
+    return values, False, doubt
+
+
+def _of_positive_class(column: Column, cohort: Cohort, scale: str) -> Said:
+    values, is_risk, doubt = _risks_or_scores(column, cohort, scale)
+    other, positive = map(written, cohort.table.labels)
+    if scale == "logit":
+        outputs = _from_probabilities(expit(np.column_stack([-values, values])))
+        return Said({**outputs, "score": values}, f"log-odds of class {positive}")
+    if not is_risk:
+        return Said({"score": values}, f"scores of class {positive}", doubt)
+    if words_of(column.name)[1:][-1:] == [loose(other)] and not other.isdigit():
+        doubt = (
+            f"By its name {column.name} is the probability of {other}, but it is taken for that of "
+            f"{positive}. If the name is right, give positive={other}."
+        )
+    outputs = _from_probabilities(np.column_stack([1 - values, values]))
+    return Said(outputs, f"probabilities of class {positive}", doubt)
 
 
 @singledispatch
@@ -190,7 +194,25 @@ def _for_classes(target: Classes, columns: Sequence[Column], cohort: Cohort, sca
     return _of_positive_class(column, cohort, scale)
 
 
-def _features(model: Any, cohort: Cohort, keys: Mapping[str, Any]) -> Any:
+@from_columns.register
+def _for_times(target: Times, columns: Sequence[Column], cohort: Cohort, scale: str) -> Said:
+    if columns[1:] or scale == "label":
+        raise InputError("For times to an event, name one column of risks or of risk scores.")
+    values, is_risk, doubt = _risks_or_scores(columns[0], cohort, scale)
+    if not is_risk and scale != "logit":
+        return Said({"score": values}, "risk scores", doubt)
+    if not cohort.source.reading.horizon:
+        raise InputError(
+            f"Give horizon=, the time by which {columns[0].name} is the risk of an event; or "
+            "scale=score, if it only ranks the rows."
+        )
+    risk = values if is_risk else expit(values)
+    return Said(
+        {"prediction": risk, "probability": risk, "score": values}, f"risks by {target.horizon:g}"
+    )
+
+
+def _features(model: Any, cohort: Cohort) -> Any:
     """The columns that the model was fitted to, or else all that have no role."""
     rows, reading, sheet = cohort.rows, cohort.source.reading, cohort.source.sheet
     if isinstance(model, Model) or not (is_frame(rows) or isinstance(rows, Sheet)):
@@ -205,8 +227,7 @@ def _features(model: Any, cohort: Cohort, keys: Mapping[str, Any]) -> Any:
     if is_frame(rows):
         frame = as_pandas(rows).iloc[:, [own.index(column) for column in columns]]
     else:
-        kept = {key: keys[key] for key in keys if key not in ("weights", "groups", "ignore")}
-        frame = read_table(rows, None, kept | {"features": names}).frame
+        frame = load_table(rows, replace(cohort.table.encoder.reading, features=tuple(names))).frame
     if fitted_to and not reading.features:
         return frame.set_axis(fitted_to, axis=1)
     return frame.to_numpy() if hasattr(model, "n_features_in_") and not fitted_to else frame
@@ -232,15 +253,29 @@ def _of_classifier(model: Any, rows: Any, table: Table) -> Outputs:
     return outputs | {"prediction": coded[inverse]}
 
 
-def from_model(model: Any, cohort: Cohort, keys: Mapping[str, Any], scale: str = "auto") -> Said:
+def _of_survival_model(model: Any, rows: Any, horizon: float) -> Outputs:
+    if not isinstance(model, Model):
+        outputs = survival_outputs(model, rows, horizon, "score")
+        return outputs | survival_outputs(model, rows, horizon, "probability")
+    outputs = {"score": model.decision_function(rows)}
+    if "probability" in model.outputs:
+        outputs["prediction"] = outputs["probability"] = model.predict(rows)
+    return outputs
+
+
+def from_model(model: Any, cohort: Cohort, scale: str = "auto") -> Said:
     """A model without `classes_`, or a function, is read as the column that it returns."""
-    rows, table = _features(model, cohort, keys), cohort.table
+    rows, table = _features(model, cohort), cohort.table
     try:
-        if len(getattr(model, "classes_", ())):
+        outputs: Outputs = {}
+        if table.kind.horizon and (isinstance(model, Model) or is_survival_estimator(model)):
+            outputs = _of_survival_model(model, rows, table.kind.horizon)
+        elif len(getattr(model, "classes_", ())):
             outputs = _of_classifier(model, rows, table)
-            if not all(np.isfinite(values).all() for values in outputs.values()):
-                raise ValueError("its output is NaN or infinite")
-            return Said(outputs, "a fitted classifier")
+        if not all(np.isfinite(values).all() for values in outputs.values()):
+            raise ValueError("its output is NaN or infinite")
+        if outputs:
+            return Said(outputs, "a fitted model")
         values = np.asarray(getattr(model, "predict", model)(rows)).reshape(len(table.y), -1)
     except InputError:
         raise

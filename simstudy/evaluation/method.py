@@ -155,6 +155,14 @@ def protocols(dataset: "xr.Dataset") -> dict[str, str]:
     return found
 
 
+def learner(dataset: "xr.Dataset") -> dict[str, str]:
+    """By its label, the definition of a built-in learner that no tuning has changed."""
+    spec = json.loads(dataset.attrs["config"]).get("learner", {"estimator": None})
+    if "estimator" in spec or "chosen_by" in dataset.attrs:
+        return {}
+    return {dataset.attrs["learner"]: _prose("learner", spec)}
+
+
 def metrics(dataset: "xr.Dataset") -> dict[str, str]:
     """By label, the definition of each."""
     specs = json.loads(dataset.attrs["config"])["metric"].items()

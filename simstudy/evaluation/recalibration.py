@@ -15,7 +15,6 @@ from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.standard_errors import StandardError
 from simstudy.tables import Table
-from simstudy.targets import Numbers
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -52,7 +51,7 @@ def with_recalibration(
     """With the line that corrects the predictions, or their log-odds, and whether they need it."""
     if table.kind.classes == 2 and "probability" in outputs:
         (intercept, slope), is_off = _logistic(_tested(table, outputs), procedure)
-    elif type(table.kind) is Numbers:
+    elif table.kind.is_number:
         (intercept, slope), is_off = _linear(_tested(table, outputs), procedure)
     else:
         return dataset
@@ -65,13 +64,14 @@ def with_net_benefit(
     dataset: "xr.Dataset", table: Table, outputs: Outputs, procedure: Procedure
 ) -> "xr.Dataset":
     """With three points of the decision curve: at the quartiles of the probabilities."""
-    if table.kind.classes != 2 or "probability" not in outputs:
+    if table.kind.strata != 2 or "probability" not in outputs:
         return dataset
     quartiles = np.quantile(outputs["probability"], [0.25, 0.5, 0.75])
     thresholds = np.unique(np.clip(quartiles, 0.01, 0.99).round(2))
-    tested, share = _tested(table, outputs), np.average(table.y, weights=table.weights)
-    found = np.hstack([figures_of(tested, NetBenefit(threshold=t), procedure) for t in thresholds])
+    metrics = [NetBenefit(threshold=threshold).for_target(table.kind) for threshold in thresholds]
+    tested, of_all = _tested(table, outputs), _tested(table, {"probability": np.ones(len(table.y))})
+    found = np.hstack([figures_of(tested, metric, procedure) for metric in metrics])
     variables = dict(zip(FIGURES, found, strict=False))
-    variables["treating_all"] = (share - thresholds) / (1 - thresholds)
+    variables["treating_all"] = np.array([of_all.score(metric).item() for metric in metrics])
     benefits = {f"benefit_{name}": ("threshold", values) for name, values in variables.items()}
     return dataset.assign(benefits).assign_coords(threshold=thresholds)

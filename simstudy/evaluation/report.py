@@ -237,7 +237,8 @@ def _blocks(
         protocols["external"] = method.protocols(external)["given"]
         metrics = method.metrics(external) | metrics
     yield doc.Heading("Method")
-    yield doc.Definitions([*protocols.items(), *(metrics.items() if page else ())])
+    parts = (method.learner(dataset), protocols, metrics) if page else (protocols,)
+    yield doc.Definitions([item for part in parts for item in part.items()])
     yield doc.Heading("How the table was understood")
     yield doc.Bullets(facts["table"].splitlines())
     if external is not None:

@@ -74,11 +74,13 @@ def events(y: Floats, target: Target) -> float:
 
 
 def is_too_small(sample: Sample) -> bool:
-    """Whether it has too few rows, groups, or rows outside its largest class."""
+    """With too few rows, groups, events by the horizon, or rows outside its largest class."""
     y = sample.y[0] if sample.weights is None else sample.y[sample.weights > 0]
     if len(y) < FEWEST_ROWS or 0 < sample.problem.groups < FEWEST_GROUPS:
         return True
     target = sample.target
+    if target.horizon:
+        return np.sum(target.stratum(y) * (y <= target.horizon)) < FEWEST_EVENTS
     return bool(target.strata and len(y) - np.bincount(target.stratum(y)).max() < FEWEST_EVENTS)
 
 

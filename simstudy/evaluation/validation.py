@@ -9,7 +9,6 @@ import numpy as np
 
 from simstudy.assessment.batch import Batch, Run
 from simstudy.assessment.setup import Setup
-from simstudy.config.build import as_part
 from simstudy.config.cells import parts
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
@@ -19,6 +18,7 @@ from simstudy.engine.cell import repeatable
 from simstudy.evaluation.cohort import Cohort, Source, class_places
 from simstudy.evaluation.comparing import with_differences
 from simstudy.evaluation.dataset import as_dataset
+from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.given_outputs import (
@@ -52,7 +52,6 @@ KEYS = (
 )
 """Beside `metric` and the keys that read the table."""
 _OF_FITTING = ("learner", "step", "tune", "tune_metric", "tune_rule", "protocol", "fit_params")
-_CALIBRATION = ("calibration_intercept", "calibration_slope")
 
 
 @dataclass(frozen=True)
@@ -60,15 +59,9 @@ class _Scale(Part):
     scale: str = option(*SCALES)
 
 
-def usual_metrics(table: Table) -> dict[str, Metric]:
-    """Those of `evaluate` and, for two classes, the calibration's."""
-    names = (*table.kind.metrics, *(_CALIBRATION if table.kind.classes == 2 else ()))
-    return {name: as_part("metric", name).for_target(table.kind) for name in names}
-
-
 def _metrics(keys: Mapping[str, Any], table: Table, said: Mapping[str, Said]) -> dict[str, Metric]:
     """The usual ones that every model's outputs allow, unless the keys name others."""
-    usual = usual_metrics(table)
+    usual = usual_metrics(table.kind, calibration=True)
     given = {k: m for k, m in usual.items() if all(m.needs in one.outputs for one in said.values())}
     metrics = parts("metric", settled({"metric": given or usual}, keys)["metric"])
     if not metrics:
@@ -125,14 +118,17 @@ def _doubts(table: Table, said: Mapping[str, Said]) -> Iterator[str]:
     weight = np.ones(len(table.y)) if table.weights is None else table.weights
     for name, one in said.items():
         yield from filter(None, [one.doubt])
-        if "score" not in one.outputs or table.kind.classes != 2:
+        if "score" not in one.outputs:
             continue
-        if (area := AUC().value(table.y, one.outputs["score"], weight)) < 0.5:
-            other, positive = map(written, table.labels)
-            yield (
-                f"{name} ranks the rows the wrong way round for class {positive} (AUC {area:.2f}). "
-                f"If it is about the other class, give positive={other}."
-            )
+        if (
+            area := AUC().for_target(table.kind).value(table.y, one.outputs["score"], weight)
+        ) < 0.5:
+            remedy = "If it is higher for a later event, as survival is, reverse it."
+            if table.labels:
+                remedy = (
+                    f"If it is about the other class, give positive={written(table.labels[0])}."
+                )
+            yield f"{name} ranks the rows the wrong way round (AUC {area:.2f}). {remedy}"
     if is_too_small(sample_of(table)):
         yield "The table has so few rows, events or groups that the intervals are only rough."
 
@@ -154,7 +150,7 @@ class Validation:
             if key.partition(".")[0] in (*_OF_FITTING, "time", "date_format", "coordinates"):
                 raise InputError(f"validate fits nothing, so it takes no {key}. Use evaluate.")
         if isinstance(model := keys.get("model"), Model):
-            keys = {**model_keys(model), **keys}
+            keys = _with_model_keys(model, keys)
         source, scale = Source.of(data, y, keys), part_from(_Scale, keys).scale
         sources = _sources(keys, source)
         columns = [c for own in sources.values() if isinstance(own, list) for c in own]
@@ -165,7 +161,7 @@ class Validation:
         for name, own in sources.items():
             read = scale if not (said and _in_unit_range(own)) else "auto"
             if is_model(own):
-                said[name] = from_model(own, cohort, keys, read)
+                said[name] = from_model(own, cohort, read)
             else:
                 own = list(map(cohort.own, own))
                 said[name] = from_columns(cohort.table.kind, own, cohort, read)
@@ -243,9 +239,14 @@ class Validation:
         return result
 
 
-def model_keys(model: Model) -> dict[str, Any]:
-    """How the target of one of simstudy's own models is read."""
-    return {} if len(model.classes_) else {"task": model.encoder.reading.task or "regression"}
+def _with_model_keys(model: Model, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The target is read as that of the model's own table was."""
+    horizon, reading = model.kind.horizon, model.encoder.reading
+    if not horizon:
+        return {"task": model.kind.name, **keys}
+    if keys.get("horizon", horizon) != horizon:
+        raise InputError(f"The model predicts the risk by {horizon:g}. Leave out horizon=.")
+    return {"horizon": horizon, "positive": reading.positive, **keys}
 
 
 def _classes(model: Any, keys: Mapping[str, Any]) -> Sequence[Any]:

@@ -117,7 +117,7 @@ def subgroup_blocks(dataset: "xr.Dataset", heading: doc.Heading) -> Iterator[doc
     if dataset["subgroup_too_small"].any():
         note += (
             f" A level is too small, and is left out of the test, with under {FEWEST_ROWS} rows, "
-            f"{FEWEST_EVENTS} outside its largest class, or {FEWEST_GROUPS} groups."
+            f"{FEWEST_EVENTS} events or non-events, or {FEWEST_GROUPS} groups."
         )
     yield heading
     yield doc.Paragraph(_subgroup_finding(dataset))
@@ -158,13 +158,13 @@ def external_blocks(dataset: "xr.Dataset", external: "xr.Dataset") -> Iterator[d
         cell = external.isel(protocol=0).sel(metric=metric)
         known = metric in internal["metric"].values
         before = _with_limits(internal.sel(metric=metric)) if known else ""
-        rows.append([str(metric), before, _with_limits(cell), f"{cell['baseline']:.3g}"])
+        rows.append([str(metric), before, _with_limits(cell)])
     note = (
         f"In brackets are {percent(_level(external))} intervals. Internal is the estimate of "
-        f"{internal['protocol'].item()}, and baseline the external score without features."
+        f"{internal['protocol'].item()}."
     )
     yield doc.Heading("External validation")
-    yield doc.Table(["metric", "internal", "external", "baseline"], rows, (1, 2, 3), note)
+    yield doc.Table(["metric", "internal", "external"], rows, (1, 2), note)
     yield from recalibration_blocks(external)
     yield from benefit_blocks(external)
     yield doc.Heading("How the two tables differ", 3)

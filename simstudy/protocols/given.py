@@ -16,6 +16,7 @@ from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.metrics.base import Metric, Output
 from simstudy.metrics.calibration import CalibrationIntercept, CalibrationSlope
+from simstudy.metrics.ranking import AUC
 from simstudy.protocols.base import Comparing
 from simstudy.protocols.calibrated import calibrated
 from simstudy.protocols.estimators import HeldOut
@@ -97,7 +98,7 @@ def _calibration_terms(own: Predictions, metric: _Calibration) -> tuple[Floats, 
 
 def sampling_error(tested: Predictions, metric: Metric) -> StandardError:
     """Of the score of one split, or of a difference, from the influence of each row or group."""
-    if not isinstance(metric, _Calibration):
+    if not isinstance(metric, _Calibration) or metric.has_influence:
         found = spread(tested, metric)
         return StandardError(found.error, found.df)
     first, second = tested.sides()
@@ -123,11 +124,20 @@ def _skewed(tested: Predictions, metric: Metric, estimate: Estimate, level: floa
     return calibrated(tested, metric, value, level, centres, fitted=False)
 
 
+def _of_auc(method: IntervalMethod) -> IntervalMethod:
+    return method._replace(suits=lambda m, paired: type(m) is AUC and method.suits(m, paired))
+
+
 _FOR_GROUPS_TOO = (
     IntervalMethod(
         _wald,
         "The interval is Wald's, with the larger of the model-based and the sandwich standard "
         "error.",
+        lambda metric, paired: isinstance(metric, _Calibration) and not metric.has_influence,
+    ),
+    IntervalMethod(
+        _wald,
+        "The interval is Wald's, with a sandwich standard error.",
         lambda metric, paired: isinstance(metric, _Calibration),
     ),
     IntervalMethod(
@@ -165,7 +175,11 @@ class AsGiven(Comparing):
 
     name = "given"
     full_name = "the scoring of given predictions"
-    tests = (*ON_ONE_SPLIT, _SANDWICH_T)
+    tests = (
+        *ON_ONE_SPLIT[:2],
+        ON_ONE_SPLIT[2]._replace(suits=lambda m: type(m) is AUC),
+        _SANDWICH_T,
+    )
 
     grouped: bool = flag(False)
     weighted: bool = flag(False)
@@ -174,7 +188,7 @@ class AsGiven(Comparing):
     def compose(self) -> Procedure:
         if self.grouped and isinstance(self.test, str) and self.test != _SANDWICH_T.name:
             raise InputError(f"test={self.test} ignores the groups. Leave it out.")
-        delong = () if self.grouped or self.weighted else NAIVE[:2]
+        delong = () if self.grouped or self.weighted else map(_of_auc, NAIVE[:2])
         procedure = self.with_tests(
             _NoTraining(self.grouped),
             _AsStored(),

@@ -170,3 +170,29 @@ def test_one_command_reports_all_and_is_redrawn_from_its_folder(tmp_path, monkey
         assert f"figures/{name}.png" in page
     assert main(["report", "out"]) == 0
     assert (tmp_path / "out" / "report.html").read_text("utf-8") == page
+
+
+def followed(seed, longest):
+    rng = np.random.default_rng(seed)
+    x, end = rng.normal(size=300), rng.uniform(0, longest, 300)
+    time = rng.exponential(10 / 2**x)
+    columns = {"x": x, "time": np.minimum(time, end), "died": (time <= end) * 1}
+    return pd.DataFrame(columns | {"sex": rng.choice(["f", "m"], 300)})
+
+
+def test_times_to_an_event_get_a_horizon_that_both_tables_support():
+    other, keys = followed(1, 6), {"target": "time", "event": "died", "by": "sex"}
+    result = evaluate(followed(0, 60), external=other, stability=20, checks=False, **keys)
+    horizon, risk = result.model.kind.horizon, result.model.predict(other)
+    assert horizon < 6
+    for direct in (
+        validate(other, model=result.model, **keys),
+        validate(other, predictions=risk, horizon=horizon, **keys),
+    ):
+        pd.testing.assert_frame_equal(result.external.subgroups, direct.subgroups)
+    cox = sm.PHReg(other.time, np.log(-np.log1p(-risk))[:, None], other.died).fit()
+    slope = result.external.estimates.estimate["given", "calibration_slope"]
+    assert slope == pytest.approx(cox.params[0])
+    assert "External validation" in repr(result)
+    with pytest.raises(InputError, match="horizon="):
+        validate(other, predictions=risk, **keys)
