@@ -143,7 +143,7 @@ def models(dataset: "xr.Dataset") -> dict[str, str]:
     return lines | {f"Versus {k}": _rival(rival) for k, rival in config.get("versus", {}).items()}
 
 
-def protocols(dataset: "xr.Dataset") -> dict[str, str]:
+def _protocols(dataset: "xr.Dataset") -> dict[str, str]:
     """By label, what each does, with its intervals and tests."""
     said, found = json.loads(dataset.attrs.get("procedures", "{}")), {}
     for label, spec in json.loads(dataset.attrs["config"])["protocol"].items():
@@ -155,18 +155,19 @@ def protocols(dataset: "xr.Dataset") -> dict[str, str]:
     return found
 
 
-def learner(dataset: "xr.Dataset") -> dict[str, str]:
-    """By its label, the definition of a built-in learner that no tuning has changed."""
-    spec = json.loads(dataset.attrs["config"]).get("learner", {"estimator": None})
-    if "estimator" in spec or "chosen_by" in dataset.attrs:
-        return {}
-    return {dataset.attrs["learner"]: _prose("learner", spec)}
-
-
-def metrics(dataset: "xr.Dataset") -> dict[str, str]:
-    """By label, the definition of each."""
-    specs = json.loads(dataset.attrs["config"])["metric"].items()
-    return {label: _prose("metric", spec.get("of", spec)) for label, spec in specs}
+def definitions(
+    dataset: "xr.Dataset", external: "xr.Dataset | None", *, in_full: bool
+) -> list[tuple[str, str]]:
+    """By label, the protocols; `in_full`, also the metrics and an untuned built-in learner."""
+    found, config = list(_protocols(dataset).items()), json.loads(dataset.attrs["config"])
+    if external is not None:
+        found.append(("external", _protocols(external)["given"]))
+        config["metric"] |= json.loads(external.attrs["config"])["metric"]
+    learner = config.get("learner", {"estimator": None})
+    if in_full and "estimator" not in learner and "chosen_by" not in dataset.attrs:
+        found.insert(0, (dataset.attrs["learner"], _prose("learner", learner)))
+    specs = config["metric"].items() if in_full else ()
+    return found + [(label, _prose("metric", spec.get("of", spec))) for label, spec in specs]
 
 
 def _prose(group: str, spec: Spec, text: str = "") -> str:

@@ -232,13 +232,8 @@ def _blocks(
     if external is not None:
         yield from _external_blocks(own, external, figures)
     yield from (*stability_blocks(own), *filter(None, [figures.get("stability")]))
-    protocols, metrics = method.protocols(dataset), method.metrics(dataset)
-    if external is not None:
-        protocols["external"] = method.protocols(external)["given"]
-        metrics = method.metrics(external) | metrics
     yield doc.Heading("Method")
-    parts = (method.learner(dataset), protocols, metrics) if page else (protocols,)
-    yield doc.Definitions([item for part in parts for item in part.items()])
+    yield doc.Definitions(method.definitions(dataset, external, in_full=page))
     yield doc.Heading("How the table was understood")
     yield doc.Bullets(facts["table"].splitlines())
     if external is not None:

@@ -25,7 +25,7 @@ from simstudy.targets.risk_sets import RiskSets
 from simstudy.targets.times import Times
 
 _WEIGHTED = (
-    "Rows with an event at $t \\le T$ have the weight $1 / G(t)$, and rows followed beyond $T$ "
+    "Rows with an event at $t \\leq T$ have the weight $1 / G(t)$, and rows followed beyond $T$ "
     "have $1 / G(T)$, where $G$ is the Kaplan-Meier curve of censoring in the scored rows"
 )
 
