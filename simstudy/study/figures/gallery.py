@@ -131,9 +131,22 @@ def _tests(view: View, cells: int, metrics: int) -> Iterator[Spec]:
         yield {"plot": "p_values"}
 
 
+def _without_estimates(view: View, dim: str) -> list[Any]:
+    """The levels that have only a truth, in a study where others have an estimate."""
+    if view.any_estimand or not view.estimates:
+        return []
+    others = tuple(axis for axis, name in enumerate(view.dims) if name != dim)
+    succeeded = (view.values("n_failed") < view.values("n_replicates")).any(others)
+    bare = np.isnan(view.values("median_estimate")).all(others) & succeeded
+    return np.array(view.levels[dim], object)[bare].tolist()
+
+
 def default_specs(view: View) -> list[Spec]:
     cells = math.prod(len(view.levels[factor]) for factor in view.factors)
-    metrics = view.levels["metric"][: MOST_FACETS if cells == 1 else 4]
+    bare = _without_estimates(view, "metric")
+    metrics = [m for m in view.levels["metric"] if m not in bare][
+        : MOST_FACETS if cells == 1 else 4
+    ]
     kinds = [_tests, _summaries] * view.estimates + [_of_models]
     specs = [spec for kind in kinds for spec in kind(view, cells, len(metrics))]
     if cells * len(metrics) <= 6 and view.estimates:
@@ -143,16 +156,19 @@ def default_specs(view: View) -> list[Spec]:
     if view.settings_tuned and cells <= 6:
         specs += [{"plot": "choices", "setting": setting} for setting in view.settings_tuned[:3]]
         specs += [{"plot": "cost"}] * (cells * len(metrics) <= 6 and view.estimates)
-    if len(metrics) < len(view.levels["metric"]):
-        return [{"select": {"metric": metrics}, **spec} for spec in specs]
-    return specs
+    unused = _without_estimates(view, view.method)
+    shown = {
+        "metric": metrics,
+        view.method: [m for m in view.levels[view.method] if m not in unused],
+    }
+    if shown := {dim: own for dim, own in shown.items() if own != view.levels[dim]}:
+        specs = [{"select": shown, **spec} for spec in specs]
+    return specs + [{"plot": "truth", "select": {"metric": bare}}] * bool(bare)
 
 
 def _caption(view: View, spec: Spec) -> str:
-    kind, measures = (
-        spec["plot"],
-        as_list(spec.get("measure", "bias" if view.estimates else "mean_truth")),
-    )
+    kind = spec["plot"]
+    measures = as_list(spec.get("measure", "bias" if view.estimates else "mean_truth"))
     names = " and ".join(map(measure_name, measures))
     usual = _CAPTIONS.get(kind, "{names}." if kind in PLOTS else "").format(
         of=spec.get("of", "error"), method=view.method, names=names[:1].upper() + names[1:]

@@ -30,6 +30,12 @@ def point_measures(view: View) -> list[str]:
     return list(filter(view.has, AT_POINTS))
 
 
+def of_points(view: View) -> View:
+    """Every metric has the same measures at the points, so one stands for all."""
+    one = view.dataset.isel(metric=[0]).assign_coords(metric=["any"])
+    return View(one, named=view.named)
+
+
 def row_dims(view: View) -> list[str]:
     """What tells the rows of a table apart, where no protocol does."""
     return view.varying or ["metric"]

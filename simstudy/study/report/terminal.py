@@ -129,7 +129,7 @@ def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
     for further in _further(view) if view.any_estimand else ():
         yield _table(view, shown, further, read)
     if names := models.point_measures(view):
-        of_one_metric = View(view.dataset.isel(metric=[0]), named=False)
+        of_one_metric = models.of_points(view)
         yield _table(of_one_metric, _abridged(_groups(of_one_metric)), names, read)
     if view.compares and view.estimates:
         yield _table(view, shown, TESTS if view.has("rejection_rate") else TESTS[-1:], read)

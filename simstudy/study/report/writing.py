@@ -107,10 +107,11 @@ def _sections(
         wanted["details"] = "Further measures", details
     sections = []
     for name, (heading, names) in wanted.items():
-        table = build(view, names, *layout)
+        own = models.of_points(view) if name == "points" else view
+        table = build(own, names, *layout)
         files = {
             f"tables/{name}.{suffix}": writer(
-                in_labels(view, names, *layout) if suffix == "csv" else table
+                in_labels(own, names, *layout) if suffix == "csv" else table
             )
             for suffix, writer in FORMATS.values()
         }

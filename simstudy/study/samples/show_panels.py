@@ -144,6 +144,8 @@ def _estimate_panel(example: Example, runs: list[Run]) -> Panel:
         marks = [replace(mark, y=np.clip(mark.y, *ylim)) for mark in marks]
     ticks = [(float(place), run.label) for place, run in zip(at, runs, strict=True)]
     title, xlim = "Each protocol's estimate, with its interval", (-0.5, len(runs) - 0.5)
+    if not any(estimates):
+        title, ticks = "The model's true performance", [(place, "") for place, _ in ticks]
     return Panel(title, "", ylabel, marks, xlim, ylim, ticks, logy=_wide(marks))
 
 
