@@ -1,5 +1,7 @@
 import os
+from pathlib import Path
 
+import pytest
 from hypothesis import settings
 
 # Tests run side by side, one to a core.
@@ -8,3 +10,14 @@ for library in ("OPENBLAS", "OMP"):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def unrendered():
+    """Figures are built, and their files are placeholders: rendering is most of a report's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
+        patch.setattr(
+            "matplotlib.figure.Figure.savefig", lambda _, path, **keys: Path(path).write_text("-")
+        )
+        yield

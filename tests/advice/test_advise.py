@@ -19,6 +19,7 @@ import simstudy
 from simstudy import InputError, advise, learners, protocols
 from simstudy.distributions import Clustered, Linear, LogisticLabels, Sine, TwoGaussians
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 QUICK = {"replicates": 24, "checks": False}
 
 
@@ -128,7 +129,7 @@ def test_groups_show_what_ignoring_them_costs():
 def test_a_grid_gets_a_protocol_that_tunes():
     x, y, _ = rows_of(Sine(), 60)
     advice = advise(x, y, learner="polynomial", tune={"degree": [1, 3, 5]}, **QUICK)
-    assert advice.protocol.tunes
+    assert advice.protocol.procedure.tuning.nests
 
 
 def test_a_slow_pipeline_gets_its_columns_and_fewer_protocols():
@@ -155,7 +156,8 @@ def test_the_printed_command_reproduces_the_advised_protocol(tmp_path, monkeypat
     pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "<y>": y}).to_csv("table.csv", index=False)
     table = ["data=table.csv", "target=<y>", "metric=auc", "learner=lda"]
     assert main(["advise", *table, "replicates=24", "out=advice"]) == 0
-    command = shlex.split(capsys.readouterr().out.split("To follow it:\n")[1].splitlines()[0])
+    printed = capsys.readouterr().out.split("To follow the advice\n")[1]
+    command = shlex.split(printed.strip().splitlines()[0])
     advice = simstudy.load("advice")
     assert advice["stand_in"].values.tolist() == ["fitted", "weaker", "stronger", "subsamples"]
     assert main([*command[1:], "report=false", "out=estimate"]) == 0

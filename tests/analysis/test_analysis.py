@@ -200,9 +200,8 @@ def test_comparisons_are_paired_on_common_replicates():
 )
 def test_a_false_claim_is_supported_no_more_often_than_stated(statement, draw):
     rng, studies = np.random.default_rng(0), 1000
-    cells = verdict(dataset(a=draw(rng, (studies, 100)), b=draw(rng, (studies, 100))), statement)[
-        "cells"
-    ]
+    errors = {name: draw(rng, (studies, 100)) for name in ("ab" if "(b)" in statement else "a")}
+    cells = verdict(dataset(**errors), statement)["cells"]
     wrong = sum(cell["verdict"] == "holds" for cell in cells)
     assert 5 < wrong < 50 + 3 * np.sqrt(50 * 0.95)
 

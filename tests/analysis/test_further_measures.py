@@ -10,6 +10,7 @@ from support_analysis import dataset, noise, series, verdict
 from simstudy import InputError, RunError, Study, judge, verify
 from simstudy.report import table
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 QUIET = {"n_jobs": 1, "progress": False}
 
 

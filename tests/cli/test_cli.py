@@ -13,6 +13,7 @@ from simstudy import Study, load
 from simstudy.learners import KNN, Polynomial, Ridge
 from simstudy.protocols import KFold
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 QUICK = ["replicates=30", "report=false", "n_jobs=1", "truth_samples=50"]
 
 

@@ -6,6 +6,8 @@ from internals import main
 
 import simstudy
 
+pytestmark = pytest.mark.usefixtures("unrendered")
+
 
 @pytest.fixture
 def lab(tmp_path, monkeypatch):

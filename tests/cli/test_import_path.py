@@ -8,6 +8,7 @@ import pytest
 from internals import locate, modules_on_demand, trusting
 from support import run, terminal
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 MARKER = "open({!r}, 'w').close()\n"
 
 

@@ -10,6 +10,8 @@ from internals import StudyPlan, main, simulate
 import simstudy
 from simstudy import Study
 
+pytestmark = pytest.mark.usefixtures("unrendered")
+
 
 @pytest.fixture(autouse=True)
 def _elsewhere(tmp_path, monkeypatch):

@@ -19,6 +19,7 @@ from support import assert_same_bits, run
 from simstudy import InputError, Study
 from simstudy.learners import Estimator, Fixed
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 SMALL = {"protocols": "holdout", "replicates": 3, "truth_samples": 20}
 X = np.random.default_rng(0).standard_normal((20, 5))
 

@@ -14,6 +14,7 @@ from support import run
 
 from simstudy import RunError, evaluate, load
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 posix = pytest.mark.skipif(os.name != "posix", reason="these signals are POSIX's")
 SMALL = {"protocols": "holdout", "replicates": 6, "truth_samples": 20, "n": 12}
 WORDS = ["protocol=holdout", "replicates=6", "truth_samples=20", "n=12", "report=false", "n_jobs=1"]

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 
+import internals
 import psutil
 import pytest
 import xarray as xr
@@ -47,15 +48,23 @@ def prepare(folder):
     return folder
 
 
-def finish(folder, *words):
-    finished = terminal(*words, "out=out", cwd=folder)
-    assert finished.returncode == 0, finished.stderr
+def here(folder, *words):
+    """A command that succeeds, in this process, which spares the start of another."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(sys, "path", list(sys.path))
+        assert internals.main(list(words)) == 0
+    sys.modules.pop("sleepy", None)
+
+
+def finish(folder):
+    here(folder, *STUDY, "n_jobs=1", "out=out")
     return load(folder / "out")
 
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    return finish(prepare(tmp_path_factory.mktemp("unbroken")), *STUDY, "n_jobs=1")
+    return finish(prepare(tmp_path_factory.mktemp("unbroken")))
 
 
 def wait_for(condition, seconds=90):
@@ -116,10 +125,10 @@ def test_a_stopped_run_resumes_bit_for_bit(how, tmp_path, start, unbroken):
         assert "Traceback" not in said
     assert 0 < load(tmp_path / "out").n_replicates.sum() < 600
     if how == signal.SIGINT:
-        assert terminal("report", "out", cwd=tmp_path).returncode == 0
+        here(tmp_path, "report", "out")
         assert "partial" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8").lower()
     (tmp_path / "slow").unlink()
-    xr.testing.assert_equal(finish(tmp_path, *STUDY), unbroken)
+    xr.testing.assert_equal(finish(tmp_path), unbroken)
 
 
 def test_a_killed_worker_is_replaced_and_a_second_run_kept_out(tmp_path, start, unbroken):
@@ -144,7 +153,7 @@ def test_a_full_disk_loses_nothing(limit, tmp_path, unbroken):
     assert failed.returncode == 1
     assert "Cannot write" in failed.stderr
     assert "Traceback" not in failed.stderr
-    xr.testing.assert_equal(finish(tmp_path, *STUDY), unbroken)
+    xr.testing.assert_equal(finish(tmp_path), unbroken)
 
 
 def test_dask_survives_a_killed_worker(tmp_path, start, unbroken):
@@ -182,6 +191,8 @@ def test_dask_survives_a_killed_worker(tmp_path, start, unbroken):
 )
 def test_other_engines_give_the_local_numbers(module, where, tmp_path, unbroken):
     pytest.importorskip(module)
-    result = finish(prepare(tmp_path), *STUDY, where, *["n_jobs=2"] * ("submitit" not in where))
-    xr.testing.assert_equal(result, unbroken)
+    words = [*STUDY, where, *["n_jobs=2"] * ("submitit" not in where), "out=out"]
+    finished = terminal(*words, cwd=prepare(tmp_path))
+    assert finished.returncode == 0, finished.stderr
+    xr.testing.assert_equal(load(tmp_path / "out"), unbroken)
     assert 1 <= len(list((tmp_path / "pids").iterdir())) <= (2 if "dask" in where else 3)  # a pilot

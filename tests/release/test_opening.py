@@ -8,6 +8,7 @@ from internals import main
 
 import simstudy
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 RESULTS = [
     *(("1.0.0", name) for name in pinned.COMMANDS),
     *(("d5d8d17", name) for name in pinned_d5d8d17.COMMANDS),

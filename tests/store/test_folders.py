@@ -13,6 +13,7 @@ from support import run
 
 from simstudy import InputError, Study, load, verify
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 STUDY = ["replicates=20", "protocol=kfold", "figures=[{plot: errors}]", "n_jobs=1"]
 
 
@@ -202,17 +203,17 @@ def test_a_ledger_cannot_name_files_outside_its_folder(tmp_path):
 
 
 @pytest.mark.parametrize("evaluating", [False, True])
-@pytest.mark.parametrize("damage", [flip_a_byte, lambda b: b[: len(b) // 2], lambda b: b""])
-def test_overwrite_replaces_a_damaged_result(damage, evaluating, table, tmp_path, capsys):
+def test_overwrite_replaces_a_damaged_result(evaluating, table, tmp_path, capsys):
     words = ["evaluate", *table, "learner=ridge"] if evaluating else STUDY
     words, path = [*words, "report=false", f"out={tmp_path}"], tmp_path / "results.nc"
     assert main(words) == 0
     whole = load(path)
-    path.write_bytes(damage(path.read_bytes()))
-    assert main(words) == 2
-    assert "it is damaged" in capsys.readouterr().err
-    assert main([*words, "overwrite=true"]) == 0
-    xr.testing.assert_equal(load(path), whole)
+    for damage in (flip_a_byte, lambda b: b[: len(b) // 2], lambda b: b""):
+        path.write_bytes(damage(path.read_bytes()))
+        assert main(words) == 2
+        assert "it is damaged" in capsys.readouterr().err
+        assert main([*words, "overwrite=true"]) == 0
+        xr.testing.assert_equal(load(path), whole)
 
 
 def test_a_result_that_the_user_saved_anew_is_not_taken_for_damaged(out):
@@ -231,10 +232,16 @@ def zero(path, name):
         file.write(bytes(32))
 
 
+@pytest.fixture(scope="module")
+def unreported(tmp_path_factory):
+    run(out=(out := tmp_path_factory.mktemp("unreported")), replicates=30)
+    return out
+
+
 @pytest.mark.parametrize("kept", ["ledger", "checksums"])
 @pytest.mark.parametrize("name", ["estimate", "truth", "fits", "bias"])
-def test_damage_is_named(name, kept, tmp_path):
-    run(out=tmp_path, replicates=30)
+def test_damage_is_named(name, kept, unreported, tmp_path):
+    shutil.copytree(unreported, tmp_path, dirs_exist_ok=True)
     if kept != "ledger":
         for other in set(tmp_path.iterdir()) - {tmp_path / "results.nc"}:
             other.unlink()

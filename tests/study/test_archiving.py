@@ -9,6 +9,7 @@ from internals import main
 
 import simstudy
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 FILES = {
     "mine.yaml": "{distribution: lab_rows.draw, protocol: thirds, replicates: 6, "
     "figures: [{plot: cost}]}",

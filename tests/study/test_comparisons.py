@@ -13,6 +13,7 @@ import simstudy
 from simstudy import InputError, Study
 from simstudy.report import plot_p_values, plot_power
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 RIVAL = {"use": "knn", "step": ["scale"], "tune": {"k": [1, 5]}}
 
 

@@ -17,6 +17,7 @@ from internals import (
 
 from simstudy import InputError, Simulation, Study, judge
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 NAMES = list(Catalogue().options("experiment"))
 PAGE = (Path(__file__).parents[2] / "docs" / "studies.md").read_text(encoding="utf-8")
 PUBLISHED = {"source": "s", "quantity": "q", "published": 0, "tolerance": 0, "ours": "bias(loo)"}

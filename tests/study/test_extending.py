@@ -1,6 +1,7 @@
 """Running again in the same folder, and what a failure costs."""
 
 import json
+import shutil
 import warnings
 
 import numpy as np
@@ -13,7 +14,19 @@ from support import assert_same_bits, run
 from simstudy import InputError, RunError, Study, load
 from simstudy.protocols import KFold
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 BASE = {"protocols": ["holdout", "kfold"], "replicates": 60, "factors": {"n": [20, 30]}}
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    run(out=(out := tmp_path_factory.mktemp("base")), **BASE)
+    return out
+
+
+@pytest.fixture
+def out(base, tmp_path):
+    return shutil.copytree(base, tmp_path / "out")
 
 
 @pytest.fixture
@@ -54,13 +67,11 @@ def computed(monkeypatch):
         ({"claims": ["mse(kfold) < mse(holdout)"], "alpha": 0.05}, None, 0),
     ],
 )
-def test_only_what_is_new_is_computed(asked, whole, new, tmp_path, computed):
-    run(out=tmp_path, **BASE)
-    computed.clear()
-    extended = run(out=tmp_path, **BASE | asked)
+def test_only_what_is_new_is_computed(asked, whole, new, out, computed):
+    extended = run(out=out, **BASE | asked)
     assert len(computed) == new
     xr.testing.assert_equal(extended, run(**BASE | (asked if whole is None else whole)))
-    xr.testing.assert_equal(load(tmp_path), extended)
+    xr.testing.assert_equal(load(out), extended)
 
 
 def test_stored_replicates_are_never_dropped(tmp_path):
@@ -95,20 +106,23 @@ def test_cells_share_the_series_that_they_have_in_common(computed):
         ({"steps": "scale"}, "step.scale"),
     ],
 )
-def test_any_other_change_is_refused_by_name(change, message, tmp_path):
-    run(out=tmp_path, **BASE)
-    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+def test_any_other_change_is_refused_by_name(change, message, out):
+    before = {path.name: path.read_bytes() for path in out.iterdir()}
     with pytest.raises(InputError, match=message):
-        run(out=tmp_path, **BASE | change)
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
-    (tmp_path / "notes.txt").write_text("mine")
-    replaced = Study(**BASE | change).run(tmp_path, 1, overwrite=True, report=False)
-    xr.testing.assert_equal(replaced, run(**BASE | change))
-    assert (tmp_path / "notes.txt").read_text() == "mine"
+        run(out=out, **BASE | change)
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == before
+
+
+def test_overwrite_keeps_no_stored_number_and_every_file_of_the_users(out):
+    (out / "notes.txt").write_text("mine")
+    changed = BASE | {"protocols": ["holdout", KFold(5)], "factors": None, "replicates": 10}
+    replaced = Study(**changed).run(out, 1, overwrite=True, report=False)
+    xr.testing.assert_equal(replaced, run(**changed))
+    assert (out / "notes.txt").read_text() == "mine"
 
 
 def test_no_figure_outlives_its_numbers(tmp_path):
-    Study(protocols="kfold", replicates=30).run(tmp_path, 1)
+    Study(protocols="kfold", replicates=30, figures=[{"plot": "errors"}]).run(tmp_path, 1)
     (tmp_path / "figures" / "mine.png").touch()
     run(protocols="kfold", replicates=40, out=tmp_path)
     assert [path.name for path in tmp_path.glob("*/*")] == ["mine.png"]
@@ -121,16 +135,7 @@ def defined(source):
     return namespace["own"]
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        ("y - output", "output - 2 * y"),
-        ("POWER = 2", "POWER = 4"),
-        ("abs(", "np.sin("),
-        ("[1.0]", "[3.0]"),
-    ],
-)
-def test_changed_code_is_refused_and_comments_are_not(edit, tmp_path):
+def test_changed_code_is_refused_and_comments_are_not(tmp_path):
     source = (
         "POWER = 2\nWEIGHTS = [1.0]\ndef size(v): return abs(v)\n"
         "def own(y, output): return WEIGHTS[0] * size(y - output) ** POWER"
@@ -138,8 +143,15 @@ def test_changed_code_is_refused_and_comments_are_not(edit, tmp_path):
     settings = {"protocols": "holdout", "replicates": 3, "truth_samples": 20, "out": tmp_path}
     run(metrics=defined(source), **settings)
     run(metrics=defined("# a remark\n\n" + source), **settings)
-    with pytest.raises(InputError, match="recomputing gives another estimate of holdout"):
-        run(metrics=defined(source.replace(*edit)), **settings)
+    edits = {
+        "y - output": "output - 2 * y",
+        "POWER = 2": "POWER = 4",
+        "abs(": "np.sin(",
+        "[1.0]": "[3.0]",
+    }
+    for edit in edits.items():
+        with pytest.raises(InputError, match="recomputing gives another estimate of holdout"):
+            run(metrics=defined(source.replace(*edit)), **settings)
 
 
 def test_a_changed_data_file_is_refused(tmp_path):

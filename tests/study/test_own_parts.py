@@ -14,6 +14,7 @@ from simstudy.distributions import Linear
 from simstudy.learners import Ridge
 from simstudy.protocols import Bootstrap632
 
+pytestmark = pytest.mark.usefixtures("unrendered")
 FILES = [block for block in blocks(read("own-parts.md")) if block.file]
 
 

@@ -7,6 +7,8 @@ from internals import main
 
 from simstudy import Study, verify
 
+pytestmark = pytest.mark.usefixtures("unrendered")
+
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
