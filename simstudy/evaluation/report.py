@@ -144,7 +144,8 @@ def _finding(cell: "xr.Dataset") -> str:
     name = metric_name(cell["metric"].item())
     if math.isnan(cell["estimate"]):
         return f"{cell['protocol'].item()} gave no estimate of the {name}."
-    if horizon := json.loads(cell.attrs["config"])["metric"][cell["metric"].item()].get("horizon"):
+    settings = json.loads(cell.attrs["config"])["metric"].get(cell["metric"].item(), {})
+    if horizon := settings.get("horizon"):
         name += f" at {cell.attrs['target']} = {horizon:g}"
     estimate, interval = with_interval(*_figures(cell))
     around = f" ({percent(float(cell['confidence']))} interval {interval})" if interval else ""

@@ -80,7 +80,7 @@ def test_the_range_holds_the_error_of_a_mean_of_squares():
 @pytest.mark.parametrize("tune", [{}, {"penalty": [1, 10]}])
 def test_the_default_of_evaluate_is_a_candidate_and_each_can_be_typed(keys, tune, tmp_path):
     x, y = np.random.default_rng(0).normal(size=(2, 60))
-    (default,) = Evaluator.reading(x[:, None], y, keys | {"tune": tune}).setup.protocols.values()
+    (default,) = Evaluator.of(x[:, None], y, keys | {"tune": tune}).setup.protocols.values()
     table = read_table(x[:, None], y, keys)
     found = usual_candidates(table, problem_of(table), tuned=bool(tune))
     assert found["default"] == default
@@ -154,7 +154,7 @@ def test_advice_in_time_allows_for_dependent_errors():
     rng = np.random.default_rng(1)
     x, noise = rng.normal(size=(400, 1)), signal.lfilter([0.6], [1, -0.8], rng.normal(size=400))
     advice = advise(x, x[:, 0] + noise, time=np.arange(400), **QUICK | {"replicates": 96})
-    assert advice.protocol.keeps_order(None)
+    assert advice.protocol.label in ("forward", "last_block")
     # Squares of this noise correlate by 0.64, which multiplies the variance of their mean by 4.6.
     assert advice.rmse == pytest.approx(noise.var() * np.sqrt(2 * 4.6 / 333), rel=0.35)
     assert "fitted to the past predict later rows?" in said(advice)
@@ -167,7 +167,7 @@ def test_advice_in_space_shows_that_random_folds_flatter():
     near = np.exp(-np.linalg.norm(places[:, None] - places, axis=2) / 0.15)
     y = np.linalg.cholesky(near) @ rng.normal(size=150)
     advice = advise(places, y, coordinates=places, learner=learners.KNN(3), **QUICK)
-    assert advice.protocol.keeps_distance
+    assert advice.protocol.label in ("spatial_kfold", "buffered_loo")
     random = advice.dataset.sel(protocol="random_10_fold")
     assert random["bias"].item() < -4 * random["bias_mcse"].item()
     assert advice.rows_needed is None

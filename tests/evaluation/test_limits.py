@@ -1,5 +1,7 @@
 """Which interval an evaluation gives, and when it warns that none will do."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -34,7 +36,8 @@ def test_the_default_gives_way_to_the_users_choice(given, interval):
     keys = {"learner": "ridge", "protocol": given, "tune": tune, "checks": False}
     result = evaluate(X[:60], X[:60, 0] + NOISE[:60], **keys)
     assert (result.interval is None) == (interval is None)
-    assert f"interval={interval}" in repr(result) or interval is None
+    (stored,) = json.loads(result.dataset.attrs["config"])["protocol"].values()
+    assert stored.get("outer", stored)["interval"] == interval
 
 
 def test_a_bootstrap_gets_an_interval():
