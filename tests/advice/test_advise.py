@@ -35,6 +35,7 @@ def drawn(source, n=20_000):
     return source.draw(np.random.default_rng(1), 1, n)
 
 
+@pytest.mark.slow
 def test_a_stand_in_does_not_take_overfitting_for_signal():
     x, y, _ = rows_of(Linear(dim=50, signal=0), 100)  # least squares would explain half of y
     fitted = stand_in(x, y)
@@ -63,6 +64,7 @@ def test_a_stand_in_keeps_the_dependence_within_groups():
     assert within_correlation(sample.y[0], sample.groups[0]) == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.slow
 def test_a_description_gives_the_binomial_error_of_a_holdout():
     tested = protocols.Holdout(test_fraction=0.25, refit=False)
     advice = advise(
@@ -72,6 +74,7 @@ def test_a_description_gives_the_binomial_error_of_a_holdout():
     assert advice.rmse == pytest.approx(np.sqrt(0.2 * 0.8 / 50), rel=0.15)
 
 
+@pytest.mark.slow
 def test_a_large_n_is_scaled_from_a_smaller_one():
     keys = {"protocols": "kfold", "replicates": 256, "precision": 0.001}
     advice = advise(n=200_000, features=2, r2=0.5, **keys)
@@ -85,6 +88,7 @@ def test_rows_needed_follows_the_simulated_sizes():
     assert rows_needed([100, 400], [0.4, 0.1], 0.8) == 25
 
 
+@pytest.mark.slow
 def test_the_error_predicted_for_few_events_is_the_real_one():
     source = LogisticLabels(dim=8, signal=1.2, prior=1 / 6)
     keys = {"protocols": protocols.KFold(k=5, stratified=True), "metrics": ["auc", "brier"]}
@@ -97,6 +101,7 @@ def test_the_error_predicted_for_few_events_is_the_real_one():
     assert typical == pytest.approx(real, rel=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "allows"),
     [(Linear(), []), (Linear(noise_df=3), ["half as much"]), (Clustered(), ["a third more"])],
@@ -107,6 +112,7 @@ def test_advice_says_when_it_tends_to_understate(source, allows):
     assert re.findall("allow (.*?) error", said) == allows
 
 
+@pytest.mark.slow
 def test_the_cheapest_of_the_best_is_advised_and_never_a_mistake():
     x, y, _ = rows_of(Linear(dim=1), 300)
     advice = advise(x, y, replicates=128, checks=False)
@@ -126,12 +132,14 @@ def test_groups_show_what_ignoring_them_costs():
     assert leaky["bias"].item() < -4 * leaky["bias_mcse"].item()
 
 
+@pytest.mark.slow
 def test_a_grid_gets_a_protocol_that_tunes():
     x, y, _ = rows_of(Sine(), 60)
     advice = advise(x, y, learner="polynomial", tune={"degree": [1, 3, 5]}, **QUICK)
     assert advice.protocol.procedure.tuning.nests
 
 
+@pytest.mark.slow
 def test_a_slow_pipeline_gets_its_columns_and_fewer_protocols():
     x, y, _ = rows_of(Linear(dim=2), 40)
     frame = pd.DataFrame({"dose": np.where(x[:, 0] > 1, np.nan, x[:, 0]), "side": x[:, 1] > 0})
@@ -150,6 +158,7 @@ def test_a_slow_pipeline_gets_its_columns_and_fewer_protocols():
     assert "Pipeline was simulated by ridge" in said
 
 
+@pytest.mark.slow
 def test_the_printed_command_reproduces_the_advised_protocol(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     x, y, _ = rows_of(TwoGaussians(dim=2), 100)

@@ -43,6 +43,7 @@ def test_new_rows_keep_a_skewed_column_with_its_zeros_and_gaps():
     assert len(np.unique(new[:, 1])) > 0.8 * len(new)
 
 
+@pytest.mark.slow
 def test_a_flexible_learner_scores_on_the_stand_in_what_it_scores_on_the_table():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 8))
@@ -55,6 +56,7 @@ def test_a_flexible_learner_scores_on_the_stand_in_what_it_scores_on_the_table()
     assert advice.dataset["mean_truth"].item() == pytest.approx(on_table, abs=0.025)
 
 
+@pytest.mark.slow
 def test_six_events_that_rank_perfectly_do_not_promise_a_small_error():
     x = np.sort(np.random.default_rng(0).normal(size=200))[:, None]
     y = (np.arange(200) >= 194).astype(int)
@@ -65,6 +67,7 @@ def test_six_events_that_rank_perfectly_do_not_promise_a_small_error():
     assert advice.rmse_range[1] > 0.06
 
 
+@pytest.mark.slow
 def test_the_range_holds_the_error_of_a_mean_of_squares():
     """Its RMSE is sqrt(2 / n) for standard normal targets."""
     held = []
@@ -116,6 +119,7 @@ class Chatty(DummyRegressor):
         return super().fit(X, y)
 
 
+@pytest.mark.slow
 def test_log_lines_stay_out_of_the_output(capfd):
     x, y = np.random.default_rng(0).normal(size=(2, 30))
     advise(x[:, None], y, learner=Chatty(), protocols="holdout", **QUICK)
@@ -150,6 +154,7 @@ def test_a_stand_in_has_the_dependence_of_a_series():
     assert lagged == pytest.approx(0.8, abs=0.1)
 
 
+@pytest.mark.slow
 def test_advice_in_time_allows_for_dependent_errors():
     rng = np.random.default_rng(1)
     x, noise = rng.normal(size=(400, 1)), signal.lfilter([0.6], [1, -0.8], rng.normal(size=400))

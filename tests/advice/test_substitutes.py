@@ -71,6 +71,7 @@ def test_the_advice_names_the_substitute():
     assert note.startswith("Ridge was simulated by ridge (penalty=3")
 
 
+@pytest.mark.slow
 def test_a_table_too_wide_to_simulate_is_refused():
     with pytest.raises(InputError, match="features are too many"):
         advise(RNG.normal(size=(200, 9000)), RNG.normal(size=200))

@@ -53,6 +53,7 @@ def test_the_mse_decomposes_and_quantiles_match_numpy(errors):
     )
 
 
+@pytest.mark.slow
 def test_each_mcse_matches_the_spread_over_repeated_studies():
     studies = 300
     result = run(
@@ -101,6 +102,7 @@ def test_over_one_percent_missing_blocks_a_verdict(lost, expected):
     assert verdict(dataset(a=errors), "a is pessimistic")["verdict"] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statement", "expected"),
     [
@@ -187,6 +189,7 @@ def test_comparisons_are_paired_on_common_replicates():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statement", "draw"),
     [
@@ -238,6 +241,7 @@ def test_conditioning_resolves_a_small_bias_from_200_replicates():
     assert (plain["verdict"], plain["bias_estimator"]) == ("inconclusive", "plain")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -279,6 +283,7 @@ class Brittle:
         return np.full(len(x), self.level)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -314,6 +319,7 @@ def test_the_error_rate_is_spent_across_the_looks():
     assert 0.045 < sum(spent(0.05, size) for size in looks(10**9)) <= 0.05
 
 
+@pytest.mark.slow
 def test_verdicts_under_precision_keep_their_error_rate():
     studies = 400
     result = run(

@@ -57,6 +57,7 @@ def test_holm_steps_down_over_the_claims():
         assert found[1]["alpha"] == pytest.approx(0.05 / 3)
 
 
+@pytest.mark.slow
 def test_holm_and_a_topic_change_no_series(tmp_path):
     plain = Study(replicates=30).run(tmp_path, report=False, **QUIET)
     holm = Study(replicates=30, multiplicity="holm", topic="t").run(tmp_path, report=False, **QUIET)
@@ -69,6 +70,7 @@ def apparent(X, y, fit, rng):
     return error, (0, 2 * error), {"twice": 2 * error, "large": error > 0.8, "never": 0}
 
 
+@pytest.mark.slow
 def test_further_numbers_are_stored_extended_verified_and_shown(tmp_path):
     def study(replicates):
         return Study(

@@ -13,6 +13,7 @@ WORDS = [" where ", " for ", " and ", " is ", "'", '"', "\\", "(", ")", ",", "="
 labels = st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=5).map("".join)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None)
 @given(labels, labels)
 @example("where", "for")

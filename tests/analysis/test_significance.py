@@ -28,6 +28,7 @@ def interval(own, name):
     return significance.Tester(0.01, [(own, name)]).interval(significance.testable(own, name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("noise_df", "statement", "replicates"),
     [
@@ -71,6 +72,7 @@ def test_an_estimate_that_never_varied_may_await_a_rare_event():
     assert interval(series(never, bounded=True), "sd")[1] > np.sqrt(chance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e-100, 1e-40, 1e40, 1e60])
 def test_verdicts_do_not_depend_on_the_unit(scale):
     def study(scale):

@@ -110,6 +110,7 @@ def file(tmp_path_factory):
     return tmp_path_factory.mktemp("any") / "study.yaml"
 
 
+@pytest.mark.slow
 def test_any_overrides():
     valid = [own.map(written).map(f"{key}={{}}".format) for key, own in VALID.items()]
     assert_some_planned_and_some_refused(
@@ -155,6 +156,7 @@ VALID = {
 }
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(st.fixed_dictionaries({}, optional=VALID), st.booleans())
 def test_valid_overrides_run_and_give_finite_results(chosen, swept):

@@ -32,6 +32,7 @@ def same_as(result, *parts, **settings):
     xr.testing.assert_equal(result, run(*parts, replicates=30, truth_samples=50, **settings))
 
 
+@pytest.mark.slow
 def test_the_default_study(tmp_path, capsys):
     assert main([]) == 0
     (out,) = (tmp_path / "results" / "runs").iterdir()
@@ -46,6 +47,7 @@ def test_the_default_study(tmp_path, capsys):
     xr.testing.assert_equal(load(out), Study().run(n_jobs=1))
 
 
+@pytest.mark.slow
 def test_a_multirun_equals_the_same_factors():
     result = simulate(
         "distribution=sine -m learner=polynomial learner.penalty=1e-3 n=20,5e1 learner.degree=1,3,9"
@@ -70,6 +72,7 @@ def test_a_multirun_equals_the_same_factors():
     assert_same_bits(result.sel({"n": 50, "learner.degree": 9}), alone)
 
 
+@pytest.mark.slow
 def test_sweeps_over_parts():
     result = simulate(
         "-m learner=ridge,knn learner.penalty=3 distribution=linear,sine "
@@ -79,16 +82,19 @@ def test_sweeps_over_parts():
     same_as(result, protocols=[KFold(5), "loo"], metrics=["squared", "absolute"], factors=factors)
 
 
+@pytest.mark.slow
 def test_a_sweep_over_tasks_has_both_losses():
     result = simulate("-m distribution=linear,two_gaussians learner=knn protocol=holdout")
     assert result.n_replicates.squeeze().values.tolist() == [[30, 0], [0, 30]]
 
 
+@pytest.mark.slow
 def test_ranges_give_clean_coordinates():
     result = simulate("-m protocol=holdout protocol.holdout.test_fraction=range(0.1,0.35,0.1)")
     assert result["protocol.holdout.test_fraction"].values.tolist() == [0.1, 0.2, 0.3]
 
 
+@pytest.mark.slow
 def test_tuning_and_steps():
     result = simulate(
         "distribution=two_gaussians +tune.learner=[lda,knn] "
@@ -102,6 +108,7 @@ def test_tuning_and_steps():
     assert 5 in result["chosen_step.screen.keep"]
 
 
+@pytest.mark.slow
 def test_scikit_learn_from_the_terminal():
     line = (
         "learner=sklearn learner.estimator=sklearn.linear_model.Ridge "
@@ -121,6 +128,7 @@ def test_scikit_learn_from_the_terminal():
     assert simulate(splitter, out="split").n_fits == 4
 
 
+@pytest.mark.slow
 def test_a_batched_twin_is_mentioned_once(capsys):
     simulate(
         "-m learner=sklearn.neighbors.KNeighborsRegressor learner.n_neighbors=1,2 protocol=holdout"
@@ -134,6 +142,7 @@ def write(root, files):
         (root / name).write_text(text, encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_config_dir_of_ones_own(tmp_path, capsys):
     write(
         tmp_path / "my conf é",
@@ -168,6 +177,7 @@ def test_a_config_dir_of_ones_own(tmp_path, capsys):
     assert "A stiff ridge." in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_stored_study_file_reproduces_the_result():
     result = simulate("-m learner=ridge,knn n=20,30 protocol=[nested] step=scale metric=[r2]")
     xr.testing.assert_equal(simulate("experiment=out/study.yaml", out="again"), result)
@@ -188,6 +198,7 @@ def test_a_study_file_as_people_save_it(tmp_path, capsys):
         assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_text_that_looks_like_an_interpolation_stays_text():
     title = r"costs ${n}, \${ and $x$"
     run(title=title, replicates=5, out="out")
@@ -195,12 +206,14 @@ def test_text_that_looks_like_an_interpolation_stays_text():
     assert main(["verify", "out", "trust=true"]) == 0
 
 
+@pytest.mark.slow
 def test_replay_prints_the_stored_numbers(capsys):
     result = simulate("-m n=20,30 protocol=kfold")
     assert main(["replay", "out", "replicate=7", "n=30"]) == 0
     assert repr(result.estimate.sel(n=30, replicate=7).item()) in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_no_secret_is_stored(tmp_path, monkeypatch):
     monkeypatch.setenv("DATABASE", "hunter2-from-the-environment")
     write(
@@ -309,6 +322,7 @@ def test_bad_input_gets_a_short_error_before_any_work(line, message, tmp_path, c
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line", ["--help", "list", "nn=3", "protocol.kfold.k=99", "learner=tree learner.depth=2"]
 )

@@ -29,6 +29,7 @@ def configurations(capsys):
     yield simstudy.Study.named("mine", config_dir="lab").describe()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "protocol"),
     [
@@ -51,6 +52,7 @@ def test_names_inside_a_built_in_keep_their_meaning(lab):
     assert simstudy.Study.named("mine", config_dir="lab").distribution.label == "sine"
 
 
+@pytest.mark.slow
 def test_the_result_verifies_without_the_folder(lab):
     lab("protocol/kfold", "use: kfold\nk: 3")
     lab("experiment/kfold", "protocol: kfold\nreplicates: 5")

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.usefixtures("unrendered")
 MARKER = "open({!r}, 'w').close()\n"
 
 
+@pytest.mark.slow
 def test_no_module_of_a_result_folder_runs(tmp_path):
     """Libraries try to import some of these, and need the others."""
     run(out=tmp_path, protocols="holdout", replicates=5)

@@ -48,6 +48,7 @@ def dims(study):
     return cells(study, lambda cell: cell.distribution.dim)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", ["${n}", "${..n}", "${oc.select:n}", "${truth_samples}", "${oc.select:m,${n}}"]
 )
@@ -95,6 +96,7 @@ def test_bundles_defaults_and_candidates_can_be_followed(study, write):
     assert study("'learner.penalty=${distribution.dim}'").learner.penalty == 5
 
 
+@pytest.mark.slow
 def test_a_result_with_followers_verifies_and_extends():
     line = "-m protocol=holdout replicates=4 report=false n_jobs=1 out=out distribution.dim=${n}"
     for levels in ("n=range(10,11)", "n=20,30"):
@@ -104,6 +106,7 @@ def test_a_result_with_followers_verifies_and_extends():
     assert simstudy.verify("out").outcome == "identical"
 
 
+@pytest.mark.slow
 def test_cases_that_were_never_resolved_are_not_guessed(capsys):
     line = ["-m", "protocol=holdout", "replicates=4", "report=false", "n_jobs=1", "out=out"]
     line += ["distribution.dim='${oc.decode:${n}${seed}}'", "learner=constant"]
@@ -146,6 +149,7 @@ hydra:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["-cd lab experiment=e", "-m experiment=lab/experiment/e.yaml"])
 def test_an_experiment_with_a_hydra_block(line, study, write, monkeypatch):
     write("lab/experiment/e.yaml", HYDRA_EXPERIMENT)
@@ -161,6 +165,7 @@ def test_an_experiment_with_a_hydra_block(line, study, write, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_a_primary_file_with_experiments(study, write):
     write(
         "lab/main.yaml",
@@ -204,6 +209,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(
 DOUBLING = "claims: [x" + "".join(f", '{f'${{claims.{i}}}' * 9}'" for i in range(15)) + "]"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "text", "message"),
     [

@@ -51,6 +51,7 @@ def lab(tmp_path, monkeypatch):
     return run_with
 
 
+@pytest.mark.slow
 def test_a_changed_helper_in_another_module_is_refused(lab, tmp_path):
     lab("def smooth(x):\n    return x\n")
     before = {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
@@ -59,6 +60,7 @@ def test_a_changed_helper_in_another_module_is_refused(lab, tmp_path):
     assert before == {path: path.read_bytes() for path in (tmp_path / "out").iterdir()}
 
 
+@pytest.mark.slow
 def test_a_change_that_shows_only_in_a_late_replicate_is_refused(lab):
     keys = {"learner": "sklearn.linear_model.Ridge", "replicates": 40, "truth_samples": 20}
     lab("def smooth(x):\n    return x\n", **keys)
@@ -71,6 +73,7 @@ def test_a_change_that_shows_only_in_a_late_replicate_is_refused(lab):
         lab(rare, **keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "helper",
     [
@@ -83,6 +86,7 @@ def test_an_edit_that_changes_no_number_extends(helper, lab):
     assert_same_bits(lab(helper, replicates=6), lab(helper, replicates=6, out=None))
 
 
+@pytest.mark.slow
 def test_a_file_that_the_code_reads_is_noticed(lab, tmp_path):
     slope = tmp_path / "slope.txt"
     helper = f"import numpy\nsmooth = lambda x: x * numpy.loadtxt({str(slope)!r})\n"
@@ -162,6 +166,7 @@ def test_a_fit_that_is_thrown_away_shapes_no_key():
     assert fingerprint(Estimator(line(0))) == fingerprint(Estimator(LinearRegression()))
 
 
+@pytest.mark.slow
 def test_another_frozen_estimator_is_another_study(tmp_path):
     run(learner=FrozenEstimator(line(0)), out=tmp_path, **SMALL)
     longer = run(learner=FrozenEstimator(line(0)), out=tmp_path, **SMALL | {"replicates": 4})

@@ -102,6 +102,7 @@ def test_any_code_that_exits_is_a_failure_with_its_cause(word, tmp_path, capsys,
     assert "SystemExit: 0" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "error",
     [MemoryError(), OSError(errno.ENOSPC, "full"), TimeoutError(), CalledProcessError(-9, "fit")],

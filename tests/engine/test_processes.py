@@ -15,7 +15,11 @@ from support import command, terminal
 
 from simstudy import load
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="these signals are POSIX's")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.usefixtures("unrendered"),
+    pytest.mark.skipif(os.name != "posix", reason="these signals are POSIX's"),
+]
 
 # Slow, and so worth workers, for as long as the file `slow` exists.
 LEARNER = """

@@ -57,6 +57,7 @@ def panel(drift):
     return frame.assign(y=frame.y / 3 + 2 * level[1] + drift * year**2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "prefix"), [("patient_id", None), ("who", "p"), ("k", None)])
 def test_repeated_subjects_are_kept_together(name, prefix):
     frame = visits(name, prefix)
@@ -71,6 +72,7 @@ def test_repeated_subjects_are_kept_together(name, prefix):
     assert said(result).count(f"{flattering:.3g}") == said(result).count("checks=false") == 1
 
 
+@pytest.mark.slow
 def test_a_named_protocol_is_carried_out_with_a_warning_and_the_subject_is_no_feature():
     frame = visits("k")
     result = evaluate(frame, learner=NEAREST, protocol="kfold")
@@ -81,6 +83,7 @@ def test_a_named_protocol_is_carried_out_with_a_warning_and_the_subject_is_no_fe
     assert "groups=[k]" in warning
 
 
+@pytest.mark.slow
 def test_no_name_of_a_patient_is_written(tmp_path, capsys):
     visits("patient_name", "Ada Lovelace ").to_csv(tmp_path / "t.csv", index=False)
     assert (
@@ -118,6 +121,7 @@ def test_rows_in_an_order_that_no_column_names():
     assert findings(evaluate(frame.sort_values("y"))) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("drift", "keys"), [(0, {}), (0.3, {"time": "year"})])
 def test_a_panel_gets_one_answer_which_is_the_harder_one(drift, keys):
     result = evaluate(panel(drift), learner="forest")
@@ -145,6 +149,7 @@ def test_copies_are_kept_together(copied):
     assert result.estimate == evaluate(plain().iloc[rows], learner=NEAREST, groups=rows).estimate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [3, 7, 12, 16])
 def test_ties_among_discrete_features_are_no_copies(columns):
     rng = np.random.default_rng(columns)
@@ -171,6 +176,7 @@ LEAKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leak", LEAKS)
 def test_a_column_that_gives_the_target_away_is_left_out_unless_it_is_named(leak):
     frame, extra = LEAKS[leak]
@@ -196,6 +202,7 @@ def test_the_one_real_predictor_is_kept():
     assert findings(evaluate(NUMBER.assign(y=NUMBER.a + 0.2 * NOISE.a > 0))) == []
 
 
+@pytest.mark.slow
 def test_a_comparison_and_advice_follow_the_findings():
     frame = visits("subject").assign(z=lambda rows: 2 * rows.y)
     keys = {"learner": "knn", "versus": "ridge"}
@@ -209,6 +216,7 @@ def test_a_comparison_and_advice_follow_the_findings():
     assert advice.candidates["default"].grouped
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_diabetes, load_breast_cancer])
 def test_a_clean_table_has_no_finding(load):
     frame = load(as_frame=True).frame.rename(columns={"target": "y"})

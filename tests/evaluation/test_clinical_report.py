@@ -57,6 +57,7 @@ def test_apparent_values_are_the_final_models_on_its_own_rows(patients):
     np.testing.assert_allclose(data["apparent"] - data["optimism"], data["estimate"])
 
 
+@pytest.mark.slow
 def test_without_a_refit_the_apparent_value_leaves_out_the_test_rows(patients):
     x, y, weights = patients[["weight"]], patients["age"], np.arange(150) % 3 + 1
     result = evaluate(x, y, protocol=protocols.Holdout(refit=False), weights=weights)
@@ -200,6 +201,7 @@ def test_the_decision_curve_is_the_net_benefit_of_the_held_out_rows(patients):
     assert of_all == pytest.approx((ill.mean() - 0.3) / 0.7, abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_page_says_what_its_figures_show(patients, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     patients.rename(columns={"age": "<b>age"}).to_csv("rows.csv", index=False)

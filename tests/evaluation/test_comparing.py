@@ -62,6 +62,7 @@ def test_holm():
     np.testing.assert_allclose(adjusted, [*multipletests(p_values, method="holm")[1], np.nan])
 
 
+@pytest.mark.slow
 def test_several_rivals():
     rivals = {"mean": "constant", "near": "knn", "twin": ALMOST_RIDGE}
     result = evaluate(X, Y, versus=rivals, **{"versus.near.k": 1})
@@ -105,6 +106,7 @@ def test_models_that_always_agree_may_still_differ():
     assert "could be up to 0.023 lower, or up to 0.023 higher" in " ".join(repr(result).split())
 
 
+@pytest.mark.slow
 def test_from_the_terminal_to_the_report(tmp_path, capsys):
     pd.DataFrame(X, columns=list("abc")).assign(y=Y).to_csv(tmp_path / "t.csv", index=False)
     words = ["evaluate", f"data={tmp_path / 't.csv'}", "target=y", f"out={tmp_path / 'out'}"]

@@ -24,6 +24,7 @@ def said(result):
     return " ".join(repr(result).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("y", [Y, EVENT, np.digitize(Y, [-0.5, 0.5])], ids=["number", "2", "3"])
 @pytest.mark.parametrize("keys", [{}, {"learner.penalty": 3}, {"tune": {"penalty": [1, 30]}}])
 def test_the_units_of_the_columns_change_nothing(y, keys):
@@ -39,6 +40,7 @@ def test_its_penalty_is_that_of_scikit_learns_bayesian_ridge():
     assert result.model.predict(x) == pytest.approx(named.model.predict(x))
 
 
+@pytest.mark.slow
 def test_on_wide_noise_it_does_about_as_well_as_the_baseline():
     x = np.random.default_rng(1).normal(size=(150, 120))
     default, fixed = (
@@ -81,6 +83,7 @@ def test_a_choice_at_the_edge_of_its_grid_is_named(grid, edge):
     assert [f"the {edge} value" in note for note in notes] == [True] * bool(edge)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("metrics", "name"), [(None, "Brier score"), ("auc", "AUC")])
 def test_tuning_chooses_by_what_was_asked_for_or_by_a_proper_score(metrics, name):
     rare = 1 * (np.random.default_rng(2).random(150) < expit(X[:, 0] - 2))

@@ -264,6 +264,7 @@ def test_another_result_is_never_replaced_silently(mixed, tmp_path):
     assert simstudy.load(tmp_path)["estimate"].item() != first
 
 
+@pytest.mark.slow
 def test_names_stay_text_and_the_report_can_be_rebuilt(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     x = np.random.default_rng(5).normal(size=60)

@@ -13,6 +13,7 @@ X = RNG.standard_normal((200, 2))
 NOISE = RNG.standard_normal(200)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("given", "interval"),
     [
@@ -40,6 +41,7 @@ def test_the_default_gives_way_to_the_users_choice(given, interval):
     assert stored.get("outer", stored)["interval"] == interval
 
 
+@pytest.mark.slow
 def test_a_bootstrap_gets_an_interval():
     result = evaluate(X, X[:, 0] + NOISE, protocol="optimism_bootstrap", metrics="r2")
     assert 0.2 < result.interval[0] < 0.5 < result.interval[1] < 0.7  # the truth is nearly 1/2

@@ -104,6 +104,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("estimator", "x", "y", "positive"), CASES.values(), ids=CASES)
 def test_it_sees_what_cross_validate_shows(estimator, x, y, positive):
     result = evaluate(x, y, learner=estimator, protocol=FOLDS, positive=positive)
@@ -141,6 +142,7 @@ def test_features_pick_the_columns_in_their_order():
     assert model.estimator.coef_ == pytest.approx(Ridge().fit(FRAME[["x", "kind"]], AMOUNT).coef_)
 
 
+@pytest.mark.slow
 def test_advice_for_an_estimator_that_takes_categories_and_gaps():
     frame, forest = FRAME.assign(x=GAPS[:, 1]), LGBMRegressor(**LIGHT)
     advice = advise(frame, AMOUNT, learner=forest, protocols="holdout", replicates=24, checks=False)
@@ -215,6 +217,7 @@ def test_gaps_reach_a_tree_and_are_filled_for_its_rival(tmp_path):
     assert not result.cautions
 
 
+@pytest.mark.slow
 def test_the_svm_is_scikit_learns():
     assert isinstance(evaluate(X, EVENT, learner="svm", protocol=FOLDS).model.estimator, SVC)
 

@@ -65,6 +65,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_saved_model_holds_no_rows(case):
     target, keys = CASES[case]
@@ -94,6 +95,7 @@ def test_a_tree_tells_apart_classes_that_single_precision_cannot():
     assert isinstance(result.model.estimator, DecisionTreeClassifier)
 
 
+@pytest.mark.slow
 def test_an_svm_ignores_a_class_of_weight_zero():
     y = np.arange(90) % 3
     x = 5.0 * y[:, None] + np.random.default_rng(0).normal(0, 0.3, (90, 2))

@@ -27,6 +27,7 @@ PIPELINE = make_pipeline(StandardScaler(), Ridge(50))
 SEARCH = GridSearchCV(PIPELINE, {"ridge__alpha": [50]}, cv=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "reference", "params"),
     [
@@ -45,6 +46,7 @@ def test_weights_reach_the_fit_and_the_score(learner, reference, params):
     assert result.model.predict(X) == pytest.approx(reference.fit(X, AMOUNT, **params).predict(X))
 
 
+@pytest.mark.slow
 def test_a_column_of_weights_from_the_terminal(tmp_path):
     path, out = tmp_path / "survey.csv", tmp_path / "out"
     pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "w": WEIGHTS, "y": EVENT}).to_csv(path, index=False)
@@ -89,6 +91,7 @@ def test_the_scale_of_weights_changes_no_interval():
     assert estimates(np.full(60, 50.0)) == pytest.approx(estimates(None), abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "truth"), [(Squared(), 1), (ZeroOne(), 0.2398), (AUC(), 0.8413)]
 )
@@ -133,6 +136,7 @@ def test_what_cannot_use_weights_says_so(keys, message):
         evaluate(X, AMOUNT, **{"weights": WEIGHTS} | keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["ridge", "lasso", "svm", "tree"])
 def test_a_training_set_without_weight_fails_with_that_cause(learner):
     weights = 1.0 * (np.arange(60) < 20)

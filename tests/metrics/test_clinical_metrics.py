@@ -40,6 +40,7 @@ def test_net_benefit_needs_a_probability_as_its_threshold(threshold):
         NetBenefit(threshold=threshold)
 
 
+@pytest.mark.slow
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6), st.integers(3, 6), st.integers(6, 40))
 def test_macro_averages_are_scikit_learns(seed, classes, n):
@@ -69,6 +70,7 @@ def test_a_macro_average_of_one_class_is_undefined():
     assert np.isnan(MacroAverage(metrics.FMeasure()).value(y, np.array([0.0, 1, 2]), weight))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["lda", {"use": "tree", "max_depth": 3}])
 def test_a_study_of_three_classes_knows_the_truth(learner, tmp_path):
     """The tested model is the returned one, so a large holdout is unbiased for its truth."""
@@ -108,6 +110,7 @@ def test_the_smooth_curve_is_loess():
     assert curve.share == pytest.approx(expected.clip(0, 1), abs=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies", [1, 4])
 def test_the_band_covers_a_calibrated_model_also_in_groups(copies):
     rng, covered = np.random.default_rng(1), []

@@ -107,6 +107,7 @@ def test_swapping_two_learners_mirrors_the_interval():
     assert -low == high > 0  # agreeing on 24 rows proves little
 
 
+@pytest.mark.slow
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.booleans(), st.floats(0, 1)), min_size=2, max_size=30))
 def test_limits_hold_the_estimate_and_stay_in_range(rows):
@@ -118,6 +119,7 @@ def test_limits_hold_the_estimate_and_stay_in_range(rows):
         assert low < high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "protocol",
     [
@@ -143,6 +145,7 @@ def test_tuned_refuses_an_interval_that_its_outer_protocol_lacks():
         run(protocols=p.Tuned(p.Forward(), interval="calibrated"), tune={"penalty": [1, 2]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("distribution", "learner", "n", "metric", "dealt"),
     [

@@ -14,6 +14,7 @@ NOISE = TwoGaussians(dim=3, separation=0)
 PLAIN = ["resubstitution", "holdout", "kfold", "loo"]
 
 
+@pytest.mark.slow
 def test_least_squares_without_intercept():
     result = run(Linear(dim=5), Ridge(0, intercept=False), PLAIN, 30, 100_000)
     assert_near(result, "mean_truth", 1 + 5 / 24, at_most=6e-4, protocol="loo")
@@ -39,6 +40,7 @@ def test_least_squares_with_intercept():
     assert_near(result, "mean_estimate", 4 * (1 - 5 / 25), at_most=0.005, protocol="resubstitution")
 
 
+@pytest.mark.slow
 def test_holdout_is_optimistic_where_more_data_hurts():
     result = run(Linear(dim=50), Ridge(0, intercept=False), "holdout", 40, 3000)
     assert_near(result, "mean_truth", 1 + (1 - 40 / 50) + 40 / 9, at_most=0.07)
@@ -64,6 +66,7 @@ def test_the_best_of_twenty_coin_flips():
     assert_near(result, "mean_estimate", 0.36869, at_most=4e-4)
 
 
+@pytest.mark.slow
 def test_the_nearest_neighbour_on_noise():
     protocols = ["resubstitution", LooBootstrap(50), Bootstrap632(50), Bootstrap632Plus(50)]
     result = run(NOISE, KNN(1), protocols, 40, 2000, truth_samples=20)
@@ -97,6 +100,7 @@ def test_the_three_targets():
     np.testing.assert_allclose(average.mse, expected)
 
 
+@pytest.mark.slow
 def test_a_noisy_truth_is_corrected_for():
     def sample(n, rng):
         return rng.standard_normal((n, 1)), rng.standard_normal(n)

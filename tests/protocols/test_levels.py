@@ -51,6 +51,7 @@ def lognormal_feature(n, rng):
     return np.exp(1.5 * x), x.sum(1) + rng.normal(size=n)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["squared", "rmse", "r2"])
 @pytest.mark.parametrize("draw", [lognormal_target, lognormal_feature])
 def test_a_squared_error_with_a_long_tail_holds_each_side(draw, metric):
@@ -102,6 +103,7 @@ def test_a_short_panel_whose_errors_grow_gets_a_usable_interval(years):
     assert result.estimate / 10 < low < following < high < 20 * result.estimate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [0.5, 1.5])
 def test_the_calibration_slope_of_a_tuned_model_holds_each_side(signal):
     found = replicates(
@@ -117,6 +119,7 @@ def test_the_calibration_slope_of_a_tuned_model_holds_each_side(signal):
     assert_holds_each_side(found)
 
 
+@pytest.mark.slow
 def test_a_true_null_on_a_smooth_map_is_seldom_rejected():
     near = {"use": "knn", "k": 1}
     found = replicates(
@@ -143,6 +146,7 @@ def test_limits_lie_in_the_range_when_presences_are_clustered(keys, versus):
     assert (-1 if versus else 0) <= low <= result.estimate <= high <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offset", [0, 1e6])
 @pytest.mark.parametrize("protocol", ["kfold", "holdout", "five_by_two", "forward"])
 def test_models_that_differ_by_rounding_are_equal(protocol, offset):

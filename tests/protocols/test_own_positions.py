@@ -41,6 +41,7 @@ OWN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OWN)
 @pytest.mark.parametrize("time", [None, "year"])
 @pytest.mark.parametrize("form", ["whole", "gaps", "a file with gaps"])

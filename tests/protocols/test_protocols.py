@@ -238,6 +238,7 @@ def test_a_plain_protocol_reports_the_winners_own_score():
     assert validator.log.fits == 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_nested_agrees_with_cross_val_score_of_grid_search(seed):
     protocol = p.Nested(4, aggregate="folds", final="retune")

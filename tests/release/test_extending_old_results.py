@@ -8,7 +8,7 @@ from internals import main
 
 from simstudy import load, verify
 
-pytestmark = pytest.mark.usefixtures("unrendered")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unrendered")]
 SAME = ("identical", "equal to rounding")  # another processor may round otherwise
 RUNS = {"1.0.0": pinned, "d5d8d17": pinned_d5d8d17}
 

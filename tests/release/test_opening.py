@@ -15,6 +15,7 @@ RESULTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "name"), RESULTS)
 def test_a_result_loads_whole(name, folder):
     loaded = simstudy.load(folder)
@@ -27,6 +28,7 @@ def test_a_result_loads_whole(name, folder):
             xr.testing.assert_equal(loaded[variable], stored[variable])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "name"), RESULTS)
 def test_a_result_is_reported(name, folder):
     before = {path: path.read_bytes() for path in folder.glob("*.nc")}

@@ -53,6 +53,7 @@ def no_work(monkeypatch):
     monkeypatch.setattr(AssessmentCell, "compute", lambda *_: pytest.fail("work was started"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "name"),
     [
@@ -81,6 +82,7 @@ def test_a_clash_is_refused_before_any_work(command, name, table, tmp_path, caps
     assert contents(out).keys() <= {name}
 
 
+@pytest.mark.slow
 def test_unrelated_files_outlive_every_command(out, table):
     mine = plant(
         out,

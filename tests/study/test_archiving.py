@@ -59,6 +59,7 @@ def copies(out):
     return {p.relative_to(out / "code").as_posix() for p in out.glob("code/**/*") if p.is_file()}
 
 
+@pytest.mark.slow
 def test_the_folder_alone_verifies_and_only_with_trust(lab, tmp_path, monkeypatch, capsys):
     assert main(RUN) == 0
     modules = {"lab_rows.py", *(f"lab_tools/{m}.py" for m in ("__init__", "noise", "scale"))}
@@ -85,6 +86,7 @@ def test_the_folder_alone_verifies_and_only_with_trust(lab, tmp_path, monkeypatc
     assert simstudy.verify(there, trust=True).outcome == "different"
 
 
+@pytest.mark.slow
 def test_a_study_extends_from_its_copies_and_a_new_one_removes_them(lab):
     assert main(RUN) == 0
     before = copies(lab / "out")
@@ -106,6 +108,7 @@ def test_a_file_of_the_users_is_not_replaced_by_a_copy(lab, capsys):
     assert (lab / "out/code/lab_rows.py").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_nothing_is_copied_unless_asked_and_the_copies_are_listed(lab, capsys):
     (lab / "lab_tools/scale.py").write_text('SD = 0.7\nDB_PASS = "made-up-value"\n')
     assert main([word for word in RUN if word != "copy_code=true"]) == 0

@@ -73,6 +73,7 @@ def test_correct_choice_of_a_tuned_study():
     assert 0.2 < result.correct_choice.item() == (result.regret == 0).mean().item() < 0.9
 
 
+@pytest.mark.slow
 def test_a_sweep_of_rivals_is_stored_verified_and_extended(tmp_path, capsys):
     words = ["-m", "versus=knn,constant", "versus.k=3", "versus.step=[scale]", "protocol=kfold"]
     words += ["test=paired_t", "truth_samples=100", "report=false", "n_jobs=1", f"out={tmp_path}"]

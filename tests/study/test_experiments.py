@@ -35,6 +35,7 @@ def suite(out, *words):
     return main(["suite", f"out={out}", "n_jobs=1", "replicates=40", *words])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_every_study_runs_and_names_only_what_it_has(name):
     kind = Simulation if "generate" in Catalogue().study(name) else Study
@@ -53,6 +54,7 @@ def test_every_study_runs_and_names_only_what_it_has(name):
         assert spec.get("x", "replicate") in dataset.dims
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "overrides", "statement"),
     [
@@ -65,6 +67,7 @@ def test_where_the_textbook_fails(name, overrides, statement):
     assert verdicts(name, **overrides)[statement] == "refuted"
 
 
+@pytest.mark.slow
 def test_where_the_textbook_holds():
     assert set(verdicts("fixed_model").values()) == {"supported"}
 
@@ -127,6 +130,7 @@ def test_a_bad_published_figure_is_refused(change):
         check_published([PUBLISHED | change])
 
 
+@pytest.mark.slow
 def test_the_suite_writes_an_index_in_which_text_stays_text(tmp_path):
     own, out = tmp_path / "my study.yaml", tmp_path / "out"
     text = re.findall(r"```yaml\n(.*?)```", PAGE, re.S)[0]
@@ -150,6 +154,7 @@ def test_the_suite_checks_every_study_before_any_work(tmp_path, capsys):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_the_suite_carries_on_past_a_failing_study(tmp_path):
     Study(replicates=5).run(tmp_path / "fixed_model", n_jobs=1, report=False, progress=False)
     words = ["studies=[fixed_model,majority_loo]", "report=false"]

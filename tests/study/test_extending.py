@@ -51,6 +51,7 @@ def computed(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("asked", "whole", "new"),
     [
@@ -74,6 +75,7 @@ def test_only_what_is_new_is_computed(asked, whole, new, out, computed):
     xr.testing.assert_equal(load(out), extended)
 
 
+@pytest.mark.slow
 def test_stored_replicates_are_never_dropped(tmp_path):
     run(out=tmp_path, protocols="kfold", replicates=10**6, precision=0.1)
     assert run(out=tmp_path, protocols="kfold", replicates=50).n_replicates == 128
@@ -83,6 +85,7 @@ def test_stored_replicates_are_never_dropped(tmp_path):
         run(factors={"size": {"small": {"replicates": 20}}}, **sized)
 
 
+@pytest.mark.slow
 def test_a_single_run_grows_into_a_sweep(tmp_path, computed):
     run(out=tmp_path, protocols="kfold", n=20, replicates=10)
     run(out=tmp_path, protocols="kfold", factors={"n": [20, 30]}, replicates=10)
@@ -94,6 +97,7 @@ def test_cells_share_the_series_that_they_have_in_common(computed):
     assert len(computed) == 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -121,6 +125,7 @@ def test_overwrite_keeps_no_stored_number_and_every_file_of_the_users(out):
     assert (out / "notes.txt").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_no_figure_outlives_its_numbers(tmp_path):
     Study(protocols="kfold", replicates=30, figures=[{"plot": "errors"}]).run(tmp_path, 1)
     (tmp_path / "figures" / "mine.png").touch()
@@ -135,6 +140,7 @@ def defined(source):
     return namespace["own"]
 
 
+@pytest.mark.slow
 def test_changed_code_is_refused_and_comments_are_not(tmp_path):
     source = (
         "POWER = 2\nWEIGHTS = [1.0]\ndef size(v): return abs(v)\n"
@@ -154,6 +160,7 @@ def test_changed_code_is_refused_and_comments_are_not(tmp_path):
             run(metrics=defined(source.replace(*edit)), **settings)
 
 
+@pytest.mark.slow
 def test_a_changed_data_file_is_refused(tmp_path):
     table = pd.DataFrame(np.random.default_rng(0).random((60, 2)), columns=["x", "y"])
     source = {"use": "table", "data": tmp_path / "rows.csv", "target": "y"}
@@ -164,6 +171,7 @@ def test_a_changed_data_file_is_refused(tmp_path):
         run(source, replicates=9, out=tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_a_mended_protocol_is_recomputed_alone(tmp_path, computed):
     source = "def own(X, y, fit, rng): return 1.0"
     run(protocols=["kfold", defined(source)], replicates=5, out=tmp_path)
@@ -203,6 +211,7 @@ def test_an_interrupted_run_is_partial_and_never_spliced(tmp_path, monkeypatch):
         run(out=tmp_path, seed=1, **LONG)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["cut", "flip", "empty", "manifest"])
 def test_a_damaged_checkpoint_is_recomputed(damage, tmp_path, monkeypatch, computed):
     interrupted(tmp_path, monkeypatch, **LONG)
@@ -246,6 +255,7 @@ class Moody:
 SMALL = {"n": 20, "replicates": 60, "truth_samples": 20}
 
 
+@pytest.mark.slow
 def test_failures_cost_only_their_own_replicates_in_any_order():
     protocols = ["resubstitution", "holdout", "kfold"]
     result = run(learner=Moody(), protocols=protocols, **SMALL)
@@ -272,6 +282,7 @@ def test_a_replay_lets_the_exception_through():
         study.replay(3)
 
 
+@pytest.mark.slow
 def test_a_failed_candidate_never_wins():
     result = run(learner=Moody(), protocols=["kfold", "nested"], tune={"limit": [-9, 99]}, **SMALL)
     ok = result.status == 0
@@ -279,6 +290,7 @@ def test_a_failed_candidate_never_wins():
     assert (result.chosen_limit.where(ok, 99) == 99).all()
 
 
+@pytest.mark.slow
 def test_a_run_stops_at_once_if_every_fit_raises(tmp_path, computed):
     with pytest.raises(RunError, match="all replicates failed: ArithmeticError: too high"):
         run(learner=Moody(-9), protocols="holdout", out=tmp_path, **SMALL | {"replicates": 10**6})
@@ -286,6 +298,7 @@ def test_a_run_stops_at_once_if_every_fit_raises(tmp_path, computed):
     assert run(learner=Moody(99), protocols="holdout", out=tmp_path, **SMALL).n_replicates == 60
 
 
+@pytest.mark.slow
 def test_a_sweep_keeps_its_other_cells_when_one_fails(tmp_path, capsys):
     study = Study(
         learner=Moody(), protocols="holdout", factors={"learner.limit": [-9, 99]}, **SMALL

@@ -141,6 +141,7 @@ def folder(tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 def test_the_files_agree_and_users_text_stays_text(folder):
     tex, bib, page = (
         (folder / name).read_text() for name in ("methods.tex", "references.bib", "report.html")
@@ -159,6 +160,7 @@ def test_the_files_agree_and_users_text_stays_text(folder):
             assert not re.search("[\ufdd0-\ufdef]", path.read_text()), path
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("latexmk"), reason="needs LaTeX")
 def test_the_documented_command_gives_a_pdf(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy")
@@ -167,6 +169,7 @@ def test_the_documented_command_gives_a_pdf(folder, tmp_path):
     assert "undefined" not in (copy / "methods.log").read_text(errors="replace")
 
 
+@pytest.mark.slow
 def test_a_stored_result_is_reported_again_under_other_names(folder, tmp_path, capsys):
     copy = str(shutil.copytree(folder, tmp_path / "copy"))
     assert main(["report", copy, "names.protocol.kfold=CV, ten folds", "digits=2"]) == 0

@@ -49,6 +49,7 @@ def assert_mean_difference(result, first, second, expected, at_most):
     assert abs(gap.mean() - expected) <= 4 * error
 
 
+@pytest.mark.slow
 def test_the_own_632_agrees_with_the_built_in_one(own):
     protocols = [own["own632"], Bootstrap632(resamples=25)]
     result = run(Linear(dim=2), Ridge(penalty=1), protocols, replicates=300)
@@ -56,6 +57,7 @@ def test_the_own_632_agrees_with_the_built_in_one(own):
     assert result.n_fits.sel(protocol="own632") == 25 + 1 + 1  # and the returned model
 
 
+@pytest.mark.slow
 def test_the_covariance_penalty_recovers_that_of_least_squares(own):
     protocols = [own["covariance_penalty"], "resubstitution"]
     result = run(Linear(dim=5, noise=2), Ridge(penalty=0), protocols, n=30, replicates=300)
@@ -63,6 +65,7 @@ def test_the_covariance_penalty_recovers_that_of_least_squares(own):
     assert_mean_difference(result, "covariance_penalty", "resubstitution", penalty, at_most=0.035)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocols", "metric"),
     [(["forward", "swapped_halves"], "pinball"), (["own632", "covariance_penalty"], "squared")],
@@ -84,6 +87,7 @@ def test_parts_from_a_notebook_give_the_same_bits_in_workers(protocols, metric, 
     assert in_workers
 
 
+@pytest.mark.slow
 def test_parts_from_yaml_give_the_same_bits_in_workers(own, in_workers, tmp_path, monkeypatch):
     from joblib.externals.loky import get_reusable_executor
 

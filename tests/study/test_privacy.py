@@ -85,6 +85,7 @@ def everything(folder, leaving=()):
     return b"".join(path.read_bytes() for path in files).decode(errors="replace")
 
 
+@pytest.mark.slow
 def test_a_run_shows_no_secret_and_no_path(tmp_path, monkeypatch, capsys):
     (lab := tmp_path / "private lab" / "parts").mkdir(parents=True)
     (lab / "guarded_rows.py").write_text(SAMPLER)
@@ -101,6 +102,7 @@ def test_a_run_shows_no_secret_and_no_path(tmp_path, monkeypatch, capsys):
         assert not [word for word in ("hunter", "default9", "private lab") if word in text]
 
 
+@pytest.mark.slow
 def test_a_data_path_serves_verify_and_stays_out_of_the_report(tmp_path):
     (private := tmp_path / "private_folder").mkdir()
     rows = pd.DataFrame(np.random.default_rng(0).random((80, 2)), columns=["x", "y"])

@@ -186,6 +186,7 @@ def visible_texts(figure):
     return [t for t in figure.findobj(Text) if t.get_visible() and t.get_text() and t not in hidden]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [kind for kind in PLOTS if kind not in ("power", "p_values")])
 @pytest.mark.parametrize(("name", "slides"), [("odd", False), ("broken", True)])
 def test_labels_are_neither_clipped_nor_overlapping(request, name, slides, kind):
@@ -272,6 +273,7 @@ def test_summary_suggests_pooling(capsys):
     assert "protocol.loo.aggregate=pooled" in summary(dataset, capsys)
 
 
+@pytest.mark.slow
 def test_terminal_and_specs_leave_matplotlib_unloaded():
     modules = "simstudy.study.report.terminal, simstudy.study.figures.specs"
     code = f"import sys, {modules}; print(*sys.modules)"
@@ -299,6 +301,7 @@ def test_bad_specs_are_refused(spec, message):
         check_specs([spec], [])
 
 
+@pytest.mark.slow
 def test_page_escapes_text_and_removes_only_its_own_files(odd, tmp_path):
     figures = [
         {"plot": "measure", "name": "../up", "caption": "<script>alert(1)</script>"},
@@ -328,6 +331,7 @@ def test_a_disagreement_with_a_publication_is_shown(single, tmp_path, monkeypatc
     assert "0.0310 (0.0020)" in page
 
 
+@pytest.mark.slow
 def test_one_replicate_and_an_excluded_cell_give_a_report(tmp_path):
     dataset = run(replicates=1, factors={"n": [20, 30]}, exclude={"n": 30})
     page = report.write_report(dataset, tmp_path).read_text()
@@ -336,6 +340,7 @@ def test_one_replicate_and_an_excluded_cell_give_a_report(tmp_path):
     assert (tmp_path / "figures" / "variance.pdf").exists()
 
 
+@pytest.mark.slow
 def test_report_command_rebuilds_with_new_choices(tmp_path, capsys):
     dataset = run(tmp_path, figures=[{"plot": "cost"}])
     words = ["measures=[variance]", "against=average", 'claims=["kfold is optimistic"]']
@@ -350,6 +355,7 @@ def test_report_command_rebuilds_with_new_choices(tmp_path, capsys):
     assert main(["report", str(tmp_path), "rows=[nothing]"]) == 2
 
 
+@pytest.mark.slow
 def test_the_documented_examples_run(tmp_path, monkeypatch):
     text = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)

@@ -78,6 +78,7 @@ def test_the_splits_show_what_each_row_does():
     assert not tested & (uses["trains"] | uses["chooses"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -107,6 +108,7 @@ def test_a_cell_is_chosen_by_its_levels():
         show(study, cell={"n": 30})
 
 
+@pytest.mark.slow
 def test_the_command_writes_three_formats_and_keeps_text_as_text(tmp_path, capsys):
     study = tmp_path / "study.yaml"
     study.write_text("distribution: sine\nprotocol: {'$\\oops$ <b>': holdout}\n")
@@ -134,6 +136,7 @@ def test_fitted_curves_are_those_of_the_first_replicate(tmp_path):
     assert sample_figure(tmp_path / "absent", 0, spec) is None
 
 
+@pytest.mark.slow
 def test_a_fixed_models_estimates_follow_the_binomial_law(tmp_path):
     settings = {"distribution": RARE, "learner": DETECTOR, "protocols": "resubstitution"}
     _, [panels] = stored(
@@ -145,6 +148,7 @@ def test_a_fixed_models_estimates_follow_the_binomial_law(tmp_path):
         assert np.allclose(simulated.y, law.y, atol=0.012)
 
 
+@pytest.mark.slow
 def test_lucky_models_have_less_empirical_than_true_risk(tmp_path):
     _, [[panel]] = stored(
         tmp_path, {"plot": "lucky_models"}, distribution="two_gaussians", replicates=100

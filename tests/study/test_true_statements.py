@@ -90,6 +90,7 @@ def test_open_and_withheld_intervals(plain):
     assert sum(len(one) == 2 for lines in panel.collections for one in lines.get_segments()) == 190
 
 
+@pytest.mark.slow
 def test_a_default_claim_falls_back_on_the_median_and_a_users_does_not(tmp_path):
     settings = {"protocols": "resubstitution", "n": 20, "factors": {"learner.degree": [1, 9]}}
     results = run("sine", "polynomial", replicates=500, **settings)
@@ -110,6 +111,7 @@ def test_the_default_claim_of_a_comparison_states_its_yardstick():
     assert verdict["statement"] == "abs(bias(holdout)) < 0.25 * error_sd(holdout)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("joint", [False, True])
 def test_the_methods_state_a_samplers_own_settings(joint, tmp_path):
     source = Sampler(partial(line, slope=3), joint=joint)
@@ -124,6 +126,7 @@ def test_the_methods_state_a_samplers_own_settings(joint, tmp_path):
     assert "A mean fails a test" not in text
 
 
+@pytest.mark.slow
 def test_a_tuned_study_names_the_metric_that_chose(tmp_path):
     tuning = {"tune": {"penalty": [1, 9]}, "tune_metric": "absolute", "figures": ONE_FIGURE}
     results = run(protocols="holdout", replicates=5, **tuning)

@@ -11,6 +11,7 @@ SMALL = {"protocols": "kfold", "replicates": 20, "truth_samples": 50}
 CLASSES = {"distribution": "two_gaussians", "tune": {"penalty": [0.01, 1, 100]}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "chooser"),
     [
@@ -27,11 +28,13 @@ def test_the_default_is_what_was_asked_for_or_a_proper_score(keys, chooser):
     assert_same_bits(result, run(**SMALL | keys, tune_metric=chooser), ["estimate", "candidate"])
 
 
+@pytest.mark.slow
 def test_the_default_is_not_the_error_rate():
     by_errors = run(**SMALL | CLASSES, tune_metric="zero_one")
     assert (run(**SMALL | CLASSES)["candidate"] != by_errors["candidate"]).any()
 
 
+@pytest.mark.slow
 def test_a_stored_study_whose_cells_differ_chooses_alike(tmp_path):
     tuned = {"tune.penalty": [0.1, 10]}
     levels = {"a": tuned | {"learner": "logistic"}, "b": tuned | {"learner": "kernel_ridge"}}

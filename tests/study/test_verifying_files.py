@@ -22,6 +22,7 @@ def out(original, tmp_path):
     return shutil.copytree(original, tmp_path / "out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["claims.json", "study.yaml", "tables/summary.csv", "report.html"])
 def test_an_edited_or_deleted_file_is_named(name, out):
     with (out / name).open("a") as file:
@@ -34,6 +35,7 @@ def test_an_edited_or_deleted_file_is_named(name, out):
     assert verify(out, n_jobs=1).details == (f"{name} is missing",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", [0, 0.1, 0.5, 0.9, 1])
 def test_one_byte_of_the_results_is_named(place, out, capsys):
     content = bytearray((out / "results.nc").read_bytes())
@@ -43,6 +45,7 @@ def test_one_byte_of_the_results_is_named(place, out, capsys):
     assert "results.nc has changed" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_our_own_later_commands_change_nothing(out):
     assert main(["report", str(out), "claims=['holdout is optimistic']"]) == 0
     assert verify(out, n_jobs=1).outcome == "identical"

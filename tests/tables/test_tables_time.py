@@ -106,6 +106,7 @@ def test_the_default_is_time_series_split_in_any_row_order():
     assert np.array_equal(named.predictions.observed, mixed.y.values[named.predictions.row])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tune", [None, {"penalty": [0.1, 10]}])
 @pytest.mark.parametrize("sizes", [[9] * 4, [5, 9, 7, 8, 6, 9, 4], [8] * 12, [6] * 50])
 def test_a_panel_goes_forward_without_a_caution(sizes, tune):
