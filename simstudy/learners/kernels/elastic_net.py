@@ -10,9 +10,12 @@ import numpy as np
 from simstudy.core.arrays import Array, Bools, Floats, Ints
 from simstudy.learners.kernels import internal, kernel, ldl
 from simstudy.learners.kernels.active_set import EMPTY, Quadratic, minimise, new_factor, violation
-from simstudy.learners.kernels.ldl import padded
+from simstudy.learners.kernels.homotopy import follow, new_path
+from simstudy.learners.kernels.lanes import in_groups
+from simstudy.learners.kernels.ldl import padded_zeros
 from simstudy.learners.kernels.penalised_loss import (
     Training,
+    covariances,
     fill_pulls,
     hessian_of,
     objective,
@@ -21,19 +24,19 @@ from simstudy.learners.kernels.penalised_loss import (
 
 _MOST_STEPS = 200
 _MOST_SWEEPS = 100
+_MOST_FOLLOWED = 128  # features for which the homotopy is quicker than an active set
 _ACCEPTED = 1000.0
 """A fit fails if it ends so many tolerances from the conditions for a minimum."""
 OPTIMAL, SEPARABLE, FAILED = range(3)
 
 
 @internal(allocates=True)
-def _quadratic(data: Training, w: Floats, pull: Floats, fitted: Floats, chosen: Ints) -> Quadratic:
-    width, vectors = w.shape[1], np.zeros((4, padded(len(chosen))))
+def _quadratic(data: Training, w: Floats, pull: Floats, hessian: Floats, chosen: Ints) -> Quadratic:
+    width, vectors = w.shape[1], padded_zeros(np.int64(4), len(chosen))
     for a in range(len(chosen)):
         k, j = chosen[a] // width, chosen[a] % width
         vectors[0, a], vectors[1, a] = w[k, j], pull[k, j]
         vectors[2, a], vectors[3, a] = j < width - 1, data.tolerance[j] / 2
-    hessian = hessian_of(data, fitted, chosen)
     return Quadratic(hessian, vectors[0], vectors[1], vectors[2], vectors[3])
 
 
@@ -142,7 +145,7 @@ def _descend(data: Training, w: Floats, l1: float, l2: float) -> int:
         chosen = _working_set(data, w, pull, l1, l2)
         if len(chosen) == 0:
             return OPTIMAL
-        problem = _quadratic(data, w, pull, fitted, chosen)
+        problem = _quadratic(data, w, pull, hessian_of(data, fitted, chosen), chosen)
         before, length, reached = problem.w.copy(), 1.0, value
         minimise(problem, l1, l2, new_factor(len(chosen)), EMPTY)
         for _halving in range(50):
@@ -158,7 +161,7 @@ def _descend(data: Training, w: Floats, l1: float, l2: float) -> int:
     return OPTIMAL if _is_minimum(data, w, pull, l1, l2) else FAILED
 
 
-@internal(allocates=False)
+@internal(allocates=False, sums=True)
 def _store(data: Training, w: Floats, result: Floats) -> None:
     """The coefficients w, for features that are not centred."""
     p = w.shape[1] - 1
@@ -197,15 +200,20 @@ def by_working_sets(
 
 
 @internal(allocates=False)
-def _pull_at(hessian: Floats, w: Floats, at_zero: Floats, pull: Floats) -> None:
-    """Minus a quadratic's gradient in the slopes, afresh: the search's updates gather rounding."""
-    for j in range(len(hessian)):
-        pull[0, j] = at_zero[0, j]
+def _refresh(problem: Quadratic, at_zero: Floats, l1: float, l2: float) -> float:
+    """Find `pull` afresh, since updates gather rounding; the worst violation, in tolerances."""
+    hessian, w, pull, _, tolerance = problem
+    rows, pulls, start, worst = in_groups(hessian), in_groups(pull), in_groups(at_zero), 0.0
+    for group in range(len(pulls)):
+        pulls[group] = start[group]
     for a in range(len(hessian)):
-        slope = w[0, a]
-        if slope != 0:
-            for j in range(len(hessian)):
-                pull[0, j] -= slope * hessian[a, j]
+        for group in range(len(pulls) if w[a] else 0):
+            pulls[group] -= w[a] * rows[a, group]
+    for a in range(len(hessian)):
+        excess = violation(w[a], pull[a], l1, l2)
+        if not excess <= worst * tolerance[a] and tolerance[a] != 0:
+            worst = excess / tolerance[a] if excess < np.inf else np.inf
+    return worst
 
 
 @kernel
@@ -216,21 +224,28 @@ def by_one_hessian(
     shape, width = (len(counts), counts.shape[1], order.shape[1]), x.shape[2] + 1
     result, separable = np.zeros((*shape, 1, width)), np.zeros(shape, np.bool_)
     factor, features, pull = new_factor(width), np.arange(width - 1), np.empty((1, width))
-    space, left = np.empty(x.shape[1] * (x.shape[2] + 1)), np.zeros((1, width))
+    space, is_long = np.empty(x.shape[1] * width), order.shape[1] > 2 and width <= _MOST_FOLLOWED
     for r in range(len(counts)):
         for s in range(counts.shape[1]):
             data = training_set(x[r], y[r], counts[r, s], classes, space)
             w, fitted = np.zeros((1, width)), np.zeros(data.targets.shape)
             fill_pulls(data, fitted, pull)
-            problem, size, last = _quadratic(data, w, pull, fitted, features), EMPTY, np.nan
+            problem = _quadratic(data, w, pull, covariances(data), features)
+            size, last = EMPTY, np.nan
+            at_zero, path, on_path = problem.pull.copy(), new_path(problem), is_long
             for c in order[r]:
                 size, last = size if l2[r, c] == last else EMPTY, l2[r, c]
-                size, _ = minimise(problem, l1[r, c], last, factor, size)
-                for j in features:
+                worst, on_path = np.inf, on_path and last == 0
+                if on_path:
+                    on_path = follow(path, problem, l1[r, c])
+                    worst = _refresh(problem, at_zero, l1[r, c], last)
+                if worst > 1:
+                    on_path, (size, _) = False, minimise(problem, l1[r, c], last, factor, size)
+                    worst = _refresh(problem, at_zero, l1[r, c], last)
+                for j in range(width - 1):
                     w[0, j] = problem.w[j]
                 _store(data, w, result[r, s, c])
-                _pull_at(problem.hessian, w, pull, left)
-                if not _is_minimum(data, w, left, l1[r, c], last):
+                if worst > 2 * _ACCEPTED:  # the problem's tolerances are halves
                     result[r, s, c].fill(np.nan)
     return result, separable
 

@@ -17,6 +17,14 @@ def padded(size: int) -> int:
     return (size + LANES - 1) // LANES * LANES
 
 
+@internal(allocates=True)
+def padded_zeros(rows: int, columns: int) -> Floats:
+    """A matrix whose rows start on cache lines, where vectors load twice as fast."""
+    room = np.zeros(rows * padded(columns) + 8)
+    start = -np.int64(room.ctypes.data) % 64 // 8
+    return room[start : start + len(room) - 8].reshape(rows, padded(columns))
+
+
 @internal(allocates=False)
 def _forward(upper: Floats, size: int, b: Floats) -> None:
     rows, side = in_groups(upper), in_groups(b)

@@ -22,8 +22,8 @@ from simstudy.learners.kernels.lanes import (
     log,
     spread,
 )
+from simstudy.learners.kernels.products import BLOCK, add_products
 
-_BLOCK = 16  # groups that are multiplied at a time, while they are in the cache
 _CERTAIN = 44.0  # a class that scores so far below another has probability 0
 _TOLERANCE = 1e-6
 """At a minimum, the terms of each derivative cancel to this share of their absolute sum."""
@@ -43,7 +43,7 @@ class Training(NamedTuple):
     sizes: Floats  # (K,): the weight of each class
     fitted: Floats  # (G, L, LANES): the probabilities at the last coefficients
     misfit: Floats  # (G, LANES): the sum of each row's absolute residuals there
-    terms: Floats  # (_BLOCK, L or p + 1, LANES): what the design is multiplied by
+    terms: Floats  # (BLOCK, L or p + 1, LANES): what the design is multiplied by
     moments: Floats  # (2, p + 1, LANES)
 
     @classmethod
@@ -59,7 +59,7 @@ class Training(NamedTuple):
             sizes=np.empty(max(lines, 2)),
             fitted=aligned(groups, lines, LANES),
             misfit=aligned(groups, LANES),
-            terms=aligned(min(groups, _BLOCK), max(lines, p + 1), LANES),
+            terms=aligned(min(groups, BLOCK), max(lines, p + 1), LANES),
             moments=aligned(2, p + 1, LANES),
         )
 
@@ -129,7 +129,7 @@ def clear(vectors: Floats) -> None:
 
 @helper
 def _block_end(data: Training, start: int) -> int:
-    return start + _BLOCK if start + _BLOCK < data.groups[0] else data.groups[0]
+    return start + BLOCK if start + BLOCK < data.groups[0] else data.groups[0]
 
 
 @helper
@@ -149,28 +149,8 @@ def _fill_scores(data: Training, w: Floats, start: int) -> None:
 
 
 @helper
-def _add_products(data: Training, start: int, out: Floats, triangle: bool) -> None:
-    """Add the products of a block's terms and design, two by two: all, or the upper triangle."""
-    terms, design = in_lanes(data.terms), in_lanes(data.design[start : _block_end(data, start)])
-    for row in range(0, len(out), 2):
-        a, b = np.uint64(row), np.uint64(row + (row + 1 < len(out)))
-        for column in range(row if triangle else 0, design.shape[1], 2):
-            c, d = np.uint64(column), np.uint64(column + (column + 1 < design.shape[1]))
-            ac = ad = bc = bd = spread(0.0)
-            for g in range(len(design)):
-                left, right, one, other = terms[g, a], terms[g, b], design[g, c], design[g, d]
-                ac, ad, bc, bd = (
-                    ac + left * one,
-                    ad + left * other,
-                    bc + right * one,
-                    bd + right * other,
-                )
-            out[a, c], out[a, d], out[b, c], out[b, d] = (
-                out[a, c] + across(ac),
-                out[a, d] + across(ad),
-                out[b, c] + across(bc),
-                out[b, d] + across(bd),
-            )
+def _add_products(data: Training, start: int, out: Floats, triangle: np.bool_) -> None:
+    add_products(data.terms, data.design[start : _block_end(data, start)], out, triangle)
 
 
 @helper
@@ -196,7 +176,7 @@ def objective(data: Training, penalty: float, w: Floats, gradient: Floats) -> fl
     terms, fitted, misfit = in_lanes(data.terms), in_lanes(data.fitted), in_lanes(data.misfit)
     labels, weight, binary = in_lanes(data.labels), in_lanes(data.weight), len(w) == 1
     total = _start_with_penalty(data, penalty, w, gradient)
-    for start in range(0, data.groups[0], _BLOCK):
+    for start in range(0, data.groups[0], BLOCK):
         _fill_scores(data, w, start)
         losses = spread(0.0)
         for g in range(start, _block_end(data, start)):
@@ -225,7 +205,7 @@ def hessian_times(data: Training, penalty: float, direction: Floats, product: Fl
     """Fill `product`, without forming the Hessian."""
     terms, fitted, weight = in_lanes(data.terms), in_lanes(data.fitted), in_lanes(data.weight)
     _start_with_penalty(data, penalty, direction, product)
-    for start in range(0, data.groups[0], _BLOCK):
+    for start in range(0, data.groups[0], BLOCK):
         _fill_scores(data, direction, start)
         for g in range(start, _block_end(data, start)):
             scores, shares, mean = terms[g - start], fitted[g], spread(0.0)
@@ -242,7 +222,7 @@ def fill_hessian(data: Training, penalty: float, k: int, hessian: Floats) -> Non
     terms, fitted, weight = in_lanes(data.terms), in_lanes(data.fitted), in_lanes(data.weight)
     design = in_lanes(data.design)
     clear(hessian)
-    for start in range(0, data.groups[0], _BLOCK):
+    for start in range(0, data.groups[0], BLOCK):
         for g in range(start, _block_end(data, start)):
             curvature, scaled = weight[g] * fitted[g, k] * (1.0 - fitted[g, k]), terms[g - start]
             for j in range(len(hessian)):

@@ -11,7 +11,9 @@ import numpy as np
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.kernels import internal
 from simstudy.learners.kernels.active_set import RIDGE
-from simstudy.learners.kernels.ldl import padded
+from simstudy.learners.kernels.lanes import LANES
+from simstudy.learners.kernels.ldl import padded, padded_zeros
+from simstudy.learners.kernels.products import BLOCK, add_products
 
 _TOLERANCE = 1e-9  # of a gradient, over the standard deviations of its feature and the target
 _ROWS = 512  # that enter a Hessian at a time
@@ -149,4 +151,24 @@ def hessian_of(data: Training, fitted: Floats, chosen: Ints) -> Floats:
     for a in range(size):
         for b in range(a):
             hessian[b, a] = hessian[a, b]
+    return hessian
+
+
+@internal(allocates=True)
+def covariances(data: Training) -> Floats:
+    """The Hessian of a squared loss in all slopes."""
+    p, size = len(data.design) - 1, len(data.share)
+    hessian, roots = padded_zeros(p, p), np.sqrt(data.share)
+    for start in range(0, size, BLOCK * LANES):
+        groups = min(BLOCK, padded(size - start) // LANES)
+        block = padded_zeros(groups, p * LANES).reshape(groups, p, LANES)
+        for g in range(groups):
+            first = np.uint64(start + g * LANES)
+            for j in range(p):
+                for lane in range(np.uint64(min(LANES, size - start - g * LANES))):
+                    block[g, j, lane] = data.design[j, first + lane] * roots[first + lane]
+        add_products(block, block, hessian, np.True_)
+    for a in range(p):
+        for b in range(a):
+            hessian[a, b] = hessian[b, a]
     return hessian
