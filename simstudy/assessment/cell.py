@@ -14,6 +14,7 @@ from functools import cached_property
 
 from simstudy.analysis.series import Series
 from simstudy.assessment.batch import Batch, Run
+from simstudy.assessment.before_splitting import as_split, check_outside_samplers, outside_samplers
 from simstudy.assessment.columns import columns_of, notes_of
 from simstudy.assessment.points import SET_SIZE, PointPredictions, whole_sets
 from simstudy.assessment.setup import Setup
@@ -25,7 +26,6 @@ from simstudy.distributions.base import Distribution, Population
 from simstudy.distributions.truth import KEPT_NUMBERS, Truth
 from simstudy.engine.cell import Cell, Keys, repeatable
 from simstudy.engine.memory import require
-from simstudy.learners.before_splitting import as_split, check_outside_samplers, outside_samplers
 from simstudy.metrics.base import Metric, Output
 from simstudy.store.records import Checkpoint, Columns, Records, without_blanks
 from simstudy.targets import Numbers
@@ -149,7 +149,7 @@ class AssessmentCell(Setup, Cell):
 
     def check(self) -> None:
         super().check()
-        check_outside_samplers(self.grids, self.problem)
+        check_outside_samplers(self)
         for label, protocol in self.protocols.items():
             if self.against == "tested" and protocol.procedure.estimator.is_opaque:
                 raise InputError(
@@ -187,7 +187,7 @@ class AssessmentCell(Setup, Cell):
                 )
                 yield (
                     first + own.replicates.start,
-                    Batch(self, self.grid, as_split(sample, self.grid, own), own, measured, truth),
+                    Batch(self, self.grid, as_split(sample, self, own), own, measured, truth),
                 )
 
     def _chunk(

@@ -63,6 +63,7 @@ class Sample:
     dropped: tuple[int, ...] = ()  # the rows of the user's table that have no target
     absolute_weights: bool = False  # a fit takes `weights` as they are, not scaled to a mean of 1
     resampled: bool = False  # the samplers outside the splits have been applied
+    failure: str = ""  # why they could not be, so that no model can be fitted
     as_frame: Callable[[Floats], Any] | None = None  # rows of x with the user's own columns
 
     _BY_ROW: ClassVar = ("x", "y", "groups", "rows", "times", "places", "weights")

@@ -17,6 +17,7 @@ from simstudy.learners.base import Learner, Models, Note, PathValues
 from simstudy.learners.conventions import reads_columns, takes_missing
 from simstudy.learners.estimator import Estimator
 from simstudy.learners.estimator_step import EstimatorStep
+from simstudy.learners.linear import LinearModels
 from simstudy.learners.steps import Columns, Pipeline, Step, with_imputation
 from simstudy.learners.trained import Trained
 from simstudy.metrics.base import Output
@@ -316,6 +317,9 @@ class Grid:
 
     def fit(self, sample: Sample, splits: Splits) -> Models:
         self.refuse_gaps(sample.x)
+        if sample.failure:
+            shape = (sample.replicates, len(splits), len(self))
+            return LinearModels.failed(shape, sample, sample.failure)
         calls, members = self._calls(sample.replicates)
         families = tuple(learner.fit(sample, splits, path) for learner, path in calls)
         if len(families) == 1:

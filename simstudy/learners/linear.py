@@ -32,6 +32,14 @@ class LinearModels(Models):
     classes: int
     remarks: tuple[Note, ...] = ()
 
+    @classmethod
+    def failed(cls, shape: tuple[int, ...], sample: Sample, reason: str) -> Self:
+        """(R, S, C) models that predict NaN."""
+        lines = sample.classes if sample.classes > 2 else 1
+        slopes = np.full((*shape, lines, sample.features), np.nan)
+        remarks = tuple(Note(r, True, reason) for r in range(shape[0]))
+        return cls(slopes, slopes[..., 0], sample.classes, remarks)
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.intercepts.shape[:3]

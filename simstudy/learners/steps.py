@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, dot, gather
+from simstudy.core.errors import InputError
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
@@ -256,8 +257,7 @@ class Pipeline(Learner):
         return self.learner.gives_once_fitted(output, replace(problem, example=None))
 
     def takes_weights(self, classes: int) -> bool:
-        resamples = any(step.resamples for step in self.steps.values())
-        return self.learner.takes_weights(classes) and not resamples
+        return self.learner.takes_weights(classes)
 
     def prototype(self, classes: int) -> Any:
         return None if self.steps else self.learner.prototype(classes)
@@ -289,6 +289,11 @@ class Pipeline(Learner):
         return problem
 
     def check(self, problem: Problem) -> None:
+        for label, step in self.steps.items():
+            if step.resamples and problem.weighted:
+                raise InputError(
+                    f"The step {label} cannot take weights. Use learner.class_weight=balanced."
+                )
         for step in self._batched:
             step.check(problem)
         self._inner.check(self._after_steps(problem))

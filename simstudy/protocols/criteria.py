@@ -35,6 +35,8 @@ class _OutOfBagScore(Estimator):
         self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
     ) -> None:
         for learner in (learner for learner in learners if not learner.bagged):
+            if learner.final.bagged:
+                raise InputError("it cannot follow a sampler, or a step of your own. Use kfold.")
             raise InputError(
                 f"it needs an ensemble of resamples, and {learner.label} is none. Use "
                 "learner=forest or a scikit-learn forest or bagging with bootstrap=true, or kfold."
