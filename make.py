@@ -3,7 +3,8 @@
 python make.py study [WORD ...]   the simstudy command, with these words
 python make.py check [WORD ...]   ruff, and the tests that are not marked slow
 python make.py test [WORD ...]    lint, check types, and run every test; the words go to pytest
-python make.py lint|kernels|bench
+python make.py bench [--release PYTHON]
+python make.py lint|kernels
 """
 
 import os
@@ -96,7 +97,8 @@ def test(*words):
     pytest(*words)
 
 
-def bench():
+def bench(*words):
+    run("python", "benchmarks/waiting.py", *words)
     run("python", "benchmarks/speed.py")
     run("python", "benchmarks/scale.py")
 
