@@ -1,12 +1,12 @@
 # make.py does the work, and first sets up a local environment in .venv.
 PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 
-.PHONY: study suite check test lint kernels bench results clean
+.PHONY: study suite check test lint kernels bench docs results clean
 
 study check test:
 	$(PYTHON) make.py $@ $(ARGS)
 
-lint kernels bench:
+lint kernels bench docs:
 	$(PYTHON) make.py $@
 
 suite:

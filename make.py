@@ -4,7 +4,7 @@ python make.py study [WORD ...]   the simstudy command, with these words
 python make.py check [WORD ...]   ruff, and the tests that are not marked slow
 python make.py test [WORD ...]    lint, check types, and run every test; the words go to pytest
 python make.py bench [--release PYTHON]
-python make.py lint|kernels
+python make.py lint|kernels|docs
 """
 
 import os
@@ -97,6 +97,13 @@ def test(*words):
     pytest(*words)
 
 
+def docs():
+    """Any broken link fails the build."""
+    run("python", "docs/generate.py")
+    run("sphinx-build", "--quiet", "--fail-on-warning", "--conf-dir", "docs", ".", "build/site")
+    print(f"Open {ROOT / 'build/site/docs/contents.html'}")
+
+
 def bench(*words):
     run("python", "benchmarks/waiting.py", *words)
     run("python", "benchmarks/speed.py")
@@ -109,6 +116,7 @@ TASKS = {
     "test": (test, "dev"),
     "lint": (lint, "dev"),
     "kernels": (kernels, "dev"),
+    "docs": (docs, "docs"),
     "bench": (bench, "bench"),
 }
 """Each with the extra of pyproject.toml that it needs."""

@@ -5,7 +5,7 @@
 A cell is `flatters / too harsh / finite`, in percent of the samples; a test's is its rate of false
 rejections. `--save` keeps the widths. With `--against` such a file, made by another version of
 simstudy, a cell ends with the median ratio of a finite interval's width to that version's.
-The cases are in `level_cases.py`, and docs/accuracy.md has the results.
+The cases are in `level_cases.py`, and docs/reference/accuracy.md has the results.
 """
 
 import argparse

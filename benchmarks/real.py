@@ -5,7 +5,7 @@
 Each replicate draws a sample from a table of `real_tables.py`, and takes the truth from up to
 10,000 of its other rows. Each cell of the Markdown table is `flatters / too harsh / width`: the
 percentages of misses on either side, and the median width over the central 95% range of the real
-error. docs/accuracy.md has the results.
+error. docs/reference/accuracy.md has the results.
 """
 
 import argparse

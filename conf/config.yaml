@@ -1,4 +1,4 @@
-# The default study. docs/configuration.md describes every key.
+# The default study. docs/reference/configuration.md describes every key.
 defaults:
   - distribution: linear
   - learner: ridge  # logistic, if the distribution has classes

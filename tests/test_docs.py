@@ -6,9 +6,9 @@ the line before it is "`PATH`:" or "<!-- file: PATH -->".
 
 import json
 import re
+import runpy
 import shlex
 import sys
-from dataclasses import fields
 
 import pytest
 from support import run
@@ -16,21 +16,14 @@ from support_docs import _BLOCK, ROOT, blocks, read, write
 
 import simstudy
 from simstudy.analysis.language import parse
-from simstudy.analysis.measures import MEASURES
 from simstudy.cli.main import main
 from simstudy.cli.simulate import RUN_KEYS
-from simstudy.config.catalogue import PART_GROUPS, Catalogue
+from simstudy.config.catalogue import KEYED_GROUPS
 from simstudy.config.overrides import STUDY_KEYS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-CHEAP_COMMANDS = {
-    "tutorial.md",
-    "configuration.md",
-    "protocols.md",
-    "own-parts.md",
-    "time-and-space.md",
-}
-"""The pages whose commands are run. The others' need a cluster, a data file or minutes."""
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+COSTLY_COMMANDS = {"advice.md", "teaching.md", "sample-size.md"}
+"""The pages whose commands are not run, since they take minutes."""
 
 
 def commands(block):
@@ -68,7 +61,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                 write(block, tmp_path)
             if block.language == "python":
                 exec(compile("\n" * block.line + block.text, page, "exec"), namespace)
-            elif block.language == "sh" and page.name in CHEAP_COMMANDS:
+            elif block.language == "sh" and page.name not in COSTLY_COMMANDS:
                 for words in commands(block):
                     assert main(words) == 0, shlex.join(words)
     finally:
@@ -89,32 +82,19 @@ def test_relative_links_resolve(page):
     assert not broken
 
 
-def test_the_reference_lists_the_public_names_and_no_others():
-    public = set()
-    for name in simstudy.__all__:
-        inside = getattr(getattr(simstudy, name), "__all__", None)
-        public |= {f"simstudy.{name}", *inside} if inside else {name}
-    public |= {f"Study.{name}" for name in vars(simstudy.Study) if not name.startswith("_")}
-    listed = set(re.findall(r"^\| \**`([\w.]+)", read("python.md"), re.M)) - {"simstudy"}
-    # A part's class may go unlisted, since the manual has its line under its name.
-    packages = (simstudy.distributions, simstudy.learners, simstudy.metrics, simstudy.protocols)
-    parts = {k for each in packages for k in each.__all__ if "name" in vars(getattr(each, k))}
-    assert not public - listed - parts
-    for name in listed - public:  # inherited methods
-        assert name.startswith("Study.")
-        assert hasattr(simstudy.Study, name.removeprefix("Study."))
+def test_the_generated_pages_are_up_to_date():
+    pages = runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]
+    assert not stale, "run python docs/generate.py"
 
 
-def test_every_key_part_and_measure_is_described():
-    arguments = [field.name for field in fields(simstudy.Study)]
-    assert not unmentioned([*STUDY_KEYS, *RUN_KEYS, *arguments], "configuration.md")
-    parts = [name for group in PART_GROUPS for name in Catalogue().options(group)]
-    assert not unmentioned(parts, "configuration.md", "protocols.md", "time-and-space.md")
-    assert not unmentioned(MEASURES, "claims.md")
+def test_every_key_is_described():
+    keys = [f"{key}s" if key in KEYED_GROUPS else key for key in (*STUDY_KEYS, *RUN_KEYS)]
+    assert not unmentioned(keys, "reference/python.md", "reference/configuration.md")
 
 
 def test_the_example_claims_parse():
-    section = read("claims.md").partition("## The claim language")[2].partition("```")[0]
+    section = read("reference/claims.md").partition("## The claim language")[2].partition("```")[0]
     spans = re.findall(r"`([^`]+)`", section)
     claims = [span for span in spans if re.match(r"\w+(\(\w+\) \S+| is) \S", span)]
     assert len(claims) > 10
@@ -129,4 +109,4 @@ def test_the_format_names_all_that_a_result_holds(tmp_path):
     names |= {*result.attrs, *json.loads(result.attrs["provenance"])}
     names |= {*json.loads(result.attrs["analysis"]), *simstudy.judge(result)[0]}
     names |= {path.name for path in tmp_path.iterdir()}
-    assert not unmentioned(sorted(names), "results.md")
+    assert not unmentioned(sorted(names), "reference/results.md")

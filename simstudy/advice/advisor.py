@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simstudy.advice import candidates
 from simstudy.advice.described_data import DESCRIPTION_KEYS
@@ -20,6 +21,7 @@ from simstudy.advice.sample_size import Effort, Simulated
 from simstudy.advice.scenarios import Scenario, scenario_of
 from simstudy.advice.stand_in_study import quietly
 from simstudy.assessment.setup import Setup
+from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
 from simstudy.config.cells import as_rival
 from simstudy.config.overrides import Config
 from simstudy.core.describe import describe
@@ -37,7 +39,7 @@ from simstudy.evaluation.recipes import (
     settled,
     with_shared_steps,
 )
-from simstudy.learners.grid import Grid
+from simstudy.learners.grid import Grid, Tune
 from simstudy.metrics import AUC, Brier, CalibrationSlope, Metric, Squared, ZeroOne
 from simstudy.metrics.concordance import HarrellC
 from simstudy.targets import Target
@@ -228,15 +230,15 @@ class Adviser:
 
 
 def advise(
-    X: Any = None,
-    y: Any = None,
+    X: Data | None = None,
+    y: ArrayLike | None = None,
     *,
-    learner: Any = None,
-    protocols: Any = None,
-    metrics: Any = None,
-    tune: Any = None,
-    steps: Any = None,
-    groups: Any = None,
+    learner: LearnerLike | None = None,
+    protocols: Several[ProtocolLike] | None = None,
+    metrics: Several[MetricLike] | None = None,
+    tune: Tune | None = None,
+    steps: Several[StepLike] | None = None,
+    groups: str | ArrayLike | None = None,
     precision: float | None = None,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
@@ -244,15 +246,35 @@ def advise(
 ) -> Advice:
     """Simulate protocols on stand-ins for your problem, and say which to use.
 
-    >>> print(advise("patients.csv", target="relapse", learner="logistic"))
-    >>> print(advise(n=150, features=8, events=25, auc=0.75, precision=0.03))
+    Parameters
+    ----------
+    X, y, learner, metrics, tune, steps, groups, seed, out
+        As for `evaluate`. Without data, ``n``, ``features``, ``events`` or ``prevalence``, and the
+        ``auc``, ``accuracy`` or ``r2`` that you expect of the fitted model describe the problem.
+    protocols : name or protocol, or several, optional
+        The candidates, in place of the usual ones.
+    precision : float, optional
+        The RMSE that you want for the first metric; by default half of the expected one.
+    **options
+        ``n``, the sample size to advise on, by default the table's. ``seconds`` (25) of processor
+        time, or ``replicates``: raise it if the MCSEs hide the ranking. ``versus``, and the
+        ``difference`` that you want to detect. ``checks=False`` simulates the fitted stand-in
+        alone. Also ``n_jobs``, ``progress``, and the keys that read a table.
 
-    The data and the parts are given as to `evaluate`; without data, `n`, `features`, `events` or
-    `prevalence`, and `auc`, `accuracy` or `r2` describe it. `precision` is the RMSE that you want
-    for the first metric. With `versus`, the advice is about the difference from that learner, and
-    `difference` is one that you want to detect. `seconds` or `replicates` set the effort. See
-    docs/your-data.md.
+    Returns
+    -------
+    Advice
+
+    Examples
+    --------
+    >>> print(advise(n=150, features=8, events=25, auc=0.75, precision=0.03))
     """
-    parts = {"learner": learner, "protocols": protocols, "metrics": metrics, "steps": steps}
-    rest = {"tune": tune, "groups": groups, "precision": precision, "seed": seed, "out": out}
+    parts: Config = {"learner": learner, "protocols": protocols, "metrics": metrics, "steps": steps}
+    rest: Config = {
+        "tune": tune,
+        "groups": groups,
+        "precision": precision,
+        "seed": seed,
+        "out": out,
+    }
     return Adviser.of(X, y, given_keys(parts | rest | options, KEYS + REFUSED_KEYS)).run()

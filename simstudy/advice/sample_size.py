@@ -11,8 +11,9 @@ from simstudy.advice.signal_matching import truth_rows
 from simstudy.advice.stand_in_study import FEWEST_REPLICATES
 from simstudy.advice.substitutes import substituted
 from simstudy.assessment.setup import Setup
+from simstudy.core.cores import workers
 from simstudy.core.errors import InputError
-from simstudy.core.settings import Part, count, flag, number
+from simstudy.core.settings import Part, count, flag, number, setting
 from simstudy.data.sample import Sample
 
 _SAFE_N = 500
@@ -33,7 +34,7 @@ class Effort(Part):
     seconds: float = number(25.0, 0, strict=True)
     replicates: int | None = count(None, FEWEST_REPLICATES)
     checks: bool = flag(True)
-    n_jobs: int | None = count(1, optional=True)
+    n_jobs: int | None = setting(None, workers)
     progress: bool = flag(True)
 
 

@@ -1,6 +1,6 @@
 """The table of measures. Claims, the stored summaries, tables and figures all read it.
 
-A new measure is one entry of `MEASURES`, and its row in docs/claims.md.
+A new measure is one entry of `MEASURES`.
 """
 
 import re

@@ -11,7 +11,7 @@ from simstudy.config.catalogue import GROUPS, PART_GROUPS
 from simstudy.core.errors import InputError, unknown
 
 
-def _settings(group: str, name: str, text: str) -> Iterator[str]:
+def settings_lines(group: str, name: str, text: str) -> Iterator[str]:
     """Each with its default, its other choices, and the comment `# SETTING: ...` of its file."""
     import yaml
 
@@ -40,7 +40,7 @@ def show_list(arguments: Arguments) -> int:
         text = catalogue.find(*words).read_text(encoding="utf-8-sig", errors="replace")
         if words[0] in PART_GROUPS and not catalogue.is_own(*words):
             text = "\n".join(
-                [f"# {catalogue.summary(*words)}", *_settings(words[0], words[1], text)]
+                [f"# {catalogue.summary(*words)}", *settings_lines(words[0], words[1], text)]
             )
         print(text.rstrip())
         return 0

@@ -1,4 +1,4 @@
-"""The `calibrated` interval, whose constants were set on real tables (docs/accuracy.md).
+"""The `calibrated` interval, whose constants were set on real tables.
 
 It mends three faults of mean ± z SE. The models share their training rows, which adds variance.
 The standard error grows with the loss, so the limits are not symmetric. And a sample that happens

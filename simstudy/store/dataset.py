@@ -1,4 +1,4 @@
-"""The result dataset: from records to xarray and back. docs/results.md is its specification."""
+"""The result dataset: from records to xarray and back, as docs/reference/results.md says."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""The parts that docs/own-parts.md defines: their statistics, and their bits in workers."""
+"""The parts that the guide defines: their statistics, and their bits in workers."""
 
 import sys
 
@@ -15,7 +15,18 @@ from simstudy.learners import Ridge
 from simstudy.protocols import Bootstrap632
 
 pytestmark = pytest.mark.usefixtures("unrendered")
-FILES = [block for block in blocks(read("own-parts.md")) if block.file]
+FILES = [block for block in blocks(read("guides/own-parts.md")) if block.file]
+COVARIANCE_PENALTY = """
+def covariance_penalty(X, y, fit, rng, resamples=25):
+    n, features = X.shape
+    fitted = fit(X, y).predict(X)
+    apparent = np.mean((y - fitted) ** 2)
+    noise = np.sqrt(apparent * n / (n - features - 1))
+    targets = fitted + noise * rng.standard_normal((resamples, n))
+    refitted = np.array([fit(X, target).predict(X) for target in targets])
+    covariance = (refitted * (targets - targets.mean(axis=0))).sum(axis=0) / (resamples - 1)
+    return apparent + 2 * covariance.mean()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +34,7 @@ def own():
     """The page's definitions, as a notebook holds them: no worker can import these."""
     namespace = {"__name__": "__main__"}
     exec("".join(block.text for block in FILES if block.language == "python"), namespace)
+    exec(COVARIANCE_PENALTY, namespace)
     return namespace
 
 
