@@ -3,10 +3,10 @@ PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 
 .PHONY: study suite check test lint kernels bench docs results clean
 
-study check test:
+study check test bench:
 	$(PYTHON) make.py $@ $(ARGS)
 
-lint kernels bench docs:
+lint kernels docs:
 	$(PYTHON) make.py $@
 
 suite:

@@ -55,5 +55,5 @@ WORKLOADS = {  # a study, its loop and the target
     "svm": (study(GAUSSIANS, SVM(), 2**11), svm, 25),
     "svm_grid": (study(GAUSSIANS, SVM(), 2**9, tune=GRID), svm_grid, 40),
     "kernel_ridge": (study(GAUSSIANS, KernelRidge(), 2**11), kernel_ridge_classifier, None),
-    "lasso_path": (study(SPARSE, Lasso(), 2**12, tune={"penalty": PENALTIES}), lasso_path, 25),
+    "lasso_path": (study(SPARSE, Lasso(), 2**12, tune={"penalty": PENALTIES}), lasso_path, 50),
 }

@@ -47,7 +47,7 @@ WORKLOADS = {
     ),
     "lda": Workload(Study(GAUSSIANS, LDA(), "loo", 100, 2**16), loops.lda, 2000),
     "logistic": Workload(
-        Study(TwoGaussians(dim=20), Logistic(0.5), "kfold", 100, 2**14), loops.logistic, 100
+        Study(TwoGaussians(dim=20), Logistic(0.5), "kfold", 100, 2**14), loops.logistic, 300
     ),
     "nested_knn": Workload(
         Study(GAUSSIANS, KNN(), "nested", 100, 2**12, tune={"k": loops.NEIGHBOURS}, **SAMPLED),

@@ -10,6 +10,7 @@ import numpy as np
 from simstudy.core.arrays import Array, Bools, Floats, Ints
 from simstudy.learners.kernels import internal, kernel, ldl
 from simstudy.learners.kernels.active_set import EMPTY, Quadratic, minimise, new_factor, violation
+from simstudy.learners.kernels.bits import signed
 from simstudy.learners.kernels.homotopy import follow, new_path
 from simstudy.learners.kernels.lanes import in_groups
 from simstudy.learners.kernels.ldl import padded_zeros
@@ -32,7 +33,7 @@ OPTIMAL, SEPARABLE, FAILED = range(3)
 
 @internal(allocates=True)
 def _quadratic(data: Training, w: Floats, pull: Floats, hessian: Floats, chosen: Ints) -> Quadratic:
-    width, vectors = w.shape[1], padded_zeros(np.int64(4), len(chosen))
+    width, vectors = w.shape[1], padded_zeros(signed(4), len(chosen))
     for a in range(len(chosen)):
         k, j = chosen[a] // width, chosen[a] % width
         vectors[0, a], vectors[1, a] = w[k, j], pull[k, j]
