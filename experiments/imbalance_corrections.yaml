@@ -30,4 +30,4 @@ claims:
   - mean_truth(risk_error) > 5 * mean_truth(risk_error, correction=uncorrected) where correction in [undersampling, oversampling, SMOTE]
 figures:
   - {plot: truth, x: prevalence, hue: correction}
-  - {plot: dots, measure: median_truth, y: correction, rows: prevalence, columns: metric, sharex: col}
+  - {plot: dots, measure: median_truth, y: correction, hue: prevalence}
