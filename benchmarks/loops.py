@@ -9,6 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 
 DEGREES = [1, 3, 5, 7, 9]
 PENALTIES = np.logspace(-6, 1, 8).tolist()
@@ -98,6 +100,15 @@ def logistic(rng):
     x, y = two_gaussians(rng, 100, 20)
     model = LogisticRegression(C=1)
     return 1 - cross_val_score(model, x, y, cv=folds(rng, 10)).mean(), linear_error(model.fit(x, y))
+
+
+def cox(rng):
+    """It leaves out the truth, which has no short formula."""
+    x = rng.standard_normal((200, 10))
+    event, end = rng.exponential(np.exp(-x.sum(1) / np.sqrt(10))), rng.exponential(2.8, 200)
+    y = Surv.from_arrays(event <= end, np.minimum(event, end))
+    model = CoxPHSurvivalAnalysis(alpha=1, ties="efron")
+    return cross_val_score(model, x, y, cv=folds(rng, 10)).mean(), model.fit(x, y)
 
 
 def scaled_ridge(rng):

@@ -21,8 +21,8 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from simstudy import Simulation, Study
-from simstudy.distributions import Linear, Sine, TwoGaussians
-from simstudy.learners import KNN, LDA, Logistic, Polynomial, Ridge
+from simstudy.distributions import Linear, ProportionalHazards, Sine, TwoGaussians
+from simstudy.learners import KNN, LDA, Cox, Logistic, Polynomial, Ridge
 
 ROUNDS = 3
 LOOP_SECONDS = 1.5
@@ -49,6 +49,7 @@ WORKLOADS = {
     "logistic": Workload(
         Study(TwoGaussians(dim=20), Logistic(0.5), "kfold", 100, 2**14), loops.logistic, 300
     ),
+    "cox": Workload(Study(ProportionalHazards(dim=10), Cox(), "kfold", 200, 2**13), loops.cox, 200),
     "nested_knn": Workload(
         Study(GAUSSIANS, KNN(), "nested", 100, 2**12, tune={"k": loops.NEIGHBOURS}, **SAMPLED),
         loops.nested_knn,

@@ -77,9 +77,9 @@ def test_the_baseline_is_kaplan_meier():
     )
 
 
-@pytest.mark.parametrize("ties", [False, True])
-def test_measures_equal_scikit_survival_and_lifelines(ties):
-    _, y, risk = cohort(ties=ties)
+@pytest.mark.parametrize(("n", "ties"), [(150, False), (150, True), (30, True)])
+def test_measures_equal_scikit_survival_and_lifelines(n, ties):
+    _, y, risk = cohort(n, ties=ties)
     rows, until, treated = TARGET.decoded(y), TARGET.horizon, risk >= 0.5
     table = pd.DataFrame(rows).assign(score=np.log(-np.log(1 - risk)))
     cox = CoxPHFitter().fit(table, "time", "event", fit_options={"precision": 1e-12})

@@ -210,7 +210,7 @@ def _risk_groups(ax: Axes, data: "xr.Dataset") -> None:
             mean = np.average(data["predicted"].values[own], weights=weight[own])
             ax.plot(horizon, mean, "o", color=line.get_color(), markeredgecolor=INK, zorder=3)
     ax.axvline(horizon, color=MUTED, linestyle=":", linewidth=0.8)
-    ax.legend(loc="upper left", handlelength=1.2)
+    ax.legend(loc="best", handlelength=1.2)
     ax.set(xlabel=_short(data.attrs["target"]), ylabel="risk of the event", xlim=0, ylim=0)
 
 

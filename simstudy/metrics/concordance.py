@@ -10,6 +10,8 @@ from simstudy.metrics.laws import Law
 from simstudy.metrics.survival import AtHorizon, SurvivalRanking
 from simstudy.targets.risk_sets import RiskSets, at, share
 
+_FEW_ROWS = 32  # among which it is quicker to compare all pairs
+
 
 def _inversions(ranks: Ints, weight: Floats) -> Floats:
     """For each row, the weight of the rows before it that have a greater rank, which is below t.
@@ -33,6 +35,10 @@ def _inversions(ranks: Ints, weight: Floats) -> Floats:
 
 def _later_and_lower(ranks: Ints, score: Floats, weight: Floats) -> Floats:
     """For rows in order of rank: the weight of those of greater rank and lower score; ties half."""
+    if score.shape[-1] <= _FEW_ROWS:
+        own, other = score[..., None], score[..., None, :]
+        halves = (other < own).view(np.uint8) + (other <= own)
+        return dot(halves * (ranks[..., None, :] > ranks[..., None]), weight[..., None, :]) / 2
     ranks, score, weight = np.broadcast_arrays(ranks, score, weight)
     orders = [np.argsort(score, kind="stable")]
     if (np.diff(at(score, orders[0])) == 0).any():  # then ties are broken in both ways

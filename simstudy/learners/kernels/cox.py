@@ -7,8 +7,11 @@ from simstudy.learners.kernels import internal, kernel
 from simstudy.learners.kernels.cholesky import factorise, solve
 
 _MOST_STEPS = 80
-_TOLERANCE = 1e-5
-"""A last step changes no log hazard by more, and leaves an error of about its square."""
+_TOLERANCE = 1e-4
+"""A last step changes the log hazards by less, and leaves a far smaller error."""
+_SAME_CURVATURE = 0.01
+"""After a smaller change, the information is not computed again."""
+_FEW_FEATURES = 24  # which do not repay BLAS
 _VANISHED = 1e-5
 """A pivot that falls to this share of its first value shows a likelihood without a maximum."""
 
@@ -17,18 +20,19 @@ _VANISHED = 1e-5
 def _training_set(
     x: Floats, y: Floats, rows: Ints, counts: Array, weight: Floats
 ) -> tuple[Floats, Floats, Ints, Floats]:
-    """The design about its mean, that mean, and the `tied` rows' bounds and number of events.
+    """The design (p, rows) about its mean, that mean, and the `tied` rows' bounds and number of events.
 
     The rows are latest first, so a risk set is all rows up to the end of a run of tied events.
     """
-    design, centre = np.empty((len(rows), x.shape[1])), np.zeros(x.shape[1])
-    for m, i in enumerate(rows):
-        for j in range(len(centre)):
-            design[m, j] = x[i, j] - x[rows[0], j]  # so that a constant feature is exactly 0
-            centre[j] += design[m, j] / len(rows)
-    for m in range(len(rows)):
-        for j in range(len(centre)):
-            design[m, j] -= centre[j]
+    design, centre = np.empty((x.shape[1], len(rows))), np.empty(x.shape[1])
+    for j, column in enumerate(design):
+        first, total = x[rows[0], j], 0.0  # measured from it, a constant feature is exactly 0
+        for m, i in enumerate(rows):
+            column[m] = x[np.uint64(i), j] - first
+            total += column[m]
+        for m in range(len(rows)):
+            column[m] -= total / len(rows)
+        centre[j] = first + total / len(rows)
     tied, mass, runs = np.zeros((len(rows), 3), np.int64), np.zeros(len(rows)), 0
     for m, i in enumerate(rows):
         if not np.signbit(y[i]):
@@ -38,7 +42,7 @@ def _training_set(
             tied[runs - 1, 1] = m + 1
             tied[runs - 1, 2] += counts[i]
             mass[runs - 1] += weight[i]
-    return design, centre + x[rows[0]], tied[:runs], mass[:runs]
+    return design, centre, tied[:runs], mass[:runs]
 
 
 @internal(allocates=True, sums=True)
@@ -50,83 +54,117 @@ def _risk_sets(
     Fills in each event's mean of its risk set, times the root of its weight, and each row's
     expected number of events.
     """
-    p, size, total, seen, event = design.shape[1], 0.0, 0.0, 0, 0
-    sums, own = np.zeros(p), np.zeros(p)
-    jumps = np.zeros(len(hazard) + 1)  # their suffix sums are the baseline at each row
+    n, total, event = len(hazard), 0.0, 0
+    sums, jumps = np.zeros(n + 1), np.zeros(n + 1)  # suffix sums of the jumps give the baseline
+    bounds, shares = np.empty((means.shape[1], 2), np.uint64), np.empty((means.shape[1], 2))
+    for m in range(n):
+        sums[m + 1] = sums[m] + hazard[m]
     for run in range(len(tied)):
         start, stop, events = tied[run, 0], tied[run, 1], tied[run, 2]
-        for m in range(seen, start):
-            size += hazard[m]
-            for j in range(p):
-                sums[j] += hazard[m] * design[m, j]
-        own_size, each = 0.0, mass[run] / events
-        for m in range(start, stop):
-            own_size += hazard[m]
-            for j in range(p):
-                own[j] += hazard[m] * design[m, j]
-        for left in range(1, events + 1):
+        each = mass[run] / events
+        for left in range(1, events + 1):  # Efron's sets lie between those with and without ties
             part = left / events
-            inverse = 1 / (size + part * own_size)
-            total -= each * np.log(inverse)
-            jumps[stop] += each * inverse * part
-            jumps[start] += each * inverse * (1 - part)
-            inverse *= np.sqrt(each)
-            for j in range(p):
-                means[event, j] = (sums[j] + part * own[j]) * inverse
+            size = (1 - part) * sums[start] + part * sums[stop]
+            total += each * np.log(size)
+            jumps[start] += each / size * (1 - part)
+            jumps[stop] += each / size * part
+            root = np.sqrt(each) / size
+            bounds[event, 0], bounds[event, 1] = start, stop
+            shares[event, 0], shares[event, 1] = root * (1 - part), root * part
             event += 1
-        size, seen = size + own_size, stop
-        for j in range(p):
-            sums[j] += own[j]
-            own[j] = 0.0
+    for j in range(len(means)):
+        running = 0.0
+        for m in range(n):
+            running += hazard[m] * design[j, m]
+            sums[m + 1] = running
+        for e in range(event):
+            means[j, e] = shares[e, 0] * sums[bounds[e, 0]] + shares[e, 1] * sums[bounds[e, 1]]
     baseline = 0.0
-    for m in range(len(hazard) - 1, -1, -1):
+    for m in range(n - 1, -1, -1):
         baseline += jumps[m + 1]
         expected[m] = hazard[m] * baseline
     return total
 
 
 @internal(allocates=True, sums=True)
+def _information(design: Floats, expected: Floats, means: Floats, penalty: float) -> Floats:
+    """Its lower triangle."""
+    p, n = design.shape
+    if p > _FEW_FEATURES:
+        found = np.dot(design * expected, design.T) - np.dot(means, means.T)
+    else:
+        found = np.empty((p, p))
+        for j in range(p):
+            for k in range(j + 1):
+                total = 0.0
+                for m in range(n):
+                    total += expected[m] * design[j, m] * design[k, m]
+                for e in range(means.shape[1]):
+                    total -= means[j, e] * means[k, e]
+                found[j, k] = total
+    for j in range(p):
+        found[j, j] += 2 * penalty
+    return found
+
+
+@internal(allocates=False, sums=True)
+def _move(design: Floats, step: Floats, slopes: Floats, scores: Floats) -> float:
+    """Take the step; return a bound on the root mean square change of the log hazards."""
+    squares = 0.0
+    for j in range(len(step)):
+        slopes[j] += step[j]
+        for m in range(len(scores)):
+            change = step[j] * design[j, m]
+            scores[m] += change
+            squares += change * change
+    return np.sqrt(squares * len(step) / len(scores))
+
+
+@internal(allocates=True, sums=True)
 def _maximise(
     design: Floats, weight: Floats, events: Floats, tied: Ints, mass: Floats, penalty: float
-) -> Floats:
-    """The slopes, or NaN. A step that lowers the penalised likelihood is halved."""
-    n, p = design.shape
+) -> tuple[Floats, Floats]:
+    """The slopes and the log hazards, or NaN. Half of a step that lowers the penalised likelihood
+    is taken back."""
+    p, n = design.shape
     slopes, step, first_pivots = np.zeros(p), np.zeros(p), np.zeros(p)
     scores, hazard, expected = np.zeros(n), np.empty(n), np.empty(n)
-    means, scaled, least = np.empty((tied[:, 2].sum(), p)), np.empty((n, p)), np.inf
+    means, factor = np.empty((p, tied[:, 2].sum())), np.empty((p, p))
+    least = change = np.inf
     for attempt in range(_MOST_STEPS):
-        top, loss = scores.max(), penalty * np.dot(slopes, slopes)
+        top, loss = 0.0, 0.0
+        for m in range(n):
+            top = max(top, scores[m])
         for m in range(n):
             hazard[m] = weight[m] * np.exp(scores[m] - top)
             loss -= events[m] * (scores[m] - top)
-        loss += _risk_sets(design, hazard, tied, mass, means, expected)
+        for j in range(p):
+            loss += penalty * slopes[j] ** 2
+        renews = change > _SAME_CURVATURE
+        loss += _risk_sets(design, hazard, tied, mass, means[: p * renews], expected)
         if not -np.inf < loss <= least + 1e-10 * abs(least):
             step /= 2
-            slopes -= step
-            scores = np.dot(design, slopes)
+            _move(design, -step, slopes, scores)
             continue
-        least, step = loss, -2 * penalty * slopes
-        for m in range(n):
-            for j in range(p):
-                scaled[m, j] = expected[m] * design[m, j]
-                step[j] += events[m] * design[m, j] - scaled[m, j]
-        information = np.dot(scaled.T, design) - np.dot(means.T, means)
-        for j in range(p):
-            information[j, j] += 2 * penalty
-        factorise(information)
+        least = loss
+        if renews:
+            factor = _information(design, expected, means, penalty)
+            factorise(factor)
         for j in range(p):
             if attempt == 0:
-                first_pivots[j] = information[j, j]
-            curved = _VANISHED * first_pivots[j] < information[j, j] < np.inf
+                first_pivots[j] = factor[j, j]
+            curved = _VANISHED * first_pivots[j] < factor[j, j] < np.inf
             if penalty == 0 and first_pivots[j] < np.inf and not curved:
-                return np.full(p, np.nan)
-        solve(information, step)
-        slopes += step
-        moved = np.dot(design, slopes)
-        if np.abs(moved - scores).max() < _TOLERANCE:
-            return slopes
-        scores = moved
-    return np.full(p, np.nan)
+                return slopes * np.nan, scores * np.nan
+            score = -2 * penalty * slopes[j]
+            for m in range(n):
+                score += (events[m] - expected[m]) * design[j, m]
+            step[j] = score
+        solve(factor, step)
+        change = _move(design, step, slopes, scores)
+        if change < _TOLERANCE:
+            return slopes, scores
+    return slopes * np.nan, scores * np.nan
 
 
 @internal(allocates=True)
@@ -168,8 +206,8 @@ def cox(
             events = weight * ~np.signbit(times)
             late = np.count_nonzero(times[tied[:, 0]] > horizon)
             for c in range(penalties.shape[1]):
-                slopes = _maximise(design, weight, events, tied, mass, penalties[r, c])
-                level = _log_baseline(np.dot(design, slopes), weight, tied[late:], mass[late:])
+                slopes, scores = _maximise(design, weight, events, tied, mass, penalties[r, c])
+                level = _log_baseline(scores, weight, tied[late:], mass[late:])
                 for j in range(p):
                     fitted[r, s, c, j] = slopes[j]
                 fitted[r, s, c, p] = level - np.dot(centre, slopes)
