@@ -104,7 +104,7 @@ def local():
 
 def launch(out, launcher):
     options = running.Options(out, Backend(), report=False, progress=False, launcher=launcher)
-    running.run(Study(learner=Swallowing(), **STUDY), options)
+    running.run(StudyPlan(Study(learner=Swallowing(), **STUDY)), options)
     return load(out)
 
 

@@ -13,6 +13,7 @@ from internals import (
     Backend,
     Folder,
     Options,
+    StudyPlan,
     View,
     main,
     notes,
@@ -21,7 +22,7 @@ from internals import (
     select,
     slabs,
 )
-from internals import run as run_design
+from internals import run as run_plan
 from support import run
 
 from simstudy import InputError, RunError, Study, load, verify
@@ -45,7 +46,7 @@ def from_terminal(out, *, recompute=(), **settings):
         progress=False,
         command="simstudy",
     )
-    return run_design(Study(**settings), options)
+    return run_plan(StudyPlan(Study(**settings)), options)
 
 
 def moody(X, y, fit, rng, score):
