@@ -230,7 +230,7 @@ class Adviser:
 
 
 def advise(
-    X: Data | None = None,
+    X: "Data | None" = None,
     y: ArrayLike | None = None,
     *,
     learner: LearnerLike | None = None,
