@@ -74,6 +74,7 @@ def test_a_step_gets_missing_values_and_named_columns():
     assert_as_pipeline(evaluated(step, frame), [step], frame)
 
 
+@pytest.mark.filterwarnings("ignore:.*best of 4 candidates")
 def test_a_users_own_step_is_tuned_and_has_a_learner_of_any_kind():
     tune = {"step.PCA.n_components": [1, 4], "n_neighbors": [3, 9]}
     result = evaluated([PCA(), Centre()], learner=KNeighborsClassifier(), tune=tune)
@@ -134,10 +135,19 @@ def test_evaluate_warns_of_a_sampler_outside_the_splits(sampler):
     assert evaluated(sampler, **keys).dataset.estimate < 0.5 < leaky.dataset.estimate
 
 
-def test_a_step_that_fails_costs_its_replicate_and_names_the_cause():
-    found = Study(distribution=NOISE, n=40, steps=SMOTE(), protocols="holdout", replicates=8).run()
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [
+        (SMOTE(), "n_neighbors"),
+        ({"use": SMOTE(k_neighbors=7), "inside": False}, "n_neighbors"),
+        ({"use": "undersample", "inside": False}, "too few rows"),
+    ],
+)
+def test_a_step_that_fails_costs_its_replicate_and_names_the_cause(step, cause):
+    folds = {"use": "kfold", "k": 16 if "rows" in cause else 4}
+    found = Study(distribution=NOISE, n=40, steps=step, protocols=folds, replicates=8).run()
     assert 0 < found.n_failed.item() < 8
-    assert "n_neighbors" in found.attrs["messages"]
+    assert cause in found.attrs["messages"]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.learners.kernels import compiled, kernel
-from simstudy.learners.kernels.bits import advance, below
+from simstudy.learners.kernels import compiled, internal, kernel
+from simstudy.learners.kernels.bits import advance, below, inlined
 
 _PLACES = 2**31
 """Between a row and its neighbour."""
@@ -49,32 +49,54 @@ def recount(y: Ints, counts: Array, changes: Ints, seeds: Array) -> Array:
 
 
 @compiled
-def _nearest(columns: Floats, own: int, distance: Floats, found: Ints) -> None:
-    """Fill `found` with the rows of columns (p, m) nearest to row `own`, which is the first.
+def _as_columns(members: Floats) -> Floats:
+    """Rows (m, p) as columns, with zeros up to a multiple of 4, and means for missing values."""
+    columns = np.zeros((-(-members.shape[1] // 4) * 4, len(members)))
+    for j in range(members.shape[1]):
+        total, known = 0.0, 0
+        for value in members[:, j]:
+            if not np.isnan(value):
+                total, known = total + value, known + 1
+        for i in range(len(members)):
+            columns[j, i] = total / max(known, 1) if np.isnan(members[i, j]) else members[i, j]
+    return columns
 
-    Ties go to the earlier row. A missing value adds nothing to a distance.
+
+@internal(allocates=False)
+def _measure(columns: Floats, own: int, distance: Floats) -> None:
+    """Add the squared distances from row `own`, four features at a time."""
+    for j in range(0, len(columns), 4):
+        a, b, c, d = columns[j], columns[j + 1], columns[j + 2], columns[j + 3]
+        a0, b0, c0, d0 = a[own], b[own], c[own], d[own]
+        for i in range(len(distance)):
+            e, f, g, h = a[i] - a0, b[i] - b0, c[i] - c0, d[i] - d0
+            distance[i] = distance[i] + e * e + f * f + g * g + h * h
+
+
+@inlined
+def _nearest(columns: Floats, own: int, start: Floats, distance: Floats, found: Ints) -> None:
+    """Fill `found` with the rows nearest to row `own`, which is the first.
+
+    Each distance begins at `start`. Ties go to the earlier row.
     """
     for i in range(len(distance)):
-        distance[i] = 0.0
-    for j in range(len(columns)):
-        column, centre = columns[j], columns[j, own]
-        for i in range(len(distance)):
-            square = (column[i] - centre) * (column[i] - centre)
-            distance[i] += square if square > 0 else 0.0
+        distance[i] = start[i]
+    _measure(columns, own, distance)
     distance[own] = -1.0
-    size, limit = 0, np.inf
+    size, limit = 0, np.nan  # no distance compares as at least that
     for i in range(len(distance)):
-        if distance[i] < limit or size < len(found):
-            size = min(size + 1, len(found))
+        if not distance[i] >= limit:
+            # The rows before i are done with, so their places hold the least distances, in order.
+            size, value = min(size + 1, len(found)), distance[i]
             place = size - 1
-            while place > 0 and distance[found[place - 1]] > distance[i]:
-                found[place] = found[place - 1]
+            while place > 0 and distance[place - 1] > value:
+                found[place], distance[place] = found[place - 1], distance[place - 1]
                 place -= 1
-            found[place] = i
-            limit = distance[found[size - 1]]
+            found[place], distance[place] = i, value
+            limit = distance[size - 1] if size == len(found) else np.nan
 
 
-@compiled
+@inlined
 def _trained(nearest: Ints, rows: Ints, counts: Array, found: Ints) -> bool:
     """Whether the training rows among `nearest`, but for the first, can fill `found`."""
     size = -1
@@ -94,7 +116,7 @@ def smote(
 ) -> tuple[Floats, Floats, Array]:
     """Each split's features, classes and counts, with room for `added` rows after the sample's.
 
-    A class's rows are ordered by distance once, and each split passes over its held-out ones.
+    A row's nearest in its class are found once, and each split passes over its held-out ones.
     """
     (replicates, splits, n), p = counts.shape, x.shape[2]
     points = np.empty((replicates, splits, n + added, p))
@@ -106,25 +128,27 @@ def smote(
                 continue
             rows = np.flatnonzero(y[r] == label)
             members, m = x[r][rows], len(rows)
-            columns, distance = members.T.copy(), np.empty(m)
-            spare = 0 if counts[r].min() > 0 else k + 4
-            nearest, every = np.empty((m, min(k + 1 + spare, m)), np.int64), np.empty(m, np.int64)
-            for i in range(m):
-                _nearest(columns, i, distance, nearest[i])
+            columns, distance, zeros = _as_columns(members), np.empty(m), np.zeros(m)
+            depth = k + 1 if counts[r].min() > 0 else k + 4
+            nearest, anew = np.full((m, min(depth, m)), -1), np.empty(min(k + 1, m), np.int64)
             for s in range(splits):
                 if changes[r, s, label] == 0:
                     continue
                 own, state = counts[r, s], states[r, s]
                 listed = _listed(rows, own)
-                near = np.empty((m, max(min(k, len(listed) - 1), 1)), np.int64)
+                near = np.full((m, max(min(k, len(listed) - 1), 1)), -1)
+                held_out = np.full(m, np.inf)
                 for i in listed:
-                    near[i, 0] = i
-                    if not _trained(nearest[i], rows, own, near[i]):
-                        _nearest(columns, i, distance, every)
-                        _trained(every, rows, own, near[i])
+                    held_out[i] = 0.0
                 for new in range(ends[r, s], ends[r, s] + changes[r, s, label]):
                     state = advance(state)
                     first = listed[below(state, len(listed))]
+                    if nearest[first, 0] < 0:
+                        _nearest(columns, first, zeros, distance, nearest[first])
+                    if near[first, 0] < 0 and not _trained(nearest[first], rows, own, near[first]):
+                        near[first, 0] = first  # if it is alone
+                        _nearest(columns, first, held_out, distance, anew)
+                        _trained(anew, rows, own, near[first])
                     state = advance(state)
                     second = near[first, below(state, near.shape[1])]
                     state = advance(state)
