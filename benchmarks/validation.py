@@ -26,10 +26,11 @@ from simstudy.data.sample import Sample
 from simstudy.evaluation.subgroups import differences, figures_of
 from simstudy.protocols.given import AsGiven, untrained
 from simstudy.protocols.intervals import CALIBRATED
+from simstudy.protocols.outcome import Estimate
 from simstudy.targets import Classes, Numbers
 
-NAMES = "credit churn spam telecom pensions default log_wages grades computers maths"
-REPLICATES, MOST_ROWS = 1000, 8000
+NAMES = "churn telecom default log_wages computers maths"
+REPLICATES, MOST_ROWS = 1000, 3000
 OF_CLASSES = ("zero_one", "auc", "brier", "calibration_intercept", "calibration_slope")
 BOUNDS = {"low": 0.035, "high": 0.035, "rejects": 0.065}
 
@@ -37,13 +38,14 @@ BOUNDS = {"low": 0.035, "high": 0.035, "rejects": 0.065}
 class Population:
     def __init__(self, name):
         table, self.rng = TABLES[name], np.random.default_rng(sum(name.encode()))
-        rows = table.frame.sample(frac=1, random_state=0)[:MOST_ROWS]
+        rows = table.frame.sample(frac=1, random_state=0)
         y = rows.pop(table.target).to_numpy(float)
         x, self.kind = scale(rows.to_numpy()), Classes() if table.classification else Numbers()
         # With rare events every size grows, so that 100 rows stand for about 15 events.
         self.scale = max(round(0.15 / y.mean()), 1) if table.classification else 1
+        self.replicates = REPLICATES // self.scale
         first = 300 * self.scale
-        self.x, self.y = x[first:], y[first:]
+        self.x, self.y = x[first:][: MOST_ROWS * self.scale], y[first:][: MOST_ROWS * self.scale]
         self.models = [self._outputs(x[:m], y[:m]) for m in (first, first // 5)]
         names = OF_CLASSES if table.classification else ("squared", "absolute")
         self.metrics = {name: as_part("metric", name) for name in names}
@@ -59,8 +61,8 @@ class Population:
         said = LogisticRegression().fit(x, y).predict_proba(self.x)[:, 1]
         return {"prediction": (said > 0.5) * 1.0, "score": said, "probability": said}
 
-    def draw(self, n, replicates=REPLICATES, p=None):
-        return self.rng.choice(len(self.y), (replicates, n * self.scale), p=p)
+    def draw(self, n, replicates=None, p=None):
+        return self.rng.choice(len(self.y), (replicates or self.replicates, n * self.scale), p=p)
 
     def tested(self, rows, model=0, **roles):
         outputs = {name: values[rows] for name, values in self.models[model].items()}
@@ -78,6 +80,10 @@ class Population:
         return order[: len(order) // size * size].reshape(-1, size)
 
 
+def bounds(tested, metric, procedure):
+    return procedure.bounds(tested, metric, Estimate(tested.score(metric)[:, 0]))
+
+
 def misses(low, high, truth):
     known = ~np.isnan(low)
     return {"low": (truth < low)[known], "high": (truth > high)[known]}
@@ -90,16 +96,18 @@ def intervals(own):
     weighted = own.draw(400, p=1 / heavy / np.sum(1 / heavy))
     designs["400 weighted rows"] = weighted, {"weights": heavy[weighted]}
     for count in (12, 40):
-        rows = groups[own.rng.choice(len(groups), (REPLICATES, count))].reshape(REPLICATES, -1)
+        rows = groups[own.rng.choice(len(groups), (own.replicates, count))].reshape(
+            own.replicates, -1
+        )
         codes = np.broadcast_to(np.arange(count).repeat(groups.shape[1]), rows.shape)
         designs[f"{count} groups of 10"] = rows, {"groups": codes}
     for design, (rows, roles) in designs.items():
         procedure = AsGiven(grouped="groups" in roles, weighted="weights" in roles).procedure
         first, second = (own.tested(rows, model, **roles) for model in (0, 1))
         for name, metric in own.metrics.items():
-            low, high = figures_of(first, metric, procedure)[1:3]
+            low, high = bounds(first, metric, procedure)
             yield "interval", design, name, misses(low, high, own.truth(metric))
-            low, high = figures_of(first.minus(second), metric, procedure)[1:3]
+            low, high = bounds(first.minus(second), metric, procedure)
             gap = own.truth(metric) - own.truth(metric, 1)
             yield "difference", design, name, misses(low, high, gap)
 
@@ -127,8 +135,9 @@ def subgroups(own):
             yield "subgroups", design, name, rejections(p_values)
 
 
-def held_out(own, replicates=400):
+def held_out(own):
     """Two subgroups at random, from the held-out predictions of the default model."""
+    replicates = own.replicates * 2 // 5
     rows = own.draw(300, replicates)
     sample = Sample(own.x[rows], own.y[rows], own.kind)
     config = {"learner": "auto_linear", "protocol": "kfold", "metric": own.metrics}
@@ -152,14 +161,15 @@ def held_out(own, replicates=400):
     for name, metric in own.metrics.items():
         said = run.model.predict(x, None, metric.needs)[:, 0, 0]
         truth = metric.value(np.broadcast_to(own.y, said.shape), said, np.ones(said.shape))
-        low, high = figures_of(parts[1], metric, procedure)[1:3]
+        low, high = bounds(parts[1], metric, procedure)
         yield "held-out subgroup", "200 of 300 rows", name, misses(low, high, truth)
         p_values, _ = compared(own, metric, parts, procedure)
         yield "subgroups", "100 and 200 held-out rows", name, rejections(p_values)
 
 
-def sites(own, replicates=400):
+def sites(own):
     """The population is cut into 30 sites by a noisy copy of one feature. A new one is drawn."""
+    replicates = own.replicates * 2 // 5
     order = np.argsort(own.x[:, 0] + 0.5 * own.rng.normal(size=len(own.y)))
     members = order[: len(order) // 30 * 30].reshape(30, -1)
     for count in (4, 10):

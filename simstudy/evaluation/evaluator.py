@@ -257,8 +257,7 @@ class Evaluator:
             dataset = self.external.added_to(dataset, model, table, setup, own_metrics=own_metrics)
         with self._threads():
             if self.by and (held := held_out_rows(runs)):
-                scored = setup.metrics, held.rows, held.outputs
-                dataset = with_subgroups(dataset, self.by, table, *scored, fitted=True)
+                dataset = with_subgroups(dataset, self.by, table, setup.metrics, held, fitted=True)
             if self.stability:
                 dataset = with_stability(dataset, next(iter(runs.values())), table, self.stability)
         return dataset

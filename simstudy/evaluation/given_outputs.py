@@ -141,9 +141,9 @@ def _risks_or_scores(column: Column, cohort: Cohort, scale: str) -> tuple[Floats
         "percentages, give scale=percent" if 0 <= low <= high <= 100 else "logits, give scale=logit"
     )
     doubt = (
-        f"{column.name} runs from {low:.3g} to {high:.3g}, so it holds no probabilities, and is "
-        f"taken as a score that only ranks the rows. If it holds {guess}; scale=score confirms "
-        "this reading."
+        f"{column.quote(int(outside.argmax()))}, which is no probability, so it is taken as a "
+        f"score that only ranks the rows. It runs from {low:.3g} to {high:.3g}: if it holds "
+        f"{guess}. scale=score confirms this reading."
     )
     return values, False, doubt
 

@@ -10,10 +10,11 @@ from simstudy.core.arrays import Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Sample
 from simstudy.evaluation.comparing import FIGURES, holm
+from simstudy.evaluation.dataset import HeldOutRows
 from simstudy.evaluation.heterogeneity import random_effects, unbounded, welch_p_value
 from simstudy.evaluation.recipes import sample_of
 from simstudy.metrics import Metric
-from simstudy.protocols.given import AsGiven, Outputs, sampling_error, untrained
+from simstudy.protocols.given import AsGiven, sampling_error, untrained
 from simstudy.protocols.intervals import CALIBRATED
 from simstudy.protocols.outcome import Estimate
 from simstudy.protocols.predictions import Predictions
@@ -115,17 +116,17 @@ def with_subgroups(
     by: Subgroups,
     table: Table,
     metrics: Mapping[str, Metric],
-    rows: Ints,
-    outputs: Outputs,
+    held: HeldOutRows,
     *,
     fitted: bool,
 ) -> "xr.Dataset":
-    """From the outputs at the table's `rows`, which models `fitted` to its other rows may give."""
+    """From predictions that are given, or are by models `fitted` to the table's other rows."""
     whole = sample_of(replace(table, groups=None) if by.sites else table)
     confidence = float(np.nan_to_num(dataset["confidence"][0], nan=0.95))
     roles = {"grouped": whole.groups is not None, "weighted": whole.weights is not None}
     procedure = AsGiven(confidence=confidence).updated(roles).procedure
     procedure = replace(procedure, intervals=CALIBRATED) if fitted else procedure
+    rows, outputs = held.rows, held.outputs
     codes, size = by.codes[rows], len(by.levels)
     found = np.full((6, size, len(metrics)), np.nan)
     counts, small = np.full(size, events(table.y[:0], table.kind)), np.full(size, True)

@@ -17,7 +17,7 @@ from simstudy.core.stream import Stream
 from simstudy.engine.cell import repeatable
 from simstudy.evaluation.cohort import Cohort, Source, class_places
 from simstudy.evaluation.comparing import with_differences
-from simstudy.evaluation.dataset import as_dataset
+from simstudy.evaluation.dataset import as_dataset, held_out_rows
 from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.estimator_inputs import labels_of
@@ -218,12 +218,9 @@ class Validation:
                 dataset = with_differences(dataset, name, first, runs)
             dataset = with_recalibration(dataset, table, own.outputs, self.protocol.procedure)
             dataset = with_net_benefit(dataset, table, own.outputs, self.protocol.procedure)
-            if by:
-                table = replace(table, x=first[self.protocol.label].validator.sample.x[0])
-                rows = np.arange(len(table.y))
-                dataset = with_subgroups(
-                    dataset, by, table, self.metrics, rows, own.outputs, fitted=False
-                )
+            if by and (held := held_out_rows(first)):
+                table = replace(table, x=held.run.validator.sample.x[0])
+                dataset = with_subgroups(dataset, by, table, self.metrics, held, fitted=False)
         of_fits = ("apparent", "optimism", "n_fits", "split", "held_out_score")
         return dataset.drop_vars([k for k in dataset if str(k).removeprefix("model_") in of_fits])
 

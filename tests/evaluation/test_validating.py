@@ -71,7 +71,9 @@ def test_groups_get_the_clustered_standard_error(cohort):
 
 
 def test_weights_are_sampling_weights(cohort):
-    found = figures(validate(cohort, target="died", predictions="risk", weights="w")).estimate
+    cohort.loc[:20, "w"] = 0
+    result = validate(cohort, target="died", predictions="risk", weights="w", by=cohort.z > 0)
+    found = figures(result).estimate
     y = cohort.died == "yes"
     assert found["auc"] == pytest.approx(sk.roc_auc_score(y, cohort.risk, sample_weight=cohort.w))
     assert found["brier"] == pytest.approx(np.average((y - cohort.risk) ** 2, weights=cohort.w))
