@@ -6,10 +6,12 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from simstudy.advice.scenarios import Source
 from simstudy.advice.stand_in_study import quietly
 from simstudy.assessment.setup import Setup
 from simstudy.config.build import as_part
@@ -181,22 +183,42 @@ class Planner:
         planner._check()
         return planner
 
-    def _simulator(self, source: Distribution) -> Simulator:
+    @cached_property
+    def _stand_in(self) -> Source:
+        assert self.pilot is not None
+        if self.progress:
+            print("Cross-validating, and fitting a stand-in to the table.", file=sys.stderr)
+        with quietly(), self.cores.in_use():
+            self.pilot.scores  # noqa: B018  (they are computed here, on all cores)
+            return self.pilot.scenario.source(self.setup.grid, self.pilot.scenario.n)
+
+    @cached_property
+    def simulator(self) -> Simulator:
         backend, progress = Backend(n_jobs=self.cores.n_jobs), Progress(self.progress)
         runner = Runner({}, Records(), backend=backend, fail_fast=True, progress=progress)
-        sizes = self.settings.max_n, self.settings.truth_samples
+        sizes, source = (self.settings.max_n, self.settings.truth_samples), self.source
+        source = source or self._stand_in.at(1)
         return Simulator(source, self.setup, self.destination.seed, runner, *sizes)
 
     def _check(self) -> None:
         if self.source:
-            simulator = self._simulator(self.source)
             with quietly():
-                simulator.cell(self.settings.n or simulator.smallest).check()
+                self.simulator.cell(self.settings.n or self.simulator.smallest).check()
         for wanted in self.required:
-            metric, best = self.setup.metrics[wanted.metric], math.nan
-            if self.description and metric.name == self.measure == self.description.measure:
+            metric = self.setup.metrics[wanted.metric]
+            best = self.simulator.best(wanted.metric) if self.source else math.nan
+            if self.description and metric.name == self.description.measure:
                 best = self.description.best
             requirements.check_attainable(wanted, metric, self.setup.problem.target, best)
+
+    def _about(self) -> Config:
+        about: Config = {"learner": _learner_text(self.setup.grid), "warning": self.warning}
+        if not self.pilot:
+            return about | {"description": str(self.description or "")}
+        scenario = self.pilot.scenario
+        notes = [f"{f.fault}, so {f.mended}." for f in scenario.applied() if f.times is None]
+        table = [*str(scenario).splitlines(), *notes]
+        return about | {"table": table, "assumptions": self._stand_in.assumptions[:-1]}
 
     def _attributes(self, command: str, secrets: Mapping[str, str]) -> dict[str, Any]:
         given: Config = {"distribution": self.source}
@@ -207,32 +229,15 @@ class Planner:
         return stamp("plan", self.learner | describe(given), command, secrets)
 
     def run(self, command: str = "", secrets: Mapping[str, str] | None = None) -> SampleSize:
-        attributes, source = self._attributes(command, secrets or {}), self.source
-        about: Config = {"learner": _learner_text(self.setup.grid), "warning": self.warning}
-        about["description"] = str(self.description or "")
+        attributes = self._attributes(command, secrets or {})
         out, texts = self.destination.out, [PARAGRAPH] * self.destination.report
         with (
             self.destination.claimed(attributes, self.inputs, [FIGURE], texts),
             np.errstate(all="ignore"),
         ):
-            if self.pilot:
-                if self.progress:
-                    print("Cross-validating, and fitting a stand-in to the table.", file=sys.stderr)
-                scenario = self.pilot.scenario
-                with quietly(), self.cores.in_use():
-                    stand_in = scenario.source(self.setup.grid, scenario.n)
-                    self.pilot.scores  # noqa: B018  (they are computed here, on all cores)
-                source, about["table"] = stand_in.at(1), str(scenario)
-                about["assumptions"] = stand_in.assumptions[:-1]
-                about["notes"] = [
-                    f"{one.fault}, so {one.mended}."
-                    for one in scenario.applied()
-                    if one.times is None
-                ]
-            assert source is not None
             asked = self.measure, self.required, self.settings, self.description, self.pilot
-            dataset = PlanStudy(self._simulator(source), *asked).run()
-            dataset = dataset.assign_attrs(attributes, about=json.dumps(about))
+            dataset = PlanStudy(self.simulator, *asked).run()
+            dataset = dataset.assign_attrs(attributes, about=json.dumps(self._about()))
             if out:
                 self.destination.store(dataset, {})
                 if self.destination.report:

@@ -89,7 +89,7 @@ def _details(plan: Wording) -> Iterator[doc.Block]:
     yield from (*_forecast(plan), *_signals(plan))
     if "table" in plan.about:
         yield doc.Heading("The pilot table")
-        yield doc.Bullets([*plan.about["table"].splitlines(), *plan.about["notes"]])
+        yield doc.Bullets(plan.about["table"])
 
 
 def _paragraph(plan: Wording) -> list[doc.Block]:

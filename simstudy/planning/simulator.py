@@ -13,6 +13,7 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
 from simstudy.distributions import Distribution
+from simstudy.distributions.truth import best_value
 from simstudy.engine.cell import Keys
 from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
@@ -44,7 +45,8 @@ class _Cell(AssessmentCell):
         space = max(one.workspace(self.problem) for one in self.candidates)
         each = 3e-6 if self.flexible else 4e-8 * (1 + min(features, n) / 40)
         fitting = fits * len(self.candidates) * (n * features * each + 1e-8 * space)
-        testing = self.truth_samples * (6e-6 if self.flexible else 3e-7 + 2e-8 * features)
+        ranked = len(self.metrics) if self.problem.target.strata else 0.2
+        testing = self.truth_samples * (4e-6 * self.flexible + 7e-7 * ranked + 3e-8 * features)
         return fitting + (testing * len(self.candidates) if self._samples_truth else 1e-3)
 
     def compute(self, keys: Keys, replicates: range) -> Checkpoint:
@@ -106,6 +108,12 @@ class Simulator:
     def say(self, step: str) -> None:
         if self.runner.progress.shown:
             self.runner.progress.say(step)
+
+    def best(self, label: str) -> float:
+        """A metric's value for the true model, if no model does better; NaN if that is unknown."""
+        metric, rows = self.setup.metrics[label], self.cell(self.smallest).fixed_rows
+        with quietly():
+            return best_value(self.source, rows, metric) if metric.selects else np.nan
 
     def can_run(self, n: int) -> bool:
         try:

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,7 +61,14 @@ class PlanStudy:
     @property
     def large_n(self) -> int:
         """Where a learning curve has nearly levelled off, if that can be simulated."""
-        return min(max(20_000, 20 * self.simulator.ample), self.simulator.largest)
+        return min(max(10_000, 10 * self.simulator.ample), self.simulator.largest)
+
+    @cached_property
+    def _knows_best(self) -> bool:
+        """If not, what the learner reaches with `large_n` rows takes the place of the best."""
+        if self.description or self.pilot:
+            return not self.pilot
+        return math.isfinite(self.simulator.best(self.measure))
 
     def _at(self, factor: float) -> tuple[Simulator, float] | None:
         """With the signal times `factor`: its simulator, and the best value of the measure."""
@@ -69,8 +77,10 @@ class PlanStudy:
             return self.simulator.on(source), best
         if not (scaled := self.simulator.source if factor == 1 else self.simulator.scaled(factor)):
             return None
-        best = self.simulator.on(scaled).mean(self.large_n, self.budget / 24, 16)[self.measure]
-        return self.simulator.on(scaled), best
+        own = self.simulator.on(scaled)
+        if self._knows_best:
+            return own, own.best(self.measure)
+        return own, own.on(scaled).mean(self.large_n, self.budget / 48, 8)[self.measure]
 
     def _search(self, simulator: Simulator, best: float, precision: float, share: float) -> Search:
         with_slope = SLOPE in simulator.setup.metrics
@@ -165,7 +175,7 @@ class PlanStudy:
             "asked_n": settings.n,
             "measure": self.measure,
             "best": best,
-            "best_at": None if self.description else self.large_n,
+            "best_at": None if self._knows_best else self.large_n,
             "pilot_rows": self.pilot and self.pilot.scenario.known.n,
             "signals": self._other_signals(answer) if settings.sensitivity else [],
         }

@@ -162,7 +162,7 @@ class Wording:
         )
 
     def _assumed(self) -> str:
-        if self.about["description"]:
+        if self.about.get("description"):
             return self.about["description"]
         if rows := self.facts["pilot_rows"]:
             assumptions = " ".join(self.about["assumptions"])
