@@ -64,6 +64,8 @@ HOMES = {
     "learners.kernels": "compiled disk_cache working_sets",
     "learners.trained": "ordered_scores",
     "metrics.smoothing": "smooth_calibration",
+    "planning.formulas": "auc_of_signal concordance_of_signal riley_binary riley_numeric "
+    "riley_survival",
     "plotting": "citations document formulas html latex prose style wording",
     "plotting.markdown": "as_markdown",
     "plotting.terminal": "as_text",

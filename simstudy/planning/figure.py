@@ -5,8 +5,9 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
-from simstudy.planning.wording import Wording
+from simstudy.planning.wording import Wording, share_error
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, plain_log_ticks
 from simstudy.plotting.wording import metric_name, one_line
 
@@ -14,10 +15,18 @@ _BLUE, _ORANGE, _GREEN = PALETTE[:3]
 _COLUMNS = 3
 
 
+def _spaced(plan: Wording) -> list[int]:
+    """Of sizes that are close together, the one with the most samples."""
+    kept: list[int] = []
+    for n in sorted(plan.simulated, key=lambda n: -plan.at(n)["samples"]):
+        kept += [n] * all(abs(math.log(n / other)) > 0.2 for other in kept)
+    return sorted(kept)
+
+
 def _assurance(ax: Axes, plan: Wording) -> None:
-    own = plan.dataset.sel(n=plan.simulated).isel(metric=0)
+    own = plan.dataset.sel(n=_spaced(plan)).isel(metric=0)
     share = own["assurance"].values
-    error = 2 * np.sqrt(share * (1 - share) / own["samples"].values)
+    error = 2 * share_error(share, own["samples"].values)
     ax.errorbar(own["n"], 100 * share, 100 * error, fmt="o-", color=_BLUE, ms=3, elinewidth=0.8)
     ax.axhline(100 * plan.facts["assurance"], color=INK, lw=0.8, ls="--", label="required")
     ax.set(ylim=(-3, 103), ylabel="samples that will do (%)")
@@ -25,9 +34,9 @@ def _assurance(ax: Axes, plan: Wording) -> None:
 
 def _metric(ax: Axes, plan: Wording, label: str) -> None:
     every = plan.dataset.sel(metric=label)
-    own, rows = every.sel(n=plan.simulated), plan.facts["pilot_rows"]
+    own, rows = every.sel(n=_spaced(plan)), plan.facts["pilot_rows"]
     if rows and own["lower"].notnull().any():
-        own = own.sel(n=slice(min(rows, plan.n or rows), None))
+        own = own.sel(n=slice(min(rows, plan.n or rows) / 1.25, None))
         low, middle, high = (own[name].values for name in ("lower", "mean", "upper"))
         colour, names = _GREEN, ("forecast mean", "its 80% band")
         ax.plot(every["n"], every["measured"], "o", color=INK, ms=3.5, label="measured", zorder=4)
@@ -66,6 +75,8 @@ def plan_figure(plan: Wording) -> Figure:
             ax.axvline(formula_n, color=MUTED, lw=1.1, ls=":", label=f"formula: {formula_n:,}")
         ax.set(xscale="log", xlabel="rows", xlim=(sizes.min() / 1.1, sizes.max() * 1.1))
         plain_log_ticks(ax.xaxis)
+        if 30 < sizes.max() / sizes.min() < 300:  # the labels of 1, 2 and 5 would touch
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     entries = {
         name: handle
         for ax in figure.axes

@@ -72,6 +72,12 @@ class Pilot:
         setup.check()
         return cls(scenario, setup)
 
+    @property
+    def parameters(self) -> int:
+        """Of a regression model, in which one level of each category is the reference."""
+        table = self.scenario.table
+        return max(table.x.shape[1] - sum(bool(f.levels) for f in table.encoder.features), 1)
+
     @cached_property
     def _cross_validated(self) -> tuple[int, dict[str, Score]]:
         setup, stream = self.setup, Stream(self.scenario.seed, 0, range(1))

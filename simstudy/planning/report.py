@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simstudy.evaluation.report import origin
-from simstudy.planning.wording import Wording, size_text
+from simstudy.planning.wording import Wording, share_error, size_text
 from simstudy.plotting import citations
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import cited
@@ -31,7 +31,7 @@ def _sizes(plan: Wording) -> doc.Table:
     rows = []
     for n, name in sorted((n, name) for name, n in named.items() if n in plan.simulated):
         share, samples = plan.at(n)["assurance"], plan.at(n)["samples"]
-        error = 100 * math.sqrt(share * (1 - share) / samples)
+        error = max(100 * share_error(share, samples), 1)
         values = (plan.at(n, metric) for metric in metrics)
         cells = [f"{digits(own['mean'])} ({digits(own['sd'], 2)})" for own in values]
         rows.append([name, f"{n:,}", f"{samples:,.0f}", f"{share:.0%} ({error:.0f})", *cells])

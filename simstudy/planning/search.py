@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import bdtr, expit, logit
 
 from simstudy.core.arrays import Bools, Floats
 from simstudy.planning.requirements import Requirement
@@ -22,6 +22,7 @@ _WIDEST_STEP = 0.35
 _PRIOR_PRECISION = np.diag([10.0**-2, 50.0**-2])
 """Of the intercept and the slope. It only keeps them finite where no size has mixed outcomes."""
 _MOST_ROUNDS = 30
+_CLEARLY = 0.005
 _HORIZON = 10**7
 """A trend that would not meet a requirement with so many rows never meets it."""
 
@@ -86,7 +87,7 @@ class Search:
     def run(self) -> Answer:
         simulator, n = self.simulator, self.simulator.smallest
         while True:
-            simulator.run({n: max(simulator.affordable(n, self.budget / 8, 64), 4)})
+            simulator.run({n: max(simulator.affordable(n, self.budget / 24, 64), 4)})
             self.rungs.append(n)
             if self.met(n).mean() >= self.assurance:
                 return self._refined(n / math.sqrt(2), len(self.met(n)))
@@ -147,6 +148,17 @@ class Search:
             count = math.ceil(min(max(wanted, spent / 4), 1.5 * spent))
         if found.n == math.inf:
             return Answer(None, max(simulator.counts), math.inf)
-        # Beyond the sizes that were tried, the regression says nothing.
-        high = math.ceil(found.high) if found.high <= 2 * max(simulator.counts) else math.inf
-        return Answer(math.ceil(found.n), math.floor(found.low), high)
+        return Answer(math.ceil(found.n), *self._limits(found))
+
+    def _limits(self, found: Crossing) -> tuple[float, float]:
+        """The regression's, unless a size between them is by itself clearly too small or large."""
+        # Far beyond the sizes that were tried, the regression says nothing.
+        high = math.ceil(found.high) if found.high <= 2 * max(self.simulator.counts) else math.inf
+        low = math.floor(found.low)
+        for n, count in self.simulator.counts.items():
+            met = self.met(n).sum()
+            if low < n < found.n and bdtr(met, count, self.assurance) < _CLEARLY:
+                low = n
+            if found.n < n < high and bdtr(count - met, count, 1 - self.assurance) < _CLEARLY:
+                high = n
+        return low, high

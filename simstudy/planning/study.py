@@ -114,8 +114,8 @@ class PlanStudy:
         counts = {n: simulator.affordable(n, self.budget / 40, 256) for n in around}
         counts = {n: count for n, count in counts.items() if count >= 4}
         for n in filter(None, named):
-            most = 1024 if n in (answer.n, asked, formula_n) else 128
-            counts[n] = max(simulator.affordable(n, self.budget * most / 2**13, most), 4)
+            budget = self.budget / (10 if n in (answer.n, asked, formula_n) else 32)
+            counts[n] = max(simulator.affordable(n, budget, 1024), 4)
         counts = {n: count for n, count in counts.items() if simulator.can_run(n)}
         simulator.run(counts)
         return sorted(counts.keys() | (() if answer.n else search.rungs[-7:]))
@@ -160,7 +160,8 @@ class PlanStudy:
         samples, events = sum(search.simulator.counts.values()), math.nan
         if problem.target.strata == 2:
             events = (self.description and self.description.prevalence) or self.simulator.shares[1]
-        formula_n = riley(problem.features, self.measure, best, events)
+        parameters = self.pilot.parameters if self.pilot else problem.features
+        formula_n = riley(parameters, self.measure, best, events)
         curve = self._curve(search, self._shown(search, answer, formula_n))
         facts = answer._asdict() | {
             "requirements": search.requirements,
@@ -170,7 +171,7 @@ class PlanStudy:
             "samples": samples,
             "smallest": self.simulator.smallest,
             "events": float(events),
-            "features": problem.features,
+            "parameters": parameters,
             "formula_n": formula_n,
             "asked_n": settings.n,
             "measure": self.measure,

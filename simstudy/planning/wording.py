@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from simstudy.planning.pilot import LEVEL
 from simstudy.planning.requirements import Requirement
 from simstudy.plotting.prose import code, written
-from simstudy.plotting.wording import digits, limits_text, metric_name, one_line
+from simstudy.plotting.wording import counted, digits, limits_text, metric_name, one_line
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
 from simstudy.study.methods.values import joined
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 
 def share_text(share: float) -> str:
     return f"{100 * share:.4g}%"
+
+
+def share_error(share: Any, samples: Any) -> Any:
+    """Its standard error, with two successes and two failures added so that it is never 0."""
+    adjusted = (share * samples + 2) / (samples + 4)
+    return (adjusted * (1 - adjusted) / (samples + 4)) ** 0.5
 
 
 def size_text(answer: dict[str, Any]) -> str:
@@ -165,11 +171,11 @@ class Wording:
         if self.about.get("description"):
             return self.about["description"]
         if rows := self.facts["pilot_rows"]:
-            assumptions = " ".join(self.about["assumptions"])
+            said = (one[0].lower() + one[1:].rstrip(".") for one in self.about["assumptions"])
             return (
                 f"Samples came from a distribution that was fitted to a pilot table of {rows:,} "
                 f"rows, and tied to the learner's cross-validated performance there. It assumes "
-                f"this. {assumptions}"
+                f"that {'; and that '.join(said)}."
             )
         source = json.loads(self.dataset.attrs["config"])["distribution"]
         return f"Samples came from {PartWriter(Sweeps({})).describe('distribution', '', source)}"
@@ -202,6 +208,6 @@ class Wording:
             work = "riley2019continuous" if facts["measure"] == "r2" else "riley2019binary"
             sentences.append(
                 written(f" The usual formula for a regression model [@{work}] gives ")
-                + f"{facts['formula_n']:,} rows for {facts['features']:,} parameters."
+                + f"{facts['formula_n']:,} rows for {counted(facts['parameters'], 'parameter')}."
             )
         return "".join(sentences)
