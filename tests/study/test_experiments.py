@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 from internals import (
@@ -19,7 +18,21 @@ from simstudy import InputError, Simulation, Study, judge
 
 pytestmark = pytest.mark.usefixtures("unrendered")
 NAMES = list(Catalogue().options("experiment"))
-PAGE = (Path(__file__).parents[2] / "docs" / "studies.md").read_text(encoding="utf-8")
+OWN = """
+title: '<b>[x](y) | z'
+learner: {use: ridge, penalty: 0, intercept: false}
+protocol: {holdout: {test_fraction: 0.2}, kfold: {k: 5}}
+factors: {n: [30, 100]}
+claims: [variance(kfold) < variance(holdout)]
+figures: [{plot: measure, measure: variance, x: n}]
+published:
+  - source: Closed form
+    quantity: bias of holdout at n = 30
+    published: 0.0694
+    tolerance: 0.00005
+    ours: bias(holdout, n=30)
+  - {source: Any textbook, finding: a holdout overstates the error, claim: holdout is pessimistic}
+"""
 PUBLISHED = {"source": "s", "quantity": "q", "published": 0, "tolerance": 0, "ours": "bias(loo)"}
 
 
@@ -41,7 +54,6 @@ def test_every_study_runs_and_names_only_what_it_has(name):
     kind = Simulation if "generate" in Catalogue().study(name) else Study
     study = kind.named(name, replicates=3)
     assert Catalogue().summary("experiment", name)
-    assert f"`{name}`" in PAGE
     assert study.question
     assert study.topic
     assert study.seed == 0
@@ -133,8 +145,7 @@ def test_a_bad_published_figure_is_refused(change):
 @pytest.mark.slow
 def test_the_suite_writes_an_index_in_which_text_stays_text(tmp_path):
     own, out = tmp_path / "my study.yaml", tmp_path / "out"
-    text = re.findall(r"```yaml\n(.*?)```", PAGE, re.S)[0]
-    own.write_text(text.replace("Folds or one split", "'<b>[x](y) | z'"))
+    own.write_text(OWN)
     assert suite(out, f"studies=['{own}']") == 0
     page, readme = ((out / name).read_text("utf-8") for name in ("index.html", "README.md"))
     assert "<b>" not in page

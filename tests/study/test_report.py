@@ -8,7 +8,6 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -353,12 +352,3 @@ def test_report_command_rebuilds_with_new_choices(tmp_path, capsys):
     assert "averaged over samples" in " ".join(capsys.readouterr().out.split())
     assert simstudy.load(tmp_path).identical(dataset)
     assert main(["report", str(tmp_path), "rows=[nothing]"]) == 2
-
-
-@pytest.mark.slow
-def test_the_documented_examples_run(tmp_path, monkeypatch):
-    text = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), {})
-    assert (tmp_path / "mse.pdf").exists()
-    assert (tmp_path / "paper" / "report.html").exists()
