@@ -1,6 +1,6 @@
 """What a correction for imbalance costs a study of logistic regression. The target is 3 times.
 
-python benchmarks/corrections.py writes results/corrections.md.
+python benchmarks/corrections.py writes results/measurements/corrections.md.
 """
 
 import time
@@ -12,7 +12,11 @@ from simstudy import Study
 from simstudy.distributions import LogisticLabels
 
 ROUNDS = 3
-DESIGNS = ("kfold", 200, 0.1, 256), ("kfold", 2500, 0.3, 32), ("none", 2500, 0.3, 256)
+DESIGNS = [("kfold", 200, 0.1, 256)] + [
+    (protocol, 2500, prior, size)
+    for protocol, size in (("kfold", 32), ("none", 256))
+    for prior in (0.1, 0.3)
+]
 CORRECTIONS = {name: {"step": name} for name in ("undersample", "oversample", "smote")}
 CORRECTIONS["class_weight"] = {"learner.class_weight": "balanced"}
 
@@ -42,7 +46,9 @@ def main():
         each = f"{1e3 * np.median(times[:, 0]):.2f} ms"
         lines.append(f"| {protocol} | {n:,} | {prior} | {each} | {ratios} |")
         print(lines[-1], flush=True)
-    (Path(__file__).parents[1] / "results/corrections.md").write_text("\n".join(lines) + "\n")
+    (Path(__file__).parents[1] / "results/measurements/corrections.md").write_text(
+        "\n".join(lines) + "\n"
+    )
 
 
 if __name__ == "__main__":
