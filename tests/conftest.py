@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -15,9 +14,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="module")
 def unrendered():
     """Figures are built, and their files are placeholders: rendering is most of a report's time."""
+    from PIL import Image
+
+    def save(figure, path, **keys):
+        Image.new("RGB", (8, 8)).save(path, "png")
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("matplotlib.layout_engine.ConstrainedLayoutEngine.execute", lambda *_: None)
-        patch.setattr(
-            "matplotlib.figure.Figure.savefig", lambda _, path, **keys: Path(path).write_text("-")
-        )
+        patch.setattr("matplotlib.figure.Figure.savefig", save)
         yield

@@ -91,6 +91,8 @@ def start(tmp_path):
     started = []
 
     def launch(words, **options):
+        # Run in the background, pytest ignores Ctrl-C, and its children would inherit that.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         started.append(
             subprocess.Popen(words, cwd=tmp_path, text=True, start_new_session=True, **options)
         )
