@@ -154,6 +154,7 @@ def test_streams_differ_by_method_replicate_and_seed():
     assert np.abs(np.corrcoef(draws) - np.eye(6)).max() < 4 / 1000**0.5
 
 
+@pytest.mark.slow
 def test_an_extended_study_has_the_bits_of_a_whole_one(tmp_path):
     run(normal, resampled, 1, 5, 7, factors={"sd": [1]}, out=tmp_path)
     arguments = normal, [resampled, t_test], 1, 10, 20
@@ -191,6 +192,14 @@ def test_failures_cost_one_replicate_of_one_method():
     assert found["n_warned"].values.tolist() == [(expected == 2).sum(), 0]
     with pytest.raises(ZeroDivisionError):
         study.replay(int(np.argmax(expected == 1)))
+
+
+def test_a_factor_may_be_named_as_a_measure_that_is_not_stored():
+    factors = {"correlation": [0, 0.5], "sd": [1]}
+    found = run(lambda rng, correlation, sd: correlation * sd, float, 0, 1, 2, factors=factors)
+    assert found["bias"].values.ravel().tolist() == [0, 0.5]
+    assert "correlation_mcse" not in found
+    assert "0.5" in simstudy.report.table(found)
 
 
 def test_unseeded_draws_are_noted():

@@ -28,4 +28,4 @@ def method_dim(attributes: Mapping[Any, Any]) -> str:
 def applicable(variables: dict[str, Any], attributes: Mapping[Any, Any]) -> dict[str, Any]:
     """Those that a dataset with these attributes stores."""
     unused = OF_MODELS if is_simulation(attributes) else ()
-    return {name: values for name, values in variables.items() if name not in unused}
+    return {k: v for k, v in variables.items() if k.removesuffix("_mcse") not in unused}

@@ -161,7 +161,7 @@ class View(Results):
         return not (succeeded or self.levels["protocol"] == [NO_PROTOCOL])
 
     def has(self, measure: str) -> bool:
-        return measure in self.dataset and bool(np.isfinite(self.values(measure)).any())
+        return measure in self.dataset.data_vars and bool(np.isfinite(self.values(measure)).any())
 
     def numeric(self, dim: str) -> bool:
         return self.dataset[dim].dtype.kind in "fiu"
