@@ -238,9 +238,9 @@ def test_bad_input(changes, message):
 
 
 MODULE = '''
-def draw(n, rng, distribution, centre):
+def draw(n, rng, distribution, centre=9, scale=1):
     """Values <scatter> about a centre."""
-    return centre + (rng.normal(size=n) if distribution == "normal" else rng.laplace(size=n))
+    return getattr(rng, distribution)(centre, scale, n)
 
 def mean(x):
     if x[0] > 3.5:
@@ -283,7 +283,9 @@ def test_a_sweep_from_a_file_is_reported_in_its_own_words(folder, capsys):
         assert not FOREIGN.findall(re.sub('base64,[^"]*', "", text))
     methods = (folder / "out/methods.md").read_text()
     assert "The estimand is the centre of symmetry." in methods
+    assert "= 9" not in methods
     assert "about a centre." in methods
+    assert "with `scale` = 1" in methods
     assert "<scatter>" not in (folder / "out/report.html").read_text()
 
 
@@ -299,7 +301,7 @@ def test_the_stored_file_repeats_the_study(folder, extra):
 
 def test_a_simulation_needs_no_file(folder):
     words = ["generate=located.draw", "method=[numpy.mean]", "truth=3", "centre=3", "replicates=5"]
-    assert main([*words, "distribution=t", "out=a", "report=false", "n_jobs=1"]) == 0
+    assert main([*words, "distribution=laplace", "out=a", "report=false", "n_jobs=1"]) == 0
     assert simstudy.load("a")["method"].values.tolist() == ["mean"]
     assert main(["replay", "a", "replicate=2", "method=mean", "trust=true"]) == 0
     assert main(["verify", "a"]) == 2  # it names code that is not ours

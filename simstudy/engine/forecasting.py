@@ -34,7 +34,8 @@ class Forecast:
 
 def _trial(job: Job) -> tuple[float, float, float]:
     """Seconds, fits and bytes for one replicate."""
-    size = min(max(job.cell.chunk_size(label) for label in job.keys), job.replicates)
+    chunk = max(job.cell.chunk_size(label) for label in job.keys)
+    size = min(chunk if chunk > 1 else 256, job.replicates)  # a task's set-up may dwarf a replicate
     least = min(job.cell.chunk_size(label) for label in job.keys)
     warm = perform(Task(0, job.cell, job.keys, range(least)))  # pays for imports and compiling
     size = int(np.clip(0.5 * least / max(warm.seconds, 1e-3), least, max(size, least)))

@@ -132,7 +132,7 @@ class Folder(Files):
                 )
             records = disassemble(dataset)
             attributes = {key: json.loads(dataset.attrs[key]) for key in ("config", "provenance")}
-            levels = [dataset[dim].values.tolist() for dim in dataset["key"].dims]
+            levels: list[Any] = [dataset[dim].values.tolist() for dim in dataset["key"].dims]
             factors = dataset["cell_status"].ndim
             for index, key in np.ndenumerate(dataset["key"].values):
                 labels[str(key)] = tuple(map(getitem, levels, index))[factors:]

@@ -213,16 +213,16 @@ def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> 
             "Replicates without an estimate are counted, and not drawn again. They are left out of "
             "all measures but those of the truth alone."
         )
-    judged = " ".join(map(written, how_judged(view, verdicts)))
+    tests = " ".join(map(written, how_judged(view, verdicts)))
     if view.any_estimand:
-        yield judged
+        yield tests
         return
     higher = view.dataset["higher_is_better"].values.ravel()
     scores = [_called(view, "metric", m) for m in np.array(view.levels["metric"], object)[higher]]
     yield (
         "Optimistic means too low for a loss, and too high for a score"
         + (f" ({', '.join(scores)}). " if scores else ". ")
-        + judged
+        + tests
     )
 
 
