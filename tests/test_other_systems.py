@@ -53,6 +53,7 @@ def write_table(path):
     return ["evaluate", f"data={path}", "target=y", "learner=ridge", "report=false", "out=out"]
 
 
+@pytest.mark.slow
 def test_a_study_is_run_reported_extended_and_verified(windows):
     words = [*STUDY, "title=Größe ≥ 體重", "figures=[{plot: errors}]"]
     assert main([*words, "replicates=10"]) == 0
@@ -66,6 +67,7 @@ def test_a_study_is_run_reported_extended_and_verified(windows):
     assert Files(Path("out")).changes() == {}
 
 
+@pytest.mark.slow
 def test_a_ledger_whose_line_ends_were_converted_is_read(tmp_path):
     run(out=tmp_path, protocols="kfold", replicates=5)
     ledger = tmp_path / ".simstudy-files"
@@ -73,6 +75,7 @@ def test_a_ledger_whose_line_ends_were_converted_is_read(tmp_path):
     assert run(out=tmp_path, protocols="kfold", replicates=8).n_replicates.item() == 8
 
 
+@pytest.mark.slow
 def test_a_large_result_is_extended(windows, monkeypatch):
     monkeypatch.setattr(slabs, "IN_MEMORY_VALUES", 10)
     words = ["-m", "n=20,30", "protocol=[kfold,holdout]", *STUDY[1:], "report=false"]
@@ -101,6 +104,7 @@ def test_backslashes_in_a_path_are_kept(name, tmp_path, monkeypatch):
     assert main(write_table(name)) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("asked", "shown"), [("", "體重".encode()), ("cp1252", b"??")])
 def test_output_to_a_cp1252_stream(asked, shown, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", asked)
@@ -124,6 +128,7 @@ sys.exit(main(sys.argv[1:]))
 """
 
 
+@pytest.mark.slow
 def test_a_study_needs_no_posix_module_or_signal(tmp_path):
     words = [sys.executable, "-c", WITHOUT_POSIX, *STUDY, "replicates=10", "report=false"]
     ended = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)

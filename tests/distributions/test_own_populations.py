@@ -24,6 +24,7 @@ from simstudy.learners import KNN, Fixed, Ridge
 from simstudy.metrics import AUC, R2, Absolute, Squared, ZeroOne
 
 
+@pytest.mark.slow
 def test_least_squares_of_the_right_order_has_the_known_risk():
     series = Autoregressive((0.5, -0.3, 0.1), noise=2)
     result = run(series, Ridge(0, False), "last_block", n=400, replicates=4000)
@@ -92,6 +93,7 @@ def test_the_truth_s_error_allows_for_dependent_rows():
     assert np.sqrt(np.mean(found[:, 1] ** 2)) == pytest.approx(found[:, 0].std(), rel=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "metric"),
     [(Linear(), Squared()), (TwoGaussians(), ZeroOne()), (TwoGaussians(), AUC())],
@@ -131,6 +133,7 @@ def with_test_rows(n, rng):
     return x[:n], y[:n], x[n:], y[n:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [Sampler(own_slope, joint=True), with_test_rows])
 def test_the_truth_comes_from_the_sample_s_own_population(source):
     with warnings.catch_warnings(action="error"):
@@ -154,6 +157,7 @@ def own_active_feature(n, rng):
     return x, 3 * x[:, rng.integers(30, 500)] + rng.normal(size=n)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "function", [own_slope, own_slope_sorted, own_slope_in_groups, own_active_feature]
 )
@@ -188,6 +192,7 @@ def test_one_fixed_population_raises_no_caution(function):
     assert not Sampler(function).cautions()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "is_sorted"),
     [

@@ -104,6 +104,7 @@ def patients(n, rng):
     return frame.assign(bmi=frame.bmi.astype("Float64").mask(age > 1)), y
 
 
+@pytest.mark.slow
 def test_a_sampler_s_frame_reaches_built_in_learners_and_pipelines_alike():
     columns = make_column_transformer(
         (OneHotEncoder(), ["ward", "smokes"]), (SimpleImputer(), ["age", "bmi"])

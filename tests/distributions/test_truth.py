@@ -61,6 +61,7 @@ def by_brute_force(distribution, models, metric, batches=20, size=10_000):
     return values.mean(), values.std(ddof=1) / np.sqrt(batches)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("distribution", "learner", "metrics"),
     [
@@ -90,6 +91,7 @@ def test_exact_values_match_plain_draws(distribution, learner, metrics):
         assert abs(value - drawn) <= 4.5 * noise + 1e-12, (metric, value, drawn, noise)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("distribution", "learner", "metrics"),
     [

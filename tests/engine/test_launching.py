@@ -108,6 +108,7 @@ def launch(out, launcher):
     return load(out)
 
 
+@pytest.mark.slow
 def test_a_pilot_and_packed_jobs_give_the_local_numbers(tmp_path, local):
     launcher = FakeLauncher()
     xr.testing.assert_equal(launch(tmp_path, launcher), local[0])
@@ -118,12 +119,14 @@ def test_a_pilot_and_packed_jobs_give_the_local_numbers(tmp_path, local):
     assert not list(tmp_path.rglob("*.pkl"))
 
 
+@pytest.mark.slow
 def test_a_short_study_ends_in_its_pilot(tmp_path, local):
     launcher = FakeLauncher(offer=Capacity(1, 256, 600))
     xr.testing.assert_equal(launch(tmp_path, launcher), local[0])
     assert [len(jobs) for jobs in launcher.rounds] == [1]
 
 
+@pytest.mark.slow
 def test_a_time_out_is_no_result_and_the_other_jobs_are_kept(tmp_path, local):
     SIGNAL_AT.add(7)
     with pytest.raises(RunError, match="1 of 3 jobs did not finish: it timed out"):
@@ -134,6 +137,7 @@ def test_a_time_out_is_no_result_and_the_other_jobs_are_kept(tmp_path, local):
     xr.testing.assert_equal(launch(tmp_path, FakeLauncher()), local[0])
 
 
+@pytest.mark.slow
 def test_a_requeued_job_carries_on(tmp_path, local, monkeypatch):
     monkeypatch.setattr("simstudy.engine.schedule.TASK_SECONDS", 1e-9)  # one replicate a task
     SIGNAL_AT.update([9, 21, 33])
@@ -212,6 +216,7 @@ class Stuck:
 """
 
 
+@pytest.mark.slow
 def test_sigterm_cancels_submitted_jobs(tmp_path):
     pytest.importorskip("submitit")
     (tmp_path / "stuck.py").write_text(STUCK)

@@ -117,6 +117,7 @@ def working(folder, main):
     return workers()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, 9])
 def test_a_stopped_run_resumes_bit_for_bit(how, tmp_path, start, unbroken):
     main = start(command(*STUDY, "n_jobs=2", "out=out"), stderr=subprocess.PIPE)
@@ -137,6 +138,7 @@ def test_a_stopped_run_resumes_bit_for_bit(how, tmp_path, start, unbroken):
     xr.testing.assert_equal(finish(tmp_path), unbroken)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced_and_a_second_run_kept_out(tmp_path, start, unbroken):
     main = start(command(*STUDY, "n_jobs=2", "out=out"), stderr=subprocess.PIPE)
     os.kill(working(tmp_path, main)[0], 9)

@@ -112,6 +112,7 @@ def test_an_edited_file_is_the_users(name, out, no_work):
     assert contents(out) == before
 
 
+@pytest.mark.slow
 def test_a_report_keeps_an_edited_file_that_it_no_longer_needs(out):
     mine = plant(out, "replicates.csv")
     assert main(["report", str(out)]) == 2
@@ -125,6 +126,7 @@ def test_a_link_is_the_users(out, tmp_path):
     assert main(["report", str(out)]) == 2
 
 
+@pytest.mark.slow
 def test_the_folders_own_study_can_be_run_and_edited(out):
     words = [f"experiment={out / 'study.yaml'}", f"out={out}", "report=false", "n_jobs=1"]
     assert main([*words, "replicates=25"]) == 0
@@ -135,6 +137,7 @@ def test_the_folders_own_study_can_be_run_and_edited(out):
     assert (out / "study.yaml").read_text() == edited
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_rename_leaves_every_file_ours(tmp_path, monkeypatch):
     """The folder is copied just before and just after each rename, as a kill would leave it."""
     out, states, rename = tmp_path / "out", [], Path.replace
@@ -156,6 +159,7 @@ def test_a_kill_at_any_rename_leaves_every_file_ours(tmp_path, monkeypatch):
         assert contents(state).keys() == contents(out).keys()
 
 
+@pytest.mark.slow
 def test_what_a_kill_leaves_of_a_figure_is_cleared(out):
     with pytest.raises(KeyboardInterrupt), Files(out).replacing("figures/new.png") as temporary:
         raise KeyboardInterrupt
@@ -170,6 +174,7 @@ def test_a_file_that_appears_during_the_work_is_kept(tmp_path):
     assert (tmp_path / "a").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_without_a_ledger_only_the_results_are_known_as_ours(out, capsys):
     (out / LEDGER).unlink()
     before = contents(out)
@@ -188,6 +193,7 @@ def flip_a_byte(content):
     return content[:99] + bytes([content[99] ^ 1]) + content[100:]
 
 
+@pytest.mark.slow
 def test_the_ledger_names_changed_and_missing_files(out):
     assert Files(out).changes() == {}
     assert main([*STUDY, "replicates=25", "report=false", f"out={out}"]) == 0  # removes the report
@@ -204,6 +210,7 @@ def test_a_ledger_cannot_name_files_outside_its_folder(tmp_path):
     assert files.written() == ["figures/a..b"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("evaluating", [False, True])
 def test_overwrite_replaces_a_damaged_result(evaluating, table, tmp_path, capsys):
     words = ["evaluate", *table, "learner=ridge"] if evaluating else STUDY
@@ -218,6 +225,7 @@ def test_overwrite_replaces_a_damaged_result(evaluating, table, tmp_path, capsys
         xr.testing.assert_equal(load(path), whole)
 
 
+@pytest.mark.slow
 def test_a_result_that_the_user_saved_anew_is_not_taken_for_damaged(out):
     load(out).assign(mine=1).to_netcdf(out / "results.nc", engine="h5netcdf")
     before = contents(out)
@@ -240,6 +248,7 @@ def unreported(tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", ["ledger", "checksums"])
 @pytest.mark.parametrize("name", ["estimate", "truth", "fits", "bias"])
 def test_damage_is_named(name, kept, unreported, tmp_path):
@@ -274,6 +283,7 @@ def hopeless(X, y, fit, rng):
 LASSO = {"use": "sklearn", "estimator": "sklearn.linear_model.Lasso", "max_iter": 1, "alpha": 0.01}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     "settings",

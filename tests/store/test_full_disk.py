@@ -36,6 +36,7 @@ assert load(path).equals(result)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
 def test_a_file_size_limit_in_a_process_that_has_run_a_study(tmp_path):
     env = os.environ | {"MALLOC_PERTURB_": "165"}  # glibc then fills fresh memory with junk

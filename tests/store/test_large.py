@@ -72,6 +72,7 @@ def test_slabs_cover_each_series_once_and_in_order(lengths, replicates):
     assert max(map(len, parts)) * replicates <= max(slabs.SLAB_VALUES, replicates)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_running_extending_and_verifying_on_disk(tmp_path, little_memory):
     expected = run(out=tmp_path / "small", replicates=30, **MIXED)
@@ -92,6 +93,7 @@ def test_running_extending_and_verifying_on_disk(tmp_path, little_memory):
     assert verify(out, trust=True, n_jobs=1).outcome == "identical"
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_is_read_from_its_checkpoints(tmp_path, little_memory, monkeypatch):
     settings = {"protocols": ["kfold", "holdout"], "factors": {"n": [20, 30]}, "replicates": 40}
     expected = run(**settings)
@@ -109,6 +111,7 @@ def test_an_unfinished_run_is_read_from_its_checkpoints(tmp_path, little_memory,
     xr.testing.assert_equal(resumed, expected)
 
 
+@pytest.mark.slow
 def test_the_report_is_the_same(tmp_path, little_memory):
     small, large = tmp_path / "small", tmp_path / "large"
     words = ["-m", "n=20,30", "replicates=30", "tune.intercept=[true,false]", "n_jobs=1"]
@@ -120,6 +123,7 @@ def test_the_report_is_the_same(tmp_path, little_memory):
         assert (large / name).read_text() == (small / name).read_text()
 
 
+@pytest.mark.slow
 def test_damage_is_noticed_on_disk(tmp_path, little_memory):
     little_memory()
     estimate = from_terminal(tmp_path, replicates=40).estimate.values[-1].tobytes()
@@ -130,6 +134,7 @@ def test_damage_is_noticed_on_disk(tmp_path, little_memory):
         open_result(tmp_path)
 
 
+@pytest.mark.slow
 def test_memory_does_not_follow_the_cells(tmp_path, little_memory):
     def sweep(cells):
         settings = {"n": 10, "distribution": {"use": "linear", "dim": 1}, "replicates": 5_000}
@@ -150,6 +155,7 @@ def test_memory_does_not_follow_the_cells(tmp_path, little_memory):
     assert many - few < 6 * 5_000 * 24  # less than holding the further replicates would take
 
 
+@pytest.mark.slow
 def test_the_guard_on_memory_counts_what_is_held(tmp_path, monkeypatch):
     asked = []
     monkeypatch.setattr(plan, "require", lambda numbers, *_: asked.append(numbers))
