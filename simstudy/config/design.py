@@ -74,7 +74,7 @@ class Design(Specification):
         keys = ("distribution", *KEYED_GROUPS, "tune", "versus")
         built = {key: _built(key, given[key]) for key in keys}
         estimable = [metric.estimable for metric in built["metric"].values()]
-        if estimable and not any(estimable) and tuple(built["protocol"]) == Design.protocols:
+        if estimable and not any(estimable) and list(built["protocol"]) == list(Design.protocols):
             built["protocol"] = parts("protocol", "none")  # the usual ones would have nothing to do
         learner = given["learner"]
         if learner is None or (isinstance(learner, Mapping) and learner.get("use", "") is None):

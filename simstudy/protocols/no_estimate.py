@@ -58,5 +58,5 @@ class NoEstimate(Protocol):
     inner: Protocol | None = part_setting(None, lambda value: value and plain_protocol(value))
 
     def compose(self) -> Procedure:
-        inner = self.inner and replace(self.inner.procedure, intervals=(), tests=())
+        inner = replace(self.inner.procedure, intervals=(), tests=()) if self.inner else None
         return Procedure(AllRows(), _NoEstimator(), tuning=_ChoiceOnly(inner))

@@ -78,7 +78,7 @@ def plot_dots(
     )
     panels, limits = [], []
     for _, cell in canvas:
-        lines = list(view.across([hue] * bool(hue), cell))
+        lines = list(view.across([hue] if hue else [], cell))
         readings = [[plotted(view, measure, at) for at in view.across([y], one)] for one in lines]
         best = references.best(view, [measure], y, hue, cell)
         anchors = [0.0 if measure in SPREADS else reference, *best]
@@ -91,7 +91,7 @@ def plot_dots(
         for at, dots, shift in zip(lines, points, shifts, strict=True):
             look = Look.of(view, hue, at) if hue else Look(INK)
             panel.hlines(places + shift, *dots.band(own, log), color=look.color)
-            panel.plot(dots.values, places + shift, label=measure, **vars(look) | {"linestyle": ""})
+            panel.plot(dots.values, places + shift, look.marker, color=look.color, label=measure)
             canvas.mark(panel, places + shift, dots, look, own, sideways=True)
             if hue:
                 canvas.legend[view.label(at, [hue])] = look.handle(linestyle="")

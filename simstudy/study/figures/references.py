@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.analysis.measures import variable
 from simstudy.analysis.results import Position
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Array, Floats
 from simstudy.plotting.style import INK
 from simstudy.study.figures.canvas import Canvas, Look
 from simstudy.study.report.view import SIGNED, View
@@ -35,14 +35,16 @@ def best(view: View, measures: Sequence[str], x: str, hue: str | None, panel: Po
     values = np.full(len(view.levels[x]), math.nan)
     if view.has("best_truth") and any(map(_is_metric_value, measures)):
         for i, at in enumerate(view.across([x], panel)):
-            own = np.array([view.at("best_truth", p) for p in view.across([hue] * bool(hue), at)])
+            own = np.array(
+                [view.at("best_truth", p) for p in view.across([hue] if hue else [], at)]
+            )
             if len(own := own[np.isfinite(own)]) and np.allclose(own, own[0], 2e-4, 1e-12):
                 values[i] = own[0]
     return values
 
 
 def draw_best(
-    canvas: Canvas, panel: int, places: Floats, values: Floats, *, vertical: bool = False
+    canvas: Canvas, panel: int, places: Array, values: Floats, *, vertical: bool = False
 ) -> None:
     """One line if the best value is the same at all places, and otherwise a dash at each."""
     ax, known = canvas.axes[panel], values[np.isfinite(values)]
@@ -50,9 +52,9 @@ def draw_best(
         return
     line = {"color": BEST.color, "ls": BEST.linestyle, "lw": 0.9, "zorder": 1.5}
     if np.allclose(known, known[0], 2e-4, 1e-12):
-        (ax.axvline if vertical else ax.axhline)(known[0], **line)  # type: ignore[arg-type]
+        (ax.axvline if vertical else ax.axhline)(known[0], **line)
     else:
         order = np.argsort(places)
         points = (places[order], values[order])[:: -1 if vertical else 1]
-        ax.plot(*points, marker="|" if vertical else "_", **line)  # type: ignore[arg-type]
+        ax.plot(*points, marker="|" if vertical else "_", **line)
     canvas.legend["best achievable"] = BEST.handle(lw=0.9)

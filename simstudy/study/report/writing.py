@@ -84,8 +84,8 @@ def _sections(
     if view.any_estimand:
         details = ["variance", "mse", *(m for m in details[1:] if view.has(m) and m != "rmse")]
     wanted = {"summary": ("Summary", measures or usual_measures(view))}
-    if names := models.point_measures(view):
-        wanted["points"] = "Predictions at fixed points", names
+    if at_points := models.point_measures(view):
+        wanted["points"] = "Predictions at fixed points", at_points
     if view.compares and view.estimates:
         tests = TESTS if view.has("rejection_rate") else TESTS[-1:]
         wanted["tests"] = "Tests and choices", ["mean_truth_versus", "mean_truth", *tests]
