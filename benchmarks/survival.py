@@ -1,6 +1,6 @@
 """Do the default intervals for times to an event hold their level on public cohorts?
 
-    python benchmarks/survival.py > results/survival_intervals.md
+    python benchmarks/survival.py > results/measurements/survival.md
 
 Samples are drawn from a cohort with replacement, so the whole cohort gives the exact truth. The
 model, the protocol and the metrics are the defaults of `evaluate`.

@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 from lifelines import CoxPHFitter, WeibullAFTFitter
 from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
 from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.metrics import brier_score
 from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
 
-from simstudy import InputError, Study, evaluate
+from simstudy import InputError, Study, advise, evaluate
 
 QUICK = {"protocol": {"use": "kfold", "k": 3}, "checks": False, "n_jobs": 1}
 KEYS = {"target": "futime", "event": "status", "horizon": 5, **QUICK}
@@ -145,3 +147,36 @@ def test_a_sampler_may_return_a_structured_target():
     result = Study(distribution=patients, learner="fixed", n=30, replicates=4).run(n_jobs=1)
     error = np.sqrt(np.square(result["truth_se"]).sum()) / 4
     assert float(result["truth"].mean()) == pytest.approx(0.67213, abs=4 * float(error))
+
+
+def test_without_early_censoring_the_measures_are_those_of_two_classes():
+    ended = NUMBERS[(NUMBERS.status == 1) | (NUMBERS.futime > 5)]
+    ended = ended.assign(status=ended.status * (ended.futime <= 5), futime=ended.futime.clip(0, 5))
+    result = evaluate(ended, **KEYS)
+    risk, apparent = result.model.predict(ended), result.dataset["apparent"][0]
+    assert apparent.sel(metric="brier") == pytest.approx(np.mean((risk - ended.status) ** 2))
+    assert apparent.sel(metric="auc") == pytest.approx(roc_auc_score(ended.status, risk))
+
+
+@pytest.mark.slow
+def test_a_report_with_an_external_table(tmp_path):
+    other = cohort(seed=1)
+    result = evaluate(TABLE, **KEYS, external=other, out=tmp_path)
+    rows, risk = Surv.from_dataframe("status", "futime", other), result.model.predict(other)
+    found = result.external.dataset["estimate"].sel(metric="brier").item()
+    assert found == pytest.approx(brier_score(rows, rows, 1 - risk, 5)[1][0])
+    assert "hazard ratio" in (tmp_path / "report.html").read_text()
+    for name in ("risk_groups", "roc", "calibration", "decision_curve"):
+        assert (tmp_path / "figures" / f"{name}.png").exists()
+
+
+@pytest.mark.slow
+def test_advice_finds_the_error_that_the_influence_values_give():
+    keys = {"target": "futime", "event": "status", "learner": "cox", "n_jobs": 1}
+    protocol = {"use": "kfold", "k": 3, "interval": "calibrated"}
+    low, high = evaluate(NUMBERS, **keys, protocol=protocol).interval
+    advice = advise(
+        NUMBERS, **keys, protocols=protocol, metrics="harrell_c", replicates=64, checks=False
+    )
+    error = advice.dataset["rmse"].item()  # a stand-in is good to about a half
+    assert 1 / 1.5 < error / ((high - low) / 3.92) < 1.5

@@ -63,8 +63,9 @@ class TimesStandIn(StandIn):
 
     def _censored(self, rows: Ints, luck: Floats, rng: np.random.Generator) -> Floats:
         level = np.log(-np.log1p(-luck)) - self.strength * self.signal[rows]
-        event = np.interp(np.interp(level, *self._marginal_risk), *self.events, right=np.inf)
-        end = np.interp(rng.random(rows.shape), *self.ends, right=self.last)
+        rank = np.interp(level, *self._marginal_risk)
+        event = np.interp(rank, self.events[0], self.events[1], right=np.inf)
+        end = np.interp(rng.random(rows.shape), self.ends[0], self.ends[1], right=self.last)
         return coded_times(np.minimum(event, end), event <= end)
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:

@@ -70,7 +70,7 @@ class FromTable(Distribution, Reading):
             raise InputError("table needs distribution.data=FILE and distribution.target=COLUMN.")
         if isinstance(self.data, Table):
             return self.data
-        keys = {f.name: getattr(self, f.name) for f in fields(Reading)}
+        keys: Any = {f.name: getattr(self, f.name) for f in fields(Reading)}
         table = load_table(self.data, Reading(**keys | ({} if self.event else {"horizon": None})))
         refuse_unnamed_event(table)
         return table

@@ -169,7 +169,7 @@ def _twins(table: Table, cells: Floats, found: Mapping[str, str]) -> Iterator[tu
 def _other_outcomes(table: Table) -> dict[str, str]:
     """Of a time to an event: what gives away its time or its event, and other ends of follow-up."""
     features, time = table.encoder.features, np.abs(table.y)
-    event, name = table.kind.stratum(table.y) * 1.0, table.encoder.reading.event or "event"
+    event, name = table.kind.stratum(table.y).astype(float), table.encoder.reading.event or "event"
     found = {}
     for feature, values in zip(features, table.coded().T, strict=True):
         shared = np.unique(time[values == time])  # another time often ends with the same visit

@@ -23,7 +23,7 @@ class CoxSlope:
         self.scale = np.sqrt(weighted_mean(x * x, rows.weight))
         self.x = share(x, self.scale[..., None])
         # Each of d tied events has their mean weight, and lacks 0, 1 / d, ... of them all.
-        events = 1.0 * (rows.event & present)
+        events = (rows.event & present).astype(float)
         tied = self._over_ties(suffix_sums(events))
         self.mass = events * share(self._over_ties(rows.remaining), tied)
         self.gone = events * share(
@@ -54,7 +54,7 @@ class CoxSlope:
         for x in (self.x, -self.x):
             most = np.maximum.accumulate(np.where(rows.weight > 0, x, -np.inf)[..., ::-1], -1)
             found.append(((self.mass > 0) & (x < at(most[..., ::-1], rows.ties[0]))).any(-1))
-        return found[0] & found[1]
+        return np.asarray(found[0] & found[1])
 
     def _solved(self) -> Floats:
         """By Newton's method, with bisection where a step would leave the bracket."""

@@ -119,7 +119,7 @@ class HorizonAUC(SurvivalRanking, AtHorizon):
 
     def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         case = ~np.signbit(y) & (y <= self.until)
-        return AUC().trials(case * 1.0, output, weight * (case | (np.abs(y) > self.until)))
+        return AUC().trials(case.astype(float), output, weight * (case | (np.abs(y) > self.until)))
 
     def exact(self, law: Law) -> Floats:
         return AUC().exact(law)

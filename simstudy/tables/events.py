@@ -75,6 +75,8 @@ def understand_times(column: Column, times: Floats, event: Column, reading: Read
             "negative. Correct it, or drop the row."
         )
     happened, value = _events(event, reading.positive)
+    if reading.horizon == times.max():  # rows that are followed to the end are known to survive it
+        times = np.where(~happened & (times == times.max()), np.nextafter(times, np.inf), times)
     y = coded_times(times, happened)
     kind, rows = Times.of(y, reading.horizon), RiskSets(y, np.ones(len(y)))
     how = "" if reading.positive is not None else " (positive= changes it)"

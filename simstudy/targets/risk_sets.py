@@ -12,7 +12,7 @@ def suffix_sums(values: Floats) -> Floats:
     return np.cumsum(values[..., ::-1], -1)[..., ::-1]
 
 
-def share(top: Floats | float, bottom: Floats) -> Floats:
+def share(top: Array | float, bottom: Floats) -> Floats:
     """top / bottom, and 0 where bottom is 0."""
     return top / np.where(bottom > 0, bottom, np.inf)
 
@@ -64,7 +64,7 @@ class RiskSets:
 
     def curve(self, steps: Bools) -> Floats:
         """Kaplan-Meier's curve just after each row, where those marked as `steps` lower it."""
-        return np.cumprod(1 - steps * share(self.weight, self.remaining), -1)
+        return np.cumprod(1 - steps * share(self.weight, self.remaining), -1, float)
 
     def curve_influence(self, effects: Floats) -> Floats:
         """The derivative, by each weight, of the sum of `effects` times minus the log of each
@@ -95,8 +95,8 @@ class RiskSets:
         """Whether each row has its event by the horizon, and its inverse probability of censoring
         weight. That is 0 if it is censored by then, and NaN for all if follow-up ends earlier."""
         case, followed = self.event & (self.time <= horizon), self.uncensored(horizon)
-        weight = share(1.0 * (case | (self.time > horizon)), followed)
-        return case * 1.0, weight * ratio(followed[..., -1:], followed[..., -1:])
+        weight = share(case | (self.time > horizon), followed)
+        return case.astype(float), weight * ratio(followed[..., -1:], followed[..., -1:])
 
     def expected_events(self, hazard_ratio: Floats | float = 1.0) -> Floats:
         """Each row's cumulative hazard at its own time, with Breslow's baseline."""

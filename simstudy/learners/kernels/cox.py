@@ -20,7 +20,8 @@ _VANISHED = 1e-5
 def _training_set(
     x: Floats, y: Floats, rows: Ints, counts: Array, weight: Floats
 ) -> tuple[Floats, Floats, Ints, Floats]:
-    """The design (p, rows) about its mean, that mean, and the `tied` rows' bounds and number of events.
+    """The design (p, rows) about its mean; that mean; each run of tied events' bounds and number;
+    and each run's weight.
 
     The rows are latest first, so a risk set is all rows up to the end of a run of tied events.
     """
