@@ -205,8 +205,8 @@ def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> 
     yield nulls_text(view)
     if not view.estimates:
         left_out = ["Replicates without a truth are counted, and left out."]
-        tests = how_judged(view, verdicts) if verdicts else []
-        yield " ".join([*left_out * bool(view.values("n_failed").any()), *map(written, tests)])
+        rules = how_judged(view, verdicts) if verdicts else []
+        yield " ".join([*left_out * bool(view.values("n_failed").any()), *map(written, rules)])
         return
     if view.values("n_failed").any():
         yield (
