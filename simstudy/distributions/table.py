@@ -44,7 +44,7 @@ class FromTable(Distribution, Reading):
     text = (
         "A table serves as the population. Each sample is drawn from it without replacement, and "
         "the truth is taken on rows that were not drawn. Missing features, if any, get the mean "
-        "of the training rows."
+        "of the training rows, unless a step or the learner deals with them."
     )
     wording = {
         "data": "The table is %(data)s.",
