@@ -53,7 +53,7 @@ def unmentioned(names, *pages):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))  # the command adds its folders
+    monkeypatch.syspath_prepend(tmp_path)  # as Python does; the folders that commands add go too
     namespace = {"__name__": "__main__"}
     try:
         for block in blocks(page.read_text(encoding="utf-8")):
