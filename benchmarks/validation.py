@@ -2,7 +2,8 @@
 
     python benchmarks/validation.py
 
-writes results/validation.md, in a few minutes on one core. Each real table is a population. Two
+writes results/measurements/validation.md, in two minutes on one core.
+Each real table is a population. Two
 models are fitted once, to 300 and to 60 of its rows, and their predictions of the others are given.
 An interval should miss at most 3.5% on each side, and a test reject a true null at most 6.5% of the
 time, within Monte Carlo error.
@@ -196,7 +197,7 @@ def main(names):
                     if len(events):
                         rates[tuple(case)].append((events.mean(), table, events.mean() > bound))
         print(table, flush=True)
-    lines = ["# Levels of validate and by=", "", __doc__.partition("core. ")[2].strip(), ""]
+    lines = ["# Levels of validate and by=", "", __doc__.partition("core.")[2].strip(), ""]
     lines += [
         "A rate is an interval's misses on one side, or a test's rejections, on one table. The "
         "last column counts those more than two Monte Carlo errors above their bound.",
@@ -208,7 +209,9 @@ def main(names):
         (worst, table, _), mean = max(own), np.mean([one[0] for one in own])
         above = f"{sum(one[2] for one in own)} of {len(own)}"
         lines.append(f"| {' | '.join(case)} | {mean:.1%} | {worst:.1%} | {table} | {above} |")
-    (Path(__file__).parents[1] / "results" / "validation.md").write_text("\n".join(lines) + "\n")
+    (Path(__file__).parents[1] / "results/measurements/validation.md").write_text(
+        "\n".join(lines) + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -36,10 +36,10 @@ def suitable_protocol(
     if table.places is not None:
         folds = spatial_folds_for(table.places, table.groups)
         return Tuned(outer=folds, k=max(folds.k - 2, 2)) if tuned else folds
-    folds = _folds(table, problem, tuned=tuned, quick=quick)
+    usual = _folds(table, problem, tuned=tuned, quick=quick)
     if sites and 3 <= problem.groups <= _MOST_SITES:
-        return folds.updated({"k": problem.groups, "stratified": False})
-    return folds
+        return usual.updated({"k": problem.groups, "stratified": False})
+    return usual
 
 
 def _in_time(times: int, *, tuned: bool) -> Protocol:

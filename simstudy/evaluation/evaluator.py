@@ -208,7 +208,7 @@ class Evaluator:
         # Reading and encoding the new rows now keeps a bad file from costing the whole evaluation.
         new = None if predict is None else table.encoder.sheet(predict)
         attributes = self._attributes(command, secrets or {}, new)
-        external = self.external and self.external.cohort
+        external = self.external.cohort if self.external else None
         stems = ["", *[EXTERNAL] * bool(external)]
         names = [*table.kind.figures, *["subgroups"] * bool(self.by)]
         figures = [stem + name for stem in stems for name in names]
@@ -245,7 +245,9 @@ class Evaluator:
             dataset = self._validated(with_coefficients(dataset, fitted, table), setup, runs, model)
             result = Evaluation(model, chosen, dataset, model.classes_)
             if self.destination.out:
-                write_result(result, table, self.destination, external and external.table, new)
+                write_result(
+                    result, table, self.destination, external.table if external else None, new
+                )
         return result
 
     def _validated(

@@ -47,7 +47,8 @@ def _forest_panel(ax: Axes, cell: "xr.Dataset") -> None:
     finite = finite[np.isfinite(finite)]
     if len(finite) and (margin := 0.06 * np.ptp(finite)):  # an open limit runs to the edge
         ax.set_xlim(finite.min() - margin, finite.max() + margin)
-    ax.hlines(places, *np.clip([low, high], *ax.get_xlim()), colors=colours)
+    low, high = np.clip([low, high], *ax.get_xlim())
+    ax.hlines(places, low, high, colors=colours)
     ax.scatter(value, places, 18, faces, edgecolors=colours, zorder=3)
     ax.axvline(overall, color=MUTED, linestyle="--", linewidth=0.8, zorder=1)
     ax.set_xlabel(one_line(metric_name(cell["metric"].item())))

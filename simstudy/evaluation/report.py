@@ -227,7 +227,8 @@ def _blocks(
     further = ("subgroups", "stability", EXTERNAL)
     if plots := [figure for name, figure in figures.items() if not name.startswith(further)]:
         yield doc.Heading(f"{'The' if 'given' in facts else 'Held-out'} predictions{whose}")
-        yield from (doc.Paragraph(_about_figures(own)), *plots)
+        yield doc.Paragraph(_about_figures(own))
+        yield from plots
     yield from subgroup_blocks(own, doc.Heading(f"By {facts.get('by')}"))
     yield from filter(None, [figures.get("subgroups")])
     if external is not None:

@@ -85,7 +85,8 @@ def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
     rows = []
     for metric in dataset["metric"].values:
         mean, low, high, *new = (float(dataset[f"subgroup_{k}"].sel(metric=metric)) for k in POOLED)
-        rows.append([str(metric), *with_interval(mean, low, high), limits_text(*new, digits)])  # type: ignore[call-arg]
+        predicted = limits_text(new[0], new[1], digits)
+        rows.append([str(metric), *with_interval(mean, low, high), predicted])
     by, level = dataset.attrs["by"], percent(_level(dataset))
     note = (
         f"The figures are pooled by random effects. The prediction interval is for the true figure "
