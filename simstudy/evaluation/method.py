@@ -158,7 +158,10 @@ def _protocols(dataset: "xr.Dataset") -> dict[str, str]:
 def definitions(
     dataset: "xr.Dataset", external: "xr.Dataset | None", *, in_full: bool
 ) -> list[tuple[str, str]]:
-    """By label, the protocols; `in_full`, also the metrics and an untuned built-in learner."""
+    """By label, the protocols, and the metrics with a threshold.
+
+    `in_full` it has every metric, and a built-in learner that is not tuned.
+    """
     found, config = list(_protocols(dataset).items()), json.loads(dataset.attrs["config"])
     if external is not None:
         found.append(("external", _protocols(external)["given"]))
@@ -166,7 +169,7 @@ def definitions(
     learner = config.get("learner", {"estimator": None})
     if in_full and "estimator" not in learner and "chosen_by" not in dataset.attrs:
         found.insert(0, (dataset.attrs["learner"], _prose("learner", learner)))
-    specs = config["metric"].items() if in_full else ()
+    specs = [(k, v) for k, v in config["metric"].items() if in_full or v.get("threshold")]
     return found + [(label, _prose("metric", spec.get("of", spec))) for label, spec in specs]
 
 

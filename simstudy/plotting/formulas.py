@@ -36,3 +36,10 @@ def is_allowed(tex: str) -> bool:
     braces = re.findall(r"[{}]", re.sub(r"\\.", "", tex))
     depths = [0, *accumulate(1 if brace == "{" else -1 for brace in braces)]
     return bool(tex.strip() and _ALLOWED.fullmatch(tex)) and min(depths) == depths[-1] == 0
+
+
+def as_characters(tex: str) -> str:
+    """For a terminal: with letters and operators in place of their commands."""
+    known = LETTERS | OPERATORS | {",": " "}
+    tex = re.sub(r"\\mathrm\{([^{}]*)\}", r"\1", tex)
+    return re.sub(r"\\([A-Za-z]+|.)", lambda command: known.get(command[1], command[1]), tex)

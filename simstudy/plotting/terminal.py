@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from simstudy.plotting import document as doc
+from simstudy.plotting.formulas import as_characters
 from simstudy.plotting.prose import TONES, converted, split_marks
 from simstudy.plotting.wording import one_line
 
@@ -18,7 +19,7 @@ _STYLES = {"plain": "", "lead": "bold", "warning": "", "note": "dim"}
 
 def _inline(prose: str, style: str = "") -> Text:
     """`Text`, so that nothing of a user's is read as Rich's markup."""
-    pieces = converted(prose, str, badge="\0{}\0".format).split("\0")
+    pieces = converted(prose, str, formula=as_characters, badge="\0{}\0".format).split("\0")
     text = Text()
     for i, piece in enumerate(pieces):
         colour = _COLOURS.get(TONES.get(piece.rpartition(" ")[2], ""), "")

@@ -83,7 +83,7 @@ def test_hormone_from_the_terminal(tmp_path, capsys):
     estimate = xr.load_dataset(tmp_path / "results.nc")["estimate"]
     assert estimate.sel(metric="squared").values == pytest.approx([2.195218, 3.092669], abs=5e-7)
     printed = capsys.readouterr().out
-    assert all(text in printed for text in ("Rows: 27", " 2.20 ", " 3.1 ", "optimistic"))
+    assert all(text in printed for text in ("Rows: 27", " 2.20 ", " 3.09 ", "optimistic"))
 
 
 def test_filip():

@@ -202,3 +202,12 @@ def test_the_command_stores_a_result_that_joins_back(cohort, tmp_path, capsys):
     assert stored.id.tolist() == own.id.tolist()
     assert stored.probability_yes.tolist() == pytest.approx(own.risk.tolist())
     assert simstudy.load(tmp_path / "out").versus.values.tolist() == ["old"]
+
+
+def test_the_method_names_each_protocol_interval_test_and_threshold(cohort):
+    keys = {"metrics": ["auc", "net_benefit"], "metric.net_benefit.threshold": 0.3}
+    keys |= {"protocol": ["holdout", "kfold"], "versus": "logistic", "checks": False}
+    text = " ".join(repr(evaluate(cohort[["z", "died"]], target="died", **keys)).split())
+    for words in ("tested on round(f n) random", "For auc, the test is DeLong's", "t = 0.3"):
+        assert words in text
+    assert "corrected resampled t test" in text.partition("K-fold cross-validation")[2]
