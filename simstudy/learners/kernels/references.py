@@ -26,7 +26,7 @@ register_model(_Reference)(models.OpaqueModel)
 
 
 @infer_getattr
-class _Fields(AttributeTemplate):  # type: ignore[misc]
+class _Fields(AttributeTemplate):
     key = _Reference
 
     def generic_resolve(self, kind: Any, name: str) -> Any:
