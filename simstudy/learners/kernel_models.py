@@ -51,8 +51,7 @@ class KernelModels(Models):
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         rows = np.arange(x.shape[1])[None, None] if rows is None else rows
         if self.sample.classes > 2:
-            parts = slices(rows.shape[2], 8 * BUDGET // self.intercepts.size)
-            return np.concatenate([self._vote(x, rows[..., some]) for some in parts], -1)
+            return self._vote(x, rows)
         score = self._sums(self.sample.x, self.weights, x, rows)[:, :, :, 0]
         score += self.intercepts[..., 0]
         return (score > 0) + 0 * score if self.sample.classes and output == "prediction" else score
@@ -63,19 +62,26 @@ class KernelModels(Models):
 
         if self.kind == RBF and min(self.sample.n, self.sample.features) >= WIDE:
             return gaussian_sums(train, weights, self.gamma, x, rows)
-        return weighted_sums(self.kind, train, weights, self.gamma, np.argsort(self.gamma), x, rows)
+        return weighted_sums(self.kind, train, weights, self.gamma, self.gamma.argsort(), x, rows)
 
     def _vote(self, x: Floats, rows: Ints) -> Floats:
-        classes = self.sample.classes
-        sums = np.empty((classes, classes, *self.shape, rows.shape[2]))  # by class, and by line
+        classes, supports, elected = self.sample.classes, [], []
         for k in range(classes):
             own = self.sample.y == k
-            some = own.any(0)
-            weights = self.weights[..., some] * own[:, None, None, None, some]
-            sums[k] = np.moveaxis(self._sums(self.sample.x[:, some], weights, x, rows), 3, 0)
+            kept = own.any(0)
+            weights = self.weights.compress(kept, -1) * own[:, None, None, None, kept]
+            supports.append((self.sample.x.compress(kept, 1), np.ascontiguousarray(weights)))
         levels = np.moveaxis(self.intercepts, (3, 4), (0, 1))[..., None]
-        scores = (sums[a, a + 1 :] + sums[a + 1 :, a] + levels[a, a + 1 :] for a in range(classes))
-        return elect(scores, classes)
+        for some in slices(rows.shape[2], 8 * BUDGET // self.intercepts.size):
+            asked = np.ascontiguousarray(rows[..., some])
+            sums = np.empty((classes, classes, *self.shape, asked.shape[2]))  # by class and line
+            for k, support in enumerate(supports):
+                sums[k] = self._sums(*support, x, asked).transpose(3, 0, 1, 2, 4)
+            scores = (
+                sums[a, a + 1 :] + sums[a + 1 :, a] + levels[a, a + 1 :] for a in range(classes)
+            )
+            elected.append(elect(scores, classes))
+        return np.concatenate(elected, -1)
 
     def for_prediction(self) -> Models:
         """With the support vectors alone, and their classes only where pairs of classes vote."""
