@@ -51,6 +51,7 @@ def pair(request):
     return STUDIES[request.param], quietly(STUDIES[request.param])
 
 
+@pytest.mark.slow
 def test_workers_change_no_bit(pair, monkeypatch):
     study, alone = pair
     monkeypatch.setattr(runner, "WORTH_WORKERS", 0)
@@ -98,6 +99,7 @@ def test_seeds_labels_and_blocks_have_their_own_streams():
     assert len(np.unique(result.truth)) == 200
 
 
+@pytest.mark.slow
 def test_precision_stops_each_protocol_by_itself_for_any_workers(monkeypatch, tmp_path):
     study = Study(
         protocols=["resubstitution", "holdout"],
@@ -128,6 +130,7 @@ def test_the_random_streams_are_pinned():
     }
 
 
+@pytest.mark.slow
 def test_format_1_opens_whole_and_verifies():
     stored = load(FIXTURE)
     xr.testing.assert_identical(stored, xr.load_dataset(FIXTURE))
@@ -141,12 +144,14 @@ def test_format_1_opens_whole_and_verifies():
     assert verify(FIXTURE, n_jobs=1).outcome != "different"
 
 
+@pytest.mark.slow
 def test_format_1_can_be_extended(tmp_path):
     (tmp_path / "results.nc").write_bytes(FIXTURE.read_bytes())
     study = Study.from_config(json.loads(load(FIXTURE).attrs["config"]), {"replicates": 30})
     assert_same_bits(study.run(tmp_path, 1, report=False).isel(replicate=slice(25)), load(FIXTURE))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "figure"), [("evaluation", "roc"), ("advice", "ranking_1")])
 def test_format_1_of_evaluate_and_advise_gives_its_report(kind, figure, tmp_path):
     stored = FIXTURE.with_stem(f"format_1_{kind}")
@@ -157,6 +162,7 @@ def test_format_1_of_evaluate_and_advise_gives_its_report(kind, figure, tmp_path
     assert main(["verify", str(tmp_path)]) == main(["replay", str(tmp_path), "replicate=0"]) == 2
 
 
+@pytest.mark.slow
 def test_a_newer_format_is_refused(tmp_path):
     write_dataset(tmp_path / "results.nc", load(FIXTURE).assign_attrs(format_version=2))
     for attempt in (load, verify, lambda out: run(out=out)):
@@ -164,6 +170,7 @@ def test_a_newer_format_is_refused(tmp_path):
             attempt(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "factor", "outcome"),
     [
@@ -180,12 +187,14 @@ def test_verify_grades_what_it_finds(name, factor, outcome, tmp_path):
     assert verify(tmp_path, n_jobs=1).outcome == outcome
 
 
+@pytest.mark.slow
 def test_verify_can_recompute_a_part(tmp_path):
     run(replicates=500, out=tmp_path, factors={"n": [20, 30]})
     found = verify(tmp_path, 10, n_jobs=1)
     assert (found.outcome, found.replicates) == ("identical", 20)
 
 
+@pytest.mark.slow
 def test_verify_imports_named_code_only_on_trust(tmp_path):
     STUDIES["looped"].run(tmp_path, 1, report=False)
     with pytest.raises(InputError, match="trust=true"):
@@ -193,6 +202,7 @@ def test_verify_imports_named_code_only_on_trust(tmp_path):
     assert verify(tmp_path, trust=True, n_jobs=1).outcome == "identical"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil",
     [
