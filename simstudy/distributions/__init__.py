@@ -5,6 +5,7 @@ from simstudy.distributions.base import Distribution
 from simstudy.distributions.custom import Sampler
 from simstudy.distributions.departures import Clustered, Shift
 from simstudy.distributions.fields import SpatialField
+from simstudy.distributions.hazards import ProportionalHazards
 from simstudy.distributions.logistic import LogisticLabels
 from simstudy.distributions.mixtures import Mixture, TwoGaussians
 from simstudy.distributions.regression import Linear, Sine
@@ -19,6 +20,7 @@ __all__ = [
     "Linear",
     "LogisticLabels",
     "Mixture",
+    "ProportionalHazards",
     "Sampler",
     "Shift",
     "Sine",

@@ -3,6 +3,7 @@
 from simstudy.core.registry import export_parts
 from simstudy.learners.base import Learner
 from simstudy.learners.boosting import Boosting
+from simstudy.learners.cox import Cox
 from simstudy.learners.estimator import Estimator
 from simstudy.learners.estimator_step import EstimatorStep
 from simstudy.learners.forest import Forest
@@ -24,6 +25,7 @@ __all__ = [
     "SVM",
     "Boosting",
     "Constant",
+    "Cox",
     "Estimator",
     "EstimatorStep",
     "Fixed",

@@ -27,7 +27,7 @@ _EVENT = re.compile(
 )
 _NOT_THE_EVENT = {"censored", "cnsr", "alive", "survived"}
 _HAPPENED = re.compile(r"deceased|relapsed?|recur(red|rence)|progress(ed|ion)|fail(ed|ure)")
-_VITAL = re.compile(r"[012]|true|false|yes|no|.*(dead|died|death|deceased|alive|censored|event).*")
+_VITAL = re.compile(r"[0-3]|true|false|yes|no|.*(dead|died|death|deceased|alive|censored|event).*")
 
 
 def _happened(text: str, other: str) -> int:
