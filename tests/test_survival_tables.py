@@ -11,7 +11,7 @@ from sksurv.metrics import brier_score
 from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
 
-from simstudy import InputError, Study, advise, evaluate
+from simstudy import InputError, Study, advise, evaluate, validate
 
 QUICK = {"protocol": {"use": "kfold", "k": 3}, "checks": False, "n_jobs": 1}
 KEYS = {"target": "futime", "event": "status", "horizon": 5, **QUICK}
@@ -180,3 +180,13 @@ def test_advice_finds_the_error_that_the_influence_values_give():
     )
     error = advice.dataset["rmse"].item()  # a stand-in is good to about a half
     assert 1 / 1.5 < error / ((high - low) / 3.92) < 1.5
+
+
+def test_fitted_models_of_both_packages_are_validated_as_they_score_themselves():
+    other, keys = cohort(seed=1).drop(columns="arm"), {"target": "futime", "event": "status"}
+    rows = [Surv.from_dataframe("status", "futime", table) for table in (NUMBERS, other)]
+    first = CoxPHSurvivalAnalysis().fit(NUMBERS[["age"]], rows[0])
+    for model in (first, CoxPHFitter().fit(NUMBERS, "futime", "status")):
+        result = validate(other, **keys, horizon=5, model=model)
+        assert result.estimate == pytest.approx(first.score(other[["age"]], rows[1]))
+        assert np.isfinite(result.dataset["estimate"].sel(metric="brier")).all()
