@@ -3,7 +3,7 @@
     python benchmarks/sample_size.py times [N_JOBS]
     python benchmarks/sample_size.py forecasts [PILOTS]
 
-The second writes results/sample-size-forecasts.md. From each pilot of 300 rows it forecasts the
+The second writes results/measurements/sample-size.md. From pilots of 300 rows it forecasts the
 mean AUC or R-squared of models fitted to 1,200, and compares that with the whole table's. The
 tables, the learners, the band and the third that is set aside were fixed before any run.
 """
@@ -111,7 +111,7 @@ def summary(rows, by):
     return "\n".join(lines)
 
 
-def forecasts(pilots=4):
+def forecasts(pilots=3):
     real = {(name, one): real_mean(TABLES[name], one) for name in NAMES for one in LEARNERS}
     rows = []
     for seed in range(pilots):
@@ -127,7 +127,7 @@ def forecasts(pilots=4):
             "of the mean AUC or R-squared. The band's level is 80%, and its width is the median.",
             *(summary(pd.DataFrame(rows), by) for by in groups),
         ]
-        path = Path(__file__).parents[1] / "results" / "sample-size-forecasts.md"
+        path = Path(__file__).parents[1] / "results" / "measurements" / "sample-size.md"
         path.write_text("\n\n".join(text) + "\n", encoding="utf-8")
 
 

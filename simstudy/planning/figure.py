@@ -38,7 +38,7 @@ def _metric(ax: Axes, plan: Wording, label: str) -> None:
     if rows and own["lower"].notnull().any():
         own = own.sel(n=slice(min(rows, plan.n or rows) / 1.25, None))
         low, middle, high = (own[name].values for name in ("lower", "mean", "upper"))
-        colour, names = _GREEN, ("forecast mean", "its 80% band")
+        colour, names = _GREEN, ("mean on the stand-in", "80% forecast band")
         ax.plot(every["n"], every["measured"], "o", color=INK, ms=3.5, label="measured", zorder=4)
     else:
         low, middle, high = (own[name].values for name in ("p10", "median", "p90"))

@@ -18,7 +18,7 @@ from simstudy.evaluation.defaults import suitable_protocol
 from simstudy.evaluation.recipes import problem_of, sample_of
 from simstudy.planning.simulator import Simulator
 
-LEVEL = 0.8
+_LEVEL = 0.8
 """Of the band around a forecast."""
 _ERROR_OF_GAIN = 0.5
 """The share of a forecast gain by which the band allows it to be wrong."""
@@ -67,7 +67,7 @@ class Pilot:
             for label, metric in planned.metrics.items()
             if metric.selects and metric.estimable
         }
-        protocols = {"pilot": protocol.updated({"confidence": LEVEL})}
+        protocols = {"pilot": protocol.updated({"confidence": _LEVEL})}
         setup = replace(planned, protocols=protocols, metrics=metrics, problem=scenario.known)
         setup.check()
         return cls(scenario, setup)

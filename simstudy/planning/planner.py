@@ -284,7 +284,8 @@ def plan(
     require
         For each metric, a bound (at least that good) or a pair (between). By default the
         calibration slope is at least 0.9, and the AUC, R-squared or concordance is within 0.02 of
-        the best, or a tenth of the best's lead over chance if that is less.
+        the best, or a tenth of the best's lead over chance if that is less. For a flexible learner,
+        a pilot or a distribution, the best is what the learner reaches with very many rows.
     assurance
         The share of samples whose model must meet every requirement.
     seed

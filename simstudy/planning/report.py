@@ -70,13 +70,12 @@ def _forecast(plan: Wording) -> Iterator[doc.Block]:
     rows = []
     for n in plan.dataset["n"].values.tolist():
         if math.isfinite((own := plan.at(n))["measured"]):
-            rows.append([f"{n:,}", digits(own["measured"]), "", ""])
-        elif n % pilot_rows == 0:
-            band = limits_text(own["lower"], own["upper"], digits)
-            rows.append([f"{n:,}", "", digits(own["mean"]), band])
+            rows.append([f"{n:,}", digits(own["measured"]), ""])
+        elif n > pilot_rows and n % pilot_rows == 0:
+            rows.append([f"{n:,}", "", limits_text(own["lower"], own["upper"], digits)])
     yield doc.Heading("Would more data help?")
     yield doc.Paragraph(plan.forecast())
-    yield doc.Table(["rows", f"measured {plan.measure}", "forecast", "80% band"], rows, range(4))
+    yield doc.Table(["rows", f"measured {plan.measure}", "forecast (80% band)"], rows, range(3))
 
 
 def _answer(plan: Wording) -> list[doc.Block]:

@@ -61,7 +61,8 @@ def requirement(label: str, metric: Metric, bound: Any) -> Requirement:
         if low >= high:
             raise InputError(f"require.{label} must have its lower bound first, not {bound!r}.")
         return Requirement(label, low, high)
-    if metric.ideal is None or metric.selects or metric.bounded or metric.nonnegative:
+    is_error = metric.ideal == 0 and (metric.bounded or metric.nonnegative)
+    if metric.ideal is None or metric.selects or is_error:
         return Requirement(label, low) if metric.higher_is_better else Requirement(label, high=high)
     if metric.name != SLOPE:  # a low slope is the mark of overfitting, so one bound is customary
         low, high = sorted((low, round(2 * metric.ideal - low, 12)))

@@ -90,7 +90,7 @@ class Simulator:
             if isinstance(settings[key], float):
                 with suppress(InputError):
                     return self.source.updated({key: factor * settings[key]})
-        return None
+        return self.source if factor == 1 else None
 
     def cell(self, n: int) -> _Cell:
         own = {f.name: getattr(self.setup, f.name) for f in fields(Setup)}

@@ -45,7 +45,7 @@ class Effort(Part):
 @dataclass
 class PlanStudy:
     """`measure` is the metric that says how strong a model is. Without `required`, the usual
-    requirements follow from the `description`, or else from what the learner can reach."""
+    requirements apply."""
 
     simulator: Simulator
     measure: str
@@ -63,24 +63,33 @@ class PlanStudy:
         """Where a learning curve has nearly levelled off, if that can be simulated."""
         return min(max(10_000, 10 * self.simulator.ample), self.simulator.largest)
 
+    def _best(self, factor: float) -> float:
+        """The true model's value of the measure, with the signal times `factor`; NaN if unknown."""
+        if self.description:
+            return self.description.scaled(factor)[1]
+        source = None if self.pilot else self.simulator.scaled(factor)
+        return self.simulator.on(source).best(self.measure) if source else math.nan
+
     @cached_property
-    def _knows_best(self) -> bool:
-        """If not, what the learner reaches with `large_n` rows takes the place of the best."""
-        if self.description or self.pilot:
-            return not self.pilot
-        return math.isfinite(self.simulator.best(self.measure))
+    def _by_own_reach(self) -> bool:
+        """Whether what the learner reaches with `large_n` rows takes the place of the best.
+
+        The usual requirements must be within its reach, and only a linear model of a described
+        population is sure to approach the best.
+        """
+        if self.required:
+            return math.isnan(self._best(1))
+        return not self.description or self.simulator.cell(self.large_n).flexible
 
     def _at(self, factor: float) -> tuple[Simulator, float] | None:
-        """With the signal times `factor`: its simulator, and the best value of the measure."""
-        if self.description:
-            source, best = self.description.scaled(factor)
-            return self.simulator.on(source), best
-        if not (scaled := self.simulator.source if factor == 1 else self.simulator.scaled(factor)):
+        """With the signal times `factor`: its simulator, and the value that stands for the best."""
+        described = self.description and self.description.scaled(factor)[0]
+        if not (source := described or self.simulator.scaled(factor)):
             return None
-        own = self.simulator.on(scaled)
-        if self._knows_best:
-            return own, own.best(self.measure)
-        return own, own.on(scaled).mean(self.large_n, self.budget / 48, 8)[self.measure]
+        own = self.simulator.on(source)
+        if not self._by_own_reach:
+            return own, self._best(factor)
+        return own, own.on(source).mean(self.large_n, self.budget / 48, 8)[self.measure]
 
     def _search(self, simulator: Simulator, best: float, precision: float, share: float) -> Search:
         with_slope = SLOPE in simulator.setup.metrics
@@ -161,7 +170,9 @@ class PlanStudy:
         if problem.target.strata == 2:
             events = (self.description and self.description.prevalence) or self.simulator.shares[1]
         parameters = self.pilot.parameters if self.pilot else problem.features
-        formula_n = riley(parameters, self.measure, best, events)
+        formula_n = riley(
+            parameters, self.measure, float(np.nan_to_num(self._best(1), nan=best)), events
+        )
         curve = self._curve(search, self._shown(search, answer, formula_n))
         facts = answer._asdict() | {
             "requirements": search.requirements,
@@ -176,7 +187,7 @@ class PlanStudy:
             "asked_n": settings.n,
             "measure": self.measure,
             "best": best,
-            "best_at": None if self._knows_best else self.large_n,
+            "best_at": self.large_n if self._by_own_reach else None,
             "pilot_rows": self.pilot and self.pilot.scenario.known.n,
             "signals": self._other_signals(answer) if settings.sensitivity else [],
         }

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from simstudy.planning.pilot import LEVEL
 from simstudy.planning.requirements import Requirement
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import counted, digits, limits_text, metric_name, one_line
@@ -90,6 +89,9 @@ class Wording:
                 f"Then {assurance} of samples give a model with {self.goal}."
                 + binds * (len(self.requirements) > 1)
             )
+        if facts["pilot_rows"] and facts["signals"]:
+            sizes = joined(map(size_text, facts["signals"]))
+            yield f"A pilot can mislead: at the weak and strong ends of its luck, n is {sizes}."
         if facts["usual"]:
             yield (
                 f"These are the usual requirements, where {self.best}. Give your own as "
@@ -158,13 +160,13 @@ class Wording:
         rows = self.facts["pilot_rows"]
         if not rows or not (larger := [k * rows for k in (4, 2) if k * rows in self.simulated]):
             return ""
-        now, then = self.at(rows), self.at(larger[0])
-        band = limits_text(then["lower"], then["upper"], digits)
+        then = self.at(larger[0])
+        if not (band := limits_text(then["lower"], then["upper"], digits)):
+            return ""
         return (
-            f"With the table's {rows:,} rows the mean {self.measure} is about "
-            f"{digits(now['mean'])}. With {larger[0]:,} the forecast is {digits(then['mean'])}"
-            + f" ({share_text(LEVEL)} band: {band})" * bool(band)
-            + "."
+            f"With {larger[0]:,} rows, expect a mean {self.measure} of {band}. On real tables such "
+            "a band held about four times in five, but its middle was no surer than a power law "
+            "through the measured points."
         )
 
     def _assumed(self) -> str:
