@@ -61,8 +61,8 @@ class SampleSize:
 
         The `mean`, `sd`, `median`, `p10` and `p90` are of the true values of `samples` models, less
         the `undefined` ones. `share` of them meet that metric's requirement, and `assurance` meet
-        all. From a pilot, `measured` is the score on the table itself, `mean` is the stand-in's, and
-        `lower` and `upper` are the 80% band of the forecast.
+        all. From a pilot, `measured` is the score on the table itself, `mean` is the stand-in's,
+        and `lower` and `upper` are the 80% band of the forecast.
         """
         return self.dataset.to_dataframe(["n", "metric"]).dropna(how="all").reset_index()
 

@@ -87,7 +87,7 @@ class Search:
     def run(self) -> Answer:
         simulator, n = self.simulator, self.simulator.smallest
         while True:
-            simulator.run({n: max(simulator.affordable(n, self.budget / 24, 64), 4)})
+            simulator.run({n: max(simulator.affordable(n, self.budget / 16, 64), 4)})
             self.rungs.append(n)
             if self.met(n).mean() >= self.assurance:
                 return self._refined(n / math.sqrt(2), len(self.met(n)))
@@ -146,9 +146,14 @@ class Search:
                 break
             wanted = spent * (1.15 * (found.error / self.precision) ** 2 - 1)
             count = math.ceil(min(max(wanted, spent / 4), 1.5 * spent))
-        if found.n == math.inf:
+        n = max(found.n, centre / 1.5)
+        if n > 2 * centre:  # the budget ended before the crossing was located
+            enough = (k for k in simulator.counts if self.met(k).mean() >= self.assurance)
+            n = min((k for k in enough if k >= centre), default=math.inf)
+        if n == math.inf:
             return Answer(None, max(simulator.counts), math.inf)
-        return Answer(math.ceil(found.n), *self._limits(found))
+        found = Crossing(n, min(found.low, n), max(found.high, n), found.slope)
+        return Answer(math.ceil(n), *self._limits(found))
 
     def _limits(self, found: Crossing) -> tuple[float, float]:
         """The regression's, unless a size between them is by itself clearly too small or large."""

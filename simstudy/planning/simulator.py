@@ -43,10 +43,10 @@ class _Cell(AssessmentCell):
         n, features = self.problem.n, self.problem.features
         fits = 1 + sum(work.splits for work in self.workloads.values()) * self.tuned
         space = max(one.workspace(self.problem) for one in self.candidates)
-        each = 3e-6 if self.flexible else 4e-8 * (1 + min(features, n) / 40)
+        each = 4e-6 if self.flexible else 4e-8 * (1 + min(features, n) / 40)
         fitting = fits * len(self.candidates) * (n * features * each + 1e-8 * space)
         ranked = len(self.metrics) if self.problem.target.strata else 0.2
-        testing = self.truth_samples * (4e-6 * self.flexible + 7e-7 * ranked + 3e-8 * features)
+        testing = self.truth_samples * (1e-6 * self.flexible + 7e-7 * ranked + 3e-8 * features)
         return fitting + (testing * len(self.candidates) if self._samples_truth else 1e-3)
 
     def compute(self, keys: Keys, replicates: range) -> Checkpoint:

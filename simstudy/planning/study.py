@@ -105,7 +105,7 @@ class PlanStudy:
                 self.simulator.say(f"Searching with {factor:g} times the signal.")
                 if answer.n:  # far larger samples would take most of the time
                     other[0].largest = min(other[0].largest, 16 * answer.n)
-                own = self._search(*other, max(_ROUGH, self.settings.precision), 1 / 6).run()
+                own = self._search(*other, max(_ROUGH, self.settings.precision), 1 / 4).run()
                 found.append({"factor": factor, "best": other[1], **own._asdict()})
         return found
 

@@ -144,7 +144,7 @@ class Wording:
         if max(facts["high"] / self.n, self.n / facts["low"]) > 1 + max(
             2 * facts["precision"], 0.1
         ):
-            yield f"The search spent its budget. {code('effort=4')} about halves the interval."
+            yield f"The search ran out of budget. {code('effort=4')} about halves the interval."
         for n in (n for n in self.simulated if n > 1.3 * self.n):
             own = self.at(n)
             error = math.sqrt(facts["assurance"] * (1 - facts["assurance"]) / own["samples"])
