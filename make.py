@@ -108,6 +108,7 @@ def bench(*words):
     run("python", "benchmarks/waiting.py", *words)
     run("python", "benchmarks/speed.py")
     run("python", "benchmarks/scale.py")
+    run("python", "benchmarks/sample_size.py", "times")
 
 
 TASKS = {

@@ -25,6 +25,7 @@ RESULTS = {
     "Evaluation": "simstudy.evaluation.result",
     "Model": "simstudy.evaluation.model",
     "Advice": "simstudy.advice.result",
+    "SampleSize": "simstudy.planning.result",
 }
 """The classes that users get back, and do not make."""
 

@@ -181,7 +181,8 @@ class StandIn(Distribution):
         x, y = self.layout.pool.x[rows], self._targets(rows, rng.random(size))
         if sample.classes:
             shares = self._probabilities[rows].T
-            return Population(x, y, shares * (self.priors / shares.sum(1))[:, None])
+            weights = shares * (self.priors / shares.sum(1))[:, None]
+            return Population(x, y, weights, probability=shares.T if shares[2:].size else shares[1])
         mean, residuals = self._numeric
         noise, variance = float(residuals.std()), float(mean.var() + residuals.var())
         return Population(x, y, noise=ResidualLaw(-mean[rows], noise, np.ones(1), False, variance))

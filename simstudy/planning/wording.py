@@ -31,7 +31,7 @@ def size_text(answer: dict[str, Any]) -> str:
     """An answer of the search, without its interval."""
     if answer["n"]:
         return f"{answer['n']:,}"
-    return "none" if answer["hopeless"] else f"over {answer['low']:,}"
+    return "out of reach" if answer["hopeless"] else f"over {answer['low']:,}"
 
 
 class Wording:
@@ -116,7 +116,8 @@ class Wording:
             for one in unmet
         )
         if never:
-            yield f"No number of rows gives this learner {goal}."
+            basis = ", to judge by the pilot" * bool(self.facts["pilot_rows"])
+            yield f"No number of rows gives this learner {goal}{basis}."
             yield (
                 f"With {largest:,} rows the median {medians}, and the trend will not close the "
                 "gap. Ask for less, or change the learner."
@@ -163,10 +164,11 @@ class Wording:
         then = self.at(larger[0])
         if not (band := limits_text(then["lower"], then["upper"], digits)):
             return ""
+        why = " (long tails leave a limit open)" * math.isinf(then["upper"] - then["lower"])
         return (
-            f"With {larger[0]:,} rows, expect a mean {self.measure} of {band}. On real tables such "
-            "a band held about four times in five, but its middle was no surer than a power law "
-            "through the measured points."
+            f"With {larger[0]:,} rows, expect a mean {self.measure} of {band}{why}. On real "
+            "tables such a band held about four times in five, but its middle was no surer than a "
+            "power law through the measured points."
         )
 
     def _assumed(self) -> str:
