@@ -122,7 +122,7 @@ class Folder(Files):
 
     def read(self) -> Stored:
         attributes, records, layout = {}, DiskRecords(), self._layout()
-        labels: dict[str, tuple[str, ...]] = {}
+        labels: dict[str, tuple[Any, ...]] = {}
         if self.results.exists():
             dataset = read_dataset(self.results, lazy=True)
             if "key" not in dataset:
@@ -132,7 +132,7 @@ class Folder(Files):
                 )
             records = disassemble(dataset)
             attributes = {key: json.loads(dataset.attrs[key]) for key in ("config", "provenance")}
-            levels: list[Any] = [dataset[dim].values.tolist() for dim in dataset["key"].dims]
+            levels = [dataset[dim].values.tolist() for dim in dataset["key"].dims]
             factors = dataset["cell_status"].ndim
             for index, key in np.ndenumerate(dataset["key"].values):
                 labels[str(key)] = tuple(map(getitem, levels, index))[factors:]
