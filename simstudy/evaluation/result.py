@@ -11,11 +11,15 @@ from simstudy.evaluation.dataset import EXTERNAL, external_of
 from simstudy.evaluation.destination import Destination
 from simstudy.tables import Table
 from simstudy.tables.column import Sheet, written
+from simstudy.tables.words import loose, words_of
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
     from matplotlib.figure import Figure
+
+
+_KEYS = ("pid", "subject", "record", "rownames")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,12 +146,12 @@ class Evaluation:
 
 
 def _joinable(found: "pd.DataFrame", table: Table) -> "pd.DataFrame":
-    """With `index`, each row's place in the user's table, and the columns that name its rows."""
+    """With `index`, each row's place in the user's table, and its identifiers, but no names."""
     rows = found["row"].to_numpy()
     found["index"] = np.searchsorted(np.union1d(table.rows, table.dropped), rows)
     for column in table.unused:
-        is_measured = column.plain is not None and (column.plain % 1).any()
-        if len(column.distinct) == len(column.rows) and not is_measured:
+        is_key = "id" in words_of(column.name)[-1:] or loose(column.name) in _KEYS
+        if is_key and len(column.distinct) == len(column.rows):
             name = f"{column.name} (table)" if column.name in found else column.name
             found[name] = np.array(column.texts, object)[np.searchsorted(column.rows, rows)]
     return found

@@ -192,6 +192,7 @@ def test_evaluate_points_a_column_of_predictions_to_validate(cohort):
 
 def test_the_command_stores_a_result_that_joins_back(cohort, tmp_path, capsys):
     cohort.loc[3, "risk"], cohort.loc[7, "died"] = np.nan, None
+    cohort["patient_name"] = "Ada " + cohort.id
     cohort.to_csv(tmp_path / "rows.csv", index=False, sep=";", decimal=",")
     words = [f"data={tmp_path / 'rows.csv'}", "target=died", "predictions=risk", "versus=old"]
     assert main(["validate", *words, f"out={tmp_path / 'out'}", "report=false"]) == 0
@@ -199,6 +200,7 @@ def test_the_command_stores_a_result_that_joins_back(cohort, tmp_path, capsys):
     stored = pd.read_csv(tmp_path / "out" / "predictions.csv")
     own = cohort.iloc[stored["index"]]
     assert len(stored) == 598
+    assert "patient_name" not in stored
     assert stored.id.tolist() == own.id.tolist()
     assert stored.probability_yes.tolist() == pytest.approx(own.risk.tolist())
     assert simstudy.load(tmp_path / "out").versus.values.tolist() == ["old"]
