@@ -1,16 +1,13 @@
 """In a study, a sampler outside the splits makes a new sample, which the protocols then split."""
 
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from simstudy.assessment.setup import Setup
 from simstudy.core.errors import InputError
 from simstudy.core.failures import tolerated
 from simstudy.core.stream import Stream
-from simstudy.data.sample import Problem, Sample
+from simstudy.data.sample import Sample
 from simstudy.learners.base import Learner
-from simstudy.learners.grid import Grid
 from simstudy.learners.transform import Step
 
 
@@ -46,5 +43,7 @@ def as_split(sample: Sample, setup: Setup, stream: Stream) -> Sample:
             for procedure in setup.procedures.values() if new.n < sample.n else ():
                 procedure.workload(new.problem)
         except InputError:
-            reasons.append(f"{step.label} leaves too few rows to split; raise n, or use fewer folds")
+            reasons.append(
+                f"{step.label} leaves too few rows to split; raise n, or use fewer folds"
+            )
     return replace(sample, failure=reasons[0]) if reasons else replace(new, resampled=True)
