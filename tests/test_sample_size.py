@@ -110,6 +110,11 @@ def test_a_requirement_beyond_the_learner_is_named():
     assert found.curve["n"].max() < 20_000
 
 
+def test_a_spent_budget_does_not_pass_for_an_unmet_requirement():
+    keys = {"features": 5, "best_r2": 0.5, "learner": "ridge", "require": {"r2": 0.48}}
+    assert all(plan(**keys, effort=0.01, seed=seed).n for seed in range(6))
+
+
 def test_max_n_ends_the_search():
     found = plan(features=30, best_r2=0.3, learner="ridge", max_n=200, effort=0.05)
     assert (found.n, found.n_interval) == (None, (200, np.inf))

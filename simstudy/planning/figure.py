@@ -49,8 +49,9 @@ def _metric(ax: Axes, plan: Wording, label: str) -> None:
             ax.axhline(bound, color=INK, lw=0.8, ls="--")
     # The wild models of the smallest samples, or an open limit, must not set the scale.
     bottom, top = ax.get_ylim()
-    reach = np.clip(np.r_[low, high, bottom, top], 2 * bottom - top, 2 * top - bottom)
-    bottom, top = np.nanmin(reach), np.nanmax(reach)
+    reach = np.r_[low, high, bottom, top]
+    reach = reach[np.isfinite(reach)].clip(2 * bottom - top, 2 * top - bottom)
+    bottom, top = reach.min(), reach.max()
     band = low.clip(bottom, top), high.clip(bottom, top)
     ax.fill_between(own["n"], *band, color=colour, alpha=0.18, lw=0, label=names[1])
     ax.set(ylim=(bottom, top + 0.03 * (top - bottom)), ylabel=one_line(metric_name(label)))

@@ -175,7 +175,7 @@ class Planner:
             recipe = scenario.recipe(keys) if scenario else Recipe.of(keys, problem)
             setup = _setup(recipe, problem, keys, gaps=bool(source and source.has_missing))
             setup, measure, required = _with_metrics(setup, keys)
-            pilot = scenario and Pilot.of(scenario, setup)
+            pilot = Pilot.of(scenario, setup) if scenario else None
         planner = cls(
             *(setup, measure, required, settings, destination, cores, progress, recipe.described),
             *(source, description, pilot, warning, (data,)),

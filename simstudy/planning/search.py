@@ -23,8 +23,9 @@ _PRIOR_PRECISION = np.diag([10.0**-2, 50.0**-2])
 """Of the intercept and the slope. It only keeps them finite where no size has mixed outcomes."""
 _MOST_ROUNDS = 30
 _CLEARLY = 0.005
-_HORIZON = 10**7
-"""A trend that would not meet a requirement with so many rows never meets it."""
+_HORIZON = 10**6
+"""A trend that would not meet a requirement with so many rows, nor in four more doublings, is
+taken never to meet it."""
 
 
 class Answer(NamedTuple):
@@ -56,13 +57,13 @@ def _regression(x: Floats, successes: Floats, trials: Floats) -> tuple[Floats, F
     def loss(at: Floats) -> tuple[float, Floats]:
         score, prior = x @ at, _PRIOR_PRECISION @ at
         value = trials @ np.logaddexp(0, score) - successes @ score + at @ prior / 2
-        return value, x.T @ (trials * expit(score) - successes) + prior
+        return float(value), x.T @ (trials * expit(score) - successes) + prior
 
     def information(at: Floats) -> Floats:
         return (x.T * trials * expit(x @ at) * expit(-x @ at)) @ x + _PRIOR_PRECISION
 
     fitted = minimize(loss, np.zeros(2), jac=True, hess=information, method="trust-exact").x
-    return fitted, np.linalg.inv(information(fitted))
+    return fitted, np.linalg.inv(information(fitted)).astype(float)
 
 
 @dataclass
@@ -82,15 +83,16 @@ class Search:
         return np.array([one.margin(truths[one.metric]) for one in self.requirements])
 
     def met(self, n: int) -> Bools:
-        return (self.margins(n) >= 0).all(0)
+        return self.margins(n).min(0) >= 0
 
     def run(self) -> Answer:
         simulator, n = self.simulator, self.simulator.smallest
         while True:
             simulator.run({n: max(simulator.affordable(n, self.budget / 16, 64), 4)})
             self.rungs.append(n)
-            if self.met(n).mean() >= self.assurance:
-                return self._refined(n / math.sqrt(2), len(self.met(n)))
+            enough = self.met(n).mean() >= self.assurance
+            if enough and (answer := self._refined(n / math.sqrt(2), len(self.met(n)))):
+                return answer
             if (hopeless := self._hopeless()) or n == simulator.largest:
                 return Answer(None, n, math.inf, hopeless)
             n = 2 * n if 2.5 * n < simulator.largest else simulator.largest
@@ -103,7 +105,7 @@ class Search:
         if len(self.rungs) < 2 or self.rungs[-2] < self.simulator.ample:
             return ()
         before, last = self.rungs[-2:]
-        steps = max(math.log(_HORIZON / last) / math.log(last / before), 0)
+        steps = max(math.log(_HORIZON / last) / math.log(last / before), 4)
         found = []
         for one, old, new in zip(
             self.requirements, *map(self.margins, (before, last)), strict=True
@@ -129,8 +131,11 @@ class Search:
         )
         return Crossing(n, low, high, fitted[1])
 
-    def _refined(self, centre: float, count: int) -> Answer:
-        """Each round takes `count` samples at the estimate, and as many on either side of it."""
+    def _refined(self, centre: float, count: int) -> Answer | None:
+        """Each round takes `count` samples at the estimate, and as many on either side of it.
+
+        None if the size that seemed enough was only lucky.
+        """
         simulator, spent = self.simulator, 0
         found = self._crossing(centre := max(centre, simulator.smallest))
         for _ in range(_MOST_ROUNDS):
@@ -151,7 +156,7 @@ class Search:
             enough = (k for k in simulator.counts if self.met(k).mean() >= self.assurance)
             n = min((k for k in enough if k >= centre), default=math.inf)
         if n == math.inf:
-            return Answer(None, max(simulator.counts), math.inf)
+            return None
         found = Crossing(n, min(found.low, n), max(found.high, n), found.slope)
         return Answer(math.ceil(n), *self._limits(found))
 

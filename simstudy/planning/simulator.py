@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,8 @@ from simstudy.store.records import Checkpoint, Records
 _FEWEST_ROWS = 20
 _MOST_ROWS = 10**6
 _COST_OF_LARGEST = 1.0
-"""Unless `max_n` is given, no sample is so large that it costs more than this."""
+"""Unless `max_n` is given, no sample is so large that it costs more than this, or three
+times this for a linear model, whose cost is overstated when it has many features."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class _Cell(AssessmentCell):
         with quietly():
             piece = super().compute(keys, replicates)
         kept = {
-            k: {c: own[c] for c in ("status", "truth") if c in own}
+            k: {name: values for name, values in own.items() if name in ("status", "truth")}
             for k, own in piece.series.items()
         }
         return Checkpoint(piece.start, kept, piece.messages)
@@ -93,12 +95,12 @@ class Simulator:
         return self.source if factor == 1 else None
 
     def cell(self, n: int) -> _Cell:
-        own = {f.name: getattr(self.setup, f.name) for f in fields(Setup)}
-        problem = replace(self.source.problem(n), example=self.source.example)
+        own: dict[str, Any] = {f.name: getattr(self.setup, f.name) for f in fields(Setup)}
+        own["problem"] = problem = replace(self.source.problem(n), example=self.source.example)
         # The test sample grows with n, so that its noise stays small beside the models' spread.
         test_rows = max(min(max(5000, 4 * n), 2**23 // problem.features), 500)
         return _Cell(
-            **own | {"problem": problem},
+            **own,
             distribution=self.source,
             seed=int(Stream(self.seed, n, range(1), ("plan",)).generator().integers(2**62)),
             truth_samples=self.truth_samples or test_rows,
@@ -168,7 +170,10 @@ class Simulator:
         """The greatest size to try."""
 
         def allowed(n: int) -> bool:
-            return self.can_run(n) and bool(self.max_n or self.cell(n).cost <= _COST_OF_LARGEST)
+            if not self.can_run(n):
+                return False
+            cell = self.cell(n)
+            return bool(self.max_n or cell.cost <= _COST_OF_LARGEST * (1 if cell.flexible else 3))
 
         n, most = self.smallest, self.max_n or _MOST_ROWS
         for factor in (4, 1.4, 1.1):

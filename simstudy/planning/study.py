@@ -149,12 +149,14 @@ class PlanStudy:
                 )
         curve = pd.DataFrame(rows).set_index(["n", "metric"])
         if pilot:
-            for label, own in curve["mean"].groupby("metric"):
-                band = pilot.band(str(label), own.to_numpy())
-                curve.loc[own.index, ["lower", "upper"]] = np.column_stack(band)
+            for name, means in curve["mean"].groupby("metric"):
+                band = pilot.band(str(name), np.asarray(means, float))
+                curve.loc[means.index, ["lower", "upper"]] = np.column_stack(band)
             measured = pilot.measured(search.simulator, self.budget / 8)
             points = {(n, label): v for n, own in measured.items() for label, v in own.items()}
-            curve = curve.reindex(sorted({*curve.index, *points})).assign(measured=points)
+            curve = curve.reindex(sorted({*curve.index, *points})).assign(
+                measured=pd.Series(points)
+            )
         return curve.to_xarray().sel(metric=list(search.simulator.setup.metrics))
 
     def run(self) -> "xr.Dataset":
@@ -189,6 +191,9 @@ class PlanStudy:
             "best": best,
             "best_at": self.large_n if self._by_own_reach else None,
             "pilot_rows": self.pilot and self.pilot.scenario.known.n,
+            "band_checked": self.measure in ("auc", "r2")
+            and problem.classes < 3
+            and not problem.groups,
             "signals": self._other_signals(answer) if settings.sensitivity else [],
         }
         return curve.assign_attrs(plan=json.dumps(facts))

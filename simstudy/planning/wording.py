@@ -165,11 +165,13 @@ class Wording:
         if not (band := limits_text(then["lower"], then["upper"], digits)):
             return ""
         why = " (long tails leave a limit open)" * math.isinf(then["upper"] - then["lower"])
-        return (
-            f"With {larger[0]:,} rows, expect a mean {self.measure} of {band}{why}. On real "
-            "tables such a band held about four times in five, but its middle was no surer than a "
-            "power law through the measured points."
-        )
+        record = "This band has not been checked on real tables of this kind."
+        if self.facts["band_checked"]:
+            record = (
+                "On real tables such a band held about four times in five, but its middle was no "
+                "surer than a power law through the measured points."
+            )
+        return f"With {larger[0]:,} rows, expect a mean {self.measure} of {band}{why}. {record}"
 
     def _assumed(self) -> str:
         if self.about.get("description"):
