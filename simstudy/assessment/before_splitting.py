@@ -43,7 +43,5 @@ def as_split(sample: Sample, setup: Setup, stream: Stream) -> Sample:
             for procedure in setup.procedures.values() if new.n < sample.n else ():
                 procedure.workload(new.problem)
         except InputError:
-            reasons.append(
-                f"{step.label} leaves too few rows to split; raise n, or use fewer folds"
-            )
+            reasons.append(f"{step.label} leaves too few rows to split; raise n, or lower k")
     return replace(sample, failure=reasons[0]) if reasons else replace(new, resampled=True)

@@ -270,9 +270,9 @@ def best_value(source: Distribution, rows: Callable[[int], Population], metric: 
     """
     if metric.ideal is not None:
         return metric.ideal
-    if metric.proper and metric.name in ("squared", "zero_one"):
-        if math.isfinite(risk := source.bayes_risk()):
-            return risk
+    is_bayes_loss = metric.proper and metric.name in ("squared", "zero_one")
+    if is_bayes_loss and math.isfinite(risk := source.bayes_risk()):
+        return risk
     if not metric.proper or source.has_missing or source.example(20).populations is not None:
         return math.nan
     if (some := rows(1000)).mean is None:

@@ -35,7 +35,7 @@ class Target(Part):
 
     @classmethod
     def of(cls, values: Floats) -> Self:
-        """The target for a column of numbers (n,). Raises InputError if they do not suit it."""
+        """The target for finite numbers (n,). Raises InputError if they do not suit it."""
         return cls()
 
     def example(self, n: int) -> Floats:
