@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.config.files import user_path
 from simstudy.config.interpolation import as_yaml, revealed
 from simstudy.core.errors import InputError
 from simstudy.core.imports import trusting
@@ -17,7 +16,7 @@ from simstudy.engine.recomputing import DIFFERENT, IDENTICAL, agreement, recompu
 from simstudy.engine.running import STUDY_FILE, is_users_study
 from simstudy.kinds import kind_of
 from simstudy.store.dataset import assemble, disassemble
-from simstudy.store.files import Files
+from simstudy.store.files import Files, user_path
 from simstudy.store.folder import RESULTS, open_result
 from simstudy.store.provenance import changed_versions
 
@@ -91,7 +90,7 @@ def verify(
     Verification
         The outcome, and what differs.
     """
-    request, path = _Request(replicates, trust), user_path(os.fspath(out))
+    request, path = _Request(replicates, trust), user_path(out)
     files = Files(path.parent if path.is_file() else path)
     changes = {k: v for k, v in files.changes().items() if not path.is_file() or k == path.name}
     try:

@@ -12,7 +12,8 @@ import numpy as np
 
 from simstudy.advice.ranking import ranked
 from simstudy.advice.signal_matching import truth_rows
-from simstudy.analysis.series import Series, Status
+from simstudy.analysis.replicates import Status
+from simstudy.analysis.series import Series
 from simstudy.assessment.cell import AssessmentCell
 from simstudy.assessment.setup import Setup
 from simstudy.core.errors import RunError

@@ -10,13 +10,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import ndtri
 
-from simstudy.analysis.evidence import FORMS, CellTest, Evidence, Untestable, cell_groups, cell_test
+from simstudy.analysis.claim_terms import Claim, Term, leaves
+from simstudy.analysis.claim_tests import (
+    FORMS,
+    CellTest,
+    Evidence,
+    Untestable,
+    cell_groups,
+    cell_test,
+)
 from simstudy.analysis.language import parse
 from simstudy.analysis.measures import extra_measures
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.significance import Tester, how_tested
 from simstudy.analysis.statistic import HEAVY, NO_MEAN
-from simstudy.analysis.terms import Claim, Term, leaves
 from simstudy.core.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from simstudy.analysis.claim_terms import NO_PROTOCOL, Claim, Expression, Operation, Term, leaves
 from simstudy.analysis.measures import MEASURES, unknown_measure, with_parameter
 from simstudy.analysis.measures import measure as entry_of
-from simstudy.analysis.terms import NO_PROTOCOL, Claim, Expression, Operation, Term, leaves
 from simstudy.core.errors import InputError
 
 
@@ -68,7 +68,7 @@ def _add_once(given: dict[str, Any], key: str, value: Any) -> None:
     given[key] = value
 
 
-class _Parser:
+class _ClaimParser:
     """Quoted labels are swapped for placeholders first, so that no rule can look inside one."""
 
     def __init__(self, statement: str) -> None:
@@ -221,7 +221,7 @@ def _check_consistent(claim: Claim) -> None:
 def parse(statement: str) -> Claim:
     try:
         fits = isinstance(statement, str) and len(statement) <= _LONGEST_WITH_LABELS
-        if not fits or len((parser := _Parser(statement)).text) > _LONGEST:
+        if not fits or len((parser := _ClaimParser(statement)).text) > _LONGEST:
             raise InputError(f"A claim is a sentence of at most {_LONGEST} characters.")
         _check_consistent(claim := parser.claim())
     except InputError as error:

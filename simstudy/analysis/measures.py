@@ -4,73 +4,36 @@ A new measure is one entry of `MEASURES`.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from simstudy.analysis import formulas
-from simstudy.analysis.entries import (
+from simstudy.analysis.measure_types import (
     INFLUENCE,
     OF_A_MEAN,
     WOODRUFF,
     Measure,
     Needs,
-    PerReplicate,
     Variable,
+    column_mean,
+    finite_in,
+    has_column,
+    interval_share,
+    median_of,
+    of_standard_errors,
+    variance_of,
 )
 from simstudy.analysis.model_measures import EXAMPLES, MODEL_MEASURES, of_truth
 from simstudy.analysis.replicates import Replicates
 from simstudy.analysis.statistic import Statistic
-from simstudy.core.arrays import Bools, Floats
+from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, unknown
 
 EXTRA = "extra_"
 """Begins the column of a number that a user's protocol returns; its measure is `mean_NAME`."""
 _SHARE_BEYOND = re.compile(r"share_beyond_(\d+(?:\.\d+)?)")
-
-
-def _with(column: str) -> Callable[[Replicates], bool]:
-    return lambda series: column in series.columns
-
-
-def _finite(column: str) -> Needs:
-    return Needs(column.replace("_", " "), lambda series: series.finite(column))
-
-
-def _of_column(column: str, definition: str, label: str = "", **more: Any) -> Measure:
-    """The mean of a column that does not depend on the estimate, wherever it has a number."""
-    return Measure(
-        label,
-        definition=definition,
-        mean_of=lambda series: series[column],
-        uses_estimate=False,
-        needs=_finite(column),
-        **more,
-    )
-
-
-def _median(values: PerReplicate, definition: str, **more: Any) -> Measure:
-    return Measure(
-        definition=f"the median of {definition}",
-        mcse_by=WOODRUFF,
-        formula=lambda series: series.quantile(values(series), 0.5),
-        **more,
-    )
-
-
-def _variance(values: PerReplicate, symbol: str) -> Measure:
-    return Measure(
-        kind="positive",
-        definition=f"the sample variance of the ${symbol}_i$",
-        mcse_by="computed from the fourth moment, without assuming normality",
-        robust="error_iqr",
-        formula=lambda series: Statistic.variance(values(series)),
-        tail_of=lambda series: formulas.squared_deviations(values(series)),
-        degree=2,
-        stores_pareto_k=True,
-    )
 
 
 def _root(label: str, square: str, *, stored: bool) -> Measure:
@@ -84,31 +47,6 @@ def _root(label: str, square: str, *, stored: bool) -> Measure:
         robust="median_absolute_error" if square == "mse" else "error_iqr",
         root_of=None if stored else square,
         stored=stored,
-    )
-
-
-def _of_intervals(label: str, place: str, event: Callable[..., Bools]) -> Measure:
-    return Measure(
-        label,
-        "share",
-        definition=f"the share of replicates with an interval that {place}",
-        mean_of=lambda series: series.share(event),
-        degree=0,
-        stored=_with("lower"),
-    )
-
-
-def _of_standard_errors(label: str, kind: Any, definition: str, **more: Any) -> Measure:
-    needs = Needs("standard error", lambda series: series.ok & series.finite("se"))
-    return Measure(
-        label,
-        kind,
-        definition=definition,
-        mcse_by=INFLUENCE,
-        tail_of=lambda series: series["se"] ** 2,
-        needs=needs,
-        stored=_with("se"),
-        **more,
     )
 
 
@@ -137,8 +75,8 @@ MEASURES: dict[str, Measure] = {
         stored_as="bias",
         stores_pareto_k=True,
     ),
-    "variance": _variance(lambda s: s["estimate"], "e"),
-    "error_variance": _variance(lambda s: s.error, "d"),
+    "variance": variance_of(lambda s: s["estimate"], "e"),
+    "error_variance": variance_of(lambda s: s.error, "d"),
     "sd": _root("SD", "variance", stored=False),
     "error_sd": _root("error SD", "error_variance", stored=False),
     "mse": Measure(
@@ -184,9 +122,9 @@ MEASURES: dict[str, Measure] = {
         degree=0,
     ),
     "mean_estimate": Measure(definition="the mean of the $e_i$", mean_of=lambda s: s["estimate"]),
-    "mean_truth": _of_column("truth", "the mean of the $t_i$", robust="median_truth"),
+    "mean_truth": column_mean("truth", "the mean of the $t_i$", robust="median_truth"),
     **MODEL_MEASURES,
-    "mean_truth_versus": _of_column(
+    "mean_truth_versus": column_mean(
         "truth_versus", "that of its model alone", "rival's mean truth", stored=lambda s: s.compares
     ),
     "reference_truth": Measure(
@@ -194,12 +132,12 @@ MEASURES: dict[str, Measure] = {
         robust="median_truth",
         mean_of=lambda s: s["truth_versus" if s.compares else "truth"],
         uses_estimate=False,
-        needs=_finite("truth"),
+        needs=finite_in("truth"),
         stored=False,
     ),
-    "median_estimate": _median(lambda s: s["estimate"], "the $e_i$"),
-    "median_truth": _median(
-        lambda s: s["truth"], "the $t_i$", uses_estimate=False, needs=_finite("truth")
+    "median_estimate": median_of(lambda s: s["estimate"], "the $e_i$"),
+    "median_truth": median_of(
+        lambda s: s["truth"], "the $t_i$", uses_estimate=False, needs=finite_in("truth")
     ),
     "median_error": Measure(
         kind="signed",
@@ -207,7 +145,7 @@ MEASURES: dict[str, Measure] = {
         mcse_by=WOODRUFF,
         formula=formulas.median_error,
     ),
-    "median_absolute_error": _median(
+    "median_absolute_error": median_of(
         lambda s: np.abs(s.error), "the $|d_i|$", kind="positive", stored=False
     ),
     "error_iqr": Measure(
@@ -217,11 +155,13 @@ MEASURES: dict[str, Measure] = {
         mcse_by=WOODRUFF,
         formula=lambda s: s.quantile(s.error, 0.75) - s.quantile(s.error, 0.25),
     ),
-    "coverage": _of_intervals("", "holds the truth", lambda low, t, high: (low <= t) & (t <= high)),
-    "miss_below": _of_intervals(
+    "coverage": interval_share(
+        "", "holds the truth", lambda low, t, high: (low <= t) & (t <= high)
+    ),
+    "miss_below": interval_share(
         "truth below", "lies above the truth", lambda low, t, high: t < low
     ),
-    "miss_above": _of_intervals(
+    "miss_above": interval_share(
         "truth above", "lies below the truth", lambda low, t, high: t > high
     ),
     "bias_eliminated_coverage": Measure(
@@ -233,13 +173,13 @@ MEASURES: dict[str, Measure] = {
         degree=0,
         stored=lambda s: s.any_estimand and "lower" in s.columns,
     ),
-    "model_se": _of_standard_errors(
+    "model_se": of_standard_errors(
         "model SE",
         "positive",
         "the root mean square of the standard errors that a method gives",
         formula=formulas.model_se,
     ),
-    "model_se_relative_error": _of_standard_errors(
+    "model_se_relative_error": of_standard_errors(
         "relative error of SE",
         "signed",
         "the model SE over the standard deviation of the $d_i$, minus 1",
@@ -253,18 +193,18 @@ MEASURES: dict[str, Measure] = {
         definition="the mean over the intervals with two finite limits",
         mean_of=lambda s: s["upper"] - s["lower"],
         needs=Needs("finite interval", lambda s: s.ok & s.finite("lower") & s.finite("upper")),
-        stored=_with("lower"),
+        stored=has_column("lower"),
     ),
-    "mean_regret": _of_column(
+    "mean_regret": column_mean(
         "regret",
         "how much worse the chosen candidate truly is than the best",
-        stored=_with("regret"),
+        stored=has_column("regret"),
     ),
-    "median_regret": _median(
+    "median_regret": median_of(
         lambda s: s["regret"],
         "the regret",
         uses_estimate=False,
-        needs=_finite("regret"),
+        needs=finite_in("regret"),
         stored=False,
     ),
     "rejection_rate": Measure(
@@ -272,7 +212,7 @@ MEASURES: dict[str, Measure] = {
         definition="the share of p-values below the level",
         mean_of=formulas.rejections,
         degree=0,
-        stored=_with("p_value"),
+        stored=has_column("p_value"),
     ),
     "correct_choice": Measure(
         kind="share",
@@ -353,11 +293,11 @@ def with_parameter(name: str) -> Measure | None:
             degree=0,
             own_scale=True,
             uses_estimate=False,
-            stored=_with(column),
+            stored=has_column(column),
             stores_pareto_k=True,
         )
     if name.startswith("chosen_"):
-        return _of_column(name, "the mean of the chosen values", degree=0, stored=False)
+        return column_mean(name, "the mean of the chosen values", degree=0, stored=False)
     return of_truth(name)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.analysis import formulas
-from simstudy.analysis.entries import WOODRUFF, Measure, Needs
+from simstudy.analysis.measure_types import WOODRUFF, Measure, Needs, finite_in
 from simstudy.analysis.replicates import Replicates
 from simstudy.analysis.statistic import Statistic
 from simstudy.core.errors import InputError
@@ -17,7 +17,7 @@ AT_POINTS = ("model_bias2", "model_variance", "instability")
 """Each is the mean of the column NAME_term. NAME_points has the variance that the points add."""
 EXAMPLES = ("truth_q10", "truth_above_0.8", "truth_below_0.1", "truth_within_0.9_1.1")
 
-_TRUTH = Needs("truth", lambda series: series.finite("truth"))
+_TRUTH = finite_in("truth")
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 
 

@@ -6,10 +6,8 @@ from typing import Self
 import numpy as np
 
 from simstudy.analysis.measures import averaged, measure
-from simstudy.analysis.replicates import Replicates, Status
+from simstudy.analysis.replicates import Replicates
 from simstudy.analysis.statistic import HEAVY, Statistic, pareto_k
-
-__all__ = ["Series", "Status", "looks", "precise", "spent"]
 
 FIRST_LOOK = 128
 """Under `precision`, a protocol may stop after this many replicates, or twice that, and so on."""

@@ -16,7 +16,7 @@ from scipy.special import gammaincc, gammainccinv, ndtr, ndtri, stdtr, stdtrit
 
 from simstudy.analysis.measures import averaged, extra_column, measure
 from simstudy.analysis.series import Series
-from simstudy.analysis.statistic import HEAVY, Statistic, pareto_shape, steadied, tail_size
+from simstudy.analysis.statistic import HEAVY, Statistic, pareto_shape, regularised_shape, tail_size
 from simstudy.core.arrays import Floats
 
 FEWEST = 20
@@ -156,7 +156,7 @@ class Tester:
         """The extreme that the run may have missed, from the ordered `drops`; inf if unbounded."""
         size, largest = tail_size(len(drops)), float(drops[-1])
         shape = pareto_shape(drops[-size - 1 :]) if size >= 10 else math.nan
-        if steadied(shape, size) > HEAVY and self.has_heavy_term:
+        if regularised_shape(shape, size) > HEAVY and self.has_heavy_term:
             return math.inf
         only_shares = all(measure(name).kind == "share" for _, name in self.terms)
         if only_shares or drops[-3] >= largest * (1 - 1e-9):  # the most extreme value is known

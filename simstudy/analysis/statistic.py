@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import ndtri, stdtr
 
 from simstudy.core.arrays import Floats
 
@@ -21,8 +21,8 @@ def tail_size(replicates: int) -> int:
     return int(min(replicates / 5, 3 * math.sqrt(replicates)))
 
 
-def steadied(shape: float, size: int) -> float:
-    """As in Pareto smoothing (Vehtari et al.), ten imagined values of 0.5 steady a short tail."""
+def regularised_shape(shape: float, size: int) -> float:
+    """As in Pareto smoothing (Vehtari et al.), with a prior of ten observations at 0.5."""
     return (size * shape + 5) / (size + 10)
 
 
@@ -34,7 +34,7 @@ def pareto_k(values: Floats) -> float:
     ordered = np.sort(values)
     ends = np.concatenate([ordered[: size + 1], ordered[-size - 1 :]])
     tail = np.sort(np.abs(ends - ordered[len(ordered) // 2]))[-size - 1 :]
-    return steadied(pareto_shape(tail), size)
+    return regularised_shape(pareto_shape(tail), size)
 
 
 def pareto_shape(tail: Floats) -> float:
@@ -164,9 +164,6 @@ class Statistic:
         corrected = t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6
         return float(stdtr(self.size - 1, -min(t, corrected)))
 
-    def p_below(self, bound: float) -> float:
-        return (-self).p_above(-bound)
-
     def _chain(self, value: float, slope: float, other: "Statistic", by: float) -> "Statistic":
         influence = slope * self.influence + by * other.influence
         floor = slope * slope * self.floor + by * by * other.floor
@@ -212,3 +209,11 @@ def quantiles(values: Floats, levels: list[float]) -> Floats:
     ordered, position = np.sort(values), np.array(levels) * (len(values) - 1)
     low, high = ordered[np.floor(position).astype(int)], ordered[np.ceil(position).astype(int)]
     return low + (position % 1) * (high - low)
+
+
+def wilson(share: Floats, trials: Floats, confidence: float) -> tuple[Floats, Floats]:
+    """The score interval of a binomial proportion."""
+    z2 = ndtri((1 + confidence) / 2) ** 2
+    centre = (share * trials + z2 / 2) / (trials + z2)
+    half = np.sqrt(z2 * (trials * share * (1 - share) + z2 / 4)) / (trials + z2)
+    return np.where(share == 0, 0, centre - half), np.where(share == 1, 1, centre + half)

@@ -1,14 +1,13 @@
-"""Every figure that a result stores for one series."""
+"""Every summary that a result stores for one series."""
 
 import math
 
 import numpy as np
-from scipy.special import ndtri
 
 from simstudy.analysis.measures import MEASURES, QUANTILES, VARIABLES, extra_measures, measure
 from simstudy.analysis.series import Series
 from simstudy.analysis.significance import FEWEST, Tester, obstacle, testable
-from simstudy.analysis.statistic import quantiles
+from simstudy.analysis.statistic import quantiles, wilson
 
 
 def _direction(series: Series, name: str, alpha: float) -> str:
@@ -22,14 +21,6 @@ def _direction(series: Series, name: str, alpha: float) -> str:
         return "too high" if series.any_estimand else "pessimistic"
     better = "too low" if series.any_estimand else "optimistic"
     return better if tester.p_positive(-worse) <= alpha else "not resolved"
-
-
-def _wilson(share: float, trials: int) -> tuple[float, float]:
-    """The 95% score interval."""
-    z2 = float(ndtri(0.975)) ** 2
-    centre = (share * trials + z2 / 2) / (trials + z2)
-    half = math.sqrt(z2 * (trials * share * (1 - share) + z2 / 4)) / (trials + z2)
-    return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
 
 
 def summary_of(series: Series, name: str) -> tuple[float, float]:
@@ -55,7 +46,7 @@ def summarise_series(series: Series, alpha: float) -> dict[str, float | str]:
         if entry.kind != "count":
             figures[f"{variable}_mcse"] = mcse
         if f"{variable}_low" in VARIABLES and series.ok.any():
-            low, high = _wilson(value, int(series.ok.sum()))
+            low, high = map(float, wilson(np.array(value), series.ok.sum(), 0.95))
             figures |= {f"{variable}_low": low, f"{variable}_high": high}
         if entry.stores_pareto_k:
             figures[f"{variable}_pareto_k"] = series.tail(name)

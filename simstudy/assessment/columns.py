@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from simstudy.analysis.series import Status
+from simstudy.analysis.replicates import Status
 from simstudy.assessment.batch import Run
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats, Ints, choose

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.files import exists, user_path
+from simstudy.config.files import exists
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.core.shell import command_line
+from simstudy.store.files import user_path
 
 _TABLE_KEYS = (
     r"(?:distribution\.)?(?:data|target|event|groups|time(?!=\[)|date_format|positive|sheet|separator"

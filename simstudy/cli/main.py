@@ -13,10 +13,10 @@ from typing import NoReturn
 from simstudy.cli.arguments import Arguments
 from simstudy.cli.interrupts import Terminated, interruptible
 from simstudy.config.catalogue import Catalogue
-from simstudy.config.files import user_path
 from simstudy.core.errors import InputError, RunError, cause, unknown
 from simstudy.core.imports import modules_on_demand
 from simstudy.core.redaction import without_secrets
+from simstudy.store.files import user_path
 
 _COMMANDS = {
     "run": "simulate.run",
@@ -126,7 +126,7 @@ def _dispatch(argv: list[str]) -> int:
         if command in Catalogue().options("experiment"):
             raise InputError(f"{command} is a named study. Write experiment={command}.")
         raise unknown("command", command, _COMMANDS)
-    folders = [user_path(str(folder)).resolve() for folder in given.config_dir]
+    folders = [user_path(folder).resolve() for folder in given.config_dir]
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"--config-dir {folder} is not a folder.")

@@ -20,7 +20,7 @@ from simstudy.engine import running
 from simstudy.kinds import kind_of
 from simstudy.plotting.wording import one_line
 from simstudy.store.files import Files
-from simstudy.study.report.index import Entry, first_figure, index_files, tally, write_index
+from simstudy.study.report.index import IndexEntry, first_figure, index_files, tally, write_index
 
 _SHARED_KEYS = ("replicates", "seed", "alpha", "precision", "truth_samples")
 """The settings that mean the same in every study."""
@@ -60,9 +60,9 @@ def _studies(
     return studies
 
 
-def _run(name: str, study: Specification, options: running.Options) -> Entry:
+def _run(name: str, study: Specification, options: running.Options) -> IndexEntry:
     assert options.out is not None
-    entry = Entry(name, study.title or name, study.question, topic=study.topic)
+    entry = IndexEntry(name, study.title or name, study.question, topic=study.topic)
     try:
         dataset = running.run(study.plan(), options)
     except Exception as error:  # one study must not cost the others their results

@@ -10,8 +10,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from simstudy.config.files import exists, read_yaml, user_path
+from simstudy.config.files import exists, read_yaml
 from simstudy.core.errors import InputError, unknown
+from simstudy.store.files import user_path
 
 PART_GROUPS = ("distribution", "learner", "step", "protocol", "metric")
 KEYED_GROUPS = ("step", "protocol", "metric")

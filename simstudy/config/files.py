@@ -15,11 +15,6 @@ _MOST_REPEATED = 20_000  # values that aliases may add; 50 characters of text co
 DEEPEST = 40
 
 
-def user_path(text: str) -> Path:
-    """With `~` expanded. Unlike pathlib, this leaves a name such as `~draft` alone."""
-    return Path(os.path.expanduser(text))  # noqa: PTH111
-
-
 def exists(path: str | Path) -> bool:
     """Unlike pathlib, this takes text that is too long to be a path."""
     return os.path.exists(path)  # noqa: PTH110

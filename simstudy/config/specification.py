@@ -24,6 +24,7 @@ from simstudy.engine.backends import Backend
 from simstudy.engine.plan import Plan
 from simstudy.engine.running import Options, run
 from simstudy.store.dataset import check_factor_name, coordinate
+from simstudy.store.files import user_path
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -194,7 +195,7 @@ class Specification(Part):
         **overrides
             The command line's keys: ``replicates=500``, ``**{"learner.penalty": 0}``.
         """
-        catalogue = Catalogue([Path(config_dir).expanduser()] if config_dir else [])
+        catalogue = Catalogue([user_path(config_dir)] if config_dir else [])
         config = catalogue.study(os.fspath(name))
         for key in sorted({"defaults", "hydra"} & config.keys()):
             raise InputError(
@@ -257,7 +258,7 @@ class Specification(Part):
         xarray.Dataset
             Every replicate and its summaries, by factor, and by protocol and metric or by method.
         """
-        folder = None if out is None else Path(out).expanduser()
+        folder = None if out is None else user_path(out)
         where = Backend(backend, n_jobs, address)
         switches = overwrite, report, slides, fail_fast, progress, copy_code
         return run(self.plan(), Options(folder, where, grid.as_list(recompute), *switches))

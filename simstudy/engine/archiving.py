@@ -11,7 +11,7 @@ from simstudy.core.describe import specs_in
 from simstudy.core.imports import modules_as_last_resort
 from simstudy.core.sources import modules
 from simstudy.engine.plan import Plan
-from simstudy.store.files import Files
+from simstudy.store.files import Files, user_path
 
 _CODE = "code"
 
@@ -55,6 +55,6 @@ class Archive:
 @contextmanager
 def archived_modules(result: str | os.PathLike[str]) -> Iterator[None]:
     """Meanwhile, a trusted name that leads nowhere else is looked up in the result's copies."""
-    path = Path(result).expanduser().absolute()
+    path = user_path(result).absolute()
     with modules_as_last_resort((path.parent if path.is_file() else path) / _CODE):
         yield

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from simstudy.analysis.series import Status
+from simstudy.analysis.replicates import Status
 from simstudy.core.arrays import Array
 from simstudy.engine.backends import Backend
 from simstudy.engine.progress import Progress

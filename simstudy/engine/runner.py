@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from simstudy.analysis.series import Status
+from simstudy.analysis.replicates import Status
 from simstudy.core.errors import RunError
 from simstudy.engine.backends import Backend, WorkerDied
 from simstudy.engine.progress import Progress

@@ -17,7 +17,7 @@ from simstudy.store.files import MANIFEST, RESULTS, figure_files
 from simstudy.store.folder import Folder
 from simstudy.store.netcdf import read_dataset
 from simstudy.store.provenance import provenance
-from simstudy.study.report.markup import csv_text
+from simstudy.study.report.measure_table import csv_text
 
 if TYPE_CHECKING:
     import pandas as pd

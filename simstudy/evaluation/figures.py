@@ -10,6 +10,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from simstudy.analysis.statistic import wilson
 from simstudy.core.arrays import Floats
 from simstudy.core.describe import path_of
 from simstudy.evaluation.dataset import net_benefit
@@ -18,7 +19,6 @@ from simstudy.metrics.smoothing import smooth_calibration
 from simstudy.metrics.survival import HorizonNetBenefit
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, styled
 from simstudy.plotting.wording import counted, one_line
-from simstudy.protocols.intervals import wilson
 from simstudy.targets.risk_sets import RiskSets
 from simstudy.targets.times import coded_times
 

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.assessment.setup import Setup
 from simstudy.plotting.prose import written
-from simstudy.plotting.wording import level_text, listed, metric_name
+from simstudy.plotting.wording import joined, level_text, listed, metric_name
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
-from simstudy.study.methods.values import joined
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.planning.requirements import Requirement
 from simstudy.plotting.prose import code, written
-from simstudy.plotting.wording import counted, digits, limits_text, metric_name, one_line
+from simstudy.plotting.wording import counted, digits, joined, limits_text, metric_name, one_line
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
-from simstudy.study.methods.values import joined
 
 if TYPE_CHECKING:
     import xarray as xr

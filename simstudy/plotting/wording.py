@@ -141,3 +141,9 @@ def listed(items: Iterable[str], most: int = 4, separator: str = "; ") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def joined(items: Iterable[str], word: str = "and") -> str:
+    """As in "a, b and c"."""
+    *first, last = list(items) or [""]
+    return f"{', '.join(first)} {word} {last}" if first else last

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
+from simstudy.analysis.statistic import wilson
 from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.core.stream import Stream
 from simstudy.metrics.base import Metric
@@ -45,13 +46,6 @@ class IntervalMethod(NamedTuple):
 def normal(value: Floats, error: Floats, confidence: float) -> Interval:
     half = ndtri((1 + confidence) / 2) * error
     return value - half, value + half
-
-
-def wilson(share: Floats, trials: Floats, confidence: float) -> Interval:
-    z2 = ndtri((1 + confidence) / 2) ** 2
-    centre = (share * trials + z2 / 2) / (trials + z2)
-    half = np.sqrt(z2 * (trials * share * (1 - share) + z2 / 4)) / (trials + z2)
-    return np.where(share == 0, 0, centre - half), np.where(share == 1, 1, centre + half)
 
 
 def agresti_min(gap: Floats, discordant: Floats, rows: Floats, confidence: float) -> Interval:

@@ -18,7 +18,7 @@ from numpy.random.bit_generator import ISpawnableSeedSequence
 from scipy.special import ndtri
 
 from simstudy.analysis.measures import extra_column
-from simstudy.analysis.series import Status
+from simstudy.analysis.replicates import Status
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS, tolerated
@@ -111,7 +111,7 @@ def _check(columns: Columns, who: str) -> None:
             raise InputError(f"{who} returned {what}. Mend it.")
 
 
-class _Series:
+class _MethodColumns:
     """The columns of one method, while they are being filled."""
 
     def __init__(self, size: int, messages: set[str]) -> None:
@@ -147,7 +147,7 @@ class SimulationCell(Cell):
 
     def compute(self, keys: Keys, replicates: range) -> Checkpoint:
         messages: set[str] = set()
-        series = {label: _Series(len(replicates), messages) for label in keys}
+        series = {label: _MethodColumns(len(replicates), messages) for label in keys}
         with (
             repeatable(),
             np.errstate(all="warn", under="ignore"),
@@ -165,12 +165,16 @@ class SimulationCell(Cell):
         }
         return Checkpoint(replicates.start, columns, sorted(messages))
 
-    def _fill(self, series: Mapping[str, _Series], replicates: range, caught: list[Any]) -> Array:
+    def _fill(
+        self, series: Mapping[str, _MethodColumns], replicates: range, caught: list[Any]
+    ) -> Array:
         """Returns the truths. `caught` is the list to which Python adds each warning."""
         everyone = list(series.values())
         truths = np.full(len(replicates), np.nan if isinstance(self.truth, Call) else self.truth)
 
-        def attempt(call: Call, stream: str, row: int, data: Any, affected: list[_Series]) -> Any:
+        def attempt(
+            call: Call, stream: str, row: int, data: Any, affected: list[_MethodColumns]
+        ) -> Any:
             found, notes = _FAILED, list[tuple[str, str]]()
             try:
                 found = self._apply(call, stream, replicates[row], data)
@@ -201,7 +205,7 @@ class SimulationCell(Cell):
                         own.numbers[name][row] = value
         return truths
 
-    def _columns(self, series: _Series, truths: Array, who: str) -> Columns:
+    def _columns(self, series: _MethodColumns, truths: Array, who: str) -> Columns:
         numbers = series.numbers
         _check(numbers, who)
         if "se" in numbers:  # Wald's interval, where the method gave none

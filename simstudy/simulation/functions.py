@@ -61,7 +61,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Arguments:
+class CellArguments:
     """What a cell has for its functions, by name."""
 
     given: Mapping[str, Any]  # for each function that has an argument of that name

@@ -17,7 +17,7 @@ from simstudy.core.settings import Part, count, number
 from simstudy.engine.cell import repeatable
 from simstudy.engine.schedule import Job
 from simstudy.simulation.cell import SimulationCell, as_number
-from simstudy.simulation.functions import Arguments, Call, defaults_of, unwrapped
+from simstudy.simulation.functions import Call, CellArguments, defaults_of, unwrapped
 from simstudy.store.dataset import CellFacts, Layout, Slot
 from simstudy.study.grid_plan import GridPlan
 
@@ -26,8 +26,8 @@ _USUAL_CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
-class Numbers(Part):
-    """Those of a simulation, or of one of its cells."""
+class NumericKeys(Part):
+    """The size, replicates, seed and confidence of a simulation, or of one of its cells."""
 
     n: int = count(30)
     replicates: int = count(2000)
@@ -35,7 +35,7 @@ class Numbers(Part):
     confidence: float | None = number(None, 0, 1, strict=True)
 
     @classmethod
-    def of(cls, config: Mapping[str, Any]) -> "Numbers":
+    def of(cls, config: Mapping[str, Any]) -> "NumericKeys":
         return cls(**{key: config[key] for key in vars(cls())})
 
 
@@ -44,7 +44,7 @@ class SimulationJob(Job):
     cell: SimulationCell
 
 
-def _truth(given: Any, arguments: Arguments, own: Mapping[str, Any]) -> Call | float:
+def _truth(given: Any, arguments: CellArguments, own: Mapping[str, Any]) -> Call | float:
     """A function of the settings alone is called here, once."""
     if not callable(given):
         for name in own:
@@ -77,17 +77,17 @@ def _by_function(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 def _job(
     config: Mapping[str, Any], index: tuple[int, ...], levels: Mapping[str, grid.Level]
 ) -> tuple[SimulationJob, list[Call]]:
-    numbers, own = Numbers.of(config), _by_function(config)
+    numbers, own = NumericKeys.of(config), _by_function(config)
     for key in (key for key in FUNCTIONS if config[key] is None):
         raise InputError(f"There is no {key}. Give one.")
     ours = (*FUNCTIONS, "replicates", "seed", "confidence")
     given = {k: v for k, v in config.items() if k not in ours and "." not in k} | {"n": numbers.n}
     given |= {"confidence": numbers.confidence} if numbers.confidence else {}
     usual = {"confidence": _USUAL_CONFIDENCE}
-    generate = Arguments(given, usual).of_generate(config["generate"], own["generate"])
+    generate = CellArguments(given, usual).of_generate(config["generate"], own["generate"])
     # The truth and the methods see the settings that the data were generated with.
     given |= {k: v for k, v in generate.keywords.items() if k in given}
-    arguments = Arguments(given, usual | defaults_of(generate.function) | own["generate"])
+    arguments = CellArguments(given, usual | defaults_of(generate.function) | own["generate"])
     methods = {
         label: arguments.of_method(label, function, own[f"method.{label}"])
         for label, function in config["method"].items()

@@ -10,7 +10,7 @@ from simstudy.config.factors import as_list
 from simstudy.config.schema import SHARED_KEYS, Config, Schema
 from simstudy.core.errors import InputError, unknown
 from simstudy.simulation.functions import as_function, name_of
-from simstudy.simulation.plan import FUNCTIONS, Numbers
+from simstudy.simulation.plan import FUNCTIONS, NumericKeys
 from simstudy.store.dataset import is_number
 
 _OF_THE_STUDY = (*SHARED_KEYS, "estimand")
@@ -43,7 +43,7 @@ def built(key: str, value: Any) -> Any:
 
 class SimulationSchema(Schema):
     axes, aliases = ("method",), {"methods": "method"}
-    keys = (*FUNCTIONS, *vars(Numbers()), *_OF_THE_STUDY)
+    keys = (*FUNCTIONS, *vars(NumericKeys()), *_OF_THE_STUDY)
 
     free_names = ("sd", "error_sd", *OF_MODELS)
 
@@ -58,7 +58,7 @@ class SimulationSchema(Schema):
         return self.is_cell_key(key) and key not in ("method", "replicates", "seed")
 
     def defaults(self) -> Config:
-        return dict(vars(Numbers()))
+        return dict(vars(NumericKeys()))
 
     def labels(self, config: Mapping[str, Any], axis: str) -> list[str]:
         return list(labelled(config.get(axis)))

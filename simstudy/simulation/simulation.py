@@ -11,7 +11,7 @@ from simstudy.config.specification import Specification, parsed, text
 from simstudy.core.errors import InputError
 from simstudy.core.settings import setting
 from simstudy.simulation.functions import Function, as_function
-from simstudy.simulation.plan import Numbers, SimulationPlan
+from simstudy.simulation.plan import NumericKeys, SimulationPlan
 from simstudy.simulation.schema import SimulationSchema, built, labelled
 
 FunctionLike = Function | str | Mapping[str, Any]
@@ -27,19 +27,19 @@ def _built(key: str, value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Fields(Specification):
-    """They hold parsed values. `Simulation` documents what may be given for each."""
+class SimulationDesign(Specification):
+    """The fields hold parsed values. `Simulation` documents what may be given for each."""
 
     schema = SimulationSchema()
 
     generate: Function | None = parsed()
     methods: Mapping[str, Function] = parsed()
     truth: Function | float | None = parsed()
-    n: int = Numbers.n
-    replicates: int = Numbers.replicates
+    n: int = NumericKeys.n
+    replicates: int = NumericKeys.replicates
     _: KW_ONLY
     parameters: Mapping[str, Any] = parsed()
-    seed: int = Numbers.seed
+    seed: int = NumericKeys.seed
     confidence: float | None = None
     estimand: str = setting("", text)
 
@@ -54,7 +54,7 @@ class _Fields(Specification):
         if not methods:
             raise InputError("There is no method. Give a mapping from labels to functions.")
         vars(self).update(
-            vars(Numbers.of(vars(self))),
+            vars(NumericKeys.of(vars(self))),
             generate=built("generate", self.generate),
             methods=methods,
             truth=built("truth", self.truth),
@@ -76,7 +76,7 @@ class _Fields(Specification):
         return {k: v for k, v in config.items() if k != "parameters"} | dict(self.parameters)
 
 
-class Simulation(_Fields):
+class Simulation(SimulationDesign):
     """A simulation study of anything: generated data, each set put through every method.
 
     A function may also be given by its dotted path, or as a mapping of ``_target_`` and keyword
@@ -137,14 +137,14 @@ class Simulation(_Fields):
         generate: FunctionLike | None = None,
         methods: Mapping[str, FunctionLike] | Sequence[FunctionLike] | Function | None = None,
         truth: FunctionLike | float | None = None,
-        n: int = Numbers.n,
-        replicates: int = Numbers.replicates,
+        n: int = NumericKeys.n,
+        replicates: int = NumericKeys.replicates,
         *,
         parameters: Mapping[str, Any] | None = None,
         factors: Mapping[str, Any] | None = None,
         exclude: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
         claims: str | Sequence[str] | None = None,
-        seed: int = Numbers.seed,
+        seed: int = NumericKeys.seed,
         confidence: float | None = None,
         precision: float | None = None,
         alpha: float = Specification.alpha,

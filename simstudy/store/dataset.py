@@ -12,8 +12,8 @@ import numpy as np
 
 from simstudy.analysis.estimand import applicable
 from simstudy.analysis.measures import EXTRA, MEASURES, VARIABLES, extra_column, extra_measures
+from simstudy.analysis.replicates import Status
 from simstudy.analysis.results import summarise
-from simstudy.analysis.series import Status
 from simstudy.analysis.slabs import SeriesReader, is_large
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError

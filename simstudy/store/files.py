@@ -25,6 +25,11 @@ _REQUIRED_ATTRIBUTES = {
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. Unlike pathlib, this leaves a name such as `~draft` alone."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def figure_files(*stems: str) -> list[str]:
     return [f"{stem}.{suffix}" for stem in stems for suffix in ("pdf", "svg", "png")]
 

@@ -20,7 +20,7 @@ from simstudy.store.checkpoints import checkpoint_files, read_checkpoints, write
 from simstudy.store.dataset import Layout, assemble, disassemble
 from simstudy.store.files import MANIFEST as MANIFEST
 from simstudy.store.files import RESULTS as RESULTS
-from simstudy.store.files import SAMPLES, Files, in_the_way
+from simstudy.store.files import SAMPLES, Files, in_the_way, user_path
 from simstudy.store.netcdf import check_version, read_dataset, write_dataset
 from simstudy.store.records import Checkpoint, DiskRecords, Records
 
@@ -219,7 +219,7 @@ def open_result(
     path: str | os.PathLike[str], *, as_written: bool = True, lazy: bool = True
 ) -> "xr.Dataset":
     """As `load`, but the replicates of a large study stay on disk until they are indexed."""
-    if (path := Path(os.path.expanduser(path))).is_file():  # noqa: PTH111
+    if (path := user_path(path)).is_file():
         return read_dataset(path, as_written=as_written, lazy=lazy)
     return Folder(path).dataset(as_written=as_written, lazy=lazy)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.analysis.series import Status
+from simstudy.analysis.replicates import Status
 from simstudy.analysis.slabs import is_large
 from simstudy.core.arrays import Array
 

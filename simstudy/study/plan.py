@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simstudy.analysis.claim_terms import Claim
 from simstudy.analysis.language import parse, quote
 from simstudy.analysis.measures import measure
 from simstudy.analysis.model_measures import AT_POINTS
-from simstudy.analysis.terms import Claim
 from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
 from simstudy.core.describe import fingerprint

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Rows(NamedTuple):
+class SampleArrays(NamedTuple):
     """One replicate's sample. Classes are coded 0, 1, ..."""
 
     X: Floats
@@ -143,7 +143,7 @@ class Study(Design):
     def plan(self) -> StudyPlan:
         return StudyPlan(self)
 
-    def sample(self, replicate: int = 0, cell: Mapping[str, Any] | None = None) -> Rows:
+    def sample(self, replicate: int = 0, cell: Mapping[str, Any] | None = None) -> SampleArrays:
         """Return the features, target and groups of one replicate.
 
         Parameters
@@ -157,7 +157,7 @@ class Study(Design):
         first, batch = next(job.cell.batches(range(replicate, replicate + 1), ()))
         sample, r = batch.sample, replicate - first
         groups = None if sample.groups is None else sample.groups[r].copy()
-        return Rows(sample.x[r].copy(), sample.target.decoded(sample.y[r].copy()), groups)
+        return SampleArrays(sample.x[r].copy(), sample.target.decoded(sample.y[r].copy()), groups)
 
     def show(
         self, replicate: int = 0, cell: Mapping[str, Any] | None = None, *, slides: bool = False

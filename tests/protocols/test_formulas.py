@@ -171,7 +171,7 @@ def test_skewed_values_get_halls_test():
         t = np.sqrt(40) * (u + skew * u**2 / 3 + skew**2 * u**3 / 27 + skew / (6 * 40))
         return stats.t.cdf(t, 39)
 
-    assert mean.p_below(1.8) == pytest.approx(hall(1.8))
+    assert (-mean).p_above(-1.8) == pytest.approx(hall(1.8))
 
 
 @pytest.mark.parametrize("name", ["bias", "mse", "median_error"])
@@ -207,7 +207,7 @@ def test_heavy_tails_do_not_stop_a_run():
 def test_an_event_that_never_occurred_proves_no_bias(name):
     # No error in 200 samples is the usual outcome at a true rate of 0.001.
     rare = series(np.zeros(200), 0.001 + 1e-4 * noise(0, size=200)[0], bounded=True)
-    assert significance.testable(rare, name).p_below(0) > 0.4
+    assert (-significance.testable(rare, name)).p_above(0) > 0.4
 
 
 @pytest.mark.parametrize("size", [50, 100, 400])

@@ -6,7 +6,7 @@ import re
 import pytest
 from internals import (
     Catalogue,
-    Entry,
+    IndexEntry,
     check_published,
     compare_published,
     main,
@@ -121,7 +121,7 @@ def test_a_published_finding_follows_the_verdict_on_its_claim():
 def test_the_index_is_ordered_by_topic(tmp_path):
     topics = {"a": "", "b": "Zebras", "c": "ants", "d": "Zebras"}
     write_index(
-        [Entry(name, name, "?", topic=topic) for name, topic in topics.items()], tmp_path, ""
+        [IndexEntry(name, name, "?", topic=topic) for name, topic in topics.items()], tmp_path, ""
     )
     expected = ["ants", "c", "Zebras", "b", "d", "Other studies", "a"]
     assert re.findall(r"(?m)^###? (.*)", (tmp_path / "README.md").read_text("utf-8")) == expected

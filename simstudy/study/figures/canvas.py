@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
-from simstudy.analysis.entries import Measure
+from simstudy.analysis.measure_types import Measure
 from simstudy.analysis.measures import variable
 from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
@@ -23,7 +23,7 @@ from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError
 from simstudy.plotting import style
 from simstudy.plotting.prose import as_mathtext, has_formula, length
-from simstudy.study.figures.layout import Layout, PanelGrid, Sharing, named_dims
+from simstudy.study.figures.layout import PanelGrid, PanelLayout, Sharing, named_dims
 from simstudy.study.figures.scales import CHARACTER, Limits, Points, room, wrapped
 from simstudy.study.report.view import View, measure_name
 
@@ -118,7 +118,9 @@ def compared(view: View, taken: Sequence[str | None]) -> str | None:
     return min(rivals, key=view.numeric, default=None)
 
 
-def x_and_hue(view: View, x: str | None, hue: str | None, layout: Layout) -> tuple[str, str | None]:
+def x_and_hue(
+    view: View, x: str | None, hue: str | None, layout: PanelLayout
+) -> tuple[str, str | None]:
     """As given, or else the factor with the most levels, and the methods that are compared."""
     taken = [hue, *named_dims(layout)]
     free = [dim for dim in view.by_size if dim not in taken]
@@ -136,7 +138,7 @@ class Canvas:
         view: View,
         used: Sequence[str | None],
         ax: Axes | None,
-        layout: Layout,
+        layout: PanelLayout,
         *,
         keep: Callable[[Position], bool] = lambda at: True,
         panel: tuple[float, float] = (2.5, 2.0),
@@ -296,7 +298,7 @@ def rows_canvas(
     view: View,
     ax: Axes | None,
     row: float,
-    layout: Layout,
+    layout: PanelLayout,
     dim: str | None = None,
     hue: str | None = None,
 ) -> Canvas:

@@ -22,7 +22,7 @@ from simstudy.study.figures.canvas import (
     say_empty,
     x_and_hue,
 )
-from simstudy.study.figures.layout import Layout, named_dims
+from simstudy.study.figures.layout import PanelLayout, named_dims
 from simstudy.study.figures.scales import Points, plotted
 from simstudy.study.report.view import SPREADS, View
 
@@ -45,7 +45,7 @@ def plot_dots(
     y: str | None = None,
     hue: str | None = None,
     ax: Axes | None = None,
-    **layout: Unpack[Layout],
+    **layout: Unpack[PanelLayout],
 ) -> Drawn:
     """Plot a measure as a dot with its 95% Monte Carlo interval, in a row for each method.
 
@@ -71,7 +71,7 @@ def plot_dots(
     view.check_dims(y, hue)
     shifts = _shifts(len(view.levels[hue]) if hue else 1, 0.7)
     canvas = rows_canvas(view, ax, 0.18 + 0.08 * len(shifts), layout, y, hue)
-    reference, places = references.flawless(view, [measure]), np.arange(len(view.levels[y]))
+    reference, places = references.ideal_value(view, [measure]), np.arange(len(view.levels[y]))
     log = (
         measure in SPREADS
         and Points.of([plotted(view, measure, at) for at in view.positions()]).wide()
@@ -111,7 +111,7 @@ def plot_truth(
     x: str | None = None,
     hue: str | None = None,
     ax: Axes | None = None,
-    **layout: Unpack[Layout],
+    **layout: Unpack[PanelLayout],
 ) -> Drawn:
     """Plot the distribution of the truth over samples as boxes, beside the best achievable.
 

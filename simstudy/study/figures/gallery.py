@@ -13,6 +13,7 @@ from simstudy.analysis.measures import variable
 from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
 from simstudy.analysis.statistic import HEAVY, NO_MEAN
+from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError
 from simstudy.plotting import document as doc
 from simstudy.plotting.style import save_figure
@@ -22,7 +23,7 @@ from simstudy.study.figures import comparisons, grids, measures, power, replicat
 from simstudy.study.figures.canvas import compared, x_and_hue
 from simstudy.study.figures.specs import COMMON, PLOTS
 from simstudy.study.report.design import tuning_text
-from simstudy.study.report.view import View, as_list, measure_name, select
+from simstudy.study.report.view import View, measure_name, select
 
 Spec = Mapping[str, Any]
 MOST_FACETS = 12

@@ -15,9 +15,9 @@ from simstudy.plotting.style import DASHES, FAINT, INK, MUTED, plain_log_ticks, 
 from simstudy.plotting.wording import listed
 from simstudy.study.figures import scales
 from simstudy.study.figures.canvas import Canvas, Drawn, Look, check_plottable, plotting, say_empty
-from simstudy.study.figures.layout import Layout, named_dims
+from simstudy.study.figures.layout import PanelLayout, named_dims
 from simstudy.study.figures.scales import Points, plotted
-from simstudy.study.report.view import SIGNED, SPREADS, Reading, View
+from simstudy.study.report.view import SIGNED, SPREADS, MeasureValue, View
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def _colour_scale(measure: str, points: Points) -> Normalize:
     log = measure in SPREADS and points.wide()
-    if not len(values := points.values[points.tame(log)]):
+    if not len(values := points.values[points.inliers(log)]):
         return Normalize(0, 1)
     if log:
         return LogNorm(values.min(), values.max() * 1.001)
@@ -35,7 +35,7 @@ def _colour_scale(measure: str, points: Points) -> Normalize:
     return Normalize(*scales.padded(values.min(), values.max()))
 
 
-def _write_values(ax: Axes, mesh: QuadMesh, grid: list[list[Reading]]) -> None:
+def _write_values(ax: Axes, mesh: QuadMesh, grid: list[list[MeasureValue]]) -> None:
     """The numbers, where they fit; otherwise only the marks of doubt."""
     texts = [[tick_text(float(f"{r.value:.2g}")) + r.marks.strip("c") for r in row] for row in grid]
     tall = ax.bbox.height * 72 / ax.figure.dpi / len(grid) > 1.2 * mpl.rcParams["font.size"]
@@ -56,7 +56,7 @@ def plot_heatmap(
     x: str | None = None,
     y: str | None = None,
     ax: Axes | None = None,
-    **layout: Unpack[Layout],
+    **layout: Unpack[PanelLayout],
 ) -> Drawn:
     """Plot a measure over two dimensions.
 
@@ -145,7 +145,7 @@ def plot_nested_loop(
     measure: str = "bias",
     *,
     ax: Axes | None = None,
-    **layout: Unpack[Layout],
+    **layout: Unpack[PanelLayout],
 ) -> Drawn:
     """Plot every cell in a row, with the factors' levels as staircases underneath.
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self, TypedDict
 
 from simstudy.analysis.results import Position
+from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError, unknown
-from simstudy.study.report.view import View, as_list
+from simstudy.study.report.view import View
 
 Limits = tuple[float, float]
 Sharing = bool | Literal["row", "col"] | None
 
 
-class Layout(TypedDict, total=False):
+class PanelLayout(TypedDict, total=False):
     """Keywords of every plot.
 
     `rows` and `columns` name the dimensions whose levels make the rows and columns of panels.
@@ -29,8 +30,8 @@ class Layout(TypedDict, total=False):
 
 def check_layout(layout: Mapping[str, Any]) -> None:
     for key, value in layout.items():
-        if key not in Layout.__annotations__:
-            raise unknown("keyword of a plot", key, Layout.__annotations__)
+        if key not in PanelLayout.__annotations__:
+            raise unknown("keyword of a plot", key, PanelLayout.__annotations__)
         if key.startswith("share"):
             if not isinstance(value, bool | None) and value not in ("row", "col"):
                 raise InputError(f"{key} must be true, false, row or col, not {value!r}.")
@@ -38,7 +39,7 @@ def check_layout(layout: Mapping[str, Any]) -> None:
             raise InputError(f"A figure's {key} must name a dimension or several, not {value!r}.")
 
 
-def named_dims(layout: Layout) -> list[str]:
+def named_dims(layout: PanelLayout) -> list[str]:
     check_layout(layout)
     return [*as_list(layout.get("rows") or []), *as_list(layout.get("columns") or [])]
 
@@ -64,7 +65,7 @@ class PanelGrid:
         cls,
         view: View,
         used: Sequence[str | None],
-        layout: Layout,
+        layout: PanelLayout,
         keep: Callable[[Position], bool],
         *,
         stacked: bool,

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from simstudy.analysis.results import Position
+from simstudy.config.factors import as_list
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError
 from simstudy.plotting.style import DASHES, INK, MARKERS, MUTED, PALETTE, plain_log_ticks
@@ -25,9 +26,9 @@ from simstudy.study.figures.canvas import (
     say_empty,
     x_and_hue,
 )
-from simstudy.study.figures.layout import Layout
+from simstudy.study.figures.layout import PanelLayout
 from simstudy.study.figures.scales import Limits, Points, plotted
-from simstudy.study.report.view import SPREADS, Reading, View, as_list, measure_name
+from simstudy.study.report.view import SPREADS, MeasureValue, View, measure_name
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -38,7 +39,7 @@ MOST_BANDS = 5
 
 
 class _Curve(NamedTuple):
-    readings: list[Reading]
+    readings: list[MeasureValue]
     look: Look
     measure: str
     at: Position
@@ -146,7 +147,7 @@ def plot_measure(
     logx: bool | None = None,
     logy: bool | None = None,
     ax: Axes | None = None,
-    **layout: Unpack[Layout],
+    **layout: Unpack[PanelLayout],
 ) -> Drawn:
     """Plot measures against a factor or the protocols, with 95% Monte Carlo intervals.
 
@@ -183,7 +184,7 @@ def plot_measure(
         logy = spreads or ("metric" not in canvas.facets and not view.estimates)
         logy = logy and any(p.wide() for p in points)
         logy = logy and not any((p.values <= 0).any() for p in points)
-    reference = None if logy else references.flawless(view, measures)
+    reference = None if logy else references.ideal_value(view, measures)
     anchor = 0.0 if spreads or set(measures) & set(SPREADS) else reference
     limits = [p.limits(logy, anchor, *own) for p, own in zip(points, best, strict=True)]
     if not logy and spreads and not {"mse_corrected", "model_bias2"} & set(measures):
@@ -212,7 +213,7 @@ def plot_measure(
 
 @plotting
 def plot_decomposition(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
 ) -> Drawn:
     """Plot each protocol's MSE as squared bias plus the variance of its error.
 
@@ -262,7 +263,9 @@ def plot_decomposition(
 
 
 @plotting
-def plot_cost(dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]) -> Drawn:
+def plot_cost(
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
+) -> Drawn:
     """Plot each protocol's RMSE against the number of models that it fits.
 
     Parameters

@@ -10,7 +10,7 @@ from simstudy.core.errors import InputError
 from simstudy.plotting.style import INK, MUTED
 from simstudy.study.figures import scales
 from simstudy.study.figures.canvas import Canvas, Drawn, Look, plotting, say_empty
-from simstudy.study.figures.layout import Layout, named_dims
+from simstudy.study.figures.layout import PanelLayout, named_dims
 from simstudy.study.figures.scales import Points
 from simstudy.study.report.view import View
 
@@ -41,7 +41,11 @@ def _finish_panel(canvas: Canvas, ax: Axes, *, vertical: bool) -> None:
 
 @plotting
 def plot_power(
-    dataset: "xr.Dataset", *, x: str | None = None, ax: Axes | None = None, **layout: Unpack[Layout]
+    dataset: "xr.Dataset",
+    *,
+    x: str | None = None,
+    ax: Axes | None = None,
+    **layout: Unpack[PanelLayout],
 ) -> Drawn:
     """Plot each test's rejection rate against the mean true difference between the learners.
 
@@ -88,7 +92,7 @@ def plot_power(
 
 @plotting
 def plot_p_values(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
 ) -> Drawn:
     """Plot the cumulative distribution of each test's p-values.
 

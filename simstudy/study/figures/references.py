@@ -15,8 +15,8 @@ from simstudy.study.report.view import SIGNED, View
 BEST = Look(INK, "", (0, (5, 2)))
 
 
-def flawless(view: View, measures: Sequence[str]) -> float | None:
-    """The value that a flawless method would have."""
+def ideal_value(view: View, measures: Sequence[str]) -> float | None:
+    """The nominal coverage, the nominal level of a test, or 0 for a signed measure."""
     if all(name.endswith("coverage") for name in measures):
         return view.confidence(*view.levels[view.method])
     if list(measures) == ["rejection_rate"]:

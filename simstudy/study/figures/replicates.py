@@ -27,7 +27,7 @@ from simstudy.study.figures.canvas import (
     rows_canvas,
     say_empty,
 )
-from simstudy.study.figures.layout import Layout
+from simstudy.study.figures.layout import PanelLayout
 from simstudy.study.figures.scales import Limits
 from simstudy.study.report.view import View
 
@@ -78,7 +78,7 @@ def plot_errors(
     *,
     of: Literal["error", "estimate"] = "error",
     ax: Axes | None = None,
-    **layout: Unpack[Layout],
+    **layout: Unpack[PanelLayout],
 ) -> Drawn:
     """Plot each protocol's distribution over samples.
 
@@ -143,7 +143,7 @@ def plot_errors(
 
 @plotting
 def plot_estimate_vs_truth(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
 ) -> Drawn:
     """Plot each sample's estimate against its truth.
 
@@ -204,7 +204,7 @@ def _draw_zipper(ax: Axes, series: Series, color: str) -> None:
 
 @plotting
 def plot_coverage(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[Layout]
+    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
 ) -> Drawn:
     """Plot intervals around the truth, from the best centred up to the worst misses.
 
@@ -277,7 +277,7 @@ def plot_choices(
     setting: str | None = None,
     *,
     ax: Axes | None = None,
-    **layout: Unpack[Layout],
+    **layout: Unpack[PanelLayout],
 ) -> Drawn:
     """Plot how often each protocol chose each value of a tuned setting.
 

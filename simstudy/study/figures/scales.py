@@ -18,7 +18,7 @@ from simstudy.plotting.prose import WORD, has_formula, length
 from simstudy.plotting.style import plain_log_ticks, tick_text
 from simstudy.plotting.wording import level_text
 from simstudy.study.figures.layout import Limits as Limits
-from simstudy.study.report.view import Reading, View
+from simstudy.study.report.view import MeasureValue, View
 
 Z = 1.96
 """Bars and bands reach this many MCSEs to each side."""
@@ -39,46 +39,48 @@ def without_noise(view: View, at: Position, values: Floats) -> Floats:
     return np.where(np.abs(values) <= _resolution(view, at), 0.0, values)
 
 
-def plotted(view: View, measure: str, at: Position) -> Reading:
+def plotted(view: View, measure: str, at: Position) -> MeasureValue:
     """The reading of a measure, which is 0 if it is only rounding."""
     reading, degree = view.reading(measure, at), getattr(variable(measure), "degree", 1)
     has_unit = measure in AT_POINTS or (degree and variable(measure).kind != "count")
     if has_unit and abs(reading.value) <= np.power(_resolution(view, at), degree or 1) < np.inf:
-        return Reading(0.0, 0.0, reading.marks.replace("!", ""))
+        return MeasureValue(0.0, 0.0, reading.marks.replace("!", ""))
     return reading
 
 
 @dataclass(frozen=True)
 class Points:
+    """Values, the half-widths of their 95% intervals, and which are marked as unreliable."""
+
     values: Floats
     reach: Floats
     doubtful: Bools
 
     @classmethod
-    def of(cls, readings: Sequence[Reading]) -> Self:
+    def of(cls, readings: Sequence[MeasureValue]) -> Self:
         values = np.array([reading.value for reading in readings], float)
         reach = np.nan_to_num([Z * reading.mcse for reading in readings], posinf=0)
         doubtful = np.array([reading.doubtful for reading in readings], bool)
         return cls(np.where(np.isfinite(values), values, np.nan), reach, doubtful)
 
-    def tame(self, log: bool = False) -> Bools:
-        """False for the missing, and for the few that are so large that they would hide the rest.
+    def inliers(self, log: bool = False) -> Bools:
+        """False for missing values, and for outliers that would flatten the rest.
 
-        A value that is well measured has to be far wilder to count than one that is not.
+        A value with a small MCSE must be far more extreme to count as an outlier.
         """
-        tame = self.values > 0 if log else ~np.isnan(self.values)
-        if log and tame.any():  # a zero but for rounding, as when a model interpolates its rows
-            tame &= self.values > 1e-14 * np.quantile(self.values[tame], 0.5, method="higher")
+        inliers = self.values > 0 if log else ~np.isnan(self.values)
+        if log and inliers.any():  # a zero but for rounding, as when a model interpolates its rows
+            inliers &= self.values > 1e-14 * np.quantile(self.values[inliers], 0.5, method="higher")
         size = np.abs(self.values)
-        order = np.flatnonzero(tame)[np.argsort(size[tame])]
+        order = np.flatnonzero(inliers)[np.argsort(size[inliers])]
         for rank in range(max(1, (len(order) + 1) // 2), len(order)):
             i, rest = order[rank], order[:rank]
             shaky = self.doubtful[i] or self.reach[i] > size[i]
             factor = (1e3 if shaky else 1e8) if log else (8 if shaky else 500)
             if 0 < factor * (size[rest[-1]] + np.median(self.reach[rest])) < size[i]:
-                tame[order[rank:]] = False
+                inliers[order[rank:]] = False
                 break
-        return tame
+        return inliers
 
     def band(self, limits: Limits, log: bool) -> Floats:
         """Lower and upper ends. On a log scale they are those of the logarithm, so above zero."""
@@ -93,9 +95,9 @@ class Points:
 
     def limits(self, log: bool = False, *including: float | None) -> Limits:
         anchors = [a for a in including if a is not None and a > (0 if log else -np.inf)]
-        if not (tame := self.tame(log)).any():
+        if not (inliers := self.inliers(log)).any():
             return (0.1, 10.0) if log else (-1.0, 1.0)
-        values, reach = self.values[tame], self.reach[tame]
+        values, reach = self.values[inliers], self.reach[inliers]
         if log:
             ends = np.maximum(values - reach, values / 2), np.minimum(values + reach, values * 2)
             low, high = padded(

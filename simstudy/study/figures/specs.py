@@ -5,9 +5,9 @@ from typing import Any
 
 from simstudy.analysis.estimand import OF_MODELS
 from simstudy.analysis.measures import extra_column, on_demand, plottable
+from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError, unknown
-from simstudy.study.figures.layout import Layout, check_layout
-from simstudy.study.report.view import as_list
+from simstudy.study.figures.layout import PanelLayout, check_layout
 
 PLOTS = {
     "measure": ("measure", "x", "hue", "logx", "logy"),
@@ -24,7 +24,7 @@ PLOTS = {
     "power": ("x",),
     "p_values": (),
 }
-"""The keywords of each `plot_KIND`, besides those of a `Layout`."""
+"""The keywords of each `plot_KIND`, besides those of a `PanelLayout`."""
 COMMON = ("plot", "caption", "name", "select")
 _TYPES: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(("caption", "name", "x", "y", "hue", "setting"), (str, "text")),
@@ -35,9 +35,9 @@ _TYPES: dict[str, tuple[Any, str]] = {
 
 def _check_spec(spec: Mapping[str, Any], extras: bool) -> None:
     kind = spec["plot"]
-    check_layout({key: spec[key] for key in Layout.__annotations__ if key in spec})
+    check_layout({key: spec[key] for key in PanelLayout.__annotations__ if key in spec})
     for key, value in spec.items():
-        if key not in (known := (*COMMON, *PLOTS[kind], *Layout.__annotations__)):
+        if key not in (known := (*COMMON, *PLOTS[kind], *PanelLayout.__annotations__)):
             raise unknown(f"keyword of the {kind} plot", key, known)
         if key in _TYPES and not isinstance(value, _TYPES[key][0]):
             raise InputError(f"A figure's {key} must be {_TYPES[key][1]}, not {value!r}.")

@@ -6,11 +6,11 @@ from typing import Any
 
 from simstudy.core.describe import ObjectSpec
 from simstudy.plotting.prose import code
-from simstudy.plotting.wording import one_line
+from simstudy.plotting.wording import joined, one_line
 from simstudy.study.methods.learners import alternatives
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
-from simstudy.study.methods.values import choices, joined, value_text
+from simstudy.study.methods.values import choices, value_text
 from simstudy.study.report.design import span
 from simstudy.study.report.view import View
 

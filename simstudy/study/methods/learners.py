@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from simstudy.config.factors import as_list
 from simstudy.plotting.prose import code, written
+from simstudy.plotting.wording import joined
 from simstudy.study.methods.parts import USUAL, PartWriter
 from simstudy.study.methods.sweeps import Setting
-from simstudy.study.methods.values import choices, joined, value_text
+from simstudy.study.methods.values import choices, value_text
 from simstudy.study.report.design import FORMER_TUNE_METRIC
-from simstudy.study.report.view import View, as_list
+from simstudy.study.report.view import View
 
 _RULES = {
     "best": "the best score wins, and the first of equals",

@@ -10,10 +10,10 @@ from simstudy.config.objects import with_defaults
 from simstudy.core.describe import ObjectSpec
 from simstudy.core.imports import is_built_in
 from simstudy.plotting.prose import code, written
-from simstudy.plotting.wording import one_line
+from simstudy.plotting.wording import joined, one_line
 from simstudy.study.methods.sentences import part_class, part_name, part_sentences
 from simstudy.study.methods.sweeps import Sweeps, distinct
-from simstudy.study.methods.values import choices, joined, value_text
+from simstudy.study.methods.values import choices, value_text
 
 _ADAPTED = ("estimator", "function", "splitter")
 """The settings under which a built-in adapter holds a user's object."""

@@ -7,19 +7,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from simstudy.analysis.claims import claims_of, how_judged
-from simstudy.analysis.entries import Variable
+from simstudy.analysis.measure_types import Variable
 from simstudy.analysis.measures import measure, variable
 from simstudy.analysis.slabs import IN_MEMORY_VALUES, slabs
 from simstudy.core.describe import flatten
 from simstudy.core.errors import without_paths
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code, written
-from simstudy.plotting.wording import counted, one_line, rounded
+from simstudy.plotting.wording import counted, joined, one_line, rounded
 from simstudy.study.methods import estimand
 from simstudy.study.methods.learners import alternatives, at_levels, factor_name, learners
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
-from simstudy.study.methods.values import choices, equation, joined, value_text
+from simstudy.study.methods.values import choices, equation, value_text
 from simstudy.study.report import models
 from simstudy.study.report.design import TARGETS, difference_text, nulls_text, span
 from simstudy.study.report.verdicts import Verdict

@@ -8,7 +8,8 @@ from simstudy.core.errors import InputError
 from simstudy.core.imports import is_built_in, locate
 from simstudy.core.settings import Part
 from simstudy.plotting.prose import code, written
-from simstudy.study.methods.values import choices, equation, joined
+from simstudy.plotting.wording import joined
+from simstudy.study.methods.values import choices, equation
 
 
 def part_class(target: str) -> type[Part] | None:

@@ -30,6 +30,8 @@ def _settings(factor: str, level: Any) -> Iterator[Setting]:
 
 
 class Sweeps:
+    """The settings of all levels of all factors, by key."""
+
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.factors: Mapping[str, list[Any]] = config.get("factors") or {}
         self.by_key: dict[str, list[Setting]] = {}

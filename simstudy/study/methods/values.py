@@ -7,14 +7,10 @@ from typing import Any
 
 from simstudy.core.describe import ObjectSpec
 from simstudy.plotting.prose import code, formula
+from simstudy.plotting.wording import joined
 from simstudy.store.dataset import is_number
 
 _LONGEST_FORMULA = 30  # LaTeX breaks no line at a comma inside a formula
-
-
-def joined(items: Iterable[str], word: str = "and") -> str:
-    *first, last = list(items) or [""]
-    return f"{', '.join(first)} {word} {last}" if first else last
 
 
 def in_full(number: float) -> str:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.plotting.wording import counted, one_line
+from simstudy.config.factors import as_list
+from simstudy.plotting.wording import counted, joined, one_line
 from simstudy.study.methods.parts import name_of
 from simstudy.study.methods.sweeps import Sweeps
-from simstudy.study.methods.values import joined
-from simstudy.study.report.view import View, as_list
+from simstudy.study.report.view import View
 
 TARGETS = {
     "returned": "the true performance of the model that each protocol returns",

@@ -20,7 +20,7 @@ _SHRINK = 0.6
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexEntry:
     """One study. `picture` is its first figure, and `error` says why all or part of it failed."""
 
     name: str
@@ -43,21 +43,21 @@ def first_figure(folder: Path, specs: Sequence[Mapping[str, Any]]) -> tuple[Path
     return next(iter(pictures), None), str(caption)
 
 
-def tally(entries: Sequence[Entry]) -> str:
+def tally(entries: Sequence[IndexEntry]) -> str:
     counts = Counter(verdict["verdict"] for entry in entries for verdict in entry.verdicts)
     return ", ".join(f"{counts[word]} {word}" for word in _VERDICTS if counts[word]) or "no verdict"
 
 
-def _summary(entries: Sequence[Entry]) -> str:
+def _summary(entries: Sequence[IndexEntry]) -> str:
     claims = counted(sum(len(entry.verdicts) for entry in entries), "claim")
     studies = "1 study" if len(entries) == 1 else f"{len(entries)} studies"
     failed = sum(bool(entry.error) for entry in entries)
     return f"{claims} in {studies}: {tally(entries)}." + f" {failed} failed to run." * bool(failed)
 
 
-def _by_topic(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+def _by_topic(entries: Sequence[IndexEntry]) -> dict[str, list[IndexEntry]]:
     """Topics in the order of the alphabet, and last the studies that declare none."""
-    topics: dict[str, list[Entry]] = {}
+    topics: dict[str, list[IndexEntry]] = {}
     for entry in sorted(entries, key=lambda entry: (not entry.topic, entry.topic.casefold())):
         topics.setdefault(entry.topic or "Other studies", []).append(entry)
     return topics
@@ -72,7 +72,9 @@ def _shrink(source: Path, files: Folder, name: str) -> None:
         small.save(temporary, "png", optimize=True)
 
 
-def _index(entries: Sequence[Entry], command: str, reported: Sequence[str]) -> Iterator[doc.Block]:
+def _index(
+    entries: Sequence[IndexEntry], command: str, reported: Sequence[str]
+) -> Iterator[doc.Block]:
     """It links to the reports of the studies that are `reported`."""
     topics, rows = _by_topic(entries), list[str | list[str]]()
     for topic, own in topics.items():
@@ -110,7 +112,7 @@ def index_files(pictured: Iterable[str]) -> list[str]:
     return ["README.md", "index.html", *(f"figures/{name}.png" for name in pictured)]
 
 
-def write_index(entries: Sequence[Entry], out: Path, command: str) -> None:
+def write_index(entries: Sequence[IndexEntry], out: Path, command: str) -> None:
     """Write index.html, README.md and figures/ in `out`, which holds a folder for each study."""
     files = Folder(out)
     for entry in entries:

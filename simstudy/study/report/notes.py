@@ -1,4 +1,4 @@
-"""What a reader must know before trusting the figures: failures, gaps and heavy tails."""
+"""What a reader must know before trusting the numbers: failures, gaps and heavy tails."""
 
 import json
 from collections import Counter, defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simstudy.analysis.series import Status
+from simstudy.analysis.replicates import Status
 from simstudy.analysis.significance import FEWEST
 from simstudy.core.describe import hide
 from simstudy.plotting.wording import cell_text, counted, listed, one_line

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO
 import numpy as np
 
 from simstudy.analysis.measures import COMPARISONS, on_demand, variable
+from simstudy.analysis.replicates import Status
 from simstudy.analysis.results import Position, compare
-from simstudy.analysis.series import Status
 from simstudy.analysis.slabs import slabs
+from simstudy.config.factors import as_list
 from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.wording import listed
 from simstudy.study.report import models
 from simstudy.study.report.design import tuning_text
-from simstudy.study.report.markup import FORMATS, MeasureTable, csv_text
-from simstudy.study.report.view import MARKS, Reading, View, as_list, measure_name, renamed
+from simstudy.study.report.measure_table import FORMATS, MeasureTable, csv_text
+from simstudy.study.report.view import MARKS, MeasureValue, View, measure_name, renamed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +54,7 @@ def compared(view: View, reference: str) -> View:
     return View(view.dataset.assign(paired.data_vars).assign_attrs(reference=reference))
 
 
-def _reading(view: View, measure: str, at: Position, digits: int | None) -> Reading:
+def _reading(view: View, measure: str, at: Position, digits: int | None) -> MeasureValue:
     reading = view.reading(measure, at)
     if variable(measure).kind != "count" or measure == "bayes_risk":
         reading = reading._replace(digits=digits)

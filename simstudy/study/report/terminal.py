@@ -19,7 +19,7 @@ from simstudy.study.report.view import (
     OF_UNCERTAINTY,
     QUANTILES,
     TESTS,
-    Reading,
+    MeasureValue,
     View,
     footnotes,
     measure_name,
@@ -80,7 +80,7 @@ def _abridged(groups: Groups) -> Groups:
     return {heading: rows for i, (heading, rows) in enumerate(groups.items()) if i in kept}
 
 
-def _cell(view: View, measure: str, reading: Reading) -> str:
+def _cell(view: View, measure: str, reading: MeasureValue) -> str:
     if isinstance(reading.value, str):
         return badge(reading.value) if reading.value.rpartition(" ")[2] in TONES else reading.value
     with_mcse = extra_column(measure) or measure in (
@@ -89,7 +89,9 @@ def _cell(view: View, measure: str, reading: Reading) -> str:
     return (str(reading) if with_mcse else reading.number) + mark(reading.marks)
 
 
-def _table(view: View, groups: Groups, measures: Sequence[str], read: list[Reading]) -> doc.Table:
+def _table(
+    view: View, groups: Groups, measures: Sequence[str], read: list[MeasureValue]
+) -> doc.Table:
     """Its readings are added to `read`."""
     rows: list[str | list[str]] = []
     dim = _row_dim(view)
@@ -119,7 +121,7 @@ def _further(view: View) -> Iterator[list[str]]:
 
 
 def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
-    shown, read = _abridged(groups), list[Reading]()
+    shown, read = _abridged(groups), list[MeasureValue]()
     measures = ["mean_estimate", "mean_truth", view.best_bias, "direction", "sd", "mse"]
     measures += ["mse_corrected"] * view.sampled_truth
     measures += ["coverage"] * (view.has("coverage") and not view.any_estimand)

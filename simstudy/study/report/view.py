@@ -1,4 +1,4 @@
-"""A result dataset as tables and figures read it: a figure, its MCSE, and what qualifies it."""
+"""A result dataset as tables and figures read it: each measure with its MCSE and footnotes."""
 
 import itertools
 import json
@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from simstudy.analysis.entries import Measure
+from simstudy.analysis.claim_terms import NO_PROTOCOL
+from simstudy.analysis.measure_types import Measure
 from simstudy.analysis.measures import MEASURES, VARIABLES, on_demand, variable
 from simstudy.analysis.model_measures import MODEL_MEASURES
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.statistic import HEAVY
 from simstudy.analysis.summary import summary_of
-from simstudy.analysis.terms import NO_PROTOCOL
+from simstudy.config.factors import as_list
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.core.arrays import Array
 from simstudy.core.describe import flatten, hide
@@ -45,15 +46,13 @@ def measure_name(measure: str) -> str:
     return variable(measure).label or measure.replace("_", " ")
 
 
-def as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
-
-
 def _is_path(level: Any) -> bool:
     return isinstance(level, str) and (level[:1] in ("/", "\\") or level[1:3] in (":/", ":\\"))
 
 
-class Reading(NamedTuple):
+class MeasureValue(NamedTuple):
+    """A measure in one series, with its MCSE and its footnote marks."""
+
     value: Any  # a number, or a word such as a direction
     mcse: float = math.nan
     marks: str = ""
@@ -87,13 +86,15 @@ class Reading(NamedTuple):
         return f"{self.number} ({self.error})" if self.error else self.number
 
 
-def footnotes(readings: Iterable[Reading]) -> dict[str, str]:
+def footnotes(readings: Iterable[MeasureValue]) -> dict[str, str]:
     """What the marks of these readings mean."""
     used = {mark for reading in readings for mark in reading.marks}
     return {mark: meaning for mark, meaning in MARKS.items() if mark in used}
 
 
 class View(Results):
+    """A result with its display names, and its summaries as `MeasureValue`s."""
+
     def __init__(self, dataset: "xr.Dataset", *, named: bool = True) -> None:
         """Unless `named`, labels are those that claims and commands use."""
         super().__init__(dataset)
@@ -242,7 +243,7 @@ class View(Results):
         unused = self.names.unused(self.levels, (f"tune.{key}" for key in self.settings_tuned))
         return [key for key in unused if key not in flatten(self.config)]
 
-    def reading(self, measure: str, position: Position) -> Reading:
+    def reading(self, measure: str, position: Position) -> MeasureValue:
         """`bias_conditioned` falls back on the plain bias where conditioning is not valid."""
         if measure == "bias_conditioned" and (
             self.best_bias == "bias" or self.at("bias_estimator", position) != "conditioned"
@@ -256,10 +257,10 @@ class View(Results):
             with np.errstate(all="ignore"):
                 value, mcse = summary_of(series, measure)
                 marks = "!" * (series.tail(measure) > HEAVY) + "*" * bool(series.lacking(measure))
-            return Reading(value) if math.isnan(value) else Reading(value, mcse, marks)
+            return MeasureValue(value) if math.isnan(value) else MeasureValue(value, mcse, marks)
         stored = ROOTS.get(measure, measure)
         if isinstance(value := self.at(stored, position), str):
-            return Reading(value)
+            return MeasureValue(value)
         mcse = self.at(f"{stored}_mcse", position) if f"{stored}_mcse" in self.dataset else math.nan
         value, mcse = float(value), float(mcse)
         if measure in ROOTS and value in (0, math.inf):  # the root may fit in a float even so
@@ -268,14 +269,14 @@ class View(Results):
         elif measure in ROOTS and value > 0:
             value, mcse = math.sqrt(value), mcse / (2 * math.sqrt(value))
         if math.isnan(value) or entry.kind == "count":
-            return Reading(value)
+            return MeasureValue(value)
         applies = (
             measure == "bias_conditioned",
             self.pareto_k(measure, position) > HEAVY,
             lacking,
         )
         resolution = self.at(entry.rounded_by, position) if entry.rounded_by else math.nan
-        return Reading(value, mcse, "".join(itertools.compress(MARKS, applies)), resolution)
+        return MeasureValue(value, mcse, "".join(itertools.compress(MARKS, applies)), resolution)
 
     def pareto_k(self, measure: str, position: Position) -> float:
         other = variable(measure).same_tail_as

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from simstudy.analysis import published
+from simstudy.analysis.claim_terms import NO_PROTOCOL
 from simstudy.analysis.claims import judge
 from simstudy.analysis.measures import extra_measures
-from simstudy.analysis.terms import NO_PROTOCOL
+from simstudy.config.factors import as_list
 from simstudy.core.describe import hide
 from simstudy.plotting import citations
 from simstudy.plotting import document as doc
@@ -20,7 +21,7 @@ from simstudy.plotting.markdown import as_markdown
 from simstudy.plotting.prose import cited, code, link
 from simstudy.plotting.style import styled
 from simstudy.plotting.wording import one_line
-from simstudy.store.files import figure_files
+from simstudy.store.files import figure_files, user_path
 from simstudy.store.folder import REPORT_LIST, Folder
 from simstudy.study.figures.gallery import (
     default_specs,
@@ -29,7 +30,7 @@ from simstudy.study.figures.gallery import (
 )
 from simstudy.study.methods.sections import design_blocks
 from simstudy.study.report import design, models
-from simstudy.study.report.markup import FORMATS, MeasureTable
+from simstudy.study.report.measure_table import FORMATS, MeasureTable
 from simstudy.study.report.notes import notes, partial_note
 from simstudy.study.report.tables import (
     PAIRED,
@@ -42,7 +43,7 @@ from simstudy.study.report.tables import (
     write_replicates,
 )
 from simstudy.study.report.verdicts import Verdict, published_results, verdict_list
-from simstudy.study.report.view import OF_UNCERTAINTY, QUANTILES, TESTS, View, as_list, renamed
+from simstudy.study.report.view import OF_UNCERTAINTY, QUANTILES, TESTS, View, renamed
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -255,7 +256,7 @@ def write_report(
     pathlib.Path
         That of report.html.
     """
-    view, folder = View(renamed(dataset, names, math)), Path(folder)
+    view, folder = View(renamed(dataset, names, math)), user_path(folder)
     sections = _sections(view, measures, (rows, columns, digits), reference)
     verdicts: list[Verdict] = list(judge(dataset))
     texts = {name: text for section in sections for name, text in section.files.items()}

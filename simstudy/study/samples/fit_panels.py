@@ -10,7 +10,7 @@ from simstudy.distributions.regression import Additive
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Output
 from simstudy.study.samples.example import Example, outputs
-from simstudy.study.samples.panels import DARK, PALE, Mark, Panel, Role, joined
+from simstudy.study.samples.panels import DARK, PALE, Mark, Panel, Role, end_to_end
 from simstudy.targets import Target
 
 MOST_ROWS = 2000
@@ -72,7 +72,7 @@ def _curves(example: Example, title: str, fits: Sequence[Fits]) -> Panel:
         y = np.append(y, marks[-1].y)
     for each in fits:
         lines = list(each.at(grid[:, None], output))
-        marks.append(Mark(each.role, joined([grid] * len(lines)), joined(lines), *each[2:]))
+        marks.append(Mark(each.role, end_to_end([grid] * len(lines)), end_to_end(lines), *each[2:]))
     ylabel = "y, and its fitted probability" if output == "probability" else "y"
     ylim = span(y, 0.05 if example.sample.classes else 0.2)
     return Panel(title, "x", ylabel, marks, span(grid, 0.02), ylim)
@@ -94,7 +94,7 @@ def _boundaries(example: Example, title: str, fits: Sequence[Fits]) -> Panel:
             for height in heights
             for line in contour_generator(u, v, height.reshape(u.shape)).lines(1e-12)
         ]
-        x, y = (joined([line[:, axis] for line in lines]) for axis in (0, 1))
+        x, y = (end_to_end([line[:, axis] for line in lines]) for axis in (0, 1))
         marks.append(Mark(each.role, x, y, *each[2:]))
     return Panel(title, "feature 1", "feature 2", marks, xlim, ylim)
 

@@ -50,7 +50,7 @@ Panels = list[list[Panel]]
 """The rows of a figure."""
 
 
-def joined(lines: Sequence[Floats]) -> Floats:
+def end_to_end(lines: Sequence[Floats]) -> Floats:
     """Several lines as the coordinates of one mark."""
     return np.concatenate([np.empty(0), *(np.append(line, np.nan) for line in lines)])
 

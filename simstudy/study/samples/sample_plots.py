@@ -13,7 +13,7 @@ from simstudy.learners.base import Models
 from simstudy.store.folder import open_result
 from simstudy.study.samples.example import Example, examples, outputs
 from simstudy.study.samples.fit_panels import Fits, fit_panel, gives, span
-from simstudy.study.samples.panels import DARK, Mark, Panel, joined
+from simstudy.study.samples.panels import DARK, Mark, Panel, end_to_end
 from simstudy.study.samples.score_curves import KINDS, curve_of, true_curve
 from simstudy.study.samples.stored import curves_of
 
@@ -76,7 +76,7 @@ def _score_curves(request: Request) -> list[Panel]:
         if not gives(own, needs):
             raise InputError(f"a {kind} curve needs two classes, and a learner with a {needs}")
         sampled = [curve_of(kind, s.y, outputs(own.model, s.x, needs)[0]) for s in others]
-        x, y = (joined([curve[axis] for curve in sampled]) for axis in (0, 1))
+        x, y = (end_to_end([curve[axis] for curve in sampled]) for axis in (0, 1))
         true, ends = true_curve(kind, own, own.model), np.array([0.0, 1.0])
         # At full recall, precision is the prevalence.
         chance = np.resize(true[1][-1:], 2) if kind == "precision_recall" else ends

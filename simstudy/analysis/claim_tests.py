@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.analysis.arithmetic import Scaled, aligned, calculate, scaled
+from simstudy.analysis.claim_terms import Claim, Expression, Operation, Term, leaves
 from simstudy.analysis.measures import measure
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.series import Series
 from simstudy.analysis.significance import FEWEST, Tester, obstacle, testable
 from simstudy.analysis.statistic import Statistic
-from simstudy.analysis.terms import Claim, Expression, Operation, Term, leaves
 
 
 class Untestable(Exception):

@@ -1,9 +1,10 @@
-"""What an entry in the table of measures says of itself."""
+"""The types of the entries in the table of measures, and constructors for the usual kinds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from simstudy.analysis import formulas
 from simstudy.analysis.replicates import Replicates
 from simstudy.analysis.statistic import Statistic
 from simstudy.core.arrays import Bools, Floats
@@ -77,3 +78,70 @@ class Measure(Variable):
 
     def is_stored(self, series: Replicates) -> bool:
         return self.stored(series) if callable(self.stored) else self.stored
+
+
+def has_column(column: str) -> Callable[[Replicates], bool]:
+    return lambda series: column in series.columns
+
+
+def finite_in(column: str) -> Needs:
+    return Needs(column.replace("_", " "), lambda series: series.finite(column))
+
+
+def column_mean(column: str, definition: str, label: str = "", **more: Any) -> Measure:
+    """The mean of a column that does not depend on the estimate, wherever it has a number."""
+    return Measure(
+        label,
+        definition=definition,
+        mean_of=lambda series: series[column],
+        uses_estimate=False,
+        needs=finite_in(column),
+        **more,
+    )
+
+
+def median_of(values: PerReplicate, definition: str, **more: Any) -> Measure:
+    return Measure(
+        definition=f"the median of {definition}",
+        mcse_by=WOODRUFF,
+        formula=lambda series: series.quantile(values(series), 0.5),
+        **more,
+    )
+
+
+def variance_of(values: PerReplicate, symbol: str) -> Measure:
+    return Measure(
+        kind="positive",
+        definition=f"the sample variance of the ${symbol}_i$",
+        mcse_by="computed from the fourth moment, without assuming normality",
+        robust="error_iqr",
+        formula=lambda series: Statistic.variance(values(series)),
+        tail_of=lambda series: formulas.squared_deviations(values(series)),
+        degree=2,
+        stores_pareto_k=True,
+    )
+
+
+def interval_share(label: str, place: str, event: Callable[..., Bools]) -> Measure:
+    return Measure(
+        label,
+        "share",
+        definition=f"the share of replicates with an interval that {place}",
+        mean_of=lambda series: series.share(event),
+        degree=0,
+        stored=has_column("lower"),
+    )
+
+
+def of_standard_errors(label: str, kind: Any, definition: str, **more: Any) -> Measure:
+    needs = Needs("standard error", lambda series: series.ok & series.finite("se"))
+    return Measure(
+        label,
+        kind,
+        definition=definition,
+        mcse_by=INFLUENCE,
+        tail_of=lambda series: series["se"] ** 2,
+        needs=needs,
+        stored=has_column("se"),
+        **more,
+    )

@@ -11,7 +11,7 @@ from simstudy.plotting.latex import as_latex
 from simstudy.plotting.markdown import as_markdown
 from simstudy.plotting.prose import mark
 from simstudy.plotting.wording import MISSING
-from simstudy.study.report.view import Reading, footnotes
+from simstudy.study.report.view import MeasureValue, footnotes
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class MeasureTable:
     headings: list[list[str]]  # each column's, from the widest group to the narrowest
     keys: list[str]  # the columns' names for programs
     labels: list[list[str]]
-    readings: list[list[Reading]]
+    readings: list[list[MeasureValue]]
     notes: list[str]
 
     @property
