@@ -12,6 +12,7 @@ from simstudy.core.arrays import power_of_two
 from simstudy.core.errors import RunError
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
+from simstudy.learners.base import first_failure
 from simstudy.learners.grid import Grid
 from simstudy.protocols import Protocol
 
@@ -41,8 +42,7 @@ def _timed(grid: Grid, sample: Sample) -> float:
         held_out, start = Splits.holding_out(sample.n, tested[None]), time.process_time()
         models = grid.fit(sample, held_out)
         if np.isnan(models.predict(sample.x, held_out.test, "prediction")).all():
-            reasons = [note.text for note in models.notes() if note.failed]
-            raise RunError(f"No model could be fitted: {''.join(reasons[:1])}")
+            raise RunError(f"No model could be fitted: {first_failure(models.notes())}")
         return (time.process_time() - start) / splits
 
     first = seconds(1)  # which also pays for imports and for loading the kernels

@@ -15,11 +15,11 @@ from simstudy.distributions import Distribution
 from simstudy.distributions.truth import Truth
 from simstudy.evaluation.defaults import suitable_protocol
 from simstudy.evaluation.recipes import sample_of
-from simstudy.learners.base import Models
-from simstudy.learners.grid import Branch, Grid
+from simstudy.learners.base import Models, first_failure
+from simstudy.learners.grid import Grid
 from simstudy.metrics import AUC, Brier, Metric, Squared, ZeroOne
 from simstudy.metrics.concordance import HarrellC
-from simstudy.protocols.validator import NOT_FINITE, Validator
+from simstudy.protocols.validator import Validator
 from simstudy.protocols.whole_fit import WholeFit
 from simstudy.tables import Table
 
@@ -82,12 +82,9 @@ class TableScore(NamedTuple):
         tested = protocol.procedure.predict(validator, stream.child("splits"))
         scores = tested.score(metric)
         if tested.failed.all():
-            reasons = sorted(
-                (n.text for n in validator.log.notes if n.failed), key=NOT_FINITE.__eq__
-            )
-            raise RunError(f"No model could be fitted: {''.join(reasons[:1])}")
+            raise RunError(f"No model could be fitted: {first_failure(validator.log.notes)}")
         best = max(int(validator.choose(scores).item()), 0)
-        candidate = Grid((Branch(grid.candidates[best], {}),))
+        candidate = Grid.of(grid.candidates[best], {}, {})
         rows = int(tested.splits.counts.sum(-1).mean())
         return cls(candidate, metric, float(scores[0, best]), rows)
 
@@ -167,7 +164,7 @@ def sampling_error(
     errors = []
     for block in range(_OTHER_TABLES // 8):
         trained = _drawn(source, Stream(seed, block, range(1), ("luck", "trained")), n)
-        middles = (Grid((Branch(grid.candidates[len(grid) // 2], {}),)) for grid in grids)
+        middles = (Grid.of(grid.candidates[len(grid) // 2], {}, {}) for grid in grids)
         models = [grid.fit(trained, Splits.whole(trained)) for grid in middles]
         tables = _drawn(source, Stream(seed, block, range(8), ("luck", "tables")), n)
         errors.append(_jackknife(tables, models, metric))

@@ -11,10 +11,11 @@ from simstudy.core.arrays import Floats
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
-from simstudy.learners import Estimator, Learner
+from simstudy.learners import Estimator, Learner, Scale
+from simstudy.learners.branch import Branch
 from simstudy.learners.estimator import find_twin
-from simstudy.learners.grid import Branch, Grid
-from simstudy.learners.steps import Pipeline, Scale, with_imputation
+from simstudy.learners.grid import Grid
+from simstudy.learners.steps import Pipeline, with_imputation
 from simstudy.metrics.base import Output
 
 _TOLERANCE = 0.01
@@ -47,7 +48,7 @@ def _held_out(learner: Learner, sample: Sample, output: Output) -> tuple[Floats,
     """The outputs (t, L) at every third row, of two fits to the others with different seeds."""
     splits = Splits.holding_out(sample.n, np.arange(0, sample.n, 3)[None, None])
     seeds = [key for key in learner.settings() if key.endswith("random_state")]
-    grid = Grid((Branch(learner.updated(dict.fromkeys(seeds)), {}),))
+    grid = Grid.of(learner.updated(dict.fromkeys(seeds)), {}, {})
 
     def fitted(seed: int) -> Floats:
         seeded = replace(sample, stream=Stream(seed, 0, range(1), ("substitute",)))

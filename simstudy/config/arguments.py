@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from simstudy import protocols
 from simstudy.distributions import Distribution
 from simstudy.learners import Learner
-from simstudy.learners.steps import Step
+from simstudy.learners.transform import Step
 from simstudy.metrics import Metric
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from simstudy.core.imports import locate
 from simstudy.core.settings import Part, holds_part
 from simstudy.distributions import Distribution, Sampler
 from simstudy.learners import Estimator, EstimatorStep, Learner
-from simstudy.learners.steps import Step
+from simstudy.learners.transform import Step
 from simstudy.metrics import Loss, Metric
 from simstudy.protocols import EstimateFunction, Protocol, SplitFunction, Splitter
 

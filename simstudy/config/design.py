@@ -22,7 +22,7 @@ from simstudy.core.settings import flag, option
 from simstudy.distributions import Distribution
 from simstudy.learners import Learner
 from simstudy.learners.grid import Tune
-from simstudy.learners.steps import Step
+from simstudy.learners.transform import Step
 from simstudy.metrics import Metric
 from simstudy.protocols import Protocol
 

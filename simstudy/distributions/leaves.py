@@ -13,7 +13,8 @@ import numpy as np
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.base import Models
 from simstudy.learners.nodes import Trees
-from simstudy.learners.steps import PipelineModels, Transform
+from simstudy.learners.steps import PipelineModels
+from simstudy.learners.transform import Transform
 from simstudy.learners.tree import TreeModels
 
 Cumulative = Callable[[Ints, Floats], Floats]

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from simstudy.assessment.setup import Setup
-from simstudy.learners.base import Note
+from simstudy.learners.base import NAN_OUTPUT, Note
 from simstudy.learners.grid import Grid
 from simstudy.plotting.wording import level_text
-from simstudy.protocols.validator import NOT_FINITE
 from simstudy.tables import Table
 from simstudy.tables.words import typed, words_of
 
@@ -178,7 +177,7 @@ def about_fits(label: str, notes: list[Note]) -> list[str]:
     """Each thing that the fits met, once. A NaN is news only if nothing explains it."""
     failures = {note.text: None for note in notes if note.failed}
     if len(failures) > 1:
-        failures.pop(NOT_FINITE, None)
+        failures.pop(NAN_OUTPUT, None)
     warned = {note.text: None for note in notes if not note.failed}
     return [f"A fit failed in {label}: {text}" for text in list(failures)[:3]] + [
         f"A fit warned: {text}" for text in list(warned)[:3]

@@ -19,7 +19,12 @@ from simstudy.data.sample import Sample
 from simstudy.evaluation.user_columns import Columns, OwnInputs, Schema, as_pandas, is_frame
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator, Learner
-from simstudy.learners.conventions import components, is_xgboost, takes_kernel, takes_missing
+from simstudy.learners.conventions import (
+    classes_in,
+    is_xgboost,
+    takes_kernel,
+    takes_missing,
+)
 from simstudy.learners.trained import Inputs, count_rows, take
 from simstudy.tables import Table
 from simstudy.tables.words import listed
@@ -46,11 +51,6 @@ class OnTable(Estimator):
 def labels_of(table: Table) -> Array:
     one_kind = len({type(label) for label in table.labels}) == 1
     return np.array(table.labels, None if one_kind else object)
-
-
-def _prepares_columns(learner: Estimator) -> bool:
-    kinds = (kind for part in components(learner.estimator) for kind in type(part).__mro__)
-    return any(kind.__name__.endswith(_PREPARERS) for kind in kinds)
 
 
 def _lists_columns(learner: Estimator) -> bool:
@@ -160,7 +160,8 @@ class Offer:
         table, data = self.table, self.given.data
         features = table.encoder.features
         shifted = len(features) != table.x.shape[1] and _lists_columns(learner)
-        needs_own = _prepares_columns(learner) or shifted
+        prepares = any(kind.__name__.endswith(_PREPARERS) for kind in classes_in(learner.estimator))
+        needs_own = prepares or shifted
         if steps and needs_own:
             raise InputError(
                 "step= works on encoded numbers, and your estimator takes the columns as they "

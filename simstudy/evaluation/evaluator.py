@@ -43,9 +43,9 @@ from simstudy.evaluation.stability import Stability, with_stability
 from simstudy.evaluation.subgroups import Subgroups, with_subgroups
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator
+from simstudy.learners.base import first_failure
 from simstudy.learners.fitted import Fitted
 from simstudy.metrics import Absolute
-from simstudy.protocols.validator import NOT_FINITE
 from simstudy.tables import Table
 from simstudy.tables.table import digest_of
 
@@ -169,9 +169,7 @@ class Evaluator:
         fitted = Fitted(run.model, grid.candidates[choice], self.setup.problem.target)
         x, some = self.table.x[None], np.arange(min(len(self.table.y), _CHECKED_ROWS))[None, None]
         if choice < 0 or not np.isfinite(run.model.predict(x, some, "prediction")).all():
-            notes = [*run.validator.log.notes, *run.model.notes(), *run.batch.notes]
-            reasons = [note.text for note in notes if note.failed]
-            reason = min(reasons, key=lambda text: text == NOT_FINITE, default=None)
+            reason = first_failure([*run.validator.log.notes, *run.model.notes(), *run.batch.notes])
             raise RunError(
                 f"No model could be fitted: {reason}"
                 if reason

@@ -13,6 +13,7 @@ from simstudy.core.settings import Part, count
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
+from simstudy.learners.base import first_failure
 from simstudy.metrics.base import Output
 from simstudy.protocols.tuning import choose_within
 from simstudy.protocols.validator import FitLog
@@ -47,8 +48,8 @@ def _refitted(run: Run, number: int) -> dict[Output, Floats]:
         validator = validator.selecting(choose)
     tested = validator.test(_resamples(sample, number, stream))
     if (sound := ~tested.failed[0, :, 0]).sum() < 2:
-        reasons = [note.text for note in validator.log.notes if note.failed]
-        raise RunError(f"stability: no resample could be fitted. {''.join(reasons[:1])}")
+        reason = first_failure(validator.log.notes)
+        raise RunError(f"stability: no resample could be fitted. {reason}")
     return {name: values[0, sound, 0] for name, values in tested.outputs.items()}
 
 

@@ -15,7 +15,7 @@ from simstudy.engine.cell import repeatable
 from simstudy.evaluation.defaults import suitable_protocol
 from simstudy.evaluation.recipes import sample_of
 from simstudy.learners import Forest, Impute, Learner, Screen
-from simstudy.learners.steps import Step
+from simstudy.learners.transform import Step
 from simstudy.metrics import Brier, Squared
 from simstudy.protocols.standard_errors import corrected_error
 from simstudy.tables import Table

@@ -6,6 +6,7 @@ from simstudy.learners.boosting import Boosting
 from simstudy.learners.cox import Cox
 from simstudy.learners.estimator import Estimator
 from simstudy.learners.estimator_step import EstimatorStep
+from simstudy.learners.feature_steps import Impute, Scale, Screen
 from simstudy.learners.forest import Forest
 from simstudy.learners.kernel_ridge import KernelRidge
 from simstudy.learners.knn import KNN
@@ -15,7 +16,6 @@ from simstudy.learners.least_squares import Polynomial, Ridge
 from simstudy.learners.linear import Constant, Fixed
 from simstudy.learners.logistic import Logistic
 from simstudy.learners.naive_bayes import NaiveBayes
-from simstudy.learners.steps import Impute, Scale, Screen
 from simstudy.learners.svm import SVM
 from simstudy.learners.tree import Tree
 

@@ -1,27 +1,24 @@
 """Learners that fit an estimator to one training set after another."""
 
-import copy
 import time
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pickle import PicklingError
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, choose
 from simstudy.core.cores import Cores, current_cores
-from simstudy.core.errors import cause
-from simstudy.core.failures import tolerated
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import conventions
-from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.base import Learner, Models, Note, PathValues, notes_of, noting
 from simstudy.learners.survival_estimators import fit_lifelines, is_lifelines
+from simstudy.learners.template import Template
 from simstudy.learners.trained import Inputs, OneClass, Rows, Trained, TrainedOnTimes, call
 from simstudy.metrics.base import Output
 
@@ -56,21 +53,10 @@ class LoopedModels(Models):
         stream = self.sample.stream
         return stream.integers(2**30).tolist() if stream else [0] * self.sample.replicates
 
-    @contextmanager
-    def _noting(self, r: int) -> Iterator[None]:
-        with (
-            warnings.catch_warnings(record=True) as caught,
-            np.errstate(all="warn", under="ignore"),
-        ):
-            warnings.simplefilter("always")
-            with tolerated(lambda reason: self.remarks.append(Note(r, True, reason))):
-                yield
-        self.remarks.extend(Note(r, False, cause(w.message)) for w in caught)  # type: ignore[arg-type]
-
     def _attempt(self, r: int, s: int) -> tuple[Trained | None, list[Note]]:
         """One fit, with its own notes."""
         alone = self._alone()
-        with alone._noting(r):
+        with noting(alone.remarks, r), np.errstate(all="warn", under="ignore"):
             alone.model(r, s)
         return alone.fitted[r, s], alone.remarks
 
@@ -118,7 +104,7 @@ class LoopedModels(Models):
         if cores := current_cores():
             self._fit_on(cores, [(self.replicates[i], s) for i, s in wanted])
         for i, s in wanted:
-            with self._noting(self.replicates[i]):
+            with noting(self.remarks, self.replicates[i]), np.errstate(all="warn", under="ignore"):
                 if (model := self.model(self.replicates[i], s)) is not None:
                     outputs[i, s] = compute(model, i, s)
         return outputs
@@ -165,11 +151,7 @@ class LoopedModels(Models):
         return replace(self, wanted=self.wanted[replicates], replicates=self.replicates[replicates])
 
     def notes(self) -> list[Note]:
-        return [
-            note._replace(replicate=self.replicates.index(note.replicate))
-            for note in self.remarks
-            if note.replicate in self.replicates
-        ]
+        return list(notes_of(self.remarks, self.replicates))
 
 
 @dataclass(frozen=True)
@@ -202,41 +184,6 @@ class OneModel(Models):
 
 def rows_of(sample: Sample, r: int, rows: Ints) -> Rows:
     return Rows(sample.x[r], rows, None if sample.rows is None else sample.rows[r, rows])
-
-
-class Template(NamedTuple):
-    """An unfitted estimator, and what is found out about it once for all its fits."""
-
-    estimator: Any
-    seed_keys: list[str]
-    composite: bool  # it holds other estimators or splitters, or is not scikit-learn's own
-    needs_consecutive_classes: bool
-
-    @classmethod
-    def of(cls, unfitted: Any) -> Self:
-        estimator = conventions.fresh(unfitted)
-        given = conventions.parameters(estimator).items()
-        plain = conventions.is_scikit_learns(estimator) and not any(
-            callable(value) or key in ("cv", "estimator") for key, value in given
-        )
-        return cls(
-            estimator,
-            [key for key, value in given if key.endswith("random_state") and value is None],
-            not plain or len(list(conventions.components(estimator))) > 1,
-            conventions.is_xgboost(estimator),
-        )
-
-    def seeded(self, seed: int) -> Any:
-        """A new estimator, in which every `random_state` left at None is set."""
-        model = copy.deepcopy(self.estimator)
-        for key in self.seed_keys:
-            if "__" in key:
-                model.set_params(**{key: seed})
-            else:
-                object.__setattr__(model, key, seed)
-        for part in conventions.unseeded(model) if self.composite else ():
-            object.__setattr__(part, "random_state", seed)
-        return model
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.cox import Cox
+from simstudy.learners.feature_steps import Scale
 from simstudy.learners.least_squares import Ridge
 from simstudy.learners.linear import LinearModels, from_row_space, row_space
 from simstudy.learners.logistic import Logistic
-from simstudy.learners.steps import Pipeline, Scale
+from simstudy.learners.steps import Pipeline
 from simstudy.learners.weights import training_weights
 from simstudy.targets import Target
 from simstudy.targets.risk_sets import RiskSets

@@ -13,7 +13,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits, scramble
-from simstudy.learners.base import NOT_FINITE, Learner, Models, Note
+from simstudy.learners.base import NOT_FINITE, Learner, Models, Note, notes_where
 from simstudy.learners.nodes import NODE, UNLIMITED, Block, Rules, Trees, Workspace
 from simstudy.learners.shares import from_shares
 from simstudy.learners.weights import relative_weights, training_counts
@@ -259,5 +259,4 @@ class Ensembles(Models):
         return replace(self, members=Members(*(a[replicates] for a in self.members)))
 
     def notes(self) -> list[Note]:
-        failed = (self.members.count == 0).any((1, 2))
-        return [Note(int(r), True, NOT_FINITE) for r in np.flatnonzero(failed)]
+        return list(notes_where(self.members.count == 0, True, NOT_FINITE))

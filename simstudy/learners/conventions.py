@@ -69,6 +69,11 @@ def components(value: Any) -> Iterator[Any]:
         yield value
 
 
+def classes_in(estimator: Any) -> list[type]:
+    """The classes of all its `components`, with their bases."""
+    return [kind for part in components(estimator) for kind in type(part).__mro__]
+
+
 def unseeded(estimator: Any) -> list[Any]:
     return [part for part in components(estimator) if getattr(part, "random_state", 0) is None]
 
@@ -86,14 +91,12 @@ def global_seed(seed: int) -> Iterator[None]:
 
 def is_xgboost(estimator: Any) -> bool:
     """Whether it is or holds one of XGBoost's, which take the classes 0 to K - 1, none absent."""
-    kinds = (kind for part in components(estimator) for kind in type(part).__mro__)
-    return any(kind.__module__.startswith("xgboost.") for kind in kinds)
+    return any(kind.__module__.startswith("xgboost.") for kind in classes_in(estimator))
 
 
 def reads_columns(estimator: Any) -> bool:
     """Whether it picks columns or encodes categories, and so needs them as the user has them."""
-    kinds = (kind for part in components(estimator) for kind in type(part).__mro__)
-    return any(kind.__name__.endswith(("ColumnTransformer", "Encoder")) for kind in kinds)
+    return any(k.__name__.endswith(("ColumnTransformer", "Encoder")) for k in classes_in(estimator))
 
 
 def _input_tag(estimator: Any, name: str) -> bool:

@@ -1,9 +1,7 @@
 """Any transformer or sampler in scikit-learn's manner as a step, one training set at a time."""
 
 import inspect
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,16 +9,15 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.core.errors import InputError, cause, unknown
-from simstudy.core.failures import tolerated
+from simstudy.core.errors import InputError, unknown
 from simstudy.core.imports import locate
 from simstudy.core.settings import setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import conventions
-from simstudy.learners.adapter import Template
-from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.base import Learner, Models, Note, PathValues, noting
 from simstudy.learners.linear import LinearModels
+from simstudy.learners.template import Template
 from simstudy.learners.transform import Step, each_alone
 from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Output
@@ -176,15 +173,6 @@ class _Fit:
     models: Models | None = None
     remarks: list[Note] = field(default_factory=list)
 
-    @contextmanager
-    def noting(self) -> Iterator[None]:
-        with (
-            warnings.catch_warnings(record=True, action="always") as caught,
-            tolerated(lambda reason: self.remarks.append(Note(0, True, reason))),
-        ):
-            yield
-        self.remarks.extend(Note(0, False, cause(w.message)) for w in caught)  # type: ignore[arg-type]
-
     def seen(self, x: Floats) -> Floats:
         return self.learnt(x) if self.learnt else x
 
@@ -211,7 +199,7 @@ class _SeparateModels(Models):
         for r, s in np.ndindex(self.shape[:2]):
             fit, points = self.fits[r][s], x[r] if rows is None else x[r, rows[r, s]]
             if fit.models:
-                with fit.noting():
+                with noting(fit.remarks, 0):
                     outputs[r, s] = fit.models.predict(fit.seen(points)[None], None, output)[0, 0]
         return outputs
 
@@ -285,7 +273,7 @@ class AfterEstimatorStep(Learner):
         fit = _Fit()
         if self.step.resamples and not self.step.inside and sample.resampled:
             return _Fit(None, self.rest.fit(sample, split, path))
-        with fit.noting():
+        with noting(fit.remarks, 0):
             fit.learnt, prepared, split = self.step.prepare(sample, split)
             try:  # only now are its rows and features known
                 self.rest.check(Problem(int(split.counts.sum()), prepared.features, sample.target))

@@ -11,7 +11,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import count
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.base import Learner, Models, Note, PathValues, notes_where
 from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Output
 
@@ -69,10 +69,8 @@ class NeighbourModels(Models):
         return type(self)(self.sample.take(replicates), self.counts[replicates], self.k[replicates])
 
     def notes(self) -> list[Note]:
-        short = (self.k.max(-1) > self.counts.sum(-1)).any(-1)
-        return [
-            Note(int(r), True, "knn: fewer training rows than k") for r in np.flatnonzero(short)
-        ]
+        short = self.k > self.counts.sum(-1, keepdims=True)
+        return list(notes_where(short, True, "knn: fewer training rows than k"))
 
 
 @dataclass(frozen=True)
@@ -99,11 +97,8 @@ class KNN(Learner):
     def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
         if name not in ("KNeighborsClassifier", "KNeighborsRegressor"):
             return None
-        plain = [parameters[key] for key in ("weights", "metric", "p")] == [
-            "uniform",
-            "minkowski",
-            2,
-        ]
+        distance = parameters["metric"], parameters["p"]
+        plain = parameters["weights"] == "uniform" and distance == ("minkowski", 2)
         return cls(parameters["n_neighbors"]) if plain and not parameters["metric_params"] else None
 
     def size(self, problem: Problem) -> int:

@@ -13,24 +13,12 @@ from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, Note, PathValues
 from simstudy.learners.estimator_step import AfterEstimatorStep, EstimatorStep
-from simstudy.learners.feature_steps import Columns, Impute, Scale, Screen
+from simstudy.learners.feature_steps import Impute
 from simstudy.learners.linear import LinearModels
 from simstudy.learners.resampling import ClassWeights
 from simstudy.learners.transform import RowStep, Step, Transform, each_alone
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
-
-__all__ = [
-    "Columns",
-    "Impute",
-    "Pipeline",
-    "PipelineModels",
-    "Scale",
-    "Screen",
-    "Step",
-    "Transform",
-    "with_imputation",
-]
 
 
 def with_imputation(

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints, ratio
-from simstudy.learners.shares import from_shares
 from simstudy.learners.survival_estimators import gives_risk, survival_outputs
 from simstudy.metrics.base import Output
 from simstudy.metrics.hazard_law import log_hazard_of
@@ -139,9 +138,7 @@ class Trained:
         """Probabilities or scores, from the shares (m, K) of the classes."""
         if self.classes > 2:
             return shares
-        if output == "score":
-            return ordered_scores(shares[:, 1])
-        return from_shares(shares[:, 1], output)
+        return ordered_scores(shares[:, 1]) if output == "score" else shares[:, 1]
 
     def outputs(self, x: Any, output: Output) -> dict[Output, Floats]:
         """That output at rows x, with any other that the same call gives."""

@@ -6,18 +6,11 @@ from simstudy.metrics.calibration import CalibrationIntercept, CalibrationSlope
 from simstudy.metrics.custom import Loss
 from simstudy.metrics.decisions import (
     Accuracy,
-    BalancedAccuracy,
     Cost,
     FalseNegatives,
-    FalsePositiveRate,
     FalsePositives,
-    FBeta,
-    FMeasure,
     NetBenefit,
-    Precision,
-    Recall,
     TrueNegatives,
-    TruePositiveRate,
     TruePositives,
     ZeroOne,
 )
@@ -35,6 +28,15 @@ from simstudy.metrics.functions import (
 )
 from simstudy.metrics.macro import MacroAverage
 from simstudy.metrics.ranking import AUC, AveragePrecision, EqualErrorRate
+from simstudy.metrics.rates import (
+    BalancedAccuracy,
+    FalsePositiveRate,
+    FBeta,
+    FMeasure,
+    Precision,
+    Recall,
+    TruePositiveRate,
+)
 from simstudy.metrics.regression import R2, RMSE, Absolute, EpsilonInsensitive, Squared
 from simstudy.metrics.risk_error import RiskError
 from simstudy.metrics.scores import Brier, Hinge, LogLoss, Perceptron

@@ -71,6 +71,13 @@ class _Calibration(ProbabilityMetric, Poolable):
     per_row = False
     higher_is_better = True
     selects = False
+    wording = {
+        ("clip", None): (
+            "Probabilities of 0 and 1 are moved to 0.001 and 0.999, or as far out as the most "
+            "extreme of the others."
+        ),
+        "clip": "Probabilities are kept at least %(clip)s from 0 and 1.",
+    }
 
     _: KW_ONLY
     clip: float | None = number(None, 0, 0.5, strict=True)
@@ -121,13 +128,6 @@ class CalibrationSlope(_Calibration):
         r"It is $b$ in $\mathrm{logit}\,P(y = 1) = a + b\,\mathrm{logit}\,p$, for the predicted "
         "probability $p$ [@cox1958]."
     )
-    wording = {
-        ("clip", None): (
-            "Probabilities of 0 and 1 are moved to 0.001 and 0.999, or as far out as the most "
-            "extreme of the others."
-        ),
-        "clip": "Probabilities are kept at least %(clip)s from 0 and 1.",
-    }
 
     pooled: bool | None = setting(None, optional_flag)  # here it may be given by position
 
@@ -162,13 +162,6 @@ class CalibrationIntercept(_Calibration):
         r"It is $a$ in $\mathrm{logit}\,P(y = 1) = a + \mathrm{logit}\,p$, for the predicted "
         "probability $p$ [@cox1958]."
     )
-    wording = {
-        ("clip", None): (
-            "Probabilities of 0 and 1 are moved to 0.001 and 0.999, or as far out as the most "
-            "extreme of the others."
-        ),
-        "clip": "Probabilities are kept at least %(clip)s from 0 and 1.",
-    }
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         shape, (y, x, weight) = self._problems(y, output, weight)

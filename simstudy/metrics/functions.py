@@ -14,8 +14,8 @@ from simstudy.core.arrays import Array, Floats, ratio
 from simstudy.core.errors import InputError, unknown
 from simstudy.data.sample import Problem
 from simstudy.metrics.base import Metric
-from simstudy.metrics.decisions import FBeta, FMeasure
 from simstudy.metrics.ranking import AUC, AveragePrecision, EqualErrorRate, sweep
+from simstudy.metrics.rates import FBeta, FMeasure
 from simstudy.targets import Classes
 
 

@@ -31,7 +31,7 @@ _ON_ONE_SPLIT = {"wilson": WILSON, "calibrated": CALIBRATED, None: ()}
 class Resubstitution(Protocol):
     """Training error: test the model on the rows that it was fitted to."""
 
-    name = title = "resubstitution"
+    name = full_name = "resubstitution"
 
     def compose(self) -> Procedure:
         return Procedure(AllRows(), TrainingError())

@@ -14,7 +14,7 @@ from simstudy.core.failures import tolerated
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.distributions.truth import Truth
-from simstudy.learners.base import Models, Note
+from simstudy.learners.base import NAN_OUTPUT, Models, Note, notes_where
 from simstudy.learners.grid import Grid
 from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Metric, Output
@@ -24,7 +24,6 @@ from simstudy.protocols.whole_fit import WholeFit, outputs_needed, predict_at_te
 
 _MOST_SPLITS = 4096
 _NUMBERS_AT_ONCE = 2**26  # in the models of all threads
-NOT_FINITE = "the model's output is NaN or infinite"
 _NO_TRAINING_ROWS = "a split leaves no rows to train on; lower the gap"
 _NO_TRAINING_WEIGHT = "a split leaves no row with a weight above 0 to train on; use more folds"
 _SELECTIVE_BAGS = (
@@ -60,10 +59,10 @@ class FitLog:
     candidate_scores: Floats | None = None
     validation: list[Splits] = field(default_factory=list)
 
-    def record(self, notes: list[Note], failed: Bools, reason: str = NOT_FINITE) -> None:
+    def record(self, notes: list[Note], failed: Bools, reason: str = NAN_OUTPUT) -> None:
         self.notes += notes
         if failed.any():
-            self.notes += [Note(int(r), True, reason) for r in np.flatnonzero(failed.any((1, 2)))]
+            self.notes += notes_where(failed, True, reason)
 
 
 @dataclass(frozen=True)

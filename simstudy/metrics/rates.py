@@ -1,0 +1,142 @@
+"""Ratios of confusion counts: precision, recall and their relatives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
+from simstudy.core.settings import number
+from simstudy.metrics.base import Poolable, of_rarer_class
+from simstudy.metrics.decisions import DecisionMetric
+
+
+@dataclass(frozen=True)
+class _Rate(DecisionMetric, Poolable):
+    per_row = False
+    higher_is_better = True
+
+    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return of_rarer_class(y, weight)
+
+
+@dataclass(frozen=True)
+class Precision(_Rate):
+    """TP / (TP + FP)."""
+
+    name = "precision"
+    macro_averaged = True
+    full_name = "the precision"
+    text = (
+        "It is the share of predicted positives that are positive. With more than two classes, it "
+        "is the mean over the classes, each against the rest."
+    )
+
+    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
+        return weighted_mean(y, decided * weight)
+
+    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return self._decide(output) * weight
+
+
+@dataclass(frozen=True)
+class Recall(_Rate):
+    """TP / (TP + FN)."""
+
+    name = "recall"
+    macro_averaged = True
+    full_name = "the recall"
+    text = (
+        "It is the share of positives that are predicted so. With more than two classes, it is "
+        "the mean over the classes, each against the rest."
+    )
+
+    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
+        return weighted_mean(decided, y * weight)
+
+    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return y * weight
+
+
+@dataclass(frozen=True)
+class TruePositiveRate(Recall):
+    """TP / (TP + FN): recall, under its name in ROC analysis."""
+
+    name = "true_positive_rate"
+    full_name = "the true-positive rate"
+
+
+@dataclass(frozen=True)
+class FalsePositiveRate(_Rate):
+    """FP / (FP + TN)."""
+
+    name = "false_positive_rate"
+    higher_is_better = False
+    full_name = "the false-positive rate"
+    text = "It is the share of negatives that are predicted positive."
+
+    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
+        return weighted_mean(decided, (1 - y) * weight)
+
+    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return (1 - y) * weight
+
+
+def _f_alpha(y: Floats, decided: Floats, weight: Floats, alpha: float) -> Floats:
+    positives, negatives = dot(y, weight), dot(1 - y, weight)
+    f = ratio(dot(y * decided, weight), alpha * dot(decided, weight) + (1 - alpha) * positives)
+    return np.where((positives > 0) & (negatives > 0), f, np.nan)
+
+
+@dataclass(frozen=True)
+class FMeasure(_Rate):
+    """TP / (alpha (TP + FP) + (1 - alpha)(TP + FN)); undefined on rows of one class."""
+
+    name = "f_measure"
+    macro_averaged = True
+    full_name = "the F measure"
+    text = (
+        r"It is $1 / (\alpha / P + (1 - \alpha) / R)$, for the precision $P$ and the recall $R$. "
+        "With more than two classes, it is the mean over the classes, each against the rest."
+    )
+    symbols = {"alpha": r"\alpha"}
+
+    alpha: float = number(0.5, 0, 1)
+
+    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
+        return _f_alpha(y, decided, weight, self.alpha)
+
+
+@dataclass(frozen=True)
+class FBeta(_Rate):
+    """The F measure with alpha = 1 / (1 + beta^2)."""
+
+    name = "f_beta"
+    macro_averaged = True
+    full_name = "the F-beta measure"
+    text = (
+        r"It is $(1 + \beta^2) P R / (\beta^2 P + R)$, for the precision $P$ and the recall $R$. "
+        "With more than two classes, it is the mean over the classes, each against the rest."
+    )
+    symbols = {"beta": r"\beta"}
+
+    beta: float = number(1.0, 0)
+
+    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
+        return _f_alpha(y, decided, weight, 1 / (1 + self.beta**2))
+
+
+@dataclass(frozen=True)
+class BalancedAccuracy(_Rate):
+    """Mean recall of the classes present; undefined on rows of one class."""
+
+    name = "balanced_accuracy"
+    tasks = ("classification",)
+    full_name = "the balanced accuracy"
+    text = "It is the mean recall of the classes present."
+
+    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
+        recalls = np.stack(
+            [weighted_mean(decided == k, (y == k) * weight) for k in range(int(y.max()) + 1)]
+        )
+        present = np.isfinite(recalls).sum(0)
+        return ratio(np.nansum(recalls, 0), np.where(present > 1, present, 0))
