@@ -99,14 +99,8 @@ def _next_command(dataset: "xr.Dataset", command: str, findings: Sequence[Findin
         return ""
     typed = [(re.split("[=.]", word.lstrip("+"))[0], word) for word in shlex.split(command)]
     names = {name for name, _ in typed}
-    own = {
-        "simstudy",
-        "advise",
-        "protocol",
-        "test",
-        *(f.name for f in fields(Effort)),
-        *DESCRIPTION_KEYS,
-    }
+    own = {"simstudy", "advise", "protocol", "test", *DESCRIPTION_KEYS}
+    own |= {f.name for f in fields(Effort)}
     own -= {"features"} if "data" in names else set()
     words = ["simstudy", "evaluate"]
     if "data" not in names:
@@ -269,12 +263,5 @@ def advise(
     --------
     >>> print(advise(n=150, features=8, events=25, auc=0.75, precision=0.03))
     """
-    parts: Config = {"learner": learner, "protocols": protocols, "metrics": metrics, "steps": steps}
-    rest: Config = {
-        "tune": tune,
-        "groups": groups,
-        "precision": precision,
-        "seed": seed,
-        "out": out,
-    }
-    return Adviser.of(X, y, given_keys(parts | rest | options, KEYS + REFUSED_KEYS)).run()
+    named = {name: value for name, value in locals().items() if name not in ("X", "y", "options")}
+    return Adviser.of(X, y, given_keys(named | options, KEYS + REFUSED_KEYS)).run()

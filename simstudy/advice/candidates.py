@@ -90,9 +90,7 @@ def _placed(table: Table, problem: Problem, *, tuned: bool) -> dict[str, Protoco
             "forward_last_half": Forward(5, horizon=max(problem.times // 10, 1)),
         }
     else:
-        usual = suitable_protocol(table, tuned=False)
-        finer = usual.updated({"k": 10})
-        found["spatial_10_fold"] = finer
+        found["spatial_10_fold"] = suitable_protocol(table, tuned=False).updated({"k": 10})
     return {label: Tuned(outer=one) if tuned else one for label, one in found.items()}
 
 

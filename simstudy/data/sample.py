@@ -1,6 +1,6 @@
 """A batch of samples, and what is known of them before they are drawn."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, cast
@@ -44,8 +44,8 @@ class Sample:
     `stream` seeds the learners that are themselves random, unless `seeds` (R,) do, as when several
     replicates here are views of one. `populations` (R,) hold whatever a distribution needs to give
     the truth, where each replicate has drawn a population of its own. `weights` (R, n) are
-    sampling weights, for fitting and for scoring. `views(rows)` yields some of one table's `rows`
-    in the forms that its user knows, for the user's own splitter.
+    sampling weights, for fitting and for scoring. `user_rows(rows)` gives some `rows` of one
+    table in the form that its user knows, for the user's own splitter.
     """
 
     x: Floats
@@ -59,7 +59,7 @@ class Sample:
     places: Floats | None = None
     populations: Array | None = None
     weights: Floats | None = None
-    views: Callable[[Ints], Iterable[Any]] | None = None
+    user_rows: Callable[[Ints], Any] | None = None
     dropped: tuple[int, ...] = ()  # the rows of the user's table that have no target
     absolute_weights: bool = False  # a fit takes `weights` as they are, not scaled to a mean of 1
     resampled: bool = False  # the samplers outside the splits have been applied
@@ -161,7 +161,7 @@ class Sample:
 
     def with_rows(self, x: Floats, y: Floats) -> Self:
         """The same replicates with made-up rows, of which nothing else is known."""
-        unknown: Any = dict.fromkeys((*self._BY_ROW[2:], "views", "as_frame"))
+        unknown: Any = dict.fromkeys((*self._BY_ROW[2:], "user_rows", "as_frame"))
         return replace(self, x=x, y=y, dropped=(), **unknown)
 
     def replicate_seeds(self) -> Ints:

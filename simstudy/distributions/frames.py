@@ -8,15 +8,12 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
+from simstudy.tables.memory import as_pandas
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_LEVELS = 200
-
-
-def _as_pandas(frame: Any) -> "pd.DataFrame":
-    return frame.to_pandas() if hasattr(frame, "to_pandas") else frame
 
 
 def _numbers(cells: "pd.DataFrame | pd.Series[Any]") -> Floats:
@@ -50,7 +47,7 @@ class FrameCoding:
 
     @classmethod
     def of(cls, example: Any) -> Self:
-        frame = _as_pandas(example)
+        frame = as_pandas(example)
         if frame.columns.has_duplicates:
             raise InputError("Two of the sampler's columns have the same name. Rename one.")
         levels = {name: _levels(cells) for name, cells in frame.items()}
@@ -58,7 +55,7 @@ class FrameCoding:
         return cls(levels, tuple(widths))
 
     def encode(self, frame: Any) -> Floats:
-        frame = _as_pandas(frame)
+        frame = as_pandas(frame)
         if set(frame.columns) != set(self.levels):
             raise InputError(
                 "The sampler's columns differ from call to call. In place of get_dummies, return "

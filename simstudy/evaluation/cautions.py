@@ -8,7 +8,6 @@ import numpy as np
 
 from simstudy.assessment.setup import Setup
 from simstudy.learners.base import NAN_OUTPUT, Note
-from simstudy.learners.grid import Grid
 from simstudy.plotting.wording import level_text
 from simstudy.tables import Table
 from simstudy.tables.words import typed, words_of
@@ -17,10 +16,6 @@ _FEW_EVENTS = 10
 _PREDICTION = re.compile(
     r"\b(pred(icted|ictions?|s)?|prob(a|s|ability)?|risk|logit|forecast|[yp] ?hat)\b"
 )
-
-
-def _memorises(grid: Grid) -> bool:
-    return any(branch.learner.memorises for branch in grid.branches)
 
 
 def optimism(label: str, setup: Setup) -> Iterator[str]:
@@ -63,7 +58,8 @@ def optimism(label: str, setup: Setup) -> Iterator[str]:
             f"optimistic for new groups. {remedy}."
         )
     yield from _screens_before_bagging(label, setup)
-    if procedure.estimator.training_error_share and _memorises(setup.grid):
+    memorises = any(one.memorises for one in setup.grid.candidates)
+    if procedure.estimator.training_error_share and memorises:
         yield (
             f"{label} leans on the training error, which is optimistic for a learner that can "
             "memorise its rows. Use protocol=kfold or protocol=bootstrap632plus."

@@ -38,10 +38,6 @@ class Equation(NamedTuple):
     note: str = ""
 
 
-def _column_names(table: Table) -> list[str]:
-    return [name for feature in table.encoder.features for name in feature.names]
-
-
 def _measured(predictor: Callable[[Floats], Floats], x: Floats, references: Ints) -> Floats | None:
     """(1 + p, L), with 0 for each category's first level; None unless `predictor` is linear."""
     columns, is_level = np.arange(x.shape[1]), references >= 0
@@ -98,7 +94,7 @@ def _on_own_columns(fitted: Fitted, table: Table) -> Equation | None:
         note += ", and against each category's first level"
     if gaps.any():
         note += ". They hold for rows without missing numbers"
-    return Equation(_column_names(table), values, predicts, f"{note}.")
+    return Equation(list(table.feature_names), values, predicts, f"{note}.")
 
 
 def _of_last_step(trained: Trained, table: Table) -> Equation | None:
@@ -115,7 +111,7 @@ def _of_last_step(trained: Trained, table: Table) -> Equation | None:
         names = list(before.get_feature_names_out())
         note = "They are for the columns as the pipeline's last step gets them, not the table's."
     else:
-        names = list(getattr(last, "feature_names_in_", _column_names(table)))
+        names = list(getattr(last, "feature_names_in_", list(table.feature_names)))
         if len(names) != slopes.shape[1]:
             names = [f"x{place}" for place in range(slopes.shape[1])]
         note = "They are the estimator's own coef_."

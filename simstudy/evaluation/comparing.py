@@ -14,7 +14,7 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
 from simstudy.evaluation.cautions import cautions
-from simstudy.evaluation.dataset import apparent_values
+from simstudy.evaluation.dataset import FIGURES, apparent_values
 from simstudy.evaluation.recipes import Recipe, completed_setup, sample_of
 from simstudy.protocols import Protocol
 from simstudy.protocols.calibrated import within_range
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 USUAL_TEST = "guarded_t"
 """For folds and random splits. benchmarks/comparisons.py chose it."""
-FIGURES = ("estimate", "lower", "upper")
 
 
 class Rival(NamedTuple):

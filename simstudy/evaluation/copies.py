@@ -5,6 +5,7 @@ import numpy as np
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.data.splits import scramble
 from simstudy.tables import Table
+from simstudy.tables.table import appearance_codes
 
 _FEWEST = 0.02  # of the rows
 
@@ -17,15 +18,13 @@ def copy_groups(table: Table) -> Ints | None:
         return None
     cells = _hashes(np.column_stack([table.y, table.coded()]))
     whole = cells.sum(1)
-    _, first, codes, sizes = np.unique(
-        whole, return_index=True, return_inverse=True, return_counts=True
-    )
+    _, first, sizes = np.unique(whole, return_index=True, return_counts=True)
     if len(sizes) > n * (1 - _FEWEST) or len(sizes) < 10:
         return None
     all_repeated = np.gcd.reduce(sizes) > 1
     if not all_repeated and not _too_many(cells, first, sizes):
         return None
-    return np.argsort(np.argsort(first))[codes]
+    return appearance_codes(whole)
 
 
 def _hashes(values: Floats) -> Array:

@@ -15,10 +15,11 @@ from simstudy.data.splits import Splits
 from simstudy.evaluation.interval_notes import interval_notes
 from simstudy.learners.grid import Grid
 from simstudy.metrics import Metric, NetBenefit
+from simstudy.metrics.base import Output
 from simstudy.protocols.given import Outputs
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.validator import Validator
-from simstudy.protocols.whole_fit import WholeFit
+from simstudy.protocols.whole_fit import WholeFit, outputs_needed
 from simstudy.tables import Table
 from simstudy.tables.column import written
 from simstudy.targets.times import Times, coded_times
@@ -26,6 +27,7 @@ from simstudy.targets.times import Times, coded_times
 if TYPE_CHECKING:
     import xarray as xr
 
+FIGURES = ("estimate", "lower", "upper")
 EXTERNAL = "external_"
 """Begins the name of each variable, dimension and figure of the external validation."""
 _ENOUGH_EVENTS = 50  # of the rarer class in a test set, for a calibration slope of its own
@@ -106,15 +108,21 @@ def _held_out(table: Table, metrics: Mapping[str, Metric], runs: Mapping[str, Ru
     return xr.Dataset(variables, {"row": table.rows[rows]}, attributes)
 
 
+def training_output(run: Run, name: Output) -> Floats:
+    """(1, 1, 1, n, ...): of the model that a protocol returns, at all rows of the table."""
+    if run.outcome.models is None and len(run.batch.grid) == 1:  # all protocols share these
+        return run.batch.whole.output(name)
+    return run.model.predict(run.validator.sample.x, None, name)
+
+
 def _on_training_rows(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     """Each metric of the model that a protocol returns, on the rows that it was fitted to."""
     sample, tested = run.validator.sample, run.outcome.tested
     splits = Splits.whole(sample)
     if not run.procedure.refit and tested is not None:
         splits = replace(splits, weight=(tested.splits.counts > 0).astype(float))
-    needs = sorted({metric.needs for metric in metrics.values()})
     with np.errstate(all="ignore"):
-        outputs = {name: run.model.predict(sample.x, None, name) for name in needs}
+        outputs = {name: training_output(run, name) for name in outputs_needed(metrics.values())}
         sound = run.outcome.choice[0] >= 0 and all(np.isfinite(o).all() for o in outputs.values())
         fitted = Predictions.of(sample, splits, outputs, np.full((1, 1, 1), not sound))
         return [fitted.by_split(metric).item() for metric in metrics.values()]
@@ -150,7 +158,7 @@ def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     for metric in metrics.values():
         value = constant.score(metric, run.procedure.estimator.aggregate).item()
         if sample.target.strata and (metric.ranks or metric.skewed_on_folds or np.isnan(value)):
-            output = run.model.predict(sample.x, None, metric.needs)
+            output = training_output(run, metric.needs)
             value = metric.no_information(sample.y[:, None, None], output, sample.target).item()
         found.append(0.0 if abs(value) < 1e-9 and not metric.per_row else value)
     return found
@@ -231,12 +239,12 @@ def as_dataset(
     stated = ~np.isnan(figures[1]).all(1)
     confidence = [protocol.procedure.confidence for protocol in setup.protocols.values()]
     dataset = _held_out(table, setup.metrics, runs)
-    names, apparent = ("estimate", "lower", "upper"), apparent_values(runs, setup.metrics)
+    apparent = apparent_values(runs, setup.metrics)
     with np.errstate(all="ignore"):
         baselines = _baselines(next(iter(runs.values())), setup.metrics)
     return (
         dataset.assign(
-            {k: (("protocol", "metric"), v) for k, v in zip(names, figures, strict=True)}
+            {k: (("protocol", "metric"), v) for k, v in zip(FIGURES, figures, strict=True)}
         )
         .assign(
             apparent=(("protocol", "metric"), apparent),
@@ -254,14 +262,28 @@ def as_dataset(
     )
 
 
+def estimate_and_limits(cell: "xr.Dataset", stem: str = "") -> tuple[float, float, float]:
+    """Of one protocol and metric, from the variables whose names have this stem."""
+    value, low, high = (float(cell[stem + name]) for name in FIGURES)
+    return value, low, high
+
+
+def confidence_level(dataset: "xr.Dataset") -> float:
+    """That of the first protocol, or 95% if it gives no interval."""
+    return float(np.nan_to_num(dataset["confidence"][0], nan=0.95))
+
+
+def row_weights(data: "xr.Dataset") -> Floats:
+    return data["weight"].values if "weight" in data else np.ones(data.sizes["row"])
+
+
 def net_benefit(data: "xr.Dataset", threshold: float, risk: Floats | float) -> float:
     """Of treating a dataset's held-out rows where their `risk` is at least the threshold."""
-    y, metric = data["observed"].values, NetBenefit(threshold=threshold)
-    weight = data["weight"].values if "weight" in data else np.ones(len(y))
+    y = data["observed"].values
+    metric: Metric = NetBenefit(threshold=threshold)
     if "event" in data:
-        y, times = coded_times(y, data["event"]), Times(data.attrs["horizon"])
-        return float(metric.for_target(times).value(y, risk + np.zeros(len(y)), weight))
-    return float(metric.value(y, risk + np.zeros(len(y)), weight))
+        y, metric = coded_times(y, data["event"]), metric.for_target(Times(data.attrs["horizon"]))
+    return float(metric.value(y, risk + np.zeros(len(y)), row_weights(data)))
 
 
 def with_external(dataset: "xr.Dataset", external: "xr.Dataset") -> "xr.Dataset":

@@ -5,7 +5,7 @@ numbers, with means for missing ones unless its tags allow NaN. No tag says whet
 takes a frame, its texts or its labels, so that is found by fitting it to a few rows.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
@@ -16,7 +16,7 @@ import numpy as np
 from simstudy.core.arrays import Array, Ints
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Sample
-from simstudy.evaluation.user_columns import Columns, OwnInputs, Schema, as_pandas, is_frame
+from simstudy.evaluation.user_columns import Columns, OwnInputs, Schema
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator, Learner
 from simstudy.learners.conventions import (
@@ -27,6 +27,7 @@ from simstudy.learners.conventions import (
 )
 from simstudy.learners.trained import Inputs, count_rows, take
 from simstudy.tables import Table
+from simstudy.tables.memory import as_pandas, is_frame
 from simstudy.tables.words import listed
 
 _PREPARERS = ("ColumnTransformer", "FunctionTransformer", "Encoder", "Vectorizer")
@@ -148,12 +149,11 @@ class Offer:
     def _as_read(self) -> Any:
         return self._own.columns.restore(self.table.frame.copy())
 
-    def _views(self, rows: Ints) -> Iterator[Any]:
+    def _user_rows(self, rows: Ints) -> Any:
         """These rows, for the user's splitter."""
         if self.given.needs_cleaning:
-            yield take(self._as_read, self._positions[rows])
-        else:
-            yield take(self._every_column, rows)
+            return take(self._as_read, self._positions[rows])
+        return take(self._every_column, rows)
 
     def _forms(self, learner: Estimator, variants: list[Estimator], steps: bool) -> list[_Form]:
         """The forms of the features that an estimator may get, the user's own first."""
@@ -285,4 +285,6 @@ class Offer:
         digest = table.digest
         if any(part is not None for part in further):
             digest = joblib.hash((digest, *further))
-        return replace(table, summary=(*summary, *remarks), digest=digest, views=self._views)
+        return replace(
+            table, summary=(*summary, *remarks), digest=digest, user_rows=self._user_rows
+        )

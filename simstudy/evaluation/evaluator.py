@@ -150,13 +150,8 @@ class Evaluator:
         extra = {f"({m.needs})": m for m in outputs if m.needs not in needed}
         if "squared" in setup.metrics:  # it stands in where a squared error has an open limit
             extra = {"absolute": Absolute()} | extra
-        batch = Batch(
-            setup,
-            setup.grid,
-            sample_of(self.table),
-            stream,
-            {**setup.metrics, **(extra | dict(setup.metrics))},
-        )
+        metrics = {**setup.metrics, **{k: m for k, m in extra.items() if k not in setup.metrics}}
+        batch = Batch(setup, setup.grid, sample_of(self.table), stream, metrics)
         return {
             label: batch.run(
                 label, metrics=setup.metrics if protocol.procedure.estimator.is_opaque else None

@@ -19,11 +19,11 @@ from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.given_outputs import from_model
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.recipes import READING_KEYS
-from simstudy.evaluation.user_columns import as_pandas, is_frame
 from simstudy.evaluation.validation import Validation
 from simstudy.learners import Estimator
 from simstudy.tables import Table
 from simstudy.tables.column import written
+from simstudy.tables.memory import as_pandas, is_frame
 from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.table import digest_of
 from simstudy.tables.words import listed, suggested

@@ -21,6 +21,7 @@ from simstudy.evaluation.leaks import leaking_features
 from simstudy.evaluation.trials import forest_loss, roles_matter
 from simstudy.tables import Table
 from simstudy.tables.events import refuse_unnamed_event
+from simstudy.tables.table import appearance_codes
 from simstudy.tables.words import listed, loose, suggested
 
 _FEWEST_ROWS = 20
@@ -57,12 +58,6 @@ def _by_source_row(table: Table, values: Array) -> Array:
     return found
 
 
-def _first_come(values: Array) -> Ints:
-    """Codes 0, 1, ... in the order of first appearance. Each NaN has a code of its own."""
-    _, first, codes = np.unique(values, return_index=True, return_inverse=True, equal_nan=False)
-    return np.argsort(np.argsort(first))[codes]
-
-
 def _left_out(findings: Sequence[Finding]) -> dict[str, str]:
     """The columns that the applied findings take from the features, each with its reason."""
     return {k: why for one in findings if one.applied for k, why in one.left_out.items()}
@@ -90,7 +85,7 @@ def with_roles(table: Table, findings: Sequence[Finding]) -> Table:
     for one in (one for one in findings if one.applied):
         source = listed(one.columns) or ("copies" if one.kind == "copies" else "the rows' order")
         if one.groups is not None:
-            codes = _first_come(one.groups[changed.rows])
+            codes = appearance_codes(one.groups[changed.rows])
             line = f"Groups: {codes.max() + 1:,}, from {source}."
             changed = replace(changed, groups=codes, summary=(*changed.summary, line))
         if one.times is not None:
@@ -131,7 +126,7 @@ class _Examiner:
     def _grouping(self, copies: Ints | None, subjects: Sign | None) -> Finding | None:
         """Of repeated subjects, which then keep their copies with them; else of copies alone."""
         if subjects:
-            name, groups = subjects.column, _first_come(subjects.values)
+            name, groups = subjects.column, appearance_codes(subjects.values)
             if copies is not None and (both := _joined(groups, copies)).max() >= groups.max() / 2:
                 groups = both
             found = Finding(

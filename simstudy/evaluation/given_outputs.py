@@ -13,7 +13,6 @@ from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.evaluation.cohort import Cohort, Source, class_places
 from simstudy.evaluation.model import Model
-from simstudy.evaluation.user_columns import as_pandas, is_frame
 from simstudy.learners.survival_estimators import is_survival_estimator, survival_outputs
 from simstudy.learners.trained import ordered_scores
 from simstudy.metrics.base import Output
@@ -21,6 +20,7 @@ from simstudy.protocols.given import Outputs
 from simstudy.tables import Table
 from simstudy.tables.column import Column, Sheet, written
 from simstudy.tables.load import load_table
+from simstudy.tables.memory import as_pandas, is_frame
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import decimal_mark, holds_numbers, numbers
 from simstudy.tables.words import listed, loose, words_of

@@ -159,10 +159,8 @@ def _twins(table: Table, cells: Floats, found: Mapping[str, str]) -> Iterator[tu
     for leak in (name for name in found if name in numbers):
         known = ~np.isnan(numbers[leak])
         for name, values in numbers.items():
-            if (
-                not np.isnan(values[known]).any()
-                and _off_trend(values[known], numbers[leak][known]) < 0.01
-            ):
+            complete = not np.isnan(values[known]).any()
+            if complete and _off_trend(values[known], numbers[leak][known]) < 0.01:
                 yield name, f"is {leak} in another form"
 
 

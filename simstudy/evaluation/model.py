@@ -9,13 +9,14 @@ import numpy as np
 from simstudy.core.arrays import Array, Floats
 from simstudy.core.errors import InputError, cause
 from simstudy.evaluation.estimator_inputs import labels_of
-from simstudy.evaluation.user_columns import OwnInputs, as_pandas
+from simstudy.evaluation.user_columns import OwnInputs
 from simstudy.learners.base import Models
 from simstudy.learners.fitted import Fitted
 from simstudy.learners.trained import Rows, Trained
 from simstudy.learners.weights import relative_weights
 from simstudy.metrics.base import Output
 from simstudy.tables import Encoder, Table
+from simstudy.tables.memory import as_pandas
 from simstudy.targets import Target
 
 if TYPE_CHECKING:

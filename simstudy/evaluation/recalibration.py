@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.evaluation.comparing import FIGURES
+from simstudy.evaluation.dataset import FIGURES
 from simstudy.evaluation.recipes import sample_of
 from simstudy.evaluation.subgroups import figures_of
 from simstudy.metrics import CalibrationIntercept, CalibrationSlope, NetBenefit

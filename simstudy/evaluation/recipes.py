@@ -16,7 +16,7 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part
 from simstudy.data.sample import Problem, Sample
 from simstudy.evaluation.estimator_inputs import Offer
-from simstudy.evaluation.user_columns import Columns, as_pandas, is_frame
+from simstudy.evaluation.user_columns import Columns
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Constant, Estimator, Impute, Learner, Scale
 from simstudy.learners.auto_linear import AutoLinear
@@ -24,6 +24,7 @@ from simstudy.learners.grid import Grid
 from simstudy.learners.steps import Pipeline, with_imputation
 from simstudy.metrics import Metric
 from simstudy.tables import Reading, Table, load_table, table_from_arrays
+from simstudy.tables.memory import as_pandas, is_frame
 from simstudy.tables.missing_codes import MissingCodeError
 from simstudy.tables.roles import ROLES, names_columns
 
@@ -76,14 +77,10 @@ def problem_of(table: Table) -> Problem:
 
 
 def sample_of(table: Table) -> Sample:
-    groups = None if table.groups is None else table.groups[None]
-    arrays: tuple[Any, ...] = (table.rows, table.times, table.places, table.weights)
-    rows, times, places, weights = (None if a is None else a[None] for a in arrays)
-    beside: Any = {"times": times, "places": places, "weights": weights, "views": table.views}
-    beside["as_frame"] = Columns.of(table, None).decode
-    return Sample(
-        table.x[None], table.y[None], table.kind, groups, rows=rows, dropped=table.dropped, **beside
-    )
+    names = ("groups", "rows", "times", "places", "weights")
+    arrays = {k: getattr(table, k)[None] for k in names if getattr(table, k) is not None}
+    sample = Sample(table.x[None], table.y[None], table.kind, dropped=table.dropped, **arrays)
+    return replace(sample, user_rows=table.user_rows, as_frame=Columns.of(table, None).decode)
 
 
 def settled(defaults: Config, keys: Mapping[str, Any]) -> Config:
@@ -108,20 +105,16 @@ class Recipe:
         cls, keys: Mapping[str, Any], problem: Problem, table: Table | None = None, data: Any = None
     ) -> Self:
         """For simulated rows, which may be like those of a table."""
-        config = _asked(keys, problem)
         if table is None:
+            config = _asked(keys, problem)
             return cls(config, describe(config), problem)
         given = Given(data, None, keys)
-        return cls._fitting(config, Offer(table, given, sample_of(table), simulated=True))
+        return cls.offered(keys, Offer(table, given, sample_of(table), simulated=True))
 
     @classmethod
     def offered(cls, keys: Mapping[str, Any], offer: Offer) -> Self:
-        """For a table's own rows."""
-        return cls._fitting(_asked(keys, offer.sample.problem), offer)
-
-    @classmethod
-    def _fitting(cls, config: Config, offer: Offer) -> Self:
-        """Each learner gets the first form of the data that it can take."""
+        """Each learner gets the first form of the table that it can take."""
+        config = _asked(keys, offer.sample.problem)
         steps = config["step"]
         running = _each_learner(config, partial(offer.to, after_steps=bool(steps)))
         if offer.imputed_for and (steps or not offer.unimputed):
@@ -139,10 +132,6 @@ class Recipe:
     @property
     def grid(self) -> Grid:
         return Grid.of(self.config["learner"], self.config["tune"], self.config["step"])
-
-    @property
-    def looped(self) -> bool:
-        return any(branch.learner.looped for branch in self.grid.branches)
 
     def measurable(self, metrics: Iterable[Metric]) -> dict[str, Metric]:
         """By label, those of the metrics whose kind of output every candidate gives."""
@@ -183,9 +172,8 @@ def _asked(keys: Mapping[str, Any], problem: Problem | None) -> Config:
     settings += [key for key in keys if key.startswith("learner.")]
     if problem and settings and "learner" not in keys:
         default = problem.target.learner
-        steps |= (
-            {} if any(isinstance(step, Scale) for step in steps.values()) else {"scale": Scale()}
-        )
+        if not any(isinstance(step, Scale) for step in steps.values()):
+            steps["scale"] = Scale()
     learner = as_part("learner", settled({"learner": default}, keys)["learner"])
     return config | {"learner": learner, "tune": tune, "step": steps}
 
@@ -200,9 +188,8 @@ def with_shared_steps(rival: Mapping[str, Any], keys: Mapping[str, Any]) -> Conf
     if isinstance(learner, Estimator):
         steps = {} if hasattr(learner.estimator, "steps") else steps
     elif "learner" not in keys and not isinstance(learner, AutoLinear | Constant):
-        steps |= (
-            {} if Scale() in steps.values() else {"scale": Scale()}
-        )  # as the default model does
+        if Scale() not in steps.values():
+            steps["scale"] = Scale()  # as the default model does
     return {**rival, "step": steps} if steps else dict(rival)
 
 
@@ -210,9 +197,9 @@ def completed_setup(config: Config, problem: Problem, *, own_metrics: bool) -> S
     """With the defaults that differ from a study's.
 
     `interval=auto` is the calibrated one. Unless the metrics are the user's own, a proper score
-    chooses among candidates. A metric that is
-    no mean over rows is taken of all held-out rows together, since small folds bias it; under a
-    user's splitter only the calibration slope is, and the others are as in `cross_validate`.
+    chooses among candidates. A metric that is no mean over rows is taken of all held-out rows
+    together, since small folds bias it; under a user's splitter only the calibration slope is, and
+    the others are as in `cross_validate`.
     """
     protocols = parts("protocol", config["protocol"]).items()
     config = config | {"protocol": {k: one.resolved(calibrated=True) for k, one in protocols}}

@@ -9,6 +9,7 @@ import numpy as np
 
 from simstudy.assessment.setup import Setup
 from simstudy.core.errors import InputError, RunError
+from simstudy.evaluation.dataset import estimate_and_limits
 from simstudy.evaluation.findings import Finding
 from simstudy.evaluation.trials import forest_advantage
 from simstudy.learners import Forest
@@ -26,8 +27,7 @@ _FEWEST_ROWS_FOR_FOREST = 50
 
 
 def _figures(dataset: "xr.Dataset", metric: str) -> tuple[float, float, float]:
-    cell = dataset.isel(protocol=0).sel(metric=metric)
-    return float(cell["estimate"]), float(cell["lower"]), float(cell["upper"])
+    return estimate_and_limits(dataset.isel(protocol=0).sel(metric=metric))
 
 
 def _other_estimates(

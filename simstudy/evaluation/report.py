@@ -15,7 +15,7 @@ from simstudy.evaluation.comparison_report import (
     comparison_table,
     learner_alone,
 )
-from simstudy.evaluation.dataset import EXTERNAL, external_of, net_benefit
+from simstudy.evaluation.dataset import EXTERNAL, estimate_and_limits, external_of, net_benefit
 from simstudy.evaluation.validation_report import (
     benefit_blocks,
     external_blocks,
@@ -25,7 +25,6 @@ from simstudy.evaluation.validation_report import (
 )
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code
-from simstudy.plotting.terminal import as_text
 from simstudy.plotting.wording import (
     counted,
     digits,
@@ -49,13 +48,9 @@ _COLUMNS = {
 }
 
 
-def _figures(cell: "xr.Dataset") -> tuple[float, float, float]:
-    return float(cell["estimate"]), float(cell["lower"]), float(cell["upper"])
-
-
 def _shown(cell: "xr.Dataset", value: "float | xr.DataArray") -> str:
     """A value of one protocol and metric, with the digits of their estimate."""
-    return rounded(float(value), uncertainty(*_figures(cell), float(value)))
+    return rounded(float(value), uncertainty(*estimate_and_limits(cell), float(value)))
 
 
 def _estimates(dataset: "xr.Dataset") -> doc.Table:
@@ -65,7 +60,7 @@ def _estimates(dataset: "xr.Dataset") -> doc.Table:
     for protocol in dataset["protocol"].values:
         for metric in dataset["metric"].values:
             cell = dataset.sel(protocol=protocol, metric=metric)
-            estimate, interval = with_interval(*_figures(cell))
+            estimate, interval = with_interval(*estimate_and_limits(cell))
             level = percent(float(cell["confidence"]))
             rows.append(
                 {"protocol": str(protocol) * ("n_fits" in cell)}
@@ -147,7 +142,7 @@ def _finding(cell: "xr.Dataset") -> str:
     settings = json.loads(cell.attrs["config"])["metric"].get(cell["metric"].item(), {})
     if horizon := settings.get("horizon"):
         name += f" at {cell.attrs['target']} = {horizon:g}"
-    estimate, interval = with_interval(*_figures(cell))
+    estimate, interval = with_interval(*estimate_and_limits(cell))
     around = f" ({percent(float(cell['confidence']))} interval {interval})" if interval else ""
     rows = cell.attrs.get("population", "on new rows")
     return f"The {name} {rows} is estimated at {estimate}{around}{_beside_baseline(cell)}."
@@ -246,10 +241,6 @@ def _blocks(
 def evaluation_blocks(dataset: "xr.Dataset") -> list[doc.Block]:
     """What the terminal shows."""
     return list(_blocks(dataset, {}, page=False))
-
-
-def evaluation_text(dataset: "xr.Dataset") -> str:
-    return as_text(evaluation_blocks(dataset))
 
 
 def origin(facts: Mapping[str, Any]) -> Iterator[doc.Block]:

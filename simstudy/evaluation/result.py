@@ -140,9 +140,10 @@ class Evaluation:
         return all_figures(self.dataset)
 
     def __repr__(self) -> str:
-        from simstudy.evaluation.report import evaluation_text
+        from simstudy.evaluation.report import evaluation_blocks
+        from simstudy.plotting.terminal import as_text
 
-        return evaluation_text(self.dataset)
+        return as_text(evaluation_blocks(self.dataset))
 
 
 def _joinable(found: "pd.DataFrame", table: Table) -> "pd.DataFrame":

@@ -9,8 +9,8 @@ import numpy as np
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Sample
-from simstudy.evaluation.comparing import FIGURES, holm
-from simstudy.evaluation.dataset import HeldOutRows
+from simstudy.evaluation.comparing import holm
+from simstudy.evaluation.dataset import FIGURES, HeldOutRows, confidence_level
 from simstudy.evaluation.heterogeneity import random_effects, unbounded, welch_p_value
 from simstudy.evaluation.recipes import sample_of
 from simstudy.metrics import Metric
@@ -122,7 +122,7 @@ def with_subgroups(
 ) -> "xr.Dataset":
     """From predictions that are given, or are by models `fitted` to the table's other rows."""
     whole = sample_of(replace(table, groups=None) if by.sites else table)
-    confidence = float(np.nan_to_num(dataset["confidence"][0], nan=0.95))
+    confidence = confidence_level(dataset)
     roles = {"grouped": whole.groups is not None, "weighted": whole.weights is not None}
     procedure = AsGiven(confidence=confidence).updated(roles).procedure
     procedure = replace(procedure, intervals=CALIBRATED) if fitted else procedure

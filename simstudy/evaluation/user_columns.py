@@ -14,19 +14,11 @@ from simstudy.core.errors import InputError
 from simstudy.learners.trained import Inputs, Rows, count_rows, take
 from simstudy.tables import Encoder, Table
 from simstudy.tables.encoder import Feature, to_frame
+from simstudy.tables.memory import as_pandas, is_frame
 from simstudy.tables.words import tidy
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def as_pandas(data: Any) -> Any:
-    """A polars or Arrow table as a pandas DataFrame, and anything else as it is."""
-    return data.to_pandas() if hasattr(data, "to_pandas") and hasattr(data, "columns") else data
-
-
-def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") and hasattr(data, "shape")
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.errors import InputError
-from simstudy.evaluation.user_columns import as_pandas, is_frame
 from simstudy.learners import Estimator
 from simstudy.learners.conventions import takes_kernel
 from simstudy.learners.trained import count_rows, take
 from simstudy.tables import Reading
+from simstudy.tables.memory import as_pandas, is_frame
 from simstudy.tables.roles import names_columns
 from simstudy.tables.words import loose, tidy
 
@@ -92,13 +92,8 @@ class Given:
     def open_columns(self, reading: Reading) -> list[str]:
         """Of a frame: those that no key withholds, or gives another role."""
         target = reading.target if self.y is None else None
-        roles = (
-            target,
-            reading.event,
-            reading.groups,
-            *reading.time_columns,
-            self.keys.get("weights"),
-        )
+        weights = self.keys.get("weights")
+        roles = (target, reading.event, reading.groups, *reading.time_columns, weights)
         named = [name for name in roles if isinstance(name, str)]
         withheld = self._places([*reading.ignore, *reading.coordinates, *named])
         return [name for place, name in enumerate(self.names) if place not in withheld]

@@ -120,9 +120,8 @@ def _doubts(table: Table, said: Mapping[str, Said]) -> Iterator[str]:
         yield from filter(None, [one.doubt])
         if "score" not in one.outputs:
             continue
-        if (
-            area := AUC().for_target(table.kind).value(table.y, one.outputs["score"], weight)
-        ) < 0.5:
+        area = AUC().for_target(table.kind).value(table.y, one.outputs["score"], weight)
+        if area < 0.5:
             remedy = "If it is higher for a later event, as survival is, reverse it."
             if table.labels:
                 remedy = (

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simstudy.evaluation.comparison_report import p_text
+from simstudy.evaluation.dataset import confidence_level, estimate_and_limits
 from simstudy.evaluation.subgroups import FEWEST_EVENTS, FEWEST_GROUPS, FEWEST_ROWS, POOLED
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code
@@ -29,12 +30,8 @@ _MOST_COLUMNS = 40
 
 def _with_limits(cell: "xr.Dataset", stem: str = "") -> str:
     """As in "0.697 (0.612 to 0.781)"."""
-    value, limits = with_interval(*(float(cell[stem + k]) for k in ("estimate", "lower", "upper")))
+    value, limits = with_interval(*estimate_and_limits(cell, stem))
     return f"{value} ({limits})" if limits else value
-
-
-def _level(dataset: "xr.Dataset") -> float:
-    return float(np.nan_to_num(dataset["confidence"][0], nan=0.95))
 
 
 def recalibration_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
@@ -63,13 +60,13 @@ def benefit_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
         "The thresholds are the quartiles of the probabilities. For your own, give "
         f"{code('metric=net_benefit metric.net_benefit.threshold=T')}. Treating none has 0."
     )
-    benefit = f"net benefit ({percent(_level(dataset))} interval)"
+    benefit = f"net benefit ({percent(confidence_level(dataset))} interval)"
     yield doc.Table(["threshold", benefit, "treating all"], rows, (1, 2), note)
 
 
 def _subgroup_finding(dataset: "xr.Dataset") -> str:
     p_values, by = dataset["subgroup_p_value"].to_series().dropna(), dataset.attrs["by"]
-    alpha = round(1 - _level(dataset), 12)
+    alpha = round(1 - confidence_level(dataset), 12)
     if p_values.empty:
         return f"Fewer than two levels of {by} have enough rows to be compared."
     if not (p_values < alpha).any():
@@ -87,7 +84,7 @@ def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
         mean, low, high, *new = (float(dataset[f"subgroup_{k}"].sel(metric=metric)) for k in POOLED)
         predicted = limits_text(new[0], new[1], digits)
         rows.append([str(metric), *with_interval(mean, low, high), predicted])
-    by, level = dataset.attrs["by"], percent(_level(dataset))
+    by, level = dataset.attrs["by"], percent(confidence_level(dataset))
     note = (
         f"The figures are pooled by random effects. The prediction interval is for the true figure "
         f"of one new {by}, and needs at least three that are large enough."
@@ -99,7 +96,7 @@ def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
 def subgroup_blocks(dataset: "xr.Dataset", heading: doc.Heading) -> Iterator[doc.Block]:
     if "subgroup" not in dataset.dims:
         return
-    level, has_events = _level(dataset), bool(dataset["subgroup_events"].notnull().any())
+    level, has_events = confidence_level(dataset), bool(dataset["subgroup_events"].notnull().any())
     headings = ["metric", dataset.attrs["by"], "rows", *["events"] * has_events, "estimate"]
     headings += [f"{percent(level)} interval", "p"]
     rows = []
@@ -107,7 +104,7 @@ def subgroup_blocks(dataset: "xr.Dataset", heading: doc.Heading) -> Iterator[doc
         for place, name in enumerate(dataset["subgroup"].values):
             cell = dataset.sel(metric=metric, subgroup=name)
             counts = [f"{cell[f'subgroup_{k}']:,.0f}" for k in ("rows", "events")][: 1 + has_events]
-            figures = (float(cell[f"subgroup_{k}"]) for k in ("estimate", "lower", "upper"))
+            figures = estimate_and_limits(cell, "subgroup_")
             shown = f"{name} (too small)" if cell["subgroup_too_small"] else str(name)
             p_value = "" if place else p_text(float(cell["subgroup_p_value"]), 1 - level)
             rows.append([str(metric), shown, *counts, *with_interval(*figures), p_value])
@@ -161,7 +158,7 @@ def external_blocks(dataset: "xr.Dataset", external: "xr.Dataset") -> Iterator[d
         before = _with_limits(internal.sel(metric=metric)) if known else ""
         rows.append([str(metric), before, _with_limits(cell)])
     note = (
-        f"In brackets are {percent(_level(external))} intervals. Internal is the estimate of "
+        f"In brackets are {percent(confidence_level(external))} intervals. Internal is the estimate of "
         f"{internal['protocol'].item()}."
     )
     yield doc.Heading("External validation")

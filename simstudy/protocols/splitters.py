@@ -42,7 +42,7 @@ def user_target(sample: Sample) -> Array:
 
 def users_order(sample: Sample) -> Ints:
     """The rows of one replicate, in the order that they have in the user's table, if any."""
-    if sample.views is None or sample.rows is None:
+    if sample.user_rows is None or sample.rows is None:
         return np.arange(sample.n)
     return np.argsort(sample.rows[0])
 
@@ -53,7 +53,7 @@ def _users_positions(sample: Sample) -> tuple[Ints, Bools]:
     A row without one is not in the sample. The next row stands in for it, to keep the positions.
     """
     order = users_order(sample)
-    if not sample.dropped or sample.views is None or sample.rows is None:
+    if not sample.dropped or sample.user_rows is None or sample.rows is None:
         return order, np.ones(sample.n, bool)
     kept = sample.rows[0, order]
     numbers = np.union1d(kept, sample.dropped)
@@ -141,7 +141,7 @@ class SplitFunction(FunctionPart, Protocol):
 
 def _shown(sample: Sample, rows: Ints) -> Any:
     """These rows of X, as the user knows it. A DataFrame also takes an array's `X[:, 1]`."""
-    if sample.views is None or sample.rows is None:
+    if sample.user_rows is None or sample.rows is None:
         return sample.x[0, rows]
     import pandas as pd
 
@@ -151,7 +151,7 @@ def _shown(sample: Sample, rows: Ints) -> Any:
                 return np.asarray(self.iloc[key])
             return super().__getitem__(key)
 
-    x = next(iter(sample.views(sample.rows[0, rows])))
+    x = sample.user_rows(sample.rows[0, rows])
     return Frame(x) if isinstance(x, pd.DataFrame) else x
 
 

@@ -20,7 +20,7 @@ from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Metric, Output
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.rules import TuneRule
-from simstudy.protocols.whole_fit import WholeFit, outputs_needed, predict_at_test_rows
+from simstudy.protocols.whole_fit import WholeFit, failed_models, outputs_needed
 
 _MOST_SPLITS = 4096
 _NUMBERS_AT_ONCE = 2**26  # in the models of all threads
@@ -183,7 +183,7 @@ class Validator:
         metrics = list(self.metrics.values())
         if self.candidates > 1 or not metrics:
             metrics.append(self.tune_metric)
-        weighted = sample.weights is not None
+        needs, weighted = outputs_needed(metrics), sample.weights is not None
         problem = Problem(sample.n, sample.features, sample.target, weighted=weighted)
         size = self.grid.size(problem, leaves_one_out=splits.leaves_one_out) * sample.replicates
         step, cores = min(8 * BUDGET // size, _MOST_SPLITS), current_cores()
@@ -193,9 +193,8 @@ class Validator:
             models = self.grid.fit(sample, selected)
             if choice is not None:
                 models = models.pick(choice[:, some, None])
-            outputs, failed = predict_at_test_rows(
-                models, sample, selected, outputs_needed(metrics)
-            )
+            outputs = {name: models.predict(sample.x, selected.test, name) for name in needs}
+            failed = failed_models(models, outputs)
             truth, notes = self._true_values(models, (some, total)), models.notes()
             if cores and not self.grid.looped:  # a looped learner counts its own fits
                 cores.tally.add(len(selected) * self.candidates)

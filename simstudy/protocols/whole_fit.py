@@ -1,7 +1,7 @@
 """The fit to all rows, which all protocols of a sample share."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -17,16 +17,13 @@ from simstudy.protocols.predictions import Predictions
 _CHANCE = 1e-3
 
 
-def predict_at_test_rows(
-    models: Models, sample: Sample, splits: Splits, needs: Iterable[Output]
-) -> tuple[dict[Output, Floats], Bools]:
-    """The outputs at the test rows, and which models (R, S, C) failed."""
-    outputs = {name: models.predict(sample.x, splits.test, name) for name in needs}
+def failed_models(models: Models, outputs: Mapping[Output, Floats]) -> Bools:
+    """(R, S, C): those with an output that is not finite."""
     failed = np.zeros(models.shape, bool)
     for output in outputs.values():
         if not np.isfinite(output.sum()):
             failed |= ~np.isfinite(output).reshape(*failed.shape, -1).all(-1)
-    return outputs, failed
+    return failed
 
 
 def outputs_needed(metrics: Iterable[Metric]) -> list[Output]:
@@ -40,6 +37,7 @@ class WholeFit:
     sample: Sample
     grid: Grid
     metrics: tuple[Metric, ...]
+    _outputs: dict[Output, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def splits(self) -> Splits:
@@ -54,11 +52,16 @@ class WholeFit:
         """(R, C)."""
         return self.grid.degrees_of_freedom(self.sample, self.splits)[:, 0]
 
+    def output(self, name: Output) -> Floats:
+        """(R, 1, C, n, ...): of every candidate, at the training rows."""
+        if name not in self._outputs:
+            self._outputs[name] = self.models.predict(self.sample.x, None, name)
+        return self._outputs[name]
+
     @cached_property
     def fitted_values(self) -> Predictions:
-        outputs, failed = predict_at_test_rows(
-            self.models, self.sample, self.splits, outputs_needed(self.metrics)
-        )
+        outputs = {name: self.output(name) for name in outputs_needed(self.metrics)}
+        failed = failed_models(self.models, outputs)
         return Predictions.of(self.sample, self.splits, outputs, failed)
 
     @cached_property

@@ -86,3 +86,12 @@ def _column(name: str, series: "pd.Series[Any]", reading: Reading, first_row: in
         return Column(name, cells, rows, reading.missing)
     order = tuple(map(text_of, series.cat.categories)) if series.cat.ordered else ()
     return Column(name, cells, rows, reading.missing, is_categorical=True, order=order)
+
+
+def as_pandas(data: Any) -> Any:
+    """A polars or Arrow table as a pandas DataFrame, and anything else as it is."""
+    return data.to_pandas() if hasattr(data, "to_pandas") and hasattr(data, "columns") else data
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(data, "columns") and hasattr(data, "shape")

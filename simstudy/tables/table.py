@@ -1,13 +1,13 @@
 """A table as it was understood."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, Ints
+from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.tables.column import Column
 from simstudy.tables.encoder import Encoder
 from simstudy.tables.reading import Label
@@ -24,8 +24,8 @@ class Table:
     Classes are coded 0, 1, ... in the order of `labels`; of two, the second is the positive one.
     `frame` holds the features before encoding, and `rows` their row numbers in the source.
     With `times` (n,), the rows are in time order. `places` are (n, dimensions).
-    The `unused` columns have no role, and stay as they were in the source. `views` are a
-    `Sample`'s. `dropped` has the row numbers in the source of the rows that have no target.
+    The `unused` columns have no role, and stay as they were in the source. `user_rows` is as
+    in `Sample`. `dropped` has the row numbers in the source of the rows that have no target.
     """
 
     x: Floats
@@ -45,7 +45,7 @@ class Table:
     unused: tuple[Column, ...] = field(default=(), repr=False)
     weights: Floats | None = None
     dropped: tuple[int, ...] = field(default=(), repr=False)
-    views: Callable[[Ints], Iterable[Any]] | None = field(default=None, repr=False)
+    user_rows: Callable[[Ints], Any] | None = field(default=None, repr=False)
 
     def coded(self) -> Floats:
         """(n, features): x with each category as the number of its level, or NaN if missing."""
@@ -69,9 +69,8 @@ class Table:
         """These rows, in this order. The digest stays that of the whole."""
         own = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays: dict[str, Any] = {k: v[rows] for k, v in own.items() if isinstance(v, np.ndarray)}
-        if self.groups is not None:  # coded by first appearance
-            _, first, codes = np.unique(self.groups[rows], return_index=True, return_inverse=True)
-            arrays["groups"] = np.argsort(np.argsort(first))[codes]
+        if self.groups is not None:
+            arrays["groups"] = appearance_codes(self.groups[rows])
         return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), **arrays)
 
     def in_time_order(self) -> Self:
@@ -106,3 +105,9 @@ def digest_of(x: Floats, y: Floats, groups: Ints | None, **others: Floats | None
         plain[np.isnan(plain)] = np.nan
         digest.update(plain.data)
     return digest.hexdigest()
+
+
+def appearance_codes(values: Array) -> Ints:
+    """Codes 0, 1, ... in the order of first appearance. Each NaN has a code of its own."""
+    _, first, codes = np.unique(values, return_index=True, return_inverse=True, equal_nan=False)
+    return np.argsort(np.argsort(first))[codes]
