@@ -9,9 +9,8 @@ from simstudy.assessment.batch import Run
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats, Ints, choose
 from simstudy.distributions.truth import Truth
-from simstudy.learners.base import Note
+from simstudy.learners.base import NAN_OUTPUT, Note
 from simstudy.protocols.outcome import Estimate, Outcome
-from simstudy.protocols.validator import NOT_FINITE
 from simstudy.store.dataset import column_of_extra, is_number
 from simstudy.store.records import Columns, blank, code
 
@@ -31,7 +30,7 @@ def _chosen(setup: Setup, outcome: Outcome) -> Columns:
 def _codes(notes: list[Note], size: int) -> tuple[Ints, Ints]:
     """Each replicate's first failure, and its first note of any kind."""
     failure, warning = np.zeros((2, size), np.int64)
-    for note in sorted(notes, key=lambda note: note.text == NOT_FINITE, reverse=True):
+    for note in sorted(notes, key=lambda note: note.text == NAN_OUTPUT, reverse=True):
         warning[note.replicate] = code(note.text)
         if note.failed:
             failure[note.replicate] = code(note.text)

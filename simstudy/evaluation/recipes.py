@@ -179,7 +179,10 @@ def _asked(keys: Mapping[str, Any], problem: Problem | None) -> Config:
 
 
 def with_shared_steps(rival: Mapping[str, Any], keys: Mapping[str, Any]) -> Config:
-    """A rival's keys, with the `scale` and `impute` of the learner's, unless it has steps."""
+    """A rival's keys, with the `scale` and `impute` of the learner's, unless it has steps.
+
+    Beside the default model, which scales its features, a built-in rival is scaled too.
+    """
     learner = as_part("learner", rival["learner"])
     if any(key.partition(".")[0] == "step" for key in rival):
         return dict(rival)
@@ -188,8 +191,7 @@ def with_shared_steps(rival: Mapping[str, Any], keys: Mapping[str, Any]) -> Conf
     if isinstance(learner, Estimator):
         steps = {} if hasattr(learner.estimator, "steps") else steps
     elif "learner" not in keys and not isinstance(learner, AutoLinear | Constant):
-        if Scale() not in steps.values():
-            steps["scale"] = Scale()  # as the default model does
+        steps |= {} if Scale() in steps.values() else {"scale": Scale()}
     return {**rival, "step": steps} if steps else dict(rival)
 
 

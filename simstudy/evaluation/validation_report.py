@@ -158,8 +158,8 @@ def external_blocks(dataset: "xr.Dataset", external: "xr.Dataset") -> Iterator[d
         before = _with_limits(internal.sel(metric=metric)) if known else ""
         rows.append([str(metric), before, _with_limits(cell)])
     note = (
-        f"In brackets are {percent(confidence_level(external))} intervals. Internal is the estimate of "
-        f"{internal['protocol'].item()}."
+        f"In brackets are {percent(confidence_level(external))} intervals. Internal is the "
+        f"estimate of {internal['protocol'].item()}."
     )
     yield doc.Heading("External validation")
     yield doc.Table(["metric", "internal", "external"], rows, (1, 2), note)
