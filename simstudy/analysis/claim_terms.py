@@ -50,6 +50,9 @@ class Claim:
     where: Mapping[str, list[Any]] = field(default_factory=dict)
     flipped: bool = False  # the user speaks of minus `effect`
 
+    def error(self, problem: object) -> InputError:
+        return InputError(f"In the claim {self.statement!r}: {problem}")
+
     def leaves(self) -> Iterator[Term | str]:
         yield from leaves(self.effect)
         yield from leaves(self.margin)
@@ -96,9 +99,8 @@ class Claim:
         """Refuse names that the study does not have. `noun` is what it calls a protocol."""
         terms = self.terms
         if noun != "protocol" and any(term.towards_worse for term in terms):
-            raise InputError(
-                f"In the claim {self.statement!r}: neither direction is the better one here. "
-                "Write it as bias(LABEL) > 0, or < 0."
+            raise self.error(
+                "neither direction is the better one here. Write it as bias(LABEL) > 0, or < 0."
             )
         used = [leaf for leaf in self.leaves() if isinstance(leaf, str)]
         used += [*self.where, *(key for term in terms for key in term.at)]
@@ -113,33 +115,26 @@ class Claim:
         ):
             for name in names:
                 if name not in known:
-                    raise InputError(
-                        f"In the claim {self.statement!r}: {unknown(what, name, known)}"
-                    )
+                    raise self.error(unknown(what, name, known))
 
     def check_extras(self, protocols: Collection[str], known: Sequence[str] | None = None) -> None:
         """Only `protocols` return numbers of their own, whose measures are `known` after a run."""
         for term in self.terms:
             may_have = term.protocol in protocols and (known is None or term.measure in known)
             if extra_column(term.measure) and not may_have:
-                error = unknown_measure(term.measure, known or ())
-                raise InputError(f"In the claim {self.statement!r}: {error}")
+                raise self.error(unknown_measure(term.measure, known or ()))
 
     def check_measures(self, tuned: set[str], *, compares: bool) -> None:
         """Refuse measures of a choice or a comparison that the study does not make."""
         for name in (term.measure for term in self.terms):
-            lacking = None
             if name in ("rejection_rate", "mean_truth_versus") and not compares:
-                lacking = f"{name} needs a second learner. Add versus"
-            elif name == "correct_choice" and not (tuned or compares):
-                lacking = "correct_choice needs a choice. Add tune or versus"
-            elif name.endswith("regret") and (compares or not tuned):
-                lacking = "regret needs a grid, and one learner. Add tune, without versus"
-            if lacking:
-                raise InputError(f"In the claim {self.statement!r}: {lacking}.")
+                raise self.error(f"{name} needs a second learner. Add versus.")
+            if name == "correct_choice" and not (tuned or compares):
+                raise self.error("correct_choice needs a choice. Add tune or versus.")
+            if name.endswith("regret") and (compares or not tuned):
+                raise self.error("regret needs a grid, and one learner. Add tune, without versus.")
             if (key := name.removeprefix("chosen_")) != name and key not in tuned:
-                error = unknown("tuned setting", key, sorted(tuned))
-                raise InputError(f"In the claim {self.statement!r}: {error}")
+                raise self.error(unknown("tuned setting", key, sorted(tuned)))
 
 
 def leaves(expression: Expression) -> Iterator[Term | str]:

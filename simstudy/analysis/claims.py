@@ -87,7 +87,7 @@ def _finding(results: Results, claim: Claim, cells: Sequence[Position]) -> _Find
     if effect.value and not value:  # too small for a float, which is not to say 0
         value = mcse = low = high = math.nan
     return _Finding(
-        cell=_named(evidence.results, claim, cells),
+        cell=_named(results, claim, cells),
         size=room.size,
         alpha=tester.alpha,
         p_holds=p_holds,

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from simstudy.analysis.estimand import ESTIMAND, applicable, is_simulation, meth
 from simstudy.analysis.series import Series, spent
 from simstudy.analysis.slabs import SeriesReader
 from simstudy.analysis.summary import summarise_series
+from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -37,24 +38,36 @@ class Results:
         self.factors = [dim for dim in self.dims if dim not in (self.method, "metric")]
         self.settings = json.loads(dataset.attrs["analysis"])
         self._columns = SeriesReader(dataset, self.dims)
-        sizes = {dim: len(self.levels[dim]) for dim in self.dims}
-        self._keys = dataset["key"].transpose(*self.dims).values
+        self._keys = self.broadcast("key")
         self._traits = {
-            name: dataset[name].variable.set_dims(sizes).values  # type: ignore[no-untyped-call]
+            name: self.broadcast(name)
             for name in ("higher_is_better", "bounded", "conditionable", "nominal_level")
             if name in dataset
         }
 
+    def across(self, dims: Sequence[str], at: Position | None = None) -> Iterator[dict[str, int]]:
+        """Every combination of the levels of `dims`, with other dimensions as in `at`."""
+        start = dict.fromkeys(self.levels, 0) | dict(at or {})
+        for index in itertools.product(*(range(len(self.levels[dim])) for dim in dims)):
+            yield start | dict(zip(dims, index, strict=True))
+
     def positions(self) -> Iterator[dict[str, int]]:
-        for index in itertools.product(*(range(len(self.levels[dim])) for dim in self.dims)):
-            yield dict(zip(self.dims, index, strict=True))
+        return self.across(self.dims)
+
+    def broadcast(self, name: str) -> Array:
+        """A variable along all of `dims`."""
+        sizes = {dim: len(self.levels[dim]) for dim in self.dims}
+        return self.dataset[name].variable.set_dims(sizes).values  # type: ignore[no-untyped-call]
+
+    def index(self, position: Position) -> tuple[int, ...]:
+        return tuple(position[dim] for dim in self.dims)
 
     def planned(self, position: Position) -> bool:
         """False in a cell that the study excludes, or that lacks this protocol or metric."""
-        return bool(self._keys[tuple(position[dim] for dim in self.dims)])
+        return bool(self._keys[self.index(position)])
 
     def series(self, position: Position) -> Series:
-        index = tuple(position[dim] for dim in self.dims)
+        index = self.index(position)
         traits = {name: values[index].item() for name, values in self._traits.items()}
         if bounded := self.settings.get("bounded_differences"):
             traits["bounded"] |= self.levels["metric"][position["metric"]] in bounded

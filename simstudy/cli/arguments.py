@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -76,14 +76,14 @@ class Arguments:
         return found
 
     def values(
-        self, known: Iterable[str] | None = None, *, positional: bool = False
+        self, known: Collection[str] | None = None, *, positional: bool = False
     ) -> dict[str, Any]:
         """The settings of a command that does not sweep."""
         found = self.overrides(positional=positional)
         if found.sweeps or found.hydra or self.dry_run or self.print_config:
             raise InputError("Sweeps, launchers, --dry-run and --cfg are for simulations only.")
-        for key in found.values if known is not None else []:
-            if key not in (known := list(known or [])):
+        for key in found.values:
+            if known is not None and key not in known:
                 raise unknown("key", key, known)
         return found.values
 
@@ -139,10 +139,7 @@ class Arguments:
         from simstudy.cli.grammar import parse, plain
 
         keys = f"{_TEXT_KEYS}|{_TABLE_KEYS}" if self.reads_tables else _TEXT_KEYS
-        if (text := re.fullmatch(rf"\+*({keys})=(.*)", word, re.S)) and text[2][:1] not in (
-            "'",
-            '"',
-        ):
+        if text := re.fullmatch(rf"\+*({keys})=(?!['\"])(.*)", word, re.S):  # unless it is quoted
             if text[1] in ("experiment", "out", "backend.address") and text[2] == "null":
                 return text[1], None, False
             if not (self.multirun and _SWEEP.search(text[2])):

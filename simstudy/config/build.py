@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from simstudy.config.catalogue import KEYED_GROUPS, Catalogue, built_in_option
+from simstudy.config.catalogue import KEYED_GROUPS, Catalogue, built_in_option, is_spec
 from simstudy.config.objects import instantiate, make, with_defaults
 from simstudy.core.describe import ObjectSpec
 from simstudy.core.errors import InputError, cause, unknown
@@ -57,7 +57,7 @@ def _named(group: str, name: str) -> Any:
     if "." in name.strip(".") and name not in catalogue.options(group):
         return locate(name)
     option = catalogue.option(group, name)
-    if group not in KEYED_GROUPS or {"use", "_target_"} & set(option):
+    if group not in KEYED_GROUPS or is_spec(option):
         return option
     if len(option) > 1:
         raise InputError(f"The {group} {name} has several labels. List it in {group}= itself.")
@@ -147,7 +147,7 @@ def labelled(group: str, value: Any) -> dict[str, Any]:
     """One part, a list of them or a mapping from labels, as a mapping from labels."""
     if value is None:
         return {}
-    if isinstance(value, Mapping) and not {"use", "_target_"} & set(value):
+    if not is_spec(value):
         if len(set(map(str, value))) < len(value):
             raise InputError(f"A label of a {group} stands twice among {list(value)}. Rename one.")
         return {str(label): _or_label(str(label), spec) for label, spec in value.items()}
@@ -169,7 +169,7 @@ def labelled(group: str, value: Any) -> dict[str, Any]:
 
 def _or_label(label: str, spec: Any) -> Any:
     """`kfold: {k: 5}` names its part by its label."""
-    if spec is None or (isinstance(spec, Mapping) and not {"use", "_target_"} & set(spec)):
+    if spec is None or not is_spec(spec):
         return {"use": label, **(spec or {})}
     return spec
 
@@ -209,7 +209,7 @@ def separated(versus: Any) -> tuple[Any, dict[str, Any]]:
         return versus, {}
     own = {key: value for key, value in versus.items() if _is_rivals_own(str(key), value, versus)}
     learner = {key: value for key, value in versus.items() if key not in own}
-    if learner.get("use", "") is None or not {"use", "_target_"} & learner.keys():
+    if learner.get("use", "") is None or not is_spec(learner):
         named = next((key for key in versus if key != "use"), "use")
         raise InputError(f"versus.{named} needs a learner: add versus=LEARNER, or 'use: NAME'.")
     return learner, {"step" if key == "steps" else key: value for key, value in own.items()}
@@ -217,7 +217,3 @@ def separated(versus: Any) -> tuple[Any, dict[str, Any]]:
 
 def rival_label(versus: Any) -> str:
     return label_of("learner", separated(versus)[0])
-
-
-def rival_settings(versus: Any) -> set[str]:
-    return {"step", "tune", *as_part("learner", separated(versus)[0]).settings()}

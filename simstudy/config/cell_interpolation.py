@@ -10,11 +10,7 @@ from typing import Any, NamedTuple
 from simstudy.config import factors as grid
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, is_spec
 from simstudy.config.factors import CASES, Factors, Level
-from simstudy.config.interpolation import (
-    Resolution,
-    interpolations,
-    secrets_in,
-)
+from simstudy.config.interpolation import Resolution, interpolations, secrets_in
 from simstudy.config.schema import Config, Schema
 from simstudy.core.errors import InputError
 

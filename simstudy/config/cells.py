@@ -8,6 +8,7 @@ from typing import Any
 from simstudy.assessment.cell import AssessmentCell
 from simstudy.assessment.setup import MOST_CANDIDATES, Setup
 from simstudy.config.build import as_part, labelled, separated
+from simstudy.config.catalogue import is_spec
 from simstudy.config.factors import (
     Level,
     ambiguous_levels,
@@ -51,9 +52,7 @@ def _axes(grid: Any, prefix: str = "") -> dict[str, list[Any]]:
     axes: dict[str, list[Any]] = {}
     for name, values in grid.items():
         key = f"{prefix}{name}"
-        if key == "learner" and not (
-            isinstance(values, Mapping) and not {"use", "_target_"} & set(values)
-        ):
+        if key == "learner" and is_spec(values):
             axes[key] = [as_part("learner", each) for each in as_list(values)]
         elif isinstance(values, Mapping):
             axes |= _axes(values, f"{key}.")

@@ -103,11 +103,8 @@ class Design(Specification):
             config["tune_metric"] = self._stated_tune_metric() and stored["tune_metric"]
         return config
 
-    def cells(self) -> list[StudyJob]:
-        return self._cells
-
     @cached_property
-    def _cells(self) -> list[StudyJob]:
+    def cells(self) -> list[StudyJob]:
         return list(checked_cells(self.config()))
 
     def _stated_tune_metric(self) -> Any:
@@ -115,7 +112,7 @@ class Design(Specification):
         swept = {k.partition(".")[0] for f in self.factors.values() for v in f for k in v.settings}
         if self.tune_metric is not None or not (self.tune or self.versus or swept & _TUNING):
             return self.tune_metric
-        tuned = [checked.cell for checked in self.cells() if checked.cell.tuned]
+        tuned = [checked.cell for checked in self.cells if checked.cell.tuned]
         labels = list(
             dict.fromkeys(
                 label

@@ -6,16 +6,15 @@ from typing import Any, TypeVar
 
 from simstudy.config.factors import as_factors, matches
 from simstudy.config.objects import with_defaults
+from simstudy.config.schema import SHARED_KEYS
 from simstudy.config.specification import Specification
 from simstudy.core.describe import DIGESTS, flatten, hide, is_remark
 from simstudy.core.errors import InputError
 from simstudy.core.imports import UntrustedError, trusting
 
 D = TypeVar("D", bound=Specification)
-_SHAPE_NO_REPLICATE = (
-    *("replicates", "precision", "claims", "alpha", "multiplicity"),
-    *("title", "question", "topic", "estimand", "names", "math", "figures", "published"),
-)
+_HARMLESS_KEYS = {"replicates", "estimand", *SHARED_KEYS} - {"factors", "exclude"}
+"""Keys whose change leaves every stored replicate valid."""
 
 
 def covering(design: D, stored: Mapping[str, Any], metrics: Sequence[str], replicates: int) -> D:
@@ -88,7 +87,7 @@ def _by_key(config: Mapping[str, Any]) -> dict[str, Any]:
             plain = dict(zip(map(str, labels), plain, strict=True))
         return {k: keyed(v) for k, v in plain.items()} if isinstance(plain, dict) else plain
 
-    shaping = {key: config[key] for key in config.keys() - _SHAPE_NO_REPLICATE}
+    shaping = {key: config[key] for key in config.keys() - _HARMLESS_KEYS}
     return flatten(keyed(_comparable(hide(shaping, {}, paths=False))))
 
 

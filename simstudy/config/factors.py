@@ -135,16 +135,15 @@ def as_rules(exclude: Any) -> list[Mapping[str, Any]]:
     return rules
 
 
-def check_exclusions(factors: Factors, exclude: list[Mapping[str, Any]]) -> None:
-    for rule in exclude:
+def check_levels(factors: Factors, rules: list[Mapping[str, Any]], where: str = "") -> None:
+    """Refuse a rule that names a factor or a level that the study lacks."""
+    for rule in rules:
         for name, wanted in rule.items():
             if name not in factors:
-                raise unknown("factor in exclude", name, factors)
+                raise unknown(f"factor{where}", name, factors)
             for one in as_list(wanted):
                 if not any(matches(level, [one]) for level in factors[name]):
-                    raise unknown(
-                        f"level of {name} in exclude", one, (v.label for v in factors[name])
-                    )
+                    raise unknown(f"level of {name}{where}", one, (v.label for v in factors[name]))
 
 
 def grid_cells(

@@ -12,7 +12,7 @@ from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.imports import is_built_in, locate
 
-_WRAPPERS: dict[str, Callable[[Any], Any]] = {
+WRAPPERS: dict[str, Callable[[Any], Any]] = {
     "_tuple_": tuple,
     "_items_": dict,
     "_float_": float,
@@ -43,7 +43,7 @@ def instantiate(value: Any) -> Any:
         return value
     if "_opaque_" in value:
         raise InputError(f"A {value['_opaque_']} made in Python cannot be rebuilt from a file.")
-    for key, unwrap in _WRAPPERS.items():
+    for key, unwrap in WRAPPERS.items():
         if key in value:
             return unwrap(instantiate(value[key]))
     if "_target_" in value:

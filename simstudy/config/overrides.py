@@ -10,15 +10,12 @@ from simstudy.config.build import (
     label_of,
     labelled,
     rival_label,
-    rival_settings,
+    separated,
     split_label,
 )
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option, is_spec
 from simstudy.config.changes import set_entry
-from simstudy.config.factors import (
-    Factors,
-    Level,
-)
+from simstudy.config.factors import Factors, Level
 from simstudy.config.interpolation import interpolations, marked, without_interpolations
 from simstudy.config.schema import SHARED_KEYS, Schema
 from simstudy.config.schema import Config as Config
@@ -91,7 +88,7 @@ def has_setting(group: str, spec: Any, name: str) -> bool:
 
 def settings_of(group: str, spec: Any) -> set[str]:
     if group == "versus":
-        return rival_settings(without_interpolations(spec))
+        return {"step", "tune", *settings_of("learner", separated(without_interpolations(spec))[0])}
     return set(as_part(group, without_interpolations(spec)).settings())
 
 

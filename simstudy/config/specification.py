@@ -40,6 +40,11 @@ def _listed(value: Any) -> Sequence[Any]:
     return () if value is None else value
 
 
+def check_replicate(replicate: Any) -> None:
+    if isinstance(replicate, bool) or not isinstance(replicate, int | np.integer) or replicate < 0:
+        raise InputError(f"replicate must be a whole number of at least 0, not {replicate!r}.")
+
+
 def parsed(default: Any = None) -> Any:
     """A field that `__post_init__` turns from what the user gave into its declared type."""
     return field(default=default)
@@ -73,7 +78,7 @@ class Specification(Part):
         super().__post_init__()
 
     def _check_grid(self) -> None:
-        grid.check_exclusions(self.factors, self.exclude)
+        grid.check_levels(self.factors, self.exclude, " in exclude")
         for name, levels in self.factors.items():
             if name not in self.schema.free_names:
                 check_factor_name(name)
@@ -265,12 +270,7 @@ class Specification(Part):
 
     def only(self, cell: Mapping[str, Any], replicate: int = 0) -> Self:
         """The study of one cell, in which to look at one replicate."""
-        if (
-            isinstance(replicate, bool)
-            or not isinstance(replicate, int | np.integer)
-            or replicate < 0
-        ):
-            raise InputError(f"replicate must be a whole number of at least 0, not {replicate!r}.")
+        check_replicate(replicate)
         for name in cell.keys() - self.factors.keys():
             raise unknown("factor", name, self.factors)
         factors = {}

@@ -32,19 +32,12 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _ALWAYS = ("status", "estimate", "truth", "truth_se")
-_OF_COMPARISONS = ("p_value", "estimate_versus", "truth_versus", "nominal_level", "test_name")
-_VARIABLES = (
-    *_ALWAYS,
-    *MEASURES,
-    "replicate",
-    "metric",
-    "key",
-    "direction",
-    "lower",
-    "upper",
-    "bounded",
-    "se",
+_RESERVED = (
+    *(*_ALWAYS, *MEASURES, *BLANKS),
+    *("replicate", "metric", "key", "direction", "lower", "upper", "bounded", "se"),
+    *("p_value", "estimate_versus", "truth_versus", "nominal_level", "test_name"),
 )
+"""Names that neither a factor nor a further number of a user's may have."""
 
 
 @dataclass(frozen=True)
@@ -98,15 +91,13 @@ def as_text(value: Any) -> str:
 
 
 def check_factor_name(name: str) -> None:
-    taken = name in (*_VARIABLES, *_OF_COMPARISONS) or name in BLANKS or name.endswith("_mcse")
-    if taken or "/" in name or not name.strip():
+    if name in _RESERVED or name.endswith("_mcse") or "/" in name or not name.strip():
         raise InputError(f"A factor cannot be called {name!r} in the dataset. Rename it.")
 
 
 def column_of_extra(name: str, protocol: str) -> str:
     """Where a further number of a user's protocol is stored."""
-    ours = (*_VARIABLES, *_OF_COMPARISONS, *VARIABLES, *BLANKS, "truth_tested")
-    if name in ours or not extra_column(f"mean_{name}"):
+    if name in (*_RESERVED, *VARIABLES, "truth_tested") or not extra_column(f"mean_{name}"):
         raise InputError(f"{protocol} returned a number called {name!r}, as ours is. Rename it.")
     return EXTRA + name
 
@@ -191,19 +182,19 @@ class _Replicates:
         return sorted(cited - {0})
 
 
-def _tests(layout: Layout, shape: tuple[int, ...]) -> dict[str, Array]:
-    """Each series' test and its level, if the study compares two learners."""
-    levels, names = np.full(shape, np.nan), np.full(shape, "", object)
+def _of_series(layout: Layout, shape: tuple[int, ...]) -> dict[str, Array]:
+    """The variables with one value for each series. Tests and best values only if there are any."""
+    keys, names = np.full((2, *shape), "", object)
+    levels, best = np.full((2, *shape), np.nan)
+    conditionable = np.zeros(shape, bool)
     for slot in layout.slots:
-        levels[slot.index], names[slot.index] = slot.nominal_level, slot.test_name
-    return {} if np.isnan(levels).all() else {"nominal_level": levels, "test_name": names}
-
-
-def _best(layout: Layout, shape: tuple[int, ...]) -> dict[str, Array]:
-    best = np.full(shape, np.nan)
-    for slot in layout.slots:
-        best[slot.index] = slot.best
-    return {} if np.isnan(best).all() else {"best_truth": best}
+        at = slot.index
+        keys[at], conditionable[at], best[at] = slot.key, slot.conditionable, slot.best
+        levels[at], names[at] = slot.nominal_level, slot.test_name
+    found = {"key": keys, "conditionable": conditionable}
+    if not np.isnan(levels).all():
+        found |= {"nominal_level": levels, "test_name": names}
+    return found if np.isnan(best).all() else found | {"best_truth": best}
 
 
 def assemble(
@@ -221,20 +212,14 @@ def assemble(
     lazy = lazy and is_large(math.prod(replicates.shape))
     columns = replicates.lazy() if lazy else replicates.whole()
     factors = len(layout.cells[0].index)
-    keys, conditionable = np.full(shape, "", object), np.zeros(shape, bool)
-    cell_status, cell_error = (
-        np.full(shape[:factors], "skipped", object),
-        np.full(shape[:factors], "", object),
-    )
+    cell_status = np.full(shape[:factors], "skipped", object)
+    cell_error = np.full(shape[:factors], "", object)
     block_size, bayes_risk = np.zeros(shape[:factors], int), np.full(shape[:factors], np.nan)
     for cell in layout.cells:
-        cell_status[cell.index], cell_error[cell.index] = (
-            "failed" if cell.error else "ok",
-            cell.error,
-        )
+        cell_status[cell.index] = "failed" if cell.error else "ok"
+        cell_error[cell.index] = cell.error
         block_size[cell.index], bayes_risk[cell.index] = cell.block_size, cell.bayes_risk
     for slot in layout.slots:
-        keys[slot.index], conditionable[slot.index] = slot.key, slot.conditionable
         if not finished and not records.done(slot.key, slot.replicates).all():
             cell_status[slot.index[:factors]] = "partial"
     attributes = layout.attributes | {
@@ -247,9 +232,7 @@ def assemble(
     }
     variables = (
         {name: ([*dims, "replicate"], values) for name, values in columns.items()}
-        | {"key": (dims, keys), "conditionable": (dims, conditionable)}
-        | {name: (dims, values) for name, values in _tests(layout, shape).items()}
-        | {name: (dims, values) for name, values in _best(layout, shape).items()}
+        | {name: (dims, values) for name, values in _of_series(layout, shape).items()}
         | {name: (["metric"], np.array(values)) for name, values in layout.metrics.items()}
         | {
             "cell_status": (dims[:factors], cell_status),

@@ -18,6 +18,7 @@ from simstudy.distributions.truth import best_value
 from simstudy.engine.cell import repeatable
 from simstudy.learners.estimator import batched_twin
 from simstudy.store.dataset import CellFacts, Layout, Slot
+from simstudy.store.files import SAMPLES
 from simstudy.study.grid_plan import GridPlan
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class StudyPlan(GridPlan):
     design: Design
 
     def __init__(self, design: Design) -> None:
-        super().__init__(design, design.cells())
+        super().__init__(design, design.cells)
         self.compares = any(job.cell.versus is not None for job in self.jobs)
         if self.compares and any(job.cell.versus is None for job in self.jobs):
             raise InputError(
@@ -71,14 +72,14 @@ class StudyPlan(GridPlan):
     def _check_computed(self, claim: Claim) -> None:
         """Refuse a measure of estimates or of points, where the study has none."""
         for term in claim.terms:
-            lacking, estimator = None, self.labels("protocol")[term.protocol].procedure.estimator
+            estimator = self.labels("protocol")[term.protocol].procedure.estimator
             entry = measure(term.measure)
             if term.measure in AT_POINTS and not any(job.cell.points for job in self.jobs):
-                lacking = f"{term.measure} needs points. Add points=1000"
-            elif entry.uses_estimate and not (entry.needs or estimator.gives_estimate):
-                lacking = f"{term.protocol} estimates nothing. Use a measure such as mean_truth"
-            if lacking:
-                raise InputError(f"In the claim {claim.statement!r}: {lacking}.")
+                raise claim.error(f"{term.measure} needs points. Add points=1000.")
+            if entry.uses_estimate and not (entry.needs or estimator.gives_estimate):
+                raise claim.error(
+                    f"{term.protocol} estimates nothing. Use a measure such as mean_truth."
+                )
 
     def _best_values(self) -> Callable[[StudyJob, str], float | None]:
         """By job and metric. It is computed only where the study is about the fitted models."""
@@ -206,15 +207,13 @@ class StudyPlan(GridPlan):
     def report_files(self) -> list[str]:
         from simstudy.study.figures.gallery import possible_specs
         from simstudy.study.report.writing import possible_files
-        from simstudy.study.samples.stored import SAMPLE_FILE, SAMPLE_PLOTS
+        from simstudy.study.samples.stored import SAMPLE_PLOTS
 
         tuned = list({key: None for job in self.jobs for key in job.cell.grid.tuned})
         specs = self.design.figures or possible_specs(
             tuned, bool(self.design.factors), self.compares
         )
-        return possible_files(specs) + [SAMPLE_FILE] * any(
-            s.get("plot") in SAMPLE_PLOTS for s in specs
-        )
+        return possible_files(specs) + [SAMPLES] * any(s.get("plot") in SAMPLE_PLOTS for s in specs)
 
     def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None:
         from simstudy.study.samples.illustrating import store_illustrations

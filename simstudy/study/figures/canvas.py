@@ -65,9 +65,8 @@ def plotting(function: Callable[_P, Drawn]) -> Callable[_P, Drawn]:
 def _set_formulas(panels: Sequence[Axes]) -> None:
     """Mathtext is switched on for just the labels that hold a formula."""
     for axis in (axis for ax in panels for axis in (ax.xaxis, ax.yaxis)):
-        if isinstance(
-            formatter := axis.get_major_formatter(), FuncFormatter
-        ):  # as fixed labels are
+        formatter = axis.get_major_formatter()
+        if isinstance(formatter, FuncFormatter):  # as that of fixed labels is
             labels = formatter.format_ticks(list(axis.get_majorticklocs()))
             if any(map(has_formula, labels)):
                 axis.set_ticklabels(map(as_mathtext, labels), parse_math=True)

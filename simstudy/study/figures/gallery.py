@@ -98,7 +98,7 @@ def _of_models(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     if cells > 1 and view.has("instability"):
         plot = _usual_plot(view, cells, 1)
         plot |= {"select": {"metric": view.levels["metric"][0]}} if metrics > 1 else {}
-        names = list(filter(view.has, AT_POINTS))
+        names = view.present(*AT_POINTS)
         if plot["plot"] == "measure" and not compared(view, view.by_size[:1]) and len(names) == 3:
             yield plot | {"measure": names[:2], "name": "model_variance"}
             names = names[2:]

@@ -243,12 +243,7 @@ def plot_decomposition(
         )
         panel.barh(y, squared, 0.62, color=colours)
         panel.barh(y, total - squared, 0.62, left=squared, color=colours, alpha=0.35)
-        panel.hlines(
-            y,
-            *mse.band((0.0, edge), False),
-            color=INK,
-            lw=0.9,
-        )
+        panel.hlines(y, *mse.band((0.0, edge), False), color=INK, lw=0.9)
         if (hollow := mse.doubtful & (mse.values <= edge)).any():
             panel.plot(total[hollow], y[hollow], "o", color=INK, mfc="white")
             canvas.explain_hollow()

@@ -305,7 +305,7 @@ def plot_choices(
     options = _options(view, setting.removesuffix("_label"), seen) or [""]
 
     def own(at: Position) -> Array:
-        return chosen[tuple(at[dim] for dim in view.dims)].values[view.series(at).ok]
+        return chosen[view.index(at)].values[view.series(at).ok]
 
     for panel, cell in canvas:
         rows = list(view.across([view.method], cell))

@@ -60,8 +60,6 @@ def check_specs(
     samples: bool = True,
 ) -> None:
     """`extras` says whether further numbers may be returned, and `samples` if one can be drawn."""
-    if isinstance(figures, str | Mapping):
-        raise InputError("figures must be a list, as in [{plot: measure, measure: bias}].")
     for spec in figures:
         if not isinstance(spec, Mapping) or not isinstance(spec.get("plot"), str):
             raise InputError(f"The figure {spec!r} names no plot. Write {{plot: measure, ...}}.")

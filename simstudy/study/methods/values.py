@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from simstudy.config.objects import WRAPPERS
 from simstudy.core.describe import ObjectSpec
 from simstudy.plotting.prose import code, formula
 from simstudy.plotting.wording import joined
@@ -27,7 +28,7 @@ def value_text(value: Any) -> str:
         return code(value if isinstance(value, str) else json.dumps(value))
     if "_opaque_" in value:
         return f"a {code(value['_opaque_'])} that was made in Python"
-    for wrapper in ("_tuple_", "_items_", "_float_", "_array_"):
+    for wrapper in WRAPPERS:
         if wrapper in value:
             return value_text(value[wrapper])
     if "_target_" not in value:

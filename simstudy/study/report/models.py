@@ -26,10 +26,6 @@ def truth_measures(view: View) -> list[str]:
     return ["mean_truth", "sd_truth", "truth_q5", "median_truth", "truth_q95", *others]
 
 
-def point_measures(view: View) -> list[str]:
-    return list(filter(view.has, AT_POINTS))
-
-
 def of_points(view: View) -> View:
     """Every metric has the same measures at the points, so one stands for all."""
     one = view.dataset.isel(metric=[0]).assign_coords(metric=["any"])
@@ -54,7 +50,7 @@ def estimands(view: View) -> Iterator[str]:
     """Sentences of the methods section."""
     if view.has("best_truth"):
         yield "The best achievable value of a metric is that of the true model."
-    if not point_measures(view):
+    if not view.present(*AT_POINTS):
         return
     points = choices(Sweeps(view.config).values("points", view.config.get("points")))
     yield (

@@ -47,13 +47,18 @@ def _causes(view: View, name: str, heading: str) -> Iterator[str]:
         yield f"{heading} ({', '.join(protocols)} replicates): {cause}."
 
 
-def _undefined(view: View) -> Iterator[str]:
+def _by_method_and_metric(view: View) -> Iterator[tuple[str, str, list[dict[str, int]]]]:
+    """The labels of each pair, and its position in every cell."""
     for at in view.across([view.method, "metric"]):
-        cells = list(view.across(view.factors, at))
+        label, metric = (view.label(at, [dim]) for dim in (view.method, "metric"))
+        yield label, metric, list(view.across(view.factors, at))
+
+
+def _undefined(view: View) -> Iterator[str]:
+    for label, metric, cells in _by_method_and_metric(view):
         statuses = (view.series(c).columns["status"] for c in cells if view.at("n_failed", c))
         if count := sum(int((status == Status.UNDEFINED.value).sum()) for status in statuses):
             ran = sum(int(view.at("n_replicates", cell)) for cell in cells)
-            label, metric = (view.label(at, [dim]) for dim in (view.method, "metric"))
             metric = "the estimate or the truth" if view.any_estimand else metric
             yield (
                 f"{label}: " * view.estimates
@@ -62,9 +67,7 @@ def _undefined(view: View) -> Iterator[str]:
 
 
 def _skipped_folds(view: View) -> Iterator[str]:
-    for at in view.across([view.method, "metric"]) if view.has("n_skipped") else ():
-        cells = list(view.across(view.factors, at))
-        label, metric = (view.label(at, [dim]) for dim in (view.method, "metric"))
+    for label, metric, cells in _by_method_and_metric(view) if view.has("n_skipped") else ():
         if not (skipped := sum(int(view.at("n_skipped", cell)) for cell in cells)):
             continue
         note = f"{label}: skipped {counted(skipped, 'fold')} on which {metric} is undefined."
@@ -92,11 +95,9 @@ def _intervals(view: View) -> Iterator[str]:
         "n_open": "open on a side in {} replicates, which the width leaves out",
     }
     for name in filter(view.has, effects):
-        for at in view.across([view.method, "metric"]):
-            cells = list(view.across(view.factors, at))
+        for label, metric, cells in _by_method_and_metric(view):
             count, ran = (np.nansum([view.at(v, c) for c in cells]) for v in (name, "n_replicates"))
             if count:
-                label, metric = (view.label(at, [dim]) for dim in (view.method, "metric"))
                 effect = effects[name].format(f"{count:,.0f} of {ran:,.0f}")
                 of = "" if view.any_estimand else f" of {metric}"
                 yield f"{label}: the interval{of} is {effect}."

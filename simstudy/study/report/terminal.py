@@ -130,7 +130,7 @@ def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
     yield _table(view, shown, measures, read)
     for further in _further(view) if view.any_estimand else ():
         yield _table(view, shown, further, read)
-    if names := models.point_measures(view):
+    if names := view.present(*AT_POINTS):
         of_one_metric = models.of_points(view)
         yield _table(of_one_metric, _abridged(_groups(of_one_metric)), names, read)
     if view.compares and view.estimates:

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -190,26 +190,19 @@ class View(Results):
         if name not in self._values:
             if name not in self.dataset or name not in self.measures:
                 raise unknown("measure", name, self.measures)
-            sizes = {dim: len(self.levels[dim]) for dim in self.dims}
-            self._values[name] = self.dataset[name].variable.set_dims(sizes).values  # type: ignore[no-untyped-call]
+            self._values[name] = self.broadcast(name)
         return self._values[name]
 
     def at(self, name: str, position: Position) -> Any:
-        return self.values(name)[tuple(position[dim] for dim in self.dims)]
-
-    def across(self, dims: Sequence[str], at: Position | None = None) -> Iterator[dict[str, int]]:
-        """Every combination of the levels of `dims`, with other dimensions as in `at`."""
-        start = dict.fromkeys(self.levels, 0) | dict(at or {})
-        for index in itertools.product(*(range(len(self.levels[dim])) for dim in dims)):
-            yield start | dict(zip(dims, index, strict=True))
+        return self.values(name)[self.index(position)]
 
     def cell(self, position: Position, dims: Sequence[str]) -> dict[str, Any]:
         return {dim: self.levels[dim][position[dim]] for dim in dims}
 
-    def label(self, position: Position, dims: Sequence[str], separator: str = ", ") -> str:
+    def label(self, position: Position, dims: Sequence[str]) -> str:
         """Levels as prose; a level that is a word itself needs no dimension's name."""
         shown = {dim: self.shown(dim, position[dim]) for dim in dims}
-        return separator.join(
+        return ", ".join(
             level if isinstance(level, str) else f"{self.names.of(dim)} = {level_text(level)}"
             for dim, level in shown.items()
         )

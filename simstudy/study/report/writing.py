@@ -11,6 +11,7 @@ from simstudy.analysis import published
 from simstudy.analysis.claim_terms import NO_PROTOCOL
 from simstudy.analysis.claims import judge
 from simstudy.analysis.measures import extra_measures
+from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.config.factors import as_list
 from simstudy.core.describe import hide
 from simstudy.plotting import citations
@@ -23,11 +24,7 @@ from simstudy.plotting.style import styled
 from simstudy.plotting.wording import one_line
 from simstudy.store.files import figure_files, user_path
 from simstudy.store.folder import REPORT_LIST, Folder
-from simstudy.study.figures.gallery import (
-    default_specs,
-    draw_figures,
-    files_of,
-)
+from simstudy.study.figures.gallery import default_specs, draw_figures, files_of
 from simstudy.study.methods.sections import design_blocks
 from simstudy.study.report import design, models
 from simstudy.study.report.measure_table import FORMATS, MeasureTable
@@ -85,7 +82,7 @@ def _sections(
     if view.any_estimand:
         details = ["variance", "mse", *(m for m in details[1:] if view.has(m) and m != "rmse")]
     wanted = {"summary": ("Summary", measures or usual_measures(view))}
-    if at_points := models.point_measures(view):
+    if at_points := view.present(*AT_POINTS):
         wanted["points"] = "Predictions at fixed points", at_points
     if view.compares and view.estimates:
         tests = TESTS if view.has("rejection_rate") else TESTS[-1:]

@@ -5,20 +5,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
-from simstudy.config.factors import matches
-from simstudy.core.errors import InputError, unknown
+from simstudy.config.factors import check_levels, matches
+from simstudy.config.specification import check_replicate
+from simstudy.core.errors import InputError
 from simstudy.engine.cell import repeatable
 from simstudy.plotting.wording import cell_text
-from simstudy.store.files import Files
+from simstudy.store.files import SAMPLES, Files
 from simstudy.study.samples.example import examples
 from simstudy.study.samples.panels import Panels, write_panels
 from simstudy.study.samples.sample_plots import PLOTS, Request
 from simstudy.study.samples.show_panels import show_panels
-from simstudy.study.samples.stored import SAMPLE_FILE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,7 +66,7 @@ def store_illustrations(design: Design, jobs: Sequence[StudyJob], out: Path) -> 
     """Write what the study's figures of single samples need to samples.nc."""
     specs = {i: spec for i, spec in enumerate(design.figures) if spec["plot"] in PLOTS}
     if not specs:
-        Files(out).remove([SAMPLE_FILE])
+        Files(out).remove([SAMPLES])
         return
     figures = {}
     for index, spec in specs.items():
@@ -77,16 +75,7 @@ def store_illustrations(design: Design, jobs: Sequence[StudyJob], out: Path) -> 
                 figures[index] = spec["plot"], _panels(design, jobs, spec, out)
         except InputError as error:  # the results are in, and deserve their report
             warnings.warn(f"Figure {index + 1} is left out: {error}.", RuntimeWarning, stacklevel=2)
-    write_panels(out / SAMPLE_FILE, figures)
-
-
-def _job(design: Design, cell: Mapping[str, Any]) -> StudyJob:
-    for name, level in cell.items():
-        if name not in design.factors:
-            raise unknown("factor", name, design.factors)
-        if not any(matches(known, [level]) for known in design.factors[name]):
-            raise unknown(f"level of {name}", level, (lv.label for lv in design.factors[name]))
-    return _selected(design, design.cells(), cell)[0]
+    write_panels(out / SAMPLES, figures)
 
 
 def show(
@@ -98,9 +87,9 @@ def show(
     """
     from simstudy.study.samples.drawing import draw_sheet
 
-    if isinstance(replicate, bool) or not isinstance(replicate, int | np.integer) or replicate < 0:
-        raise InputError(f"replicate must be a whole number of at least 0, not {replicate!r}.")
-    job = _job(design, cell or {})
+    check_replicate(replicate)
+    check_levels(design.factors, [{name: [level] for name, level in (cell or {}).items()}])
+    job = _selected(design, design.cells, cell or {})[0]
     with repeatable():
         panels = show_panels(next(examples(job.cell, range(replicate, replicate + 1))))
     learners = dict.fromkeys(branch.learner.label for branch in job.cell.grid.branches)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.config.cells import StudyJob
+from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError
 from simstudy.learners.base import Models
 from simstudy.store.folder import open_result
@@ -15,7 +16,7 @@ from simstudy.study.samples.example import Example, examples, outputs
 from simstudy.study.samples.fit_panels import Fits, fit_panel, gives, span
 from simstudy.study.samples.panels import DARK, Mark, Panel, end_to_end
 from simstudy.study.samples.score_curves import KINDS, curve_of, true_curve
-from simstudy.study.samples.stored import curves_of
+from simstudy.study.samples.stored import CURVES
 
 _FIXED_MODELS = 300
 UNIT = (-0.02, 1.02)
@@ -71,7 +72,7 @@ def _score_curves(request: Request) -> list[Panel]:
     """Each curve is that of the first replicate's model, on rows that it has not seen."""
     own, *others = request.first(request.spec.get("samples", 8) + 1)
     panels = []
-    for kind in curves_of(request.spec):
+    for kind in as_list(request.spec.get("of", CURVES)):
         xlabel, ylabel, needs, _ = KINDS[kind]
         if not gives(own, needs):
             raise InputError(f"a {kind} curve needs two classes, and a learner with a {needs}")

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError, unknown
+from simstudy.store.files import SAMPLES
 from simstudy.study.samples.panels import read_panels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SAMPLE_FILE = "samples.nc"
+
 CURVES = ("roc", "precision_recall", "calibration")
 _OWN_KEYS = {
     "fitted_curves": ("samples",),
@@ -20,11 +22,6 @@ _OWN_KEYS = {
 }
 SAMPLE_PLOTS = tuple(_OWN_KEYS)
 _MOST_SAMPLES = 100
-
-
-def curves_of(spec: Mapping[str, Any]) -> list[str]:
-    chosen = spec.get("of", CURVES)
-    return list(chosen) if isinstance(chosen, list | tuple) else [chosen]
 
 
 def check_sample_spec(spec: Mapping[str, Any]) -> None:
@@ -42,14 +39,14 @@ def check_sample_spec(spec: Mapping[str, Any]) -> None:
         raise InputError(
             f"samples must be a whole number from 1 to {_MOST_SAMPLES}, not {samples!r}."
         )
-    for curve in curves_of(spec) or [""]:
+    for curve in as_list(spec.get("of", CURVES)) or [""]:
         if curve not in CURVES:
             raise unknown("curve", curve, CURVES)
 
 
 def sample_figure(folder: Path, index: int, spec: Mapping[str, Any]) -> "Figure | None":
     """The study's figure number `index`, or None if the folder holds no samples for it."""
-    panels = read_panels(Path(folder) / SAMPLE_FILE, index, spec["plot"])
+    panels = read_panels(Path(folder) / SAMPLES, index, spec["plot"])
     if not panels:
         return None
     from simstudy.study.samples.drawing import draw_panels
