@@ -39,6 +39,11 @@ _RESERVED = (
 )
 """Names that neither a factor nor a further number of a user's may have."""
 
+_OTHER_VARIABLES = (
+    *("cell_status", "cell_error", "block_size", "conditionable", "higher_is_better"),
+    *("bias_estimator", "median_direction", "truth_tested", "regret", *VARIABLES),
+)
+
 
 @dataclass(frozen=True)
 class Slot:
@@ -91,7 +96,8 @@ def as_text(value: Any) -> str:
 
 
 def check_factor_name(name: str) -> None:
-    if name in _RESERVED or name.endswith("_mcse") or "/" in name or not name.strip():
+    taken = name in (*_RESERVED, *_OTHER_VARIABLES) or name.endswith(("_mcse", "_pareto_k"))
+    if taken or "/" in name or not name.strip():
         raise InputError(f"A factor cannot be called {name!r} in the dataset. Rename it.")
 
 
