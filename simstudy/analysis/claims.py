@@ -44,7 +44,7 @@ class _Finding:
     effect: float
     mcse: float
     interval: tuple[float, float]
-    room: float
+    room: float  # how far the effect lies inside what is claimed
     replicates_per_error: float  # with this many, the room would be one standard error
     reason: str | None  # why it is unresolved, if it is
     bias_estimators: set[str]

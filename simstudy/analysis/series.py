@@ -67,6 +67,6 @@ def precise(series: Series, precision: float) -> bool:
     name, column = ("mean_truth", "truth") if series.only_truth else ("bias", "estimate")
     if np.count_nonzero(series.ok) < FIRST_LOOK // 2 or series.tail(name) > HEAVY:
         return False
-    # An estimate that has never moved may be waiting for a rare event.
+    # A constant estimate has an MCSE of 0, although a rare event may yet change it.
     _, mcse = series.value_and_mcse(name)
     return bool(np.ptp(series[column]) > 0 and 0 < mcse <= precision)

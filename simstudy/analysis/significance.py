@@ -38,7 +38,7 @@ def _is_bounded(series: Series, name: str) -> bool:
 
 
 def _awaits_event(series: Series, name: str) -> bool:
-    """Whether this is a moment of an estimate that has never moved."""
+    """Whether this is a moment of an estimate that is the same in every replicate."""
     entry = measure(name)
     return entry.is_moment and entry.uses_estimate and _is_constant(series["estimate"])
 
@@ -153,7 +153,7 @@ class Tester:
         return statistic
 
     def _unseen(self, drops: Floats, skewed: float) -> float:
-        """The extreme that the run may have missed, from the ordered `drops`; inf if unbounded."""
+        """An extreme replicate that the run may lack, from sorted `drops`; inf if unbounded."""
         size, largest = tail_size(len(drops)), float(drops[-1])
         shape = pareto_shape(drops[-size - 1 :]) if size >= 10 else math.nan
         if regularised_shape(shape, size) > HEAVY and self.has_heavy_term:

@@ -1,4 +1,4 @@
-"""A study's specification: its keys, parsed and checked once."""
+"""The keys of a `Study`, parsed and checked once."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass

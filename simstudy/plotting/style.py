@@ -41,15 +41,6 @@ def _slot(label: str) -> int:
     return _USUAL.index(label) if label in _USUAL else zlib.crc32(label.encode()) % len(PALETTE)
 
 
-def colour(protocol_label: str) -> str:
-    return PALETTE[_slot(protocol_label)]
-
-
-def marker(protocol_label: str) -> str:
-    """The second cue, for print in grey."""
-    return MARKERS[_slot(protocol_label)]
-
-
 def slots(protocol_labels: Iterable[str]) -> dict[str, int]:
     """Each label's place in the palette: its own, unless another has that or one like it."""
     labels = sorted(set(protocol_labels), key=lambda label: (label not in _USUAL, label))

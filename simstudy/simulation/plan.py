@@ -132,7 +132,7 @@ class SimulationPlan(GridPlan):
     def __init__(self, design: Specification) -> None:
         super().__init__(design, list(_jobs(design)))
 
-    def _summaries(self) -> dict[str, str]:
+    def _docstrings(self) -> dict[str, str]:
         """For the methods section: the first paragraph of each function's docstring, by path."""
         config = self.design.config()
         levels = (level.settings for own in self.design.factors.values() for level in own)
@@ -170,7 +170,7 @@ class SimulationPlan(GridPlan):
                 "parameters": [
                     key for key in self.design.config() if key not in self.design.schema.keys
                 ],
-                "docstrings": self._summaries(),
+                "docstrings": self._docstrings(),
                 "analysis": analysis,
             },
         )

@@ -101,7 +101,7 @@ def test_measure_plot_draws_the_values_and_their_bands(grid):
             own = cell.sel(protocol=label)
             assert list(line.get_xdata()) == [20, 40, 80]
             np.testing.assert_array_equal(line.get_ydata(), own.bias)
-            assert line.get_color() == style.colour(label)
+            assert line.get_color() == style.PALETTE[style.slots([label])[label]]
             corners = band.get_paths()[0].vertices
             width = np.ptp(corners[corners[:, 0] == 80, 1])
             assert width == pytest.approx(2 * 1.96 * float(own.bias_mcse[-1]))
@@ -172,7 +172,7 @@ def test_labels_of_one_study_never_share_a_colour():
     labels = ["kfold", "holdout", *(f"mine{i}" for i in range(10))]
     slots = style.slots(labels)
     assert len(set(slots.values())) == len(labels)
-    assert style.PALETTE[slots["kfold"]] == style.colour("kfold")
+    assert slots["kfold"] == style.slots(["kfold"])["kfold"]
 
 
 def visible_texts(figure):

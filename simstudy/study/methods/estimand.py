@@ -54,8 +54,8 @@ def generation(view: View, writer: PartWriter) -> Iterator[str]:
 def estimands(view: View, writer: PartWriter) -> Iterator[str]:
     if view.config.get("estimand"):
         yield f"The estimand is {estimand_name(view)}."
-    if not any(isinstance(v, Mapping) for v in writer.sweeps.values("truth", view.config["truth"])):
-        values = writer.sweeps.values("truth", view.config["truth"])
+    values = writer.sweeps.values("truth", view.config["truth"])
+    if not any(isinstance(value, Mapping) for value in values):
         yield f"The true value is {choices(values)}{', by cell' * (len(values) > 1)}."
         return
     for start, truth in alternatives(view, writer, "truth", view.config["truth"]):

@@ -56,7 +56,7 @@ def _tuned(writer: PartWriter, key: str, grids: Sequence[Mapping[str, Any]]) -> 
         setting = f"{prefix}{name}" if name.startswith("step.") else f"{key}.{name}"
         own = [] if all(name in grid for grid in grids) else [USUAL]
         axes[setting] = own + [value for grid in grids for value in as_list(grid.get(name, []))]
-    return writer.giving(axes)
+    return PartWriter(writer.sweeps, {**writer.given, **axes})
 
 
 def _grid_text(grid: Mapping[str, Any]) -> str:

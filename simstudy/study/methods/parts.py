@@ -145,6 +145,3 @@ class PartWriter:
         if listed := [f"{code(name)} = {choices(own)}" for name, own in changed.items()]:
             sentences.append(f"simstudy runs it with {joined(listed)}.")
         return " ".join(sentences)
-
-    def giving(self, axes: Mapping[str, list[Any]]) -> "PartWriter":
-        return PartWriter(self.sweeps, {**self.given, **axes})

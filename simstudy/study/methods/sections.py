@@ -64,9 +64,7 @@ def _factors(view: View, sweeps: Sweeps) -> Iterator[str]:
             )
             yield f"The factor {name}{key} has the levels {joined(shown)}."
             continue
-        given: dict[str, list[str]] = {}
-        for level in levels:
-            given[view.level_name(factor, level["label"])] = []
+        given = {view.level_name(factor, level["label"]): list[str]() for level in levels}
         for setting in (setting for setting in own if setting.key not in parts):
             text = f"{code(setting.key)} = {value_text(setting.value)}"
             text += f" where {at_levels(view, setting.when)}" if setting.when else ""

@@ -17,6 +17,8 @@ from simstudy.metrics.base import Metric, Output
 
 @dataclass(frozen=True)
 class Example:
+    """One replicate of a batch: the one at the slice `some`."""
+
     cell: AssessmentCell
     batch: Batch
     some: slice

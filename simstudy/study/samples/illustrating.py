@@ -1,4 +1,4 @@
-"""Single samples, drawn."""
+"""Figures of single samples: `show`, and those that a run stores for its report."""
 
 import warnings
 from collections.abc import Mapping, Sequence
