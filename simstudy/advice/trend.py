@@ -80,10 +80,8 @@ class _Training:
 
     def fit(self, shape: str, basis: _Basis, learner: Learner, key: str, values: Floats) -> _Fit:
         """With the value of the setting `key` that cross-validates best."""
-        sample, rows = (
-            Sample(basis(self.x)[None], self.y[None], classes_or_numbers(self.classes)),
-            len(self.y),
-        )
+        sample = Sample(basis(self.x)[None], self.y[None], classes_or_numbers(self.classes))
+        rows = len(self.y)
         output = "probability" if self.classes else "prediction"
         train = self.fold != np.arange(self.fold.max() + 1)[:, None]
         splits = Splits(rows, None, np.ones((1, *train.shape)), train[None].astype(np.uint16))

@@ -7,17 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.advice.candidates import DEFAULT
 from simstudy.advice.ranking import POWER
-from simstudy.plotting.wording import counted, digits, metric_name, percent
+from simstudy.plotting.wording import counted, digits, joined, metric_name, percent
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _DISAGREEMENT = 1.5
 _LOW_COVERAGE = 0.9
-
-
-def _joined(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def measured(data: "xr.Dataset") -> str:
@@ -36,7 +32,7 @@ def _choice(data: "xr.Dataset", label: str, name: str) -> str:
         else f"For the {name} it is the cheapest that cannot be told from the best, {best}."
     )
     if slow := json.loads(data.attrs["too_slow"]):
-        why += f" Left out to save time, and perhaps better: {_joined(slow)}."
+        why += f" Left out to save time, and perhaps better: {joined(slow)}."
         why += " Raise seconds to include them."
     if label == DEFAULT:
         return f"Use the default protocol of evaluate ({fits}). {why}"
@@ -106,7 +102,7 @@ def _other_metrics(dataset: "xr.Dataset", label: str) -> Iterator[str]:
         else:
             rest.append(f"For the {name} use {chosen} {error}.")
     if served:
-        yield f"{label} also serves for {_joined(served)}."
+        yield f"{label} also serves for {joined(served)}."
     yield from rest
 
 

@@ -18,13 +18,7 @@ from simstudy.learners.linear import HazardModels
 from simstudy.metrics.base import Metric
 from simstudy.metrics.hazard_law import HazardLaw, normal_rule, risk_of
 from simstudy.targets.risk_sets import share
-from simstudy.targets.times import (
-    BARELY_FOLLOWED,
-    WELL_FOLLOWED,
-    Times,
-    coded_times,
-    rounded_down,
-)
+from simstudy.targets.times import BARELY_FOLLOWED, WELL_FOLLOWED, Times, coded_times, rounded_down
 
 
 def _intercept(mean: float, link: Callable[[Floats], Floats], spread: float) -> float:

@@ -83,10 +83,8 @@ class GaussianClasses(Distribution, GaussianFeatures):
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         u, classes = rng.random((replicates, n)), len(self.components.priors)
         if self.fixed_counts:
-            labels, clusters = (
-                fixed_labels(u, self.components.priors),
-                len(self.components.means) // classes,
-            )
+            labels = fixed_labels(u, self.components.priors)
+            clusters = len(self.components.means) // classes
             cluster = (rng.random(u.shape) * clusters).astype(np.int64) % clusters
             return Sample(
                 self._at(rng, labels + classes * cluster), labels.astype(float), Classes(classes)

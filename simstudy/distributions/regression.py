@@ -136,10 +136,8 @@ class Linear(Additive, GaussianFeatures):
         return float(self.variance(self.signal * self.direction))
 
     def _cumulative(self, feature: Ints, threshold: Floats) -> Floats:
-        z, slope = (
-            np.clip(threshold - self.offset, -FAR, FAR),
-            self.signal * self.direction[feature],
-        )
+        z = np.clip(threshold - self.offset, -FAR, FAR)
+        slope = self.signal * self.direction[feature]
         mass, density = ndtr(z), normal_density(z)
         return np.stack([mass, -slope * density, slope**2 * (mass - z * density)], -1)[:, None]
 

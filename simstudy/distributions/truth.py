@@ -127,10 +127,8 @@ class _Tests:
         size, strata = self.y.shape[-1], max(len(self.shares), 1)
         run = max(size // int(np.clip(size // 50, 2, _RUNS)) // strata, 1) * strata
         if not metric.per_row:
-            value, runs = (
-                self.on_runs(metric, output, size)[..., 0],
-                self.on_runs(metric, output, run),
-            )
+            value = self.on_runs(metric, output, size)[..., 0]
+            runs = self.on_runs(metric, output, run)
             error = _spread(runs)
         else:
             value, error, by_row = self.per_row(metric, output)

@@ -19,12 +19,7 @@ from simstudy.data.sample import Sample
 from simstudy.evaluation.user_columns import Columns, OwnInputs, Schema
 from simstudy.evaluation.user_data import Given
 from simstudy.learners import Estimator, Learner
-from simstudy.learners.conventions import (
-    classes_in,
-    is_xgboost,
-    takes_kernel,
-    takes_missing,
-)
+from simstudy.learners.conventions import classes_in, is_xgboost, takes_kernel, takes_missing
 from simstudy.learners.trained import Inputs, count_rows, take
 from simstudy.tables import Table
 from simstudy.tables.memory import as_pandas, is_frame

@@ -23,20 +23,12 @@ from simstudy.evaluation.comparing import Comparison, Rival, with_differences
 from simstudy.evaluation.contenders import contenders
 from simstudy.evaluation.dataset import EXTERNAL, as_dataset, held_out_rows
 from simstudy.evaluation.defaults import population, question, usual_metrics, usual_setup
-from simstudy.evaluation.destination import (
-    Destination,
-    stamp,
-)
+from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.external import External, shared_horizon
 from simstudy.evaluation.findings import Checking, Finding, examine, with_roles, without_columns
 from simstudy.evaluation.method import procedures
 from simstudy.evaluation.model import Model
-from simstudy.evaluation.recipes import (
-    Recipe,
-    part_from,
-    sample_of,
-    understand,
-)
+from simstudy.evaluation.recipes import Recipe, part_from, sample_of, understand
 from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
 from simstudy.evaluation.result import Evaluation, write_result
 from simstudy.evaluation.stability import Stability, with_stability

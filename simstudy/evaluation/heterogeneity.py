@@ -84,8 +84,6 @@ def random_effects(values: Floats, errors: Floats, confidence: float) -> Floats:
         reach = 10 * spread.max()
         return brentq(excess, mean.min() - reach, mean.max() + reach, xtol=1e-12 * reach)
 
-    tails, spreads = (
-        ((1 - confidence) / 2, (1 + confidence) / 2),
-        np.sqrt([variance, variance + low]),
-    )
+    tails = ((1 - confidence) / 2, (1 + confidence) / 2)
+    spreads = np.sqrt([variance, variance + low])
     return np.array([mean[0], *(quantile(spread, tail) for spread in spreads for tail in tails)])

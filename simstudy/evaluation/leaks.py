@@ -118,10 +118,8 @@ def _bands(table: Table, cells: Floats, rows: Ints) -> Iterator[tuple[str, str]]
     ordered = cells[rows[np.argsort(table.y[rows], kind="stable")]]
     runs = np.count_nonzero(np.diff(ordered, axis=0), axis=0) + 1
     for place in np.flatnonzero((runs > 1) & (runs <= len(rows) / 10)):
-        sizes, name = (
-            np.unique(ordered[:, place], return_counts=True)[1],
-            table.encoder.features[place].name,
-        )
+        sizes = np.unique(ordered[:, place], return_counts=True)[1]
+        name = table.encoder.features[place].name
         ranged = len(sizes) == runs[place] and len(rows) - sizes.max() >= 8
         if ranged and table.times is None and not kinds.is_named_as_measure(name):
             yield name, "is the target, cut into ranges"

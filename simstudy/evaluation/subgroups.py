@@ -89,10 +89,8 @@ def figures_of(tested: Predictions, metric: Metric, procedure: Procedure) -> Flo
     """The estimate, its bounds, its standard error with degrees of freedom, and its trials."""
     value = tested.score(metric)[:, 0]
     trials = metric.trials(tested.y, tested.outputs[metric.needs], tested.weight)
-    bounds, error = (
-        procedure.bounds(tested, metric, Estimate(value)),
-        sampling_error(tested, metric),
-    )
+    bounds = procedure.bounds(tested, metric, Estimate(value))
+    error = sampling_error(tested, metric)
     assert bounds is not None
     count = np.count_nonzero(trials, axis=-1).ravel()
     return np.array(np.broadcast_arrays(value, *bounds, *error, count))

@@ -115,10 +115,8 @@ class Boosting(Learner):
         growth = cart.Growth.of(sample, splits, rules, sizes.max(1), bags)
         starts, steps = _starts_and_steps(sample, training_weights(sample, splits))
         width = starts.shape[2]
-        trees, scratch = (
-            growth.room(int(depth), width),
-            np.zeros((2, width, -(-sample.n // LANES) * LANES)),
-        )
+        trees = growth.room(int(depth), width)
+        scratch = np.zeros((2, width, -(-sample.n // LANES) * LANES))
         rates, bins = self.learning_rate * steps, Histograms.of(sample.n * binned, features)
         boost(*growth, depth, trees, sample.classes, starts, rates, scratch, bins)
         members = growth.members(sizes, np.full_like(sizes, depth), width)

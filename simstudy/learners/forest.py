@@ -107,10 +107,8 @@ class Forest(Learner):
         )
         bags = self._bag_sizes(training_counts(sample, splits).sum(-1, dtype=np.int64))
         growth = cart.Growth.of(sample, splits, rules, sizes.max(1), bags)
-        trees, in_bag = (
-            growth.room(int(depths.max())),
-            np.empty((growth.seeds.size, sample.n), bool),
-        )
+        trees = growth.room(int(depths.max()))
+        in_bag = np.empty((growth.seeds.size, sample.n), bool)
         grow_forests(*growth, depths.max(1), trees, in_bag)
         return ForestModels(trees, growth.members(sizes, depths), sample.classes, sample.x, in_bag)
 

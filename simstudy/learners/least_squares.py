@@ -213,11 +213,9 @@ class Polynomial(Learner):
         return PolynomialModels(coefficients, origin[..., 0], span)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
-        degrees, penalties, counts = (
-            path["degree"],
-            path["penalty"],
-            training_weights(sample, splits),
-        )
+        degrees = path["degree"]
+        penalties = path["penalty"]
+        counts = training_weights(sample, splits)
         found = np.empty((sample.replicates, len(splits), degrees.shape[1]))
         for degree in np.unique(degrees):
             # Raw powers lose rank to rounding, which matters only without a penalty.

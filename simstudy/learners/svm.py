@@ -170,10 +170,8 @@ def _solve(
     from simstudy.learners.kernels.working_sets import large_machine
 
     classes, lines = sample.classes, sample.classes if sample.classes > 2 else 1
-    duals, intercepts = (
-        np.zeros((*gamma.shape, lines, sample.n)),
-        np.zeros((*gamma.shape, lines, lines)),
-    )
+    duals = np.zeros((*gamma.shape, lines, sample.n))
+    intercepts = np.zeros((*gamma.shape, lines, lines))
     order = np.lexsort(np.broadcast_arrays(costs[:, None], gamma))
     shared = sample.n if sample.n <= WHOLE_MATRIX_ROWS else 0
     for some in slices(sample.replicates, BUDGET // 4 // sample.n**2):
@@ -214,10 +212,8 @@ def _hyperplanes(sample: Sample, weights: Array, costs: Floats) -> tuple[Floats,
             own = part.y[r] == k
             sums[r, :, :, k] = duals[r].compress(own, -1) @ part.x[r, own]
         a, b = np.triu_indices(sample.classes, 1)
-        slopes[fits], intercepts[fits] = (
-            sums[:, :, :, a, b] + sums[:, :, :, b, a],
-            levels[..., a, b],
-        )
+        slopes[fits] = sums[:, :, :, a, b] + sums[:, :, :, b, a]
+        intercepts[fits] = levels[..., a, b]
 
     if not np.abs(sample.x).max() > _FAR:
         solve(sample, np.s_[:, :])

@@ -9,11 +9,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.imports import locate
 from simstudy.core.settings import Part, option, setting
 from simstudy.protocols.procedure import Procedure
-from simstudy.protocols.significance import (
-    ON_SEVERAL_SPLITS,
-    Test,
-    users_test,
-)
+from simstudy.protocols.significance import ON_SEVERAL_SPLITS, Test, users_test
 
 
 def interval_option(textbook: str | None, *others: str | None) -> Any:

@@ -16,10 +16,7 @@ from simstudy.protocols.base import Protocol, interval_option
 from simstudy.protocols.bootstrap import resample_counts
 from simstudy.protocols.calibrated import calibrated
 from simstudy.protocols.estimators import HeldOut
-from simstudy.protocols.intervals import (
-    CALIBRATED_TEXT,
-    IntervalMethod,
-)
+from simstudy.protocols.intervals import CALIBRATED_TEXT, IntervalMethod
 from simstudy.protocols.outcome import Estimate, Interval, Outcome
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure, Tuning

@@ -109,10 +109,8 @@ def in_time(
     step, period = (np.broadcast_to(own, tested_rows(tested).shape) for own in (step, period))
 
     def interval(own: Predictions) -> Interval:
-        centre, worsening = (
-            usual_centre(own, metric, value),
-            _unseen_period(own, metric, step, period),
-        )
+        centre = usual_centre(own, metric, value)
+        worsening = _unseen_period(own, metric, step, period)
         # The first models learn from few rows. That shows most in a score such as R², and where
         # errors persist, so there the good side also covers the later periods' figure.
         later = replace(own, weight=own.weight * (period >= _PERIODS // 2).reshape(own.y.shape))

@@ -125,9 +125,8 @@ class RandomSplits(Shuffled, Comparing):
 
     def compose(self) -> Procedure:
         scheme = RandomHoldouts(self.test_fraction, self.repeats, **self.dealing)
-        intervals = {"corrected_t": CORRECTED_T, "calibrated": CALIBRATED}.get(
-            str(self.interval), ()
-        )
+        offered = {"corrected_t": CORRECTED_T, "calibrated": CALIBRATED}
+        intervals = offered.get(str(self.interval), ())
         if self.interval == "conservative_z":
             scheme = _HalvableHoldouts(
                 **vars(scheme), halvings=self.halvings, aggregate=self.aggregate

@@ -147,7 +147,7 @@ OVER_FOLDS = (
         _of_folds, "The interval is the normal one that takes the folds' scores as independent."
     ),
 )
-_CORRECTED = "The interval is the corrected resampled $t$ interval [@nadeau2003]"
+CORRECTED_TEXT = "The interval is the corrected resampled $t$ interval [@nadeau2003]"
 
 
 def _corrected(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
@@ -165,17 +165,17 @@ def _hull(
     return within_range((low, high), tested, metric) if metric.bounded else (low, high)
 
 
-CORRECTED_T = (IntervalMethod(_corrected, f"{_CORRECTED}."),)
+CORRECTED_T = (IntervalMethod(_corrected, f"{CORRECTED_TEXT}."),)
 CAUTIOUS = (
     *(
         IntervalMethod(
             partial(_hull, one.bounds),
-            f"{_CORRECTED}, widened to hold {one.text.removeprefix('The interval is ')}",
+            f"{CORRECTED_TEXT}, widened to hold {one.text.removeprefix('The interval is ')}",
             one.suits,
         )
         for one in WILSON
     ),
-    IntervalMethod(partial(_hull, None), f"{_CORRECTED}."),
+    IntervalMethod(partial(_hull, None), f"{CORRECTED_TEXT}."),
 )
 CALIBRATED_TEXT = (
     "The interval is simstudy's calibrated one, which allows for shared training rows, for a "

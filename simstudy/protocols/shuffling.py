@@ -226,10 +226,8 @@ class RandomHoldouts(_Shuffling):
         order = stream.permutations(repeats, n)
         if self.stratified:
             # Spread each class evenly, from a random start, so that any run of rows is balanced.
-            labels, starts = (
-                gather(sample.target.stratum(sample.y), order),
-                stream.child("start").uniform(repeats, sample.target.strata),
-            )
+            labels = gather(sample.target.stratum(sample.y), order)
+            starts = stream.child("start").uniform(repeats, sample.target.strata)
             place: Floats = np.zeros(order.shape)
             for k in range(sample.target.strata):
                 seen = np.cumsum(labels == k, -1)

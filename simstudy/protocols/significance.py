@@ -8,11 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import bdtr, fdtrc
 
-from simstudy.core.arrays import (
-    Floats,
-    dot,
-    ratio,
-)
+from simstudy.core.arrays import Floats, dot, ratio
 from simstudy.core.errors import InputError
 from simstudy.metrics.base import Metric
 from simstudy.protocols.dependent import long_run_error, near_correlation
@@ -77,10 +73,6 @@ def guarded_error(tested: Predictions, metric: Metric) -> StandardError:
         variance = np.maximum(variance, 1 / n**2)
     folds = np.rint(n / np.count_nonzero(tested.weight, axis=-1).mean((1, 2)))
     return StandardError(np.sqrt(variance), np.minimum(corrected.df, np.maximum(folds - 1, 1)))
-
-
-def _in_time_error(tested: Predictions, metric: Metric) -> StandardError:
-    return serial_error(tested, metric, "auto")
 
 
 def corrected_in_time_error(tested: Predictions, metric: Metric) -> StandardError:
@@ -167,7 +159,7 @@ IN_TIME = (
         "as in the resampled $t$ test [@nadeau2003]",
         _difference,
     ),
-    t_test("diebold_mariano", _in_time_error, "Diebold and Mariano's [@diebold1995]", _difference),
+    t_test("diebold_mariano", serial_error, "Diebold and Mariano's [@diebold1995]", _difference),
 )
 
 

@@ -18,7 +18,7 @@ from simstudy.protocols.base import Comparing, Protocol, interval_option
 from simstudy.protocols.dependent import in_space
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.folds import EachRow
-from simstudy.protocols.intervals import NAIVE, IntervalMethod, t_intervals
+from simstudy.protocols.intervals import CORRECTED_TEXT, NAIVE, IntervalMethod, t_intervals
 from simstudy.protocols.ordered import Blocks
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
@@ -112,9 +112,8 @@ def _in_space(tested: Predictions, metric: Metric, estimate: Estimate, level: fl
     return in_space(tested, metric, estimate.value, level)
 
 
-_CORRECTED = "The interval is the corrected resampled $t$ interval [@nadeau2003]"
 _INTERVALS = {
-    "corrected_t": t_intervals(corrected_error, _CORRECTED),
+    "corrected_t": t_intervals(corrected_error, CORRECTED_TEXT),
     "naive": NAIVE,
     "calibrated": (
         IntervalMethod(

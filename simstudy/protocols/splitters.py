@@ -7,19 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from simstudy.core.arrays import (
-    Array,
-    Bools,
-    Ints,
-)
+from simstudy.core.arrays import Array, Bools, Ints
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 from simstudy.core.functions import FunctionPart
 from simstudy.core.imports import locate
-from simstudy.core.settings import (
-    option,
-    setting,
-)
+from simstudy.core.settings import option, setting
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits

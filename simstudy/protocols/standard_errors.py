@@ -85,7 +85,7 @@ def usual_cosines(steps: Ints) -> Floats:
     return np.clip(np.floor(0.4 * steps ** (2 / 3)), 1, _MOST_COSINES)
 
 
-def serial_error(tested: Predictions, metric: Metric, aggregate: str) -> StandardError:
+def serial_error(tested: Predictions, metric: Metric, aggregate: str = "auto") -> StandardError:
     """Allows for losses that depend on each other over time, and within one time.
 
     A mean loss gets the equal-weighted cosine estimate of the long-run variance (Lazarus, Lewis,

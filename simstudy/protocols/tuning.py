@@ -121,10 +121,8 @@ class InsideEachSplit(Tuning):
         scheme = procedure.scheme.inner(problem, self.folds.k) or self.folds
         aggregate = procedure.estimator.aggregate
         if isinstance(scheme, Folds):
-            scheme, aggregate = (
-                replace(self.folds, grouped=self.folds.grouped or scheme.grouped),
-                "auto",
-            )
+            scheme = replace(self.folds, grouped=self.folds.grouped or scheme.grouped)
+            aggregate = "auto"
         return self.inner or Procedure(scheme, HeldOut(aggregate), label="the tuning")
 
     def workload(self, procedure: Procedure, problem: Problem) -> Workload:
@@ -232,9 +230,8 @@ class InsideFolds(Tuning):
         if on_outer_folds:
             choice = procedure.estimator.winner(validator, validator.tuning().test(outer))
         else:
-            choice = choose_within(inner, validator, Splits.whole(sample), stream.child("final"))[
-                :, 0
-            ]
+            whole = Splits.whole(sample)
+            choice = choose_within(inner, validator, whole, stream.child("final"))[:, 0]
         return Outcome(estimates, choice, tested)
 
     def sentences(self, procedure: Procedure, problem: Problem) -> Iterator[str]:

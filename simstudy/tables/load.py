@@ -9,6 +9,7 @@ import numpy as np
 
 from simstudy.core.arrays import Bools, Floats, Ints
 from simstudy.core.errors import InputError
+from simstudy.plotting.wording import counted
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Encoder, Feature, to_frame, to_matrix
@@ -33,7 +34,7 @@ from simstudy.tables.table import Table
 from simstudy.tables.target import understand_target
 from simstudy.tables.times import is_numeric_time, read_times
 from simstudy.tables.weights import read_weights
-from simstudy.tables.words import counted, listed, suggested
+from simstudy.tables.words import listed, suggested
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,10 +70,8 @@ def table_from_arrays(X: Any, y: Any, reading: Reading, groups: Any = None, **be
     if event is not None:
         if reading.event or beside.get("event") is not None:
             raise InputError("A structured y holds the events, so leave out event=.")
-        reading, beside = (
-            replace(reading, target=reading.target or "time"),
-            beside | {"event": event},
-        )
+        reading = replace(reading, target=reading.target or "time")
+        beside = beside | {"event": event}
     if _is_wide_and_plain(X, reading):
         return _widened(table_from_arrays(X[:, :1], y, reading, groups, **beside), X)
     sheet = from_matrix(X, reading)

@@ -1,4 +1,4 @@
-"""Comparing names and putting things into words."""
+"""Comparing names and levels, and writing them in messages."""
 
 import re
 import unicodedata
@@ -45,10 +45,6 @@ def suggested(key: str, *values: object) -> str:
     """An option that takes a list, as it can be pasted into a shell."""
     word = f"{key}=[{','.join(map(typed, values))}]"
     return command_line([word]) if re.search("['\"]", word) else word
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(items: Iterable[object], at_most: int = 8) -> str:
