@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.advice import candidates
+from simstudy.advice.budget import Budget, Simulated
 from simstudy.advice.described_data import DESCRIPTION_KEYS
 from simstudy.advice.experiment import Experiment
 from simstudy.advice.report import figure_names, write_advice
 from simstudy.advice.result import Advice
-from simstudy.advice.sample_size import Effort, Simulated
 from simstudy.advice.scenarios import Scenario, scenario_of
 from simstudy.advice.stand_in_study import quietly
 from simstudy.assessment.setup import Setup
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 KEYS = (
-    *(f.name for part in (Destination, Effort) for f in fields(part)),
+    *(f.name for part in (Destination, Budget) for f in fields(part)),
     *DESCRIPTION_KEYS,
     *("versus", "test"),
 )
@@ -100,7 +100,7 @@ def _next_command(dataset: "xr.Dataset", command: str, findings: Sequence[Findin
     typed = [(re.split("[=.]", word.lstrip("+"))[0], word) for word in shlex.split(command)]
     names = {name for name, _ in typed}
     own = {"simstudy", "advise", "protocol", "test", *DESCRIPTION_KEYS}
-    own |= {f.name for f in fields(Effort)}
+    own |= {f.name for f in fields(Budget)}
     own -= {"features"} if "data" in names else set()
     words = ["simstudy", "evaluate"]
     if "data" not in names:
@@ -122,7 +122,7 @@ class Adviser:
     scenario: Scenario
     setup: Setup
     learners: Config  # as a result records them
-    effort: Effort
+    budget: Budget
     destination: Destination
     own_protocols: bool
     inputs: tuple[Any, ...] = field(default=(), repr=False)
@@ -130,7 +130,7 @@ class Adviser:
     @classmethod
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> "Adviser":
         _check_keys(keys)
-        effort, destination = part_from(Effort, keys), part_from(Destination, keys)
+        budget, destination = part_from(Budget, keys), part_from(Destination, keys)
         scenario = scenario_of(data, y, keys, destination.seed)
         problem = scenario.problem(scenario.n)
         with quietly():  # estimators are tried on a few rows
@@ -155,25 +155,25 @@ class Adviser:
         if "protocol" not in keys:
             setup = replace(setup, protocols=candidates.runnable(setup))
         setup.check()
-        return cls(scenario, setup, learners, effort, destination, "protocol" in keys, (data,))
+        return cls(scenario, setup, learners, budget, destination, "protocol" in keys, (data,))
 
     def _attributes(self, command: str, secrets: Mapping[str, str]) -> dict[str, Any]:
-        setup, effort = self.setup, self.effort.settings()
+        setup, budget = self.setup, self.budget.settings()
         seed = self.destination.seed
         asked = {"protocol": setup.protocols, "metric": setup.metrics, "seed": seed}
-        del effort["n_jobs"], effort["progress"]
+        del budget["n_jobs"], budget["progress"]
         if setup.versus is None:
-            del effort["difference"]
-        config = self.learners | describe(asked | effort | self.scenario.identity())
+            del budget["difference"]
+        config = self.learners | describe(asked | budget | self.scenario.identity())
         return stamp("advice", config, command, secrets)
 
     def _figures(self, say: Callable[[str], object]) -> "xr.Dataset":
         scenario, setup, start = self.scenario, self.setup, time.process_time()
         say("Fitting the stand-in.")
         with quietly():
-            simulated = Simulated.of(setup, scenario, self.effort, self.own_protocols)
+            simulated = Simulated.of(setup, scenario, self.budget, self.own_protocols)
             source = scenario.source(simulated.setup.grid, simulated.setup.problem.n)
-        experiment = Experiment(scenario, setup, simulated, source, self.effort, start, say)
+        experiment = Experiment(scenario, setup, simulated, source, self.budget, start, say)
         dataset = experiment.run()
         labels = dataset["protocol"].values.tolist()
         dataset = dataset.assign(
@@ -207,7 +207,7 @@ class Adviser:
         attributes = self._attributes(command, secrets or {})
         figures = figure_names(len(self.setup.metrics))
         with self.destination.claimed(attributes, self.inputs, figures), np.errstate(all="ignore"):
-            dataset = self._figures(say if self.effort.progress else lambda text: None)
+            dataset = self._figures(say if self.budget.progress else lambda text: None)
             attributes["next_command"] = _next_command(
                 dataset, attributes["command"], self.scenario.applied()
             )

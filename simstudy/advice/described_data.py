@@ -20,7 +20,7 @@ _MEASURES = ("auc", "accuracy", "r2")
 
 
 @dataclass(frozen=True)
-class Description(Part):
+class DescribedData(Part):
     """One of `auc`, `accuracy` and `r2` says how well the fitted model is expected to do."""
 
     n: int | None = count(None, 10)
@@ -100,4 +100,4 @@ class Description(Part):
         return float(np.interp(wanted, [reached(signal) for signal in around], around))
 
 
-DESCRIPTION_KEYS = tuple(field.name for field in fields(Description))
+DESCRIPTION_KEYS = tuple(field.name for field in fields(DescribedData))

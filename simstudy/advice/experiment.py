@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from simstudy.advice.budget import ENOUGH_REPLICATES, Budget, Simulated
 from simstudy.advice.candidates import allows, is_mistake
 from simstudy.advice.ranking import recommended, rows_needed
-from simstudy.advice.sample_size import ENOUGH_REPLICATES, Effort, Simulated
-from simstudy.advice.scenarios import Scenario, Source
+from simstudy.advice.scenarios import Scenario, StandInFamily
 from simstudy.advice.signal_matching import sampling_error
 from simstudy.advice.stand_in_study import FEWEST_REPLICATES, MOST_REPLICATES, StandInStudy, quietly
 from simstudy.assessment.batch import Batch
@@ -38,8 +38,8 @@ class Experiment:
     scenario: Scenario
     asked: Setup
     simulated: Simulated
-    source: Source
-    effort: Effort
+    source: StandInFamily
+    budget: Budget
     start: float
     say: Callable[[str], object]
 
@@ -54,25 +54,25 @@ class Experiment:
 
     def _simulation(self, source: Distribution, n: int, **changes: Any) -> StandInStudy:
         setup = replace(self.simulated.setup, problem=source.problem(n), **changes)
-        effort = self.effort
-        return StandInStudy(source, setup, self.scenario.seed, effort.n_jobs, effort.progress)
+        budget = self.budget
+        return StandInStudy(source, setup, self.scenario.seed, budget.n_jobs, budget.progress)
 
     def _fitted(self) -> tuple[StandInStudy, bool]:
         """Also, whether there is time for the checks."""
-        effort, each = self.effort, self.simulated.seconds_each
+        budget, each = self.budget, self.simulated.seconds_each
         simulation = self._simulation(self.source.at(1.0), self.n)
         self.say(f"Simulating the stand-in 'fitted', with n = {self.n:,}.")
-        if effort.replicates:
-            simulation.run(effort.replicates)
-            return simulation, effort.checks
-        checks = effort.checks and ENOUGH_REPLICATES * each < effort.seconds * _SHARE_WITH_CHECKS
+        if budget.replicates:
+            simulation.run(budget.replicates)
+            return simulation, budget.checks
+        checks = budget.checks and ENOUGH_REPLICATES * each < budget.seconds * _SHARE_WITH_CHECKS
         share = _SHARE_WITH_CHECKS if checks else _SHARE_ALONE
-        left = max(effort.seconds - (time.process_time() - self.start), effort.seconds / 2)
-        if (least := FEWEST_REPLICATES * each) > 1.5 * effort.seconds:
+        left = max(budget.seconds - (time.process_time() - self.start), budget.seconds / 2)
+        if (least := FEWEST_REPLICATES * each) > 1.5 * budget.seconds:
             self.say(f"Even the fewest replicates take about {least:.2g} s.")
         planned = MOST_REPLICATES
         if self.simulated.costs.slowness == 1:
-            planned = power_of_two(1.2 * share * effort.seconds / each)
+            planned = power_of_two(1.2 * share * budget.seconds / each)
         simulation.run_for(share * left, planned)
         return simulation, checks
 
@@ -112,7 +112,7 @@ class Experiment:
         setup, n = self.simulated.setup, 4 * self.n
         protocols = {label: setup.protocols[label]}
         each = self.simulated.costs.at(self.scenario.problem(n)).of(protocols)
-        replicates = min(replicates, power_of_two(0.12 * self.effort.seconds / each))
+        replicates = min(replicates, power_of_two(0.12 * self.budget.seconds / each))
         if replicates < ENOUGH_REPLICATES:  # they would say less than the square-root law does
             return np.nan
         metrics = {metric: setup.metrics[metric]}
@@ -122,10 +122,10 @@ class Experiment:
 
     def _rows_needed(self, own: "xr.Dataset", checks: bool) -> dict[str, Any]:
         """For the wanted RMSE or, with two learners, for the difference that is to be detected."""
-        scenario, effort = self.scenario, self.effort
-        key, figure, wanted = "precision", "rmse", effort.precision
-        if "detectable" in own and (effort.difference or not effort.precision):
-            key, figure, wanted = "difference", "detectable", effort.difference
+        scenario, budget = self.scenario, self.budget
+        key, figure, wanted = "precision", "rmse", budget.precision
+        if "detectable" in own and (budget.difference or not budget.precision):
+            key, figure, wanted = "difference", "detectable", budget.difference
         sizes, values, scale = [self.n], [float(own[figure])], scenario.scale(self.n)
         if not values[0] > 0 or scenario.on_map:
             return {}
@@ -165,12 +165,12 @@ class Experiment:
             n_fits=fits, recommended=("metric", recommended(found["fitted"], fits))
         )
         facts: dict[str, Any] = {"scale": self.scenario.scale(self.n)}
-        if self.effort.checks and not checks:
+        if self.budget.checks and not checks:
             facts["checks_left_out"] = 1
         if label := str(dataset["recommended"].values[0]):
             own = found["fitted"].sel(protocol=label).isel(metric=0)
             facts |= self._range(own) | self._rows_needed(own, checks)
-            if self.effort.checks:
+            if self.budget.checks:
                 facts |= self._observed(own)
             if np.isfinite(detectable := float(own.get("detectable", np.nan))):
                 facts["detectable"] = detectable * facts["scale"]

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.advice.dependence import MOST_PLACED_ROWS, thinned
-from simstudy.advice.described_data import DESCRIPTION_KEYS, Description
+from simstudy.advice.described_data import DESCRIPTION_KEYS, DescribedData
+from simstudy.advice.layouts import MOST_PLACED_ROWS, thinned
 from simstudy.advice.signal_matching import matched
 from simstudy.advice.stand_in import StandIn
 from simstudy.advice.times_stand_in import TimesStandIn
@@ -36,7 +36,7 @@ _FEW_GROUPS = 20
 _FEW_EVENTS = 15
 
 
-class Source(NamedTuple):
+class StandInFamily(NamedTuple):
     """A stand-in at each strength of its signal, where 1 is the fitted one, and what it assumes."""
 
     at: Callable[[float], Distribution]
@@ -108,7 +108,7 @@ class Scenario(ABC):
         """Rows to time a learner on."""
 
     @abstractmethod
-    def source(self, grid: Grid, n: int) -> Source:
+    def source(self, grid: Grid, n: int) -> StandInFamily:
         """The stand-in on which these candidates do as well as they do here, for samples of n."""
 
     @abstractmethod
@@ -144,12 +144,12 @@ class FromData(Scenario):
     def example(self) -> Sample:
         return sample_of(thinned(self.table, min(self.n, _LARGEST_N)))
 
-    def source(self, grid: Grid, n: int) -> Source:
+    def source(self, grid: Grid, n: int) -> StandInFamily:
         rng = Stream(self.seed, 0, range(1), ("stand-in",)).generator()
         rows = thinned(self.table, self.n if self.placed else max(self.n, self.smallest_n))
         fitted = (TimesStandIn if self.table.kind.horizon else StandIn).of(self.table, rng)
         stand_in = matched(fitted, rows, grid, self.seed, n / self.n)
-        return Source(stand_in.scaled, self._assumptions(stand_in))
+        return StandInFamily(stand_in.scaled, self._assumptions(stand_in))
 
     def subsamples(self, n: int) -> tuple[Distribution, int] | None:
         """Half of the rows, which leaves as many to take the truth from."""
@@ -187,7 +187,7 @@ class FromData(Scenario):
 
 @dataclass(frozen=True)
 class FromDescription(Scenario):
-    description: Description
+    description: DescribedData
 
     def __str__(self) -> str:
         return str(self.description)
@@ -203,10 +203,10 @@ class FromDescription(Scenario):
     def example(self) -> Sample:
         return self.description.distribution(1.0).example(min(self.n, _LARGEST_N))
 
-    def source(self, grid: Grid, n: int) -> Source:
+    def source(self, grid: Grid, n: int) -> StandInFamily:
         signal = self.description.signal(grid, n, self.seed)
         trend = "The trend is linear, and the noise is normal."
-        return Source(
+        return StandInFamily(
             lambda strength: self.description.distribution(strength * signal),
             [
                 "The rows are independent, and new ones come from the same source.",
@@ -219,7 +219,7 @@ class FromDescription(Scenario):
         return self.description.settings()
 
 
-def _table_like(description: Description) -> Table:
+def _table_like(description: DescribedData) -> Table:
     """With the rows and class sizes by which `evaluate` would choose its protocol."""
     row = np.arange(min(description.problem.n, 100_000), dtype=float)
     x = np.sin(row)[:, None]
@@ -233,7 +233,7 @@ def scenario_of(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Scenar
     if data is None:
         for key in sorted(keys.keys() & set(READING_KEYS) - set(DESCRIPTION_KEYS)):
             raise InputError(f"{key} says how to read a table, and there is none. Give data=FILE.")
-        description = part_from(Description, keys)
+        description = part_from(DescribedData, keys)
         known = description.problem
         return FromDescription(_table_like(description), known, known.n, seed, description)
     for key in sorted(keys.keys() & set(DESCRIPTION_KEYS) - {"n", "features"}):

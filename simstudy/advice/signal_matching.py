@@ -92,8 +92,8 @@ class TableScore(NamedTuple):
         return 1 - score if self.metric.higher_is_better else score
 
     def tempered(self, table: Table) -> float:
-        """The loss to aim at. A handful of events often rank perfectly by luck, so with m of them
-        the share 2 / (m² + 2) of the AUC is put down to chance."""
+        """The loss to aim at. A handful of events often rank perfectly by chance, so with m of
+        them the share 2 / (m² + 2) of the AUC is put down to chance."""
         if not self.metric.pairwise:
             return self.loss(self.score)
         events = np.count_nonzero(self.metric.trials(table.y, table.y, np.ones(len(table.y))))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import entr, softmax
 
-from simstudy.advice.dependence import MOST_PLACED_ROWS, Independent, Placed, thinned
+from simstudy.advice.layouts import MOST_PLACED_ROWS, Independent, Placed, thinned
 from simstudy.advice.trend import Trend
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.settings import number
@@ -161,13 +161,13 @@ class StandIn(Distribution):
     def problem(self, n: int) -> Problem:
         return replace(self.layout.problem(n), target=self._target)
 
-    def _targets(self, rows: Ints, luck: Floats) -> Floats:
+    def _targets(self, rows: Ints, uniform: Floats) -> Floats:
         """At these rows of the pool, from uniform numbers of the same shape."""
         if self.priors is not None:
             edges = self._probabilities[rows].cumsum(-1)[..., :-1]
-            return (luck[..., None] > edges).sum(-1).astype(float)
+            return (uniform[..., None] > edges).sum(-1).astype(float)
         mean, residuals = self._numeric
-        noise = residuals.take((luck * len(residuals)).astype(int), mode="clip")
+        noise = residuals.take((uniform * len(residuals)).astype(int), mode="clip")
         return mean[rows] + self.noise_scale[rows] * noise
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:

@@ -50,7 +50,7 @@ def quietly() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _Cell(AssessmentCell):
+class _StandInCell(AssessmentCell):
     intervals_of_tests = True  # as `evaluate` reports them
 
     @property
@@ -78,7 +78,7 @@ class StandInStudy:
 
     def __post_init__(self) -> None:
         setup, problem = self.setup, self.setup.problem
-        self._cell = _Cell(
+        self._cell = _StandInCell(
             **{f.name: getattr(setup, f.name) for f in fields(Setup)},
             distribution=self.source,
             seed=self.seed,

@@ -61,8 +61,8 @@ class TimesStandIn(StandIn):
         levels = np.linspace(-scores.max() - 12, 3 - scores.min(), 400)
         return levels, risk_of(levels[:, None] + scores).mean(1)
 
-    def _censored(self, rows: Ints, luck: Floats, rng: np.random.Generator) -> Floats:
-        level = np.log(-np.log1p(-luck)) - self.strength * self.signal[rows]
+    def _censored(self, rows: Ints, uniform: Floats, rng: np.random.Generator) -> Floats:
+        level = np.log(-np.log1p(-uniform)) - self.strength * self.signal[rows]
         rank = np.interp(level, *self._marginal_risk)
         event = np.interp(rank, self.events[0], self.events[1], right=np.inf)
         end = np.interp(rng.random(rows.shape), self.ends[0], self.ends[1], right=self.last)

@@ -48,7 +48,7 @@ class _Basis(NamedTuple):
         return np.hstack([z, 4 * np.exp(-distances / self.width)])
 
 
-class _Fit(NamedTuple):
+class _TrendFit(NamedTuple):
     """Its outputs are means (m, 1), or the logarithms of class probabilities (m, K)."""
 
     shape: str
@@ -78,7 +78,9 @@ class _Training:
         shares = np.stack([1 - predicted, predicted], -1) if self.classes == 2 else predicted
         return np.log(shares.clip(1e-12))
 
-    def fit(self, shape: str, basis: _Basis, learner: Learner, key: str, values: Floats) -> _Fit:
+    def fit(
+        self, shape: str, basis: _Basis, learner: Learner, key: str, values: Floats
+    ) -> _TrendFit:
         """With the value of the setting `key` that cross-validates best."""
         sample = Sample(basis(self.x)[None], self.y[None], classes_or_numbers(self.classes))
         rows = len(self.y)
@@ -96,15 +98,17 @@ class _Training:
             predicted = [model.predict(block, None, output) for block in blocks]  # type: ignore[arg-type]
             return self._outputs(np.concatenate(predicted, 3))[0, 0, 0]
 
-        return _Fit(shape, at, held_out[best])
+        return _TrendFit(shape, at, held_out[best])
 
-    def clearly_better(self, simple: _Fit, rivals: list[_Fit], errors: float) -> _Fit:
+    def clearly_better(
+        self, simple: _TrendFit, rivals: list[_TrendFit], errors: float
+    ) -> _TrendFit:
         """The best of the rivals if it gains so many standard errors, and else the simple fit."""
         rival = min(rivals, key=lambda fit: self.losses(fit.held_out).mean())
         gain = self.losses(simple.held_out) - self.losses(rival.held_out)
         return rival if gain.mean() > errors * gain.std() / np.sqrt(len(gain)) else simple
 
-    def best_fit(self) -> _Fit:
+    def best_fit(self) -> _TrendFit:
         linear, features = _Basis.standardising(self.x), self.x.shape[1]
         penalised = (Logistic() if self.classes else Ridge(), "penalty", _PENALTIES)
         fit = self.fit("linear", linear, *penalised)
@@ -118,8 +122,8 @@ class _Training:
         return self.clearly_better(fit, [_blend(fit, trees, w) for w in (0.5, 0.75, 1)], 1)
 
 
-def _blend(smooth: _Fit, trees: _Fit, weight: float) -> _Fit:
-    return _Fit(
+def _blend(smooth: _TrendFit, trees: _TrendFit, weight: float) -> _TrendFit:
+    return _TrendFit(
         trees.shape,
         lambda x: (1 - weight) * smooth.at(x) + weight * trees.at(x),
         (1 - weight) * smooth.held_out + weight * trees.held_out,

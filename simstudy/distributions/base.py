@@ -48,7 +48,7 @@ class Distribution(Part):
 
     iid: ClassVar[bool] = False  # rows are independent draws from the population of the truth
     integrates: ClassVar[bool] = False  # `law` covers the usual loss of parametric models
-    by_replicate: ClassVar[bool] = False  # a draw is dear, so each replicate has its own stream
+    by_replicate: ClassVar[bool] = False  # slow to draw, so each replicate has its own stream
     composable: ClassVar[bool] = True  # `draw` gives rows that `shift` and `clustered` can use
     row_axis: ClassVar[int] = 1  # of the arrays that `draw` asks its generator for
     symbols = {"dim": "p", "noise": r"\sigma", "correlation": r"\rho", "informative": "q"}

@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
-from simstudy.tables.memory import as_pandas
+from simstudy.tables.in_memory import as_pandas
 
 if TYPE_CHECKING:
     import pandas as pd

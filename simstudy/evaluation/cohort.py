@@ -15,8 +15,8 @@ from simstudy.plotting.wording import counted
 from simstudy.tables import Reading, Table
 from simstudy.tables.column import Column, Sheet, text_of, written
 from simstudy.tables.events import time_and_event
+from simstudy.tables.in_memory import as_pandas, from_vector, is_frame
 from simstudy.tables.load import read_sheet
-from simstudy.tables.memory import as_pandas, from_vector, is_frame
 from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.roles import ROLES
 from simstudy.tables.words import listed, loose
@@ -28,7 +28,7 @@ _ABOUT_FEATURES = ("Numbers (", "Missing values")
 
 
 @dataclass
-class Source:
+class CohortSource:
     """The user's `data` as a sheet, to which values that are given beside it are added."""
 
     data: Any
@@ -102,7 +102,7 @@ def _with_classes(table: Table, classes: Sequence[Any]) -> Table:
 class Cohort:
     """`table` has the target, groups and weights of the source's usable rows, and no features."""
 
-    source: Source = field(repr=False)
+    source: CohortSource = field(repr=False)
     table: Table
     by: Subgroups | None
     roles: tuple[str, ...]  # the columns that are no model's features
@@ -110,7 +110,7 @@ class Cohort:
     @classmethod
     def of(
         cls,
-        source: Source,
+        source: CohortSource,
         keys: Mapping[str, Any],
         needed: Sequence[Column] = (),
         classes: Sequence[Any] = (),

@@ -31,10 +31,10 @@ _CLUSTER_WORDS = {
 _OCCASION_WORDS = {"trend", "wave", "visit", "round", "session", "season"}
 
 
-class Sign(NamedTuple):
+class Evidence(NamedTuple):
     """A column, as `values` (n,) that group or order the rows, with NaN where it is missing.
 
-    A sign that is not `conclusive` counts only once a refit shows that it matters.
+    Evidence that is not `conclusive` counts only once a refit shows that it matters.
     """
 
     column: str
@@ -170,7 +170,7 @@ class Dependence:
                 found.append(_Candidate(name, values, bool(feature.levels), is_feature=True))
         return [one for one in found if _levels(one.values) > 1]
 
-    def subjects(self) -> Sign | None:
+    def subjects(self) -> Evidence | None:
         """The column whose repeated values most plainly mark rows that belong together."""
         found = []
         for column in self._candidates:
@@ -185,7 +185,7 @@ class Dependence:
                 sure = evidence == "design"
                 if evidence == "name":  # a few repeats need not matter
                     sure = _levels(column.values) < 0.7 * len(column.known)
-                sign = Sign(column.name, column.values, sure)
+                sign = Evidence(column.name, column.values, sure)
                 found.append((evidence == "name" and sure and alike > 0.05, sure, alike, sign))
         return max(found, key=lambda one: one[:3])[3] if found else None
 
@@ -257,7 +257,7 @@ class Dependence:
         shared = (within <= tolerance * between) & (between > 0)
         return bool(shared.sum() - column.is_feature >= 2)
 
-    def time(self, *, calendar_only: bool) -> Sign | None:
+    def time(self, *, calendar_only: bool) -> Evidence | None:
         """The date, year or count of periods along which the rows depend the most."""
         found = []
         for column in self._candidates:
@@ -278,15 +278,17 @@ class Dependence:
             # Years that each hold many independent cases are an ordinary predictor.
             if alike > (0.1 if column.is_date or is_series or calendar_only else 0.5):
                 sure = errors > 0.1 and (column.is_date or is_series)
-                found.append((sure, column.is_date, alike, Sign(column.name, column.values, sure)))
+                found.append(
+                    (sure, column.is_date, alike, Evidence(column.name, column.values, sure))
+                )
         return max(found, key=lambda one: one[:3])[3] if found else None
 
-    def row_order(self) -> Sign | None:
+    def row_order(self) -> Evidence | None:
         """Whether neighbouring rows have alike errors, in a table that was not sorted."""
         order = np.arange(len(self.counted), dtype=float)
         errors = self._correlation(self._residuals, order)
         found = errors > 0.25 and (self._runs_by_calendar() or self._looks_like_series(errors))
-        return Sign("", order, conclusive=False) if found else None
+        return Evidence("", order, conclusive=False) if found else None
 
     def _runs_by_calendar(self) -> bool:
         """Whether columns such as `month` and `day` together tell the rows apart, in order."""

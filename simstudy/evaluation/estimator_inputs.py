@@ -16,13 +16,13 @@ import numpy as np
 from simstudy.core.arrays import Array, Ints
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Sample
-from simstudy.evaluation.user_columns import Columns, OwnInputs, Schema
-from simstudy.evaluation.user_data import Given
+from simstudy.evaluation.user_columns import ColumnDecoder, DataForm, OwnInputs
+from simstudy.evaluation.user_data import UserData
 from simstudy.learners import Estimator, Learner
 from simstudy.learners.conventions import classes_in, is_xgboost, takes_kernel, takes_missing
 from simstudy.learners.trained import Inputs, count_rows, take
 from simstudy.tables import Table
-from simstudy.tables.memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.words import listed
 
 _PREPARERS = ("ColumnTransformer", "FunctionTransformer", "Encoder", "Vectorizer")
@@ -73,7 +73,7 @@ class _Form(NamedTuple):
 
 
 @dataclass(eq=False)
-class Offer:
+class InputChooser:
     """Sets up learners for a table, and records what each was given.
 
     `simulated` rows are like the table's, without being its own. An `unread` table only numbers
@@ -82,7 +82,7 @@ class Offer:
     """
 
     table: Table
-    given: Given
+    given: UserData
     sample: Sample
     simulated: bool = False
     unread: bool = False
@@ -97,7 +97,7 @@ class Offer:
 
     @cached_property
     def _own(self) -> OwnInputs:
-        columns = Columns.of(self.table, None if self.unread else as_pandas(self.given.data))
+        columns = ColumnDecoder.of(self.table, None if self.unread else as_pandas(self.given.data))
         as_series = self.given.y is None or hasattr(self.given.y, "iloc")
         name = self.table.target if as_series and not self.given.is_file else None
         return OwnInputs(encoder=self.table.encoder, columns=columns, series_name=name)
@@ -114,7 +114,7 @@ class Offer:
         if self.unread:
             numbered = np.zeros(count_rows(data), np.int64)
             numbered[self.table.x[:, 0].astype(int)] = self.table.rows
-        own = replace(self._own, data=data, schema=Schema.of(data), kernel=kernel)
+        own = replace(self._own, data=data, schema=DataForm.of(data), kernel=kernel)
         return replace(own, numbered=numbered, unread=self.unread)
 
     @cached_property
@@ -223,7 +223,7 @@ class Offer:
         inputs = replace(form.inputs, by_row=self._fit_params[1])
         return all(OnTable(one.estimator, one.fit_params, inputs).trial(sample) for one in variants)
 
-    def _to_estimator(
+    def _set_up_estimator(
         self, learner: Estimator, grid: Mapping[str, Any], after_steps: bool
     ) -> tuple[Learner, _Form]:
         fixed, by_row = self._fit_params
@@ -247,10 +247,10 @@ class Offer:
         inputs = replace(form.inputs, by_row=by_row)
         return OnTable(learner.estimator, learner.fit_params, inputs), form
 
-    def to(self, learner: Learner, grid: Mapping[str, Any], *, after_steps: bool) -> Learner:
+    def set_up(self, learner: Learner, grid: Mapping[str, Any], *, after_steps: bool) -> Learner:
         """The learner, set up for the first form that the candidates of its `grid` can take."""
         if isinstance(learner, Estimator):
-            learner, form = self._to_estimator(learner, grid, after_steps)
+            learner, form = self._set_up_estimator(learner, grid, after_steps)
             self._taken.append((learner.label, form))
             imputed = form.imputed
         elif self.given.fit_params:

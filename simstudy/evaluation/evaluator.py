@@ -18,7 +18,7 @@ from simstudy.core.stream import Stream
 from simstudy.engine.cell import repeatable
 from simstudy.evaluation.cautions import about_fits, about_new_rows, cautions
 from simstudy.evaluation.coefficients import with_coefficients
-from simstudy.evaluation.cohort import Source
+from simstudy.evaluation.cohort import CohortSource
 from simstudy.evaluation.comparing import Comparison, Rival, with_differences
 from simstudy.evaluation.contenders import contenders
 from simstudy.evaluation.dataset import EXTERNAL, as_dataset, held_out_rows
@@ -33,7 +33,7 @@ from simstudy.evaluation.remarks import about_edges, about_flexibility, with_fin
 from simstudy.evaluation.result import Evaluation, write_result
 from simstudy.evaluation.stability import Stability, with_stability
 from simstudy.evaluation.subgroups import Subgroups, with_subgroups
-from simstudy.evaluation.user_data import Given
+from simstudy.evaluation.user_data import UserData
 from simstudy.learners import Estimator
 from simstudy.learners.base import first_failure
 from simstudy.learners.fitted import Fitted
@@ -60,7 +60,7 @@ class Evaluator:
     recipe: Recipe
     setup: Setup
     destination: Destination
-    given: Given = field(repr=False)
+    given: UserData = field(repr=False)
     findings: Sequence[Finding] = ()
     comparison: Comparison | None = None
     cores: Cores = field(default_factory=Cores)
@@ -78,12 +78,12 @@ class Evaluator:
         findings = examine(table, own, own_features=y is not None) if checks else []
         changed = any(finding.applied for finding in findings)
         return cls._with_findings(
-            Given(data, y, keys), findings, None if changed else (table, recipe)
+            UserData(data, y, keys), findings, None if changed else (table, recipe)
         )
 
     @classmethod
     def _with_findings(
-        cls, given: Given, findings: Sequence[Finding], known: tuple[Table, Recipe] | None = None
+        cls, given: UserData, findings: Sequence[Finding], known: tuple[Table, Recipe] | None = None
     ) -> Self:
         """`known` is the learner's table and recipe, if the findings leave them as they are."""
 
@@ -97,7 +97,9 @@ class Evaluator:
         rivals = {label: Rival(*mended(its)) for label, its in of_rivals.items()}
         by = None
         if "by" in keys:
-            by = Subgroups.of(Source.of(given.data, given.y, keys).column(keys["by"], "by"), table)
+            by = Subgroups.of(
+                CohortSource.of(given.data, given.y, keys).column(keys["by"], "by"), table
+            )
         recipes = [recipe, *(rival.recipe for rival in rivals.values())]
         setup = usual_setup(table, keys, recipes, sites=bool(by and by.sites))
         comparison = None

@@ -13,7 +13,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.evaluation.cautions import about_new_rows
-from simstudy.evaluation.cohort import Cohort, Source
+from simstudy.evaluation.cohort import Cohort, CohortSource
 from simstudy.evaluation.dataset import with_external
 from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.given_outputs import from_model
@@ -23,7 +23,7 @@ from simstudy.evaluation.validation import Validation
 from simstudy.learners import Estimator
 from simstudy.tables import Table
 from simstudy.tables.column import written
-from simstudy.tables.memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.table import digest_of
 from simstudy.tables.words import listed, suggested
@@ -106,7 +106,7 @@ def _cohort(keys: Mapping[str, Any], table: Table) -> tuple[Cohort, list[str]]:
     own |= {"target": table.target, "task": table.kind.name}
     if not isinstance(own.get("event", ""), str):  # the values of the model's own table
         del own["event"]
-    source, cautions = Source.of(data, y, own), []
+    source, cautions = CohortSource.of(data, y, own), []
     for key in ("groups", "weights", "by"):
         if isinstance(name := keys.get(key), str) and source.sheet.matches(name):
             if key == "weights" or len(source.sheet.find(name, key).distinct) > 1:

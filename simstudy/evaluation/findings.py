@@ -16,9 +16,9 @@ from simstudy.config.factors import as_list
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.core.settings import Part, flag
 from simstudy.evaluation.copies import copy_groups
-from simstudy.evaluation.dependence import Dependence, Sign
+from simstudy.evaluation.dependence import Dependence, Evidence
+from simstudy.evaluation.forest_trials import forest_loss, roles_matter
 from simstudy.evaluation.leaks import leaking_features
-from simstudy.evaluation.trials import forest_loss, roles_matter
 from simstudy.tables import Table
 from simstudy.tables.events import refuse_unnamed_event
 from simstudy.tables.table import appearance_codes
@@ -117,13 +117,13 @@ class _Examiner:
         reading = self.table.encoder.reading
         return self.own_features or loose(name) in map(loose, reading.numeric + reading.categorical)
 
-    def _matters(self, sign: Sign, finding: Finding) -> bool:
+    def _matters(self, sign: Evidence, finding: Finding) -> bool:
         return sign.conclusive or roles_matter(self._with(finding))
 
     def _with(self, *findings: Finding) -> Table:
         return with_roles(self.table, [one._replace(applied=True) for one in findings])
 
-    def _grouping(self, copies: Ints | None, subjects: Sign | None) -> Finding | None:
+    def _grouping(self, copies: Ints | None, subjects: Evidence | None) -> Finding | None:
         """Of repeated subjects, which then keep their copies with them; else of copies alone."""
         if subjects:
             name, groups = subjects.column, appearance_codes(subjects.values)
@@ -155,10 +155,10 @@ class _Examiner:
             {},
             _by_source_row(self.table, copies),
         )
-        sign = Sign("", copies.astype(float), count > _MANY_COPIES * len(copies))
+        sign = Evidence("", copies.astype(float), count > _MANY_COPIES * len(copies))
         return found if self._matters(sign, found) else None
 
-    def _ordering(self, sign: Sign | None, *, applied: bool) -> Finding | None:
+    def _ordering(self, sign: Evidence | None, *, applied: bool) -> Finding | None:
         if sign is None:
             return None
         name, undated = sign.column, np.isnan(sign.values)
@@ -214,7 +214,7 @@ class _Examiner:
             found = [grouping]
         return [*found, *self._codes(subjects if has_subjects and self.own_protocol else None)]
 
-    def _codes(self, subjects: Sign | None) -> Iterator[Finding]:
+    def _codes(self, subjects: Evidence | None) -> Iterator[Finding]:
         """A subject's code is no predictor, even where the user has chosen the splits."""
         if not (subjects and (dropped := self._dropping(subjects.column, "it names subjects"))):
             return

@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
-from simstudy.evaluation.cohort import Cohort, Source, class_places
+from simstudy.evaluation.cohort import Cohort, CohortSource, class_places
 from simstudy.evaluation.model import Model
 from simstudy.learners.survival_estimators import is_survival_estimator, survival_outputs
 from simstudy.learners.trained import ordered_scores
@@ -19,8 +19,8 @@ from simstudy.metrics.base import Output
 from simstudy.protocols.given import Outputs
 from simstudy.tables import Table
 from simstudy.tables.column import Column, Sheet, written
+from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.load import load_table
-from simstudy.tables.memory import as_pandas, is_frame
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import decimal_mark, holds_numbers, numbers
 from simstudy.tables.words import listed, loose, words_of
@@ -31,7 +31,7 @@ SCALES = ("auto", "probability", "percent", "logit", "score", "label")
 _ROUNDING = 0.01  # for each class, by which probabilities may miss a sum of 1
 
 
-class Said(NamedTuple):
+class ModelOutputs(NamedTuple):
     """`reading` says how the outputs were understood, and `doubt` what else they might be."""
 
     outputs: Outputs
@@ -43,7 +43,7 @@ def is_model(value: Any) -> bool:
     return hasattr(value, "predict") or is_survival_estimator(value) or callable(value)
 
 
-def columns_of(value: Any, source: Source, key: str) -> list[Column]:
+def columns_of(value: Any, source: CohortSource, key: str) -> list[Column]:
     """From a name, a name for each class, or values (n,) or (n, K)."""
     if is_frame(value):
         found = [source.column(cells, str(name)) for name, cells in as_pandas(value).items()]
@@ -61,7 +61,7 @@ def columns_of(value: Any, source: Source, key: str) -> list[Column]:
     return found
 
 
-def lists_columns(value: Any, source: Source) -> bool:
+def lists_columns(value: Any, source: CohortSource) -> bool:
     """Whether it is a list of names, and not of a label for each row."""
     if not (isinstance(value, list | tuple) and all(isinstance(one, str) for one in value)):
         return False
@@ -76,7 +76,7 @@ def _from_probabilities(shares: Floats) -> Outputs:
     return outputs
 
 
-def _numbers(columns: Sequence[Column], source: Source) -> Floats:
+def _numbers(columns: Sequence[Column], source: CohortSource) -> Floats:
     """(n, columns)."""
     decimal = decimal_mark(columns, source.reading, source.sheet.separator)
     values = np.column_stack([numbers(column, decimal) for column in columns])
@@ -103,7 +103,7 @@ def _in_class_order(columns: Sequence[Column], table: Table) -> list[Column]:
     return [columns[ends.index(label)] for label in labels]
 
 
-def _of_each_class(columns: Sequence[Column], cohort: Cohort, scale: str) -> Said:
+def _of_each_class(columns: Sequence[Column], cohort: Cohort, scale: str) -> ModelOutputs:
     table, names = cohort.table, listed(column.name for column in columns)
     if len(columns) != len(table.labels) or scale in ("score", "label"):
         raise InputError(
@@ -124,7 +124,7 @@ def _of_each_class(columns: Sequence[Column], cohort: Cohort, scale: str) -> Sai
             f"{table.rows[wrong.argmax()]} they sum to {total[wrong.argmax()]:.4g}. {remedy}"
         )
     pairs = (f"{c.name} for {written(k)}" for c, k in zip(columns, table.labels, strict=True))
-    return Said(_from_probabilities(shares), f"probabilities, with {listed(pairs)}")
+    return ModelOutputs(_from_probabilities(shares), f"probabilities, with {listed(pairs)}")
 
 
 def _risks_or_scores(column: Column, cohort: Cohort, scale: str) -> tuple[Floats, bool, str]:
@@ -148,42 +148,46 @@ def _risks_or_scores(column: Column, cohort: Cohort, scale: str) -> tuple[Floats
     return values, False, doubt
 
 
-def _of_positive_class(column: Column, cohort: Cohort, scale: str) -> Said:
+def _of_positive_class(column: Column, cohort: Cohort, scale: str) -> ModelOutputs:
     values, is_risk, doubt = _risks_or_scores(column, cohort, scale)
     other, positive = map(written, cohort.table.labels)
     if scale == "logit":
         outputs = _from_probabilities(expit(np.column_stack([-values, values])))
-        return Said({**outputs, "score": values}, f"log-odds of class {positive}")
+        return ModelOutputs({**outputs, "score": values}, f"log-odds of class {positive}")
     if not is_risk:
-        return Said({"score": values}, f"scores of class {positive}", doubt)
+        return ModelOutputs({"score": values}, f"scores of class {positive}", doubt)
     if words_of(column.name)[1:][-1:] == [loose(other)] and not other.isdigit():
         doubt = (
             f"By its name {column.name} is the probability of {other}, but it is taken for that of "
             f"{positive}. If the name is right, give positive={other}."
         )
     outputs = _from_probabilities(np.column_stack([1 - values, values]))
-    return Said(outputs, f"probabilities of class {positive}", doubt)
+    return ModelOutputs(outputs, f"probabilities of class {positive}", doubt)
 
 
 @singledispatch
-def from_columns(target: Target, columns: Sequence[Column], cohort: Cohort, scale: str) -> Said:
+def from_columns(
+    target: Target, columns: Sequence[Column], cohort: Cohort, scale: str
+) -> ModelOutputs:
     """The columns have the cohort's rows. A kind of target may register its own reading."""
     if columns[1:]:
         raise InputError(f"The target is {target.noun}, so name one column. versus= compares two.")
     if scale != "auto":
         raise InputError(f"scale= is for classes, and the target is {target.noun}. Leave it out.")
-    return Said({"prediction": _numbers(columns, cohort.source)[:, 0]}, "numbers")
+    return ModelOutputs({"prediction": _numbers(columns, cohort.source)[:, 0]}, "numbers")
 
 
 @from_columns.register
-def _for_classes(target: Classes, columns: Sequence[Column], cohort: Cohort, scale: str) -> Said:
+def _for_classes(
+    target: Classes, columns: Sequence[Column], cohort: Cohort, scale: str
+) -> ModelOutputs:
     column, labels = columns[0], cohort.table.labels
     if columns[1:]:
         return _of_each_class(columns, cohort, scale)
     places = class_places(column.distinct, labels)
     if scale in ("auto", "label") and min(places) >= 0:
         codes = np.array(places, float)[column.codes(column.distinct)]
-        return Said({"prediction": codes}, "predicted classes")
+        return ModelOutputs({"prediction": codes}, "predicted classes")
     if scale == "label" or not holds_numbers(column):
         raise InputError(
             f"{column.quote_text(column.distinct[np.argmin(places)])}, which is no class of the "
@@ -195,19 +199,21 @@ def _for_classes(target: Classes, columns: Sequence[Column], cohort: Cohort, sca
 
 
 @from_columns.register
-def _for_times(target: Times, columns: Sequence[Column], cohort: Cohort, scale: str) -> Said:
+def _for_times(
+    target: Times, columns: Sequence[Column], cohort: Cohort, scale: str
+) -> ModelOutputs:
     if columns[1:] or scale == "label":
         raise InputError("For times to an event, name one column of risks or of risk scores.")
     values, is_risk, doubt = _risks_or_scores(columns[0], cohort, scale)
     if not is_risk and scale != "logit":
-        return Said({"score": values}, "risk scores", doubt)
+        return ModelOutputs({"score": values}, "risk scores", doubt)
     if not cohort.source.reading.horizon:
         raise InputError(
             f"Give horizon=, the time by which {columns[0].name} is the risk of an event; or "
             "scale=score, if it only ranks the rows."
         )
     risk = values if is_risk else expit(values)
-    return Said(
+    return ModelOutputs(
         {"prediction": risk, "probability": risk, "score": values}, f"risks by {target.horizon:g}"
     )
 
@@ -263,7 +269,7 @@ def _of_survival_model(model: Any, rows: Any, horizon: float) -> Outputs:
     return outputs
 
 
-def from_model(model: Any, cohort: Cohort, scale: str = "auto") -> Said:
+def from_model(model: Any, cohort: Cohort, scale: str = "auto") -> ModelOutputs:
     """A model without `classes_`, or a function, is read as the column that it returns."""
     rows, table = _features(model, cohort), cohort.table
     try:
@@ -275,7 +281,7 @@ def from_model(model: Any, cohort: Cohort, scale: str = "auto") -> Said:
         if not all(np.isfinite(values).all() for values in outputs.values()):
             raise ValueError("its output is NaN or infinite")
         if outputs:
-            return Said(outputs, "a fitted model")
+            return ModelOutputs(outputs, "a fitted model")
         values = np.asarray(getattr(model, "predict", model)(rows)).reshape(len(table.y), -1)
     except InputError:
         raise

@@ -16,7 +16,7 @@ from simstudy.learners.trained import Rows, Trained
 from simstudy.learners.weights import relative_weights
 from simstudy.metrics.base import Output
 from simstudy.tables import Encoder, Table
-from simstudy.tables.memory import as_pandas
+from simstudy.tables.in_memory import as_pandas
 from simstudy.targets import Target
 
 if TYPE_CHECKING:

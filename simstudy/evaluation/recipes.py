@@ -15,16 +15,16 @@ from simstudy.core.describe import describe
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part
 from simstudy.data.sample import Problem, Sample
-from simstudy.evaluation.estimator_inputs import Offer
-from simstudy.evaluation.user_columns import Columns
-from simstudy.evaluation.user_data import Given
+from simstudy.evaluation.estimator_inputs import InputChooser
+from simstudy.evaluation.user_columns import ColumnDecoder
+from simstudy.evaluation.user_data import UserData
 from simstudy.learners import Constant, Estimator, Impute, Learner, Scale
 from simstudy.learners.auto_linear import AutoLinear
 from simstudy.learners.grid import Grid
 from simstudy.learners.steps import Pipeline, with_imputation
 from simstudy.metrics import Metric
 from simstudy.tables import Reading, Table, load_table, table_from_arrays
-from simstudy.tables.memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.missing_codes import MissingCodeError
 from simstudy.tables.roles import ROLES, names_columns
 
@@ -80,7 +80,7 @@ def sample_of(table: Table) -> Sample:
     names = ("groups", "rows", "times", "places", "weights")
     arrays = {k: getattr(table, k)[None] for k in names if getattr(table, k) is not None}
     sample = Sample(table.x[None], table.y[None], table.kind, dropped=table.dropped, **arrays)
-    return replace(sample, user_rows=table.user_rows, as_frame=Columns.of(table, None).decode)
+    return replace(sample, user_rows=table.user_rows, as_frame=ColumnDecoder.of(table, None).decode)
 
 
 def settled(defaults: Config, keys: Mapping[str, Any]) -> Config:
@@ -108,26 +108,26 @@ class Recipe:
         if table is None:
             config = _asked(keys, problem)
             return cls(config, describe(config), problem)
-        given = Given(data, None, keys)
-        return cls.offered(keys, Offer(table, given, sample_of(table), simulated=True))
+        given = UserData(data, None, keys)
+        return cls.on_table(keys, InputChooser(table, given, sample_of(table), simulated=True))
 
     @classmethod
-    def offered(cls, keys: Mapping[str, Any], offer: Offer) -> Self:
+    def on_table(cls, keys: Mapping[str, Any], chooser: InputChooser) -> Self:
         """Each learner gets the first form of the table that it can take."""
-        config = _asked(keys, offer.sample.problem)
+        config = _asked(keys, chooser.sample.problem)
         steps = config["step"]
-        running = _each_learner(config, partial(offer.to, after_steps=bool(steps)))
-        if offer.imputed_for and (steps or not offer.unimputed):
+        running = _each_learner(config, partial(chooser.set_up, after_steps=bool(steps)))
+        if chooser.imputed_for and (steps or not chooser.unimputed):
             steps = with_imputation(steps)
-        elif offer.imputed_for:
+        elif chooser.imputed_for:
 
             def imputing(learner: Learner, grid: Config) -> Learner:
-                needs = any(learner is one for one in offer.imputed_for)
+                needs = any(learner is one for one in chooser.imputed_for)
                 return Pipeline(with_imputation({}), learner) if needs else learner
 
             running = _each_learner(running, imputing)
         described = describe(config | {"step": steps})
-        return cls(running | {"step": steps}, described, offer.sample.problem)
+        return cls(running | {"step": steps}, described, chooser.sample.problem)
 
     @property
     def grid(self) -> Grid:
@@ -228,20 +228,20 @@ def _own_estimators(keys: Mapping[str, Any]) -> list[Estimator]:
     return own if len(own) == len(branches) else []
 
 
-def _unread(given: Given, amend: Callable[[Table], Table]) -> tuple[Table, Recipe] | None:
+def _unread(given: UserData, amend: Callable[[Table], Table]) -> tuple[Table, Recipe] | None:
     """With a table that only numbers the rows, if the estimators take the data as it is."""
     stub, names = given.numbered_rows()
     table = amend(read_table(stub, given.y, {**given.keys, **names}))
-    offer = Offer(table, given, sample_of(table), unread=True)
-    recipe = Recipe.offered(given.keys, offer)
-    return None if offer.refused else (offer.described_table(), recipe)
+    chooser = InputChooser(table, given, sample_of(table), unread=True)
+    recipe = Recipe.on_table(given.keys, chooser)
+    return None if chooser.refused else (chooser.described_table(), recipe)
 
 
 def understand(
     data: Any, y: Any, keys: Mapping[str, Any], amend: Callable[[Table], Table] = lambda t: t
 ) -> tuple[Table, Recipe]:
     """The table, after `amend`, and the learners set up for its own rows."""
-    given = Given(data, y, keys)
+    given = UserData(data, y, keys)
     estimators = _own_estimators(keys) if given.can_pass_unread else []
     if estimators and given.is_no_table(estimators) and (found := _unread(given, amend)):
         return found
@@ -253,6 +253,6 @@ def understand(
         if estimators and is_frame(data) and (found := _unread(given, amend)):
             return found
         raise
-    offer = Offer(table, given, sample_of(table))
-    recipe = Recipe.offered(keys, offer)
-    return offer.described_table(), recipe
+    chooser = InputChooser(table, given, sample_of(table))
+    recipe = Recipe.on_table(keys, chooser)
+    return chooser.described_table(), recipe

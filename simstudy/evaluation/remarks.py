@@ -11,7 +11,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.core.errors import InputError, RunError
 from simstudy.evaluation.dataset import estimate_and_limits
 from simstudy.evaluation.findings import Finding
-from simstudy.evaluation.trials import forest_advantage
+from simstudy.evaluation.forest_trials import forest_advantage
 from simstudy.learners import Forest
 from simstudy.learners.grid import Grid
 from simstudy.plotting.wording import level_text, metric_name, percent, with_interval

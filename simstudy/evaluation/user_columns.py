@@ -14,7 +14,7 @@ from simstudy.core.errors import InputError
 from simstudy.learners.trained import Inputs, Rows, count_rows, take
 from simstudy.tables import Encoder, Table
 from simstudy.tables.encoder import Feature, to_frame
-from simstudy.tables.memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.words import tidy
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnDecoder:
     """The way back from encoded rows to the user's own names, types and category values."""
 
     features: tuple[Feature, ...]
@@ -85,7 +85,7 @@ def cast_to(cells: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
     return cells
 
 
-class Schema(NamedTuple):
+class DataForm(NamedTuple):
     """The form of some data, without its rows: a frame's class and types, or else a row's shape."""
 
     frame_class: Any
@@ -107,11 +107,11 @@ class OwnInputs(Inputs):
     """
 
     encoder: Encoder
-    columns: Columns
+    columns: ColumnDecoder
     data: Any = None
     cleaned: Ints | None = None  # if `data` is the table as read: where it has each source row
     numbered: Ints | None = None  # if x holds only a number for each row: the row of each number
-    schema: Schema | None = None  # of `data`, if that is as the user gave it
+    schema: DataForm | None = None  # of `data`, if that is as the user gave it
     unread: bool = False  # the encoder knows nothing of the columns
     kernel: bool = False
     series_name: Any = None  # to pass the target as a pandas Series

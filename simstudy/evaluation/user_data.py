@@ -13,7 +13,7 @@ from simstudy.learners import Estimator
 from simstudy.learners.conventions import takes_kernel
 from simstudy.learners.trained import count_rows, take
 from simstudy.tables import Reading
-from simstudy.tables.memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.roles import names_columns
 from simstudy.tables.words import loose, tidy
 
@@ -26,7 +26,7 @@ def _is_name(value: Any) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class UserData:
     """`data` is a file or anything that scikit-learn can index; y is None beside `target=`."""
 
     data: Any

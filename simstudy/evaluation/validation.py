@@ -15,7 +15,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, option
 from simstudy.core.stream import Stream
 from simstudy.engine.cell import repeatable
-from simstudy.evaluation.cohort import Cohort, Source, class_places
+from simstudy.evaluation.cohort import Cohort, CohortSource, class_places
 from simstudy.evaluation.comparing import with_differences
 from simstudy.evaluation.dataset import as_dataset, held_out_rows
 from simstudy.evaluation.defaults import usual_metrics
@@ -23,7 +23,7 @@ from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.given_outputs import (
     SCALES,
-    Said,
+    ModelOutputs,
     columns_of,
     from_columns,
     from_model,
@@ -59,7 +59,9 @@ class _Scale(Part):
     scale: str = option(*SCALES)
 
 
-def _metrics(keys: Mapping[str, Any], table: Table, said: Mapping[str, Said]) -> dict[str, Metric]:
+def _metrics(
+    keys: Mapping[str, Any], table: Table, said: Mapping[str, ModelOutputs]
+) -> dict[str, Metric]:
     """The usual ones that every model's outputs allow, unless the keys name others."""
     usual = usual_metrics(table.kind, calibration=True)
     given = {k: m for k, m in usual.items() if all(m.needs in one.outputs for one in said.values())}
@@ -79,7 +81,7 @@ def _metrics(keys: Mapping[str, Any], table: Table, said: Mapping[str, Said]) ->
     return metrics
 
 
-def _sources(keys: Mapping[str, Any], source: Source) -> dict[str, Any]:
+def _sources(keys: Mapping[str, Any], source: CohortSource) -> dict[str, Any]:
     """By name, the model or the columns of each contender. The first is the one to validate."""
     if ("predictions" in keys) == ("model" in keys):
         raise InputError("Give either predictions=COLUMN or, in Python, model=FITTED.")
@@ -114,7 +116,7 @@ def _sources(keys: Mapping[str, Any], source: Source) -> dict[str, Any]:
     return found
 
 
-def _doubts(table: Table, said: Mapping[str, Said]) -> Iterator[str]:
+def _doubts(table: Table, said: Mapping[str, ModelOutputs]) -> Iterator[str]:
     weight = np.ones(len(table.y)) if table.weights is None else table.weights
     for name, one in said.items():
         yield from filter(None, [one.doubt])
@@ -137,7 +139,7 @@ class Validation:
     """A checked request. `said` has the outputs of the model, and then those of its rivals."""
 
     cohort: Cohort
-    said: Mapping[str, Said]
+    said: Mapping[str, ModelOutputs]
     metrics: Mapping[str, Metric]
     protocol: AsGiven
     model: Any
@@ -150,13 +152,13 @@ class Validation:
                 raise InputError(f"validate fits nothing, so it takes no {key}. Use evaluate.")
         if isinstance(model := keys.get("model"), Model):
             keys = _with_model_keys(model, keys)
-        source, scale = Source.of(data, y, keys), part_from(_Scale, keys).scale
+        source, scale = CohortSource.of(data, y, keys), part_from(_Scale, keys).scale
         sources = _sources(keys, source)
         columns = [c for own in sources.values() if isinstance(own, list) for c in own]
         if any(c in source.sheet.matches(source.reading.target or "") for c in columns):
             raise InputError("The target cannot be its own prediction. Name another column.")
         cohort = Cohort.of(source, keys, columns, _classes(model, keys))
-        said: dict[str, Said] = {}
+        said: dict[str, ModelOutputs] = {}
         for name, own in sources.items():
             read = scale if not (said and _in_unit_range(own)) else "auto"
             if is_model(own):
@@ -168,7 +170,7 @@ class Validation:
 
     @classmethod
     def scoring(
-        cls, cohort: Cohort, said: Mapping[str, Said], keys: Mapping[str, Any], model: Any
+        cls, cohort: Cohort, said: Mapping[str, ModelOutputs], keys: Mapping[str, Any], model: Any
     ) -> Self:
         table, own = cohort.table, {k: keys[k] for k in ("test", "confidence") if k in keys}
         protocol = AsGiven(
@@ -180,7 +182,7 @@ class Validation:
             raise InputError(f"test={protocol.test} suits none of the metrics. Leave it out.")
         return cls(cohort, said, metrics, protocol, model, part_from(Destination, keys))
 
-    def _run(self, said: Said) -> dict[str, Run]:
+    def _run(self, said: ModelOutputs) -> dict[str, Run]:
         """The predictions stand in for the features, whose long tails an interval looks for."""
         table, grid = self.cohort.table, Grid.of(Stored(said.outputs), {}, {})
         x = next(iter(said.outputs.values())).reshape(len(table.y), -1)

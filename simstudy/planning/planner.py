@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from simstudy.advice.scenarios import Source
+from simstudy.advice.scenarios import StandInFamily
 from simstudy.advice.stand_in_study import quietly
 from simstudy.assessment.setup import Setup
 from simstudy.config.build import as_part
@@ -184,7 +184,7 @@ class Planner:
         return planner
 
     @cached_property
-    def _stand_in(self) -> Source:
+    def _stand_in(self) -> StandInFamily:
         assert self.pilot is not None
         if self.progress:
             print("Cross-validating, and fitting a stand-in to the table.", file=sys.stderr)

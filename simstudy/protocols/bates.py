@@ -13,7 +13,7 @@ from simstudy.data.sample import Problem
 from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Protocol
-from simstudy.protocols.estimators import Estimator
+from simstudy.protocols.estimators import ErrorEstimator
 from simstudy.protocols.intervals import IntervalMethod, normal
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
@@ -35,7 +35,7 @@ class _NestedFolds(Folds):
 
 
 @dataclass(frozen=True)
-class _BiasCorrected(Estimator):
+class _BiasCorrected(ErrorEstimator):
     expected_bias = "unbiased"
 
     def check(

@@ -13,7 +13,7 @@ from simstudy.data.splits import Splits
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Protocol, interval_option
 from simstudy.protocols.calibrated import calibrated
-from simstudy.protocols.estimators import Estimator
+from simstudy.protocols.estimators import ErrorEstimator
 from simstudy.protocols.intervals import CALIBRATED_TEXT, IntervalMethod
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
@@ -83,7 +83,7 @@ class _Resamples(Scheme):
 
 
 @dataclass(frozen=True)
-class _LeftOut(Estimator):
+class _LeftOut(ErrorEstimator):
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
         return _left_out_score(tested, metric)
 
@@ -120,7 +120,7 @@ class _AdaptiveBlend(_LeftOut):
 
 
 @dataclass(frozen=True)
-class _LessOptimism(Estimator):
+class _LessOptimism(ErrorEstimator):
     text = (
         "The training score is corrected by the mean score of those models on all rows, less that "
         "on their own resamples [@efron1983; @harrell1996]."
@@ -164,7 +164,7 @@ class LooBootstrap(Protocol):
     name = "loo_bootstrap"
     full_name = "the leave-one-out bootstrap"
     symbols: ClassVar = {"resamples": "B"}
-    _estimator: ClassVar[Estimator] = _LeftOut()
+    _estimator: ClassVar[ErrorEstimator] = _LeftOut()
 
     resamples: int = count(200)
     _: KW_ONLY

@@ -180,7 +180,7 @@ def calibrated(
         if own.sample.groups is not None or not metric.decides:
             error = error * student_factor(found.df, confidence)
         worsening = _unseen_group(own, metric, found.df + 1)
-        # Without signal, each fold's model learns the opposite of its test rows' luck.
+        # Without signal, each fold's model learns the opposite of its test rows' noise.
         if not own.paired and len(own.splits) > 1:
             best = np.max(around, 0)
             if metric.pairwise:

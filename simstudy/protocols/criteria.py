@@ -15,7 +15,7 @@ from simstudy.metrics.laws import ResidualLaw
 from simstudy.metrics.regression import Squared
 from simstudy.metrics.scores import LogLoss
 from simstudy.protocols.base import Protocol, interval_option
-from simstudy.protocols.estimators import Estimator
+from simstudy.protocols.estimators import ErrorEstimator
 from simstudy.protocols.intervals import CALIBRATED, WILSON
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
@@ -24,7 +24,7 @@ from simstudy.protocols.validator import Validator
 
 
 @dataclass(frozen=True)
-class _OutOfBagScore(Estimator):
+class _OutOfBagScore(ErrorEstimator):
     text = (
         "Each row is scored by those members of the returned ensemble that were not trained on it "
         "[@breiman2001]."
@@ -66,7 +66,7 @@ class OutOfBag(Protocol):
 
 
 @dataclass(frozen=True)
-class _Criterion(Estimator):
+class _Criterion(ErrorEstimator):
     """The fit to the training rows, penalised by its degrees of freedom."""
 
     has_fold_spread = False

@@ -20,7 +20,7 @@ from simstudy.learners.fitted import Fitted, as_rows
 from simstudy.learners.grid import Grid
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Protocol
-from simstudy.protocols.estimators import Estimator
+from simstudy.protocols.estimators import ErrorEstimator
 from simstudy.protocols.outcome import Estimate, Outcome
 from simstudy.protocols.procedure import Procedure, Tuning
 from simstudy.protocols.schemes import AllRows, Structure
@@ -41,7 +41,7 @@ class _Unseen(AllRows):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _UsersEstimator(Estimator):
+class _UsersEstimator(ErrorEstimator):
     part: "EstimateFunction"
 
     text = "The estimate is that of the user's own function."

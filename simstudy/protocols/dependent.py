@@ -1,6 +1,6 @@
 """Intervals for rows that depend on each other through their time or their place.
 
-Such rows are worth a few independent groups, so they get the `calibrated` limits of that many.
+Their effective sample size is small, so they get the `calibrated` limits of so many groups.
 The constants were set on the cases of benchmarks/levels.py.
 """
 
@@ -42,7 +42,7 @@ _OF_SCORES = 1.3  # R² and AUC vary little from row to row, so the models' own 
 
 
 def _effective_times(series: Floats, times: Ints) -> Floats:
-    """How many independent values a series (R, T) of mean 0 is worth, as an autoregression."""
+    """The effective sample size of a series (R, T) of mean 0, as a first-order autoregression."""
     scaled = ratio(series, np.abs(series).max(1, keepdims=True))
     lagged = np.nan_to_num(ratio(dot(scaled[:, 1:], scaled[:, :-1]), dot(scaled, scaled)))
     lagged = np.clip(lagged + (1 + 3 * lagged) / times, 0, 1)  # Kendall's correction of its bias

@@ -17,7 +17,7 @@ from simstudy.protocols.validator import Validator
 
 
 @dataclass(frozen=True)
-class Estimator:
+class ErrorEstimator:
     """Define `score`, and `text` for the methods section. The other defaults are safe."""
 
     text: ClassVar[str] = ""
@@ -71,7 +71,7 @@ class Estimator:
 
 
 @dataclass(frozen=True)
-class HeldOut(Estimator):
+class HeldOut(ErrorEstimator):
     """The score of the held-out rows: pooled, or averaged over the splits."""
 
     takes_weights = True

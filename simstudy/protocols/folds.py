@@ -16,7 +16,7 @@ from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
 from simstudy.metrics.ranking import AUC
 from simstudy.protocols.base import Comparing, Protocol, interval_option
-from simstudy.protocols.estimators import Estimator, HeldOut
+from simstudy.protocols.estimators import ErrorEstimator, HeldOut
 from simstudy.protocols.intervals import (
     CALIBRATED,
     CAUTIOUS,
@@ -159,7 +159,7 @@ class _Pairs(Scheme):
 
 
 @dataclass(frozen=True)
-class _RankedPairs(Estimator):
+class _RankedPairs(ErrorEstimator):
     expected_bias = "unbiased"
 
     def check(

@@ -9,7 +9,7 @@ from simstudy.core.settings import part_setting
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem
 from simstudy.protocols.base import Protocol
-from simstudy.protocols.estimators import Estimator
+from simstudy.protocols.estimators import ErrorEstimator
 from simstudy.protocols.outcome import Outcome
 from simstudy.protocols.procedure import Procedure, Tuning
 from simstudy.protocols.schemes import AllRows, Workload
@@ -18,7 +18,7 @@ from simstudy.protocols.validator import Validator
 
 
 @dataclass(frozen=True)
-class _NoEstimator(Estimator):
+class _NoEstimator(ErrorEstimator):
     text = "The model is fitted to all rows, and only its truth is recorded."
     takes_weights = True
     gives_estimate = False

@@ -12,7 +12,7 @@ from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem
 from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
-from simstudy.protocols.estimators import Estimator, HeldOut
+from simstudy.protocols.estimators import ErrorEstimator, HeldOut
 from simstudy.protocols.intervals import IntervalMethod
 from simstudy.protocols.outcome import Estimate, Interval, Outcome
 from simstudy.protocols.predictions import Predictions
@@ -57,7 +57,7 @@ class Procedure:
     """Of the `intervals` and the `tests`, the first that suits a metric is used."""
 
     scheme: Scheme
-    estimator: Estimator = HeldOut()
+    estimator: ErrorEstimator = HeldOut()
     intervals: Sequence[IntervalMethod] = ()
     tests: Sequence[Test] = ()
     tuning: Tuning = Tuning()

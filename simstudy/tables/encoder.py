@@ -14,7 +14,7 @@ from simstudy.plotting.wording import counted
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.files import read_file
-from simstudy.tables.memory import from_matrix
+from simstudy.tables.in_memory import from_matrix
 from simstudy.tables.numbers import decimal_mark, numbers
 from simstudy.tables.reading import Reading
 from simstudy.tables.words import folded, listed, suggested

@@ -18,7 +18,7 @@ from simstudy.tables.words import folded, listed, suggested
 
 
 @dataclass(frozen=True)
-class Wishes:
+class NamedColumns:
     """The columns that each option names, in the sheet's own spelling."""
 
     features: set[str]
@@ -27,7 +27,7 @@ class Wishes:
     numeric: set[str]
 
     @classmethod
-    def of(cls, sheet: Sheet, reading: Reading) -> "Wishes":
+    def of(cls, sheet: Sheet, reading: Reading) -> "NamedColumns":
         named = {}
         for option in ("features", "ignore", "categorical", "numeric"):
             columns = sheet.find_all(getattr(reading, option) or (), option)
@@ -53,7 +53,7 @@ class Wishes:
 class Selection:
     """The columns on their way to being features, and the reason for each that is left out."""
 
-    wishes: Wishes
+    wishes: NamedColumns
     names: set[str]
     trusting: bool
     """Columns without names were picked by the caller, so their look is not held against them."""

@@ -19,8 +19,8 @@ from simstudy.tables import limits
 from simstudy.tables.arff import is_arff, read_arff
 from simstudy.tables.column import Sheet
 from simstudy.tables.delimited import read_text
+from simstudy.tables.in_memory import from_frame
 from simstudy.tables.layout import TOP, Row, has_name, is_blank, lay_out
-from simstudy.tables.memory import from_frame
 from simstudy.tables.reading import FILE_OPTIONS, Reading
 from simstudy.tables.words import listed, loose
 

@@ -14,10 +14,10 @@ from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Encoder, Feature, to_frame, to_matrix
 from simstudy.tables.events import time_and_event, understand_times
-from simstudy.tables.features import Selection, Wishes
+from simstudy.tables.features import NamedColumns, Selection
 from simstudy.tables.files import read_file
+from simstudy.tables.in_memory import from_frame, from_matrix, from_vector
 from simstudy.tables.kinds import holds_dates
-from simstudy.tables.memory import from_frame, from_matrix, from_vector
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import (
     decimal_mark,
@@ -121,7 +121,7 @@ def _understand(
     groups = roles.groups
     # y is not among X's columns, yet categorical= and numeric= may name it.
     whole = sheet if sheet.matches(target.name) else Sheet((*sheet.columns, target))
-    wishes = Wishes.of(whole, reading)
+    wishes = NamedColumns.of(whole, reading)
     offered = [column for column in sheet.columns if column is not target]
     candidates = _candidates(sheet, target, roles, wishes, reading)
     is_numeric = _is_numeric_target(target, wishes, reading) or bool(roles.event)
@@ -201,7 +201,7 @@ def _understand(
 
 
 def _candidates(
-    sheet: Sheet, target: Column, roles: Roles, wishes: Wishes, reading: Reading
+    sheet: Sheet, target: Column, roles: Roles, wishes: NamedColumns, reading: Reading
 ) -> list[Column]:
     if reading.features is None:
         positions = [column for column in roles.positions if not wishes.wants(column)]
@@ -213,7 +213,7 @@ def _candidates(
     return columns
 
 
-def _is_numeric_target(target: Column, wishes: Wishes, reading: Reading) -> bool:
+def _is_numeric_target(target: Column, wishes: NamedColumns, reading: Reading) -> bool:
     if holds_dates(target):
         raise InputError(
             f"{target.quote(int(target.present.argmax()))}: a date or time cannot be the target."

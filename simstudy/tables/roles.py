@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy.core.errors import InputError
 from simstudy.tables.column import Column, Sheet
-from simstudy.tables.memory import from_matrix, from_vector
+from simstudy.tables.in_memory import from_matrix, from_vector
 from simstudy.tables.reading import Reading
 
 ROLES = ("groups", "time", "coordinates", "event")

@@ -44,11 +44,11 @@ class Independent:
         """With the pool's `rows`, and uniform numbers for y."""
         rows, groups = self.pool.draw(rng, replicates, n)
         if groups is None:
-            luck = rng.random(rows.shape)
+            uniform = rng.random(rows.shape)
         else:
             apart = (groups + n * np.arange(replicates)[:, None]).ravel()
-            luck = ndtr(correlated_normals(rng, apart, np.array([self.correlation])))
-        return Sample(self.pool.x[rows], luck.reshape(rows.shape), groups=groups, rows=rows)
+            uniform = ndtr(correlated_normals(rng, apart, np.array([self.correlation])))
+        return Sample(self.pool.x[rows], uniform.reshape(rows.shape), groups=groups, rows=rows)
 
     def assumptions(self) -> list[str]:
         units = "rows" if self.pool.starts is None else "groups"
@@ -139,9 +139,9 @@ class Placed:
         """With the pool's `rows`, and uniform numbers for y."""
         layout, factor = self._layout(n)
         rows = self._rows(rng, replicates, layout.rows)
-        luck = ndtr(rng.standard_normal((replicates, n)) @ factor.T)
+        uniform = ndtr(rng.standard_normal((replicates, n)) @ factor.T)
         alike = Sample.joined([sample_of(layout)] * replicates)
-        return replace(alike, x=self.pool.x[rows], y=luck, rows=rows)
+        return replace(alike, x=self.pool.x[rows], y=uniform, rows=rows)
 
     def assumptions(self) -> list[str]:
         in_time = self.table.times is not None

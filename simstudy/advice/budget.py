@@ -26,7 +26,7 @@ ENOUGH_REPLICATES = 64
 
 
 @dataclass(frozen=True)
-class Effort(Part):
+class Budget(Part):
     """`seconds` of processor time set the `replicates`, unless those are given."""
 
     precision: float | None = number(None, 1e-60, strict=True)
@@ -38,11 +38,11 @@ class Effort(Part):
     progress: bool = flag(True)
 
 
-def _with_substitutes(setup: Setup, sample: Sample, effort: Effort) -> tuple[Setup, list[str]]:
+def _with_substitutes(setup: Setup, sample: Sample, budget: Budget) -> tuple[Setup, list[str]]:
     """If the protocols and the tuning rule allow. With `replicates`, a pipeline always stays."""
     if callable(setup.tune_rule.tune_rule):  # it reads the estimator's own settings
         return setup, []
-    found = [substituted(grid, sample, of_pipelines=not effort.replicates) for grid in setup.grids]
+    found = [substituted(grid, sample, of_pipelines=not budget.replicates) for grid in setup.grids]
     changed = replace(setup, grid=found[0].grid, versus=setup.versus and found[-1].grid)
     notes = [note for one in found for note in one.notes]
     return (changed, notes) if notes and allows(changed) else (setup, [])
@@ -68,22 +68,22 @@ class Simulated:
     notes: list[str]
 
     @classmethod
-    def of(cls, asked: Setup, scenario: Scenario, effort: Effort, own_protocols: bool) -> Self:
+    def of(cls, asked: Setup, scenario: Scenario, budget: Budget, own_protocols: bool) -> Self:
         _refuse_too_wide(scenario)
         sample = scenario.example()
-        setup, notes = _with_substitutes(asked, sample, effort)
-        if effort.replicates:
+        setup, notes = _with_substitutes(asked, sample, budget)
+        if budget.replicates:
             return cls(setup, Costs(setup), notes)
         mistakes = [label for label in asked.protocols if is_mistake(label, asked)]
 
         def kept(costs: Costs) -> Setup:
             if own_protocols:
                 return costs.setup
-            each = effort.seconds / ENOUGH_REPLICATES
+            each = budget.seconds / ENOUGH_REPLICATES
             return replace(costs.setup, protocols=costs.affordable(each, [DEFAULT], mistakes))
 
         def too_slow(costs: Costs, replicates: int) -> bool:
-            return replicates * costs.of(kept(costs).protocols) > effort.seconds
+            return replicates * costs.of(kept(costs).protocols) > budget.seconds
 
         costs = Costs.timed(setup, sample)
         while (half := costs.setup.problem.n // 2) >= scenario.smallest_n and not scenario.placed:
@@ -95,7 +95,7 @@ class Simulated:
                 break
             costs = smaller
         least = FEWEST_REPLICATES * costs.of(kept(costs).protocols)
-        if least > max(_LONGEST_WAIT, 2 * effort.seconds):
+        if least > max(_LONGEST_WAIT, 2 * budget.seconds):
             raise InputError(
                 f"Even {FEWEST_REPLICATES} replicates of this learner would take about "
                 f"{least / 60:,.0f} minutes. Give replicates={FEWEST_REPLICATES} to wait for them, "
