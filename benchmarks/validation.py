@@ -31,14 +31,14 @@ from simstudy.protocols.outcome import Estimate
 from simstudy.targets import Classes, Numbers
 
 NAMES = "churn telecom default log_wages computers maths"
-REPLICATES, MOST_ROWS = 1000, 3000
+REPLICATES, MOST_ROWS, SEED = 1000, 3000, 1
 OF_CLASSES = ("zero_one", "auc", "brier", "calibration_intercept", "calibration_slope")
 BOUNDS = {"low": 0.035, "high": 0.035, "rejects": 0.065}
 
 
 class Population:
     def __init__(self, name):
-        table, self.rng = TABLES[name], np.random.default_rng(sum(name.encode()))
+        table, self.rng = TABLES[name], np.random.default_rng([SEED, *name.encode()])
         rows = table.frame.sample(frac=1, random_state=0)
         y = rows.pop(table.target).to_numpy(float)
         x, self.kind = scale(rows.to_numpy()), Classes() if table.classification else Numbers()

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self, get_args
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 
 from simstudy.core.arrays import Floats, Ints, dot, ratio, weighted_mean
 from simstudy.core.errors import InputError
@@ -18,16 +19,17 @@ from simstudy.metrics.base import Metric, Output
 from simstudy.metrics.calibration import CalibrationIntercept, CalibrationSlope
 from simstudy.metrics.ranking import AUC
 from simstudy.protocols.base import Comparing
-from simstudy.protocols.calibrated import calibrated
+from simstudy.protocols.calibrated import calibrated, within_range
+from simstudy.protocols.clustered_events import clustering, unseen_shifts, widened
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.influence import spread, sums_by, tested_groups
-from simstudy.protocols.intervals import NAIVE, IntervalMethod
+from simstudy.protocols.intervals import NAIVE, Bounds, IntervalMethod
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.schemes import AllRows, Scheme
 from simstudy.protocols.significance import ON_ONE_SPLIT, t_test
-from simstudy.protocols.standard_errors import StandardError
+from simstudy.protocols.standard_errors import StandardError, delong_variance
 from simstudy.protocols.validator import Validator
 
 Outputs = Mapping[Output, Floats]
@@ -109,6 +111,9 @@ def sampling_error(tested: Predictions, metric: Metric) -> StandardError:
     mass = sums_by(tested.weight[:, 0, 0], units, n)
     df = ratio(mass.sum(1) ** 2, dot(mass, mass)) - 1
     sandwich = np.square(sums_by(influence, units, n)).sum(1) * ratio(df + 1, df)
+    if tested.paired:  # no model-based variance guards it, and it rests on the groups with events
+        degree, groups, holding = clustering(tested)
+        df = np.maximum(df - degree * np.maximum(groups - holding, 0), np.minimum(df, 1))
     return StandardError(np.sqrt(np.maximum(sandwich, variance)), df)
 
 
@@ -124,10 +129,48 @@ def _skewed(tested: Predictions, metric: Metric, estimate: Estimate, level: floa
     return calibrated(tested, metric, value, level, centres, fitted=False)
 
 
-def _of_auc(method: IntervalMethod) -> IntervalMethod:
-    return method._replace(suits=lambda m, paired: type(m) is AUC and method.suits(m, paired))
+def _of_two_aucs(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    """Zou and Donner's, from each AUC's own limits, since an AUC that is too high looks certain."""
+    reaches, variances = [], []
+    for side in tested.sides():
+        value = side.score(metric)[:, 0]
+        reaches.append(np.abs(_ONE_AUC.bounds(side, metric, Estimate(value), level) - value))
+        variances.append(delong_variance(side, metric)[:, 0, 0])
+    twice_covariance = variances[0] + variances[1] - delong_variance(tested, metric)[:, 0, 0]
+    correlation = np.nan_to_num(ratio(twice_covariance, 2 * np.sqrt(variances[0] * variances[1])))
+    first, second = reaches[0], reaches[1][::-1]
+    down, up = np.sqrt(np.maximum(first**2 + second**2 - 2 * correlation * first * second, 0))
+    return estimate.value - down, estimate.value + up
 
 
+def _with_unseen_group(
+    bounds: Bounds, tested: Predictions, metric: Metric, estimate: Estimate, level: float
+) -> Interval:
+    value, (low, high) = estimate.value, bounds(tested, metric, estimate, level)
+    down, up = unseen_shifts(tested, metric)
+    wider = value - widened(value - low, down), value + widened(high - value, up)
+    return within_range(wider, tested, metric)
+
+
+def _for_groups(method: IntervalMethod) -> IntervalMethod:
+    return method._replace(bounds=partial(_with_unseen_group, method.bounds))
+
+
+def _error_of_difference(tested: Predictions, metric: Metric) -> StandardError:
+    """With the allowance that its interval makes on the side of 0."""
+    error, (down, up) = sampling_error(tested, metric), unseen_shifts(tested, metric)
+    shift = np.where(tested.score(metric)[:, 0] > 0, down, up)
+    return error._replace(value=widened(error.value, shift / stdtrit(error.df, 0.975)))
+
+
+_ONE_AUC = NAIVE[1]._replace(suits=lambda metric, paired: type(metric) is AUC and not paired)
+_TWO_AUCS = IntervalMethod(
+    _of_two_aucs,
+    "The interval joins the two AUCs' logit intervals and their correlation [@delong1988], by "
+    "the method of variance estimates recovery [@zou2008].",
+    lambda metric, paired: type(metric) is AUC and paired,
+    independent_rows=True,
+)
 _FOR_GROUPS_TOO = (
     IntervalMethod(
         _wald,
@@ -147,7 +190,7 @@ _FOR_GROUPS_TOO = (
     ),
 )
 _SANDWICH_T = t_test(
-    "sandwich_t", sampling_error, "a $t$ test with a sandwich or jackknife standard error"
+    "sandwich_t", _error_of_difference, "a $t$ test with a sandwich or jackknife standard error"
 )
 
 
@@ -158,7 +201,10 @@ class _NoTraining(AllRows):
     def sentences(self) -> Iterator[str]:
         yield "Nothing is fitted, so intervals and tests allow only for the sampling of the rows."
         if self.grouped:
-            yield "The rows of one group count as one unit."
+            yield (
+                "The rows of one group count as one unit. Where events cluster in groups, "
+                "intervals and tests allow for one more group that has only events."
+            )
 
 
 @dataclass(frozen=True)
@@ -188,11 +234,12 @@ class AsGiven(Comparing):
     def compose(self) -> Procedure:
         if self.grouped and isinstance(self.test, str) and self.test != _SANDWICH_T.name:
             raise InputError(f"test={self.test} ignores the groups. Leave it out.")
-        delong = () if self.grouped or self.weighted else map(_of_auc, NAIVE[:2])
+        delong = () if self.grouped or self.weighted else (_ONE_AUC, _TWO_AUCS)
+        others = map(_for_groups, _FOR_GROUPS_TOO) if self.grouped else _FOR_GROUPS_TOO
         procedure = self.with_tests(
             _NoTraining(self.grouped),
             _AsStored(),
-            (*delong, *_FOR_GROUPS_TOO),
+            (*delong, *others),
             confidence=self.confidence,
         )
         tests = [_SANDWICH_T] if self.grouped and not self.test else procedure.tests

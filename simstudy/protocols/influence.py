@@ -38,7 +38,7 @@ def sums_by(values: Array, bins: Ints, size: int) -> Floats:
     return sums.reshape(-1, size)
 
 
-def _effective_number(weight: Floats) -> Floats:
+def effective_number(weight: Floats) -> Floats:
     """Kish's."""
     return ratio(weight.sum(-1) ** 2, dot(weight, weight))
 
@@ -133,7 +133,7 @@ def spread(tested: Predictions, metric: Metric) -> Spread:
     pool, rows = tested.flat(), tested_rows(tested)
     units = tested_groups(tested)
     trials = metric.trials(pool.y, pool.outputs[metric.needs], pool.weight)[:, 0, 0]
-    number = _effective_number(sums_by(trials, units, n))
+    number = effective_number(sums_by(trials, units, n))
     unknown = np.full(len(rows), np.nan)
 
     influence = influence_of(pool, metric)
@@ -154,7 +154,7 @@ def spread(tested: Predictions, metric: Metric) -> Spread:
     return Spread(
         error,
         df,
-        _effective_number(sums_by(trials, rows, n)),
+        effective_number(sums_by(trials, rows, n)),
         rise,
         fall,
         unknown if influence is None else _instability(tested, influence / scale, rows),
