@@ -27,6 +27,7 @@ from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.table import digest_of
 from simstudy.tables.words import listed, suggested
+from simstudy.targets.risk_sets import RiskSets
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,11 +46,14 @@ def _described(table: Table, x: Floats) -> dict[str, tuple[float, float, float]]
     """
     kind, features = table.kind, table.encoder.features
     columns = {table.target: (table.y, False)}
-    if kind.strata:
-        names = [f"{table.target}={written(label)}" for label in table.labels] or ["", "event"]
+    if kind.horizon:  # the share with an event would only show which was followed for longer
+        risk = np.full(len(table.y), RiskSets(table.y, np.ones(len(table.y))).risk(kind.horizon))
+        columns = {f"Kaplan-Meier risk by {kind.horizon:g}": (risk, True)}
+        columns[table.target] = np.abs(table.y), False
+    elif kind.strata:
+        names = [f"{table.target}={written(label)}" for label in table.labels]
         strata = range(kind.strata == 2, kind.strata)
         columns = {names[k]: ((kind.stratum(table.y) == k) * 1.0, True) for k in strata}
-        columns |= {table.target: (np.abs(table.y), False)} if kind.horizon else {}
     named = ((name, bool(feature.levels)) for feature in features for name in feature.names)
     columns |= {name: (own, is_level) for (name, is_level), own in zip(named, x.T, strict=False)}
     found = {}

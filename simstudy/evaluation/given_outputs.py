@@ -137,9 +137,11 @@ def _risks_or_scores(column: Column, cohort: Cohort, scale: str) -> tuple[Floats
         raise InputError(
             f"{column.quote(int(outside.argmax()))}, which does not suit scale={scale}."
         )
-    guess = (
-        "percentages, give scale=percent" if 0 <= low <= high <= 100 else "logits, give scale=logit"
-    )
+    guess = "logits, give scale=logit"
+    if 0 <= low <= high <= 100:
+        guess = "percentages, give scale=percent"
+    elif cohort.table.kind.horizon:
+        guess = "log hazard ratios, calibration needs the risks by the horizon in their place"
     doubt = (
         f"{column.quote(int(outside.argmax()))}, which is no probability, so it is taken as a "
         f"score that only ranks the rows. It runs from {low:.3g} to {high:.3g}: if it holds "
@@ -269,6 +271,17 @@ def _of_survival_model(model: Any, rows: Any, horizon: float) -> Outputs:
     return outputs
 
 
+def _remedy(rows: Any) -> str:
+    usual = "It must be fitted, and features= can name the columns that it takes."
+    gaps = as_pandas(rows).isna().any() if is_frame(rows) else None
+    if gaps is None or not gaps.any():
+        return usual
+    names = listed(map(repr, gaps.index[gaps]), 5)
+    return (
+        f"Values are missing in {names}: if it takes those, fill them in or drop the rows. {usual}"
+    )
+
+
 def from_model(model: Any, cohort: Cohort, scale: str = "auto") -> ModelOutputs:
     """A model without `classes_`, or a function, is read as the column that it returns."""
     rows, table = _features(model, cohort), cohort.table
@@ -287,8 +300,7 @@ def from_model(model: Any, cohort: Cohort, scale: str = "auto") -> ModelOutputs:
         raise
     except CODE_ERRORS as error:
         raise InputError(
-            f"The model cannot predict these rows ({cause(error)}). It must be fitted, and "
-            "features= can name the columns that it takes."
+            f"The model cannot predict these rows ({cause(error)}). {_remedy(rows)}"
         ) from error
     columns = [Column("the model's output", own, table.rows) for own in values.T]
     return from_columns(table.kind, columns, cohort, scale)

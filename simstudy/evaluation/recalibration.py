@@ -8,13 +8,15 @@ from simstudy.core.arrays import Floats
 from simstudy.evaluation.dataset import FIGURES
 from simstudy.evaluation.recipes import sample_of
 from simstudy.evaluation.subgroups import figures_of
-from simstudy.metrics import CalibrationIntercept, CalibrationSlope, NetBenefit
+from simstudy.metrics import CalibrationIntercept, CalibrationSlope, Metric, NetBenefit
+from simstudy.metrics.survival import HazardSlope, ObservedExpected
 from simstudy.protocols.given import Outputs, recalibration, untrained
 from simstudy.protocols.influence import sums_by, tested_groups
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.standard_errors import StandardError
 from simstudy.tables import Table
+from simstudy.targets.risk_sets import RiskSets
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,11 +26,28 @@ def _tested(table: Table, outputs: Outputs) -> Predictions:
     return untrained(sample_of(table), {name: values[None] for name, values in outputs.items()})
 
 
+def _is_off(tested: Predictions, procedure: Procedure, *metrics: Metric) -> bool:
+    """Whether the interval of any of these metrics lacks its ideal value."""
+    bounds = ((figures_of(tested, metric, procedure)[1:3, 0], metric.ideal) for metric in metrics)
+    return any(low > ideal or high < ideal for (low, high), ideal in bounds)
+
+
 def _logistic(tested: Predictions, procedure: Procedure) -> tuple[Floats, bool]:
     y, said, weight = (a[0, 0, 0] for a in (tested.y, tested.outputs["probability"], tested.weight))
-    ideals = (CalibrationIntercept(), 0), (CalibrationSlope(), 1)
-    gaps = [figures_of(tested, metric, procedure)[1:3, 0] - ideal for metric, ideal in ideals]
-    return np.array(recalibration(y, said, weight)), any(low * high > 0 for low, high in gaps)
+    is_off = _is_off(tested, procedure, CalibrationIntercept(), CalibrationSlope())
+    return np.array(recalibration(y, said, weight)), is_off
+
+
+def _cox(tested: Predictions, procedure: Procedure) -> tuple[Floats, bool]:
+    """Of the log cumulative hazard by the horizon: Cox's slope, and Breslow's baseline."""
+    y, said, weight = (a[0, 0, 0] for a in (tested.y, tested.outputs["probability"], tested.weight))
+    target, rows, metric = tested.sample.target, RiskSets(y, weight), HazardSlope()
+    slope = metric.value(y, said, weight)
+    scores = slope * rows.sorted(metric.log_hazards(said, weight))
+    last = np.flatnonzero(rows.time <= target.horizon)[-1]
+    intercept = np.log(rows.expected_events(np.exp(scores - scores[last]))[last]) - scores[last]
+    metrics = ObservedExpected().for_target(target), metric.for_target(target)
+    return np.array([intercept, slope]), _is_off(tested, procedure, *metrics)
 
 
 def _linear(tested: Predictions, procedure: Procedure) -> tuple[Floats, bool]:
@@ -48,9 +67,11 @@ def _linear(tested: Predictions, procedure: Procedure) -> tuple[Floats, bool]:
 def with_recalibration(
     dataset: "xr.Dataset", table: Table, outputs: Outputs, procedure: Procedure
 ) -> "xr.Dataset":
-    """With the line that corrects the predictions, or their log-odds, and whether they need it."""
+    """With the line that corrects the predictions on their link scale, and whether they need it."""
     if table.kind.classes == 2 and "probability" in outputs:
         (intercept, slope), is_off = _logistic(_tested(table, outputs), procedure)
+    elif table.kind.horizon and "probability" in outputs:
+        (intercept, slope), is_off = _cox(_tested(table, outputs), procedure)
     elif table.kind.is_number:
         (intercept, slope), is_off = _linear(_tested(table, outputs), procedure)
     else:

@@ -33,14 +33,15 @@ from simstudy.evaluation.given_outputs import (
 from simstudy.evaluation.method import procedures
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.recalibration import with_net_benefit, with_recalibration
-from simstudy.evaluation.recipes import part_from, sample_of, settled
+from simstudy.evaluation.recipes import part_from, read_table, sample_of, settled
 from simstudy.evaluation.result import Evaluation, write_result
 from simstudy.evaluation.subgroups import is_too_small, with_subgroups
 from simstudy.learners.grid import Grid
 from simstudy.metrics import AUC, Metric
-from simstudy.protocols.given import AsGiven, Stored
+from simstudy.protocols.given import AsGiven, StoredOutputs
 from simstudy.tables import Table
-from simstudy.tables.column import written
+from simstudy.tables.column import Column, written
+from simstudy.tables.events import may_name_follow_up, refuse_unnamed_event
 from simstudy.tables.table import digest_of
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ def _sources(keys: Mapping[str, Any], source: CohortSource) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for number, (name, value) in enumerate([(None, first), *rivals]):
         if is_model(value):
-            own = getattr(value, "label", getattr(value, "__name__", type(value).__name__))
+            own = getattr(value, "label", None) or getattr(value, "__name__", type(value).__name__)
         else:
             value = columns_of(value, source, "versus" if number else "predictions")
             own = ", ".join(column.name for column in value[:3]) + ", ..." * (len(value) > 3)
@@ -116,11 +117,35 @@ def _sources(keys: Mapping[str, Any], source: CohortSource) -> dict[str, Any]:
     return found
 
 
+def _refuse_censored_target(cohort: Cohort, predictions: Sequence[Column]) -> None:
+    """Stop, as `evaluate` does, if another column is the other half of a time to an event."""
+    table, source = cohort.table, cohort.source
+    if table.kind.horizon or source.reading.task or source.reading.features:
+        return
+    target = source.sheet.find(table.target, "target")
+    aside = {target.name, *(column.name for column in predictions)}
+    aside |= {column.name for column in source.sheet.find_all(source.reading.ignore, "ignore")}
+    # As rtime goes with recur, and dtime with death.
+    for other in sorted(source.sheet.columns, key=lambda c: c.name[:1] != target.name[:1]):
+        if other.name not in aside and may_name_follow_up(other.name):
+            try:
+                pair = read_table(
+                    replace(source.sheet, columns=(target, other)), None, {"target": target.name}
+                )
+            except InputError:  # a column that nothing uses need not be readable
+                continue
+            refuse_unnamed_event(pair)
+
+
 def _doubts(table: Table, said: Mapping[str, ModelOutputs]) -> Iterator[str]:
     weight = np.ones(len(table.y)) if table.weights is None else table.weights
     for name, one in said.items():
         yield from filter(None, [one.doubt])
         if "score" not in one.outputs:
+            continue
+        if np.ptp(one.outputs["score"]) == 0:
+            units = " Check that the times and horizon= are in the units that it was fitted in."
+            yield f"{name} predicts the same for every row.{units * bool(table.kind.horizon)}"
             continue
         area = AUC().for_target(table.kind).value(table.y, one.outputs["score"], weight)
         if area < 0.5:
@@ -158,6 +183,7 @@ class Validation:
         if any(c in source.sheet.matches(source.reading.target or "") for c in columns):
             raise InputError("The target cannot be its own prediction. Name another column.")
         cohort = Cohort.of(source, keys, columns, _classes(model, keys))
+        _refuse_censored_target(cohort, columns)
         said: dict[str, ModelOutputs] = {}
         for name, own in sources.items():
             read = scale if not (said and _in_unit_range(own)) else "auto"
@@ -184,7 +210,7 @@ class Validation:
 
     def _run(self, said: ModelOutputs) -> dict[str, Run]:
         """The predictions stand in for the features, whose long tails an interval looks for."""
-        table, grid = self.cohort.table, Grid.of(Stored(said.outputs), {}, {})
+        table, grid = self.cohort.table, Grid.of(StoredOutputs(said.outputs), {}, {})
         x = next(iter(said.outputs.values())).reshape(len(table.y), -1)
         sample, first = sample_of(replace(table, x=x)), next(iter(self.metrics.values()))
         protocols = {self.protocol.label: self.protocol}

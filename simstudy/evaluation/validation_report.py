@@ -39,12 +39,15 @@ def recalibration_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
         return
     intercept, slope = (float(dataset[f"recalibrated_{k}"]) for k in ("intercept", "slope"))
     if math.isfinite(intercept + slope):
-        term = "logit(p)" if "label" in dataset else "prediction"
+        subject, term = "the prediction is", "prediction"
+        if "label" in dataset:
+            subject, term = "the log-odds are", "logit(p)"
+        elif "benefit_estimate" in dataset:  # risks, but of no class
+            subject, term = "the risk is 1 - exp(-exp(h)), where h is", "log(-log(1 - p))"
         line = f"{digits(intercept)} {'+' if slope >= 0 else '-'} {digits(abs(slope))} × {term}"
         yield doc.Paragraph(
             f"The predictions are miscalibrated by more than chance. Recalibrated to these rows, "
-            f"the {'log-odds are' if 'label' in dataset else 'prediction is'} {line}. That "
-            "corrected model would need new rows for its own validation."
+            f"{subject} {line}. That corrected model would need new rows for its own validation."
         )
 
 

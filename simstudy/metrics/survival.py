@@ -231,9 +231,11 @@ class HazardSlope(SurvivalMetric, CalibrationSlope):
         "regression over the whole follow-up [@vanhouwelingen2000]."
     )
 
+    def log_hazards(self, output: Floats, weight: Floats) -> Floats:
+        return log_hazard_of(1 / (1 + np.exp(-self.log_odds(output, weight))))
+
     def _fitted(self, y: Floats, output: Floats, weight: Floats) -> CoxSlope:
-        risk = 1 / (1 + np.exp(-self.log_odds(output, weight)))
-        return CoxSlope(y, log_hazard_of(risk), weight)
+        return CoxSlope(y, self.log_hazards(output, weight), weight)
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         return self._fitted(y, output, weight).slope

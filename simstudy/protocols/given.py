@@ -64,7 +64,7 @@ class _StoredModel(Models):
 
 
 @dataclass(frozen=True, eq=False)
-class Stored(Learner):
+class StoredOutputs(Learner):
     """Stands in for the learner of a model that is known only by its outputs at a table's rows."""
 
     outputs: Any = field(default=None, repr=False)
@@ -217,7 +217,7 @@ class _AsStored(HeldOut):
 
 @dataclass(frozen=True)
 class AsGiven(Comparing):
-    """Score the outputs of a `Stored` learner on every row."""
+    """Score the outputs of a `StoredOutputs` learner on every row."""
 
     name = "given"
     full_name = "the scoring of given predictions"

@@ -127,6 +127,13 @@ def _are_plainly_a_pair(name: str, times: Floats, flag: str, levels: list[str]) 
     return not is_clock and (in_words or (named and len(flags) == len(levels)))
 
 
+def may_name_follow_up(name: str) -> bool:
+    """Whether a word of it is usual for a time of follow-up, or for its event."""
+    return any(
+        p.fullmatch(word) for word in words_of(name) for p in (_FOLLOW_UP, _DURATION, _EVENT)
+    )
+
+
 def refuse_unnamed_event(table: Table) -> None:
     """Stop if the target is half of a time to an event, and the other half would be a feature."""
     reading, target = table.encoder.reading, table.target
@@ -151,6 +158,6 @@ def refuse_unnamed_event(table: Table) -> None:
         time, event = min(pairs, key=lambda pair: pair[0][0].casefold() != pair[1][0].casefold())
         raise InputError(
             f"{time!r} and {event!r} look like a time of follow-up and whether it ended in an "
-            f"event, so neither can predict the other. Give target={typed(time)} "
+            f"event, which are one outcome. Give target={typed(time)} "
             f"event={typed(event)}; or, if they are not that, task={table.kind.name}."
         )
