@@ -72,8 +72,8 @@ class KFold(Shuffled, Comparing):
 class _FiveByTwoFolds(Folds):
     text = "Two-fold cross-validation is repeated five times [@dietterich1998]."
 
-    def sentences(self) -> Iterator[str]:
-        return (text for text in super().sentences() if "$R$" not in text)
+    def sentences(self, problem: Problem) -> Iterator[str]:
+        return (text for text in super().sentences(problem) if "$R$" not in text)
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ class _Pairs(Scheme):
         test = np.take_along_axis(by_class[:, None], places, -1)
         return Splits(sample.n, test, np.repeat(real[..., None], 2, -1).astype(float))
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, problem: Problem) -> Iterator[str]:
         which = "Random pairs" if self.pairs else "All pairs"
         yield f"{which} of a positive and a negative row are held out in turn [@airola2011]."
 

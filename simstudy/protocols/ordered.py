@@ -74,7 +74,7 @@ class _Periods(Scheme):
         )
         return splits.repeated(sample.replicates) if alike else splits
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, problem: Problem) -> Iterator[str]:
         yield self.text
         yield "Rows within $g$ times of a test row are not trained on." * bool(self.gap)
 
@@ -102,8 +102,8 @@ class Origins(_Periods):
     def inner(self, problem: Problem, k: int) -> Scheme:
         return Origins(k, window=self.window, gap=self.gap)
 
-    def sentences(self) -> Iterator[str]:
-        yield from super().sentences()
+    def sentences(self, problem: Problem) -> Iterator[str]:
+        yield from super().sentences(problem)
         yield f"Each period has {'$h$' if self.horizon else 'one in $k + 1$ of the'} times."
         yield "A model is trained on at most $w$ times." * bool(self.window)
 

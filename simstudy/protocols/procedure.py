@@ -144,7 +144,7 @@ class Procedure:
     ) -> Iterator[tuple[str, list[str]]]:
         """What it does, each sentence with the metrics that it holds for; none stands for all."""
         general = [
-            *self.scheme.sentences(),
+            *self.scheme.sentences(problem),
             *(self.tuning.sentences(self, problem) if tuned else ()),
         ]
         general += [] if self.refit else ["The tested model is the one returned."]

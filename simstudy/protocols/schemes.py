@@ -55,7 +55,7 @@ class Scheme:
         """The splits of all the `outer` training sets at once, if there is such a shortcut."""
         return None
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, problem: Problem) -> Iterator[str]:
         yield self.text
 
 

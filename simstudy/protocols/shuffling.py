@@ -74,9 +74,9 @@ class _Shuffling(Scheme):
     def inner(self, problem: Problem, k: int) -> Scheme | None:
         return Folds(k, grouped=True) if self.grouped else None
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, problem: Problem) -> Iterator[str]:
         yield self.text
-        yield "Every split keeps the shares of the classes." * self.stratified
+        yield f"Every split keeps the shares of {problem.target.strata_name}." * self.stratified
         yield "No group is divided, and fractions and folds count groups." * self.grouped
 
     def units(self, problem: Problem) -> int:
@@ -171,8 +171,8 @@ class Folds(_Shuffling):
         weight = np.tile(turns < n, (repeats, 1))[None].astype(float)
         return Splits(n, test.reshape(sample.replicates, repeats * k, -1), weight, repeats=repeats)
 
-    def sentences(self) -> Iterator[str]:
-        yield from super().sentences()
+    def sentences(self, problem: Problem) -> Iterator[str]:
+        yield from super().sentences(problem)
         yield "That is repeated $R$ times, and the estimates are averaged." * (self.repeats > 1)
 
 
@@ -209,8 +209,8 @@ class RandomHoldouts(_Shuffling):
     def plan(self, sample: Sample, stream: Stream) -> Splits:
         return self.held_out(sample, stream, [self.test_fraction])[0]
 
-    def sentences(self) -> Iterator[str]:
-        yield from super().sentences()
+    def sentences(self, problem: Problem) -> Iterator[str]:
+        yield from super().sentences(problem)
         yield "There are $J$ such splits, drawn independently [@nadeau2003]." * (self.repeats > 1)
 
     def held_out(self, sample: Sample, stream: Stream, fractions: list[float]) -> list[Splits]:

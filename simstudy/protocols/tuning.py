@@ -58,8 +58,8 @@ def _workload_within(inner: Procedure, problem: Problem, rows: int) -> Workload:
         raise InputError(f"Inside a training set of {rows} rows, {error}") from None
 
 
-def _about_inner(inner: Procedure) -> Iterator[str]:
-    texts = [*inner.scheme.sentences(), inner.estimator.text]
+def _about_inner(inner: Procedure, problem: Problem) -> Iterator[str]:
+    texts = [*inner.scheme.sentences(problem), inner.estimator.text]
     return (f"For that choice: {text}" for text in texts if text)
 
 
@@ -146,7 +146,7 @@ class InsideEachSplit(Tuning):
     def sentences(self, procedure: Procedure, problem: Problem) -> Iterator[str]:
         yield "The candidate is chosen anew inside each training set [@varma2006]."
         if self.inner:
-            yield from _about_inner(self.inner)
+            yield from _about_inner(self.inner, problem)
         else:
             yield (
                 f"The choice is made on {self.folds.k} inner splits, which respect the groups, "
@@ -237,7 +237,7 @@ class InsideFolds(Tuning):
     def sentences(self, procedure: Procedure, problem: Problem) -> Iterator[str]:
         yield "In each fold the candidate is chosen on the other rows [@varma2006]."
         if self.inner:
-            yield from _about_inner(self.inner)
+            yield from _about_inner(self.inner, problem)
         else:
             folds = f"{self.inner_k} new" if self.inner_k else "the other $k - 1$"
             yield f"The choice is made by cross-validation over {folds} folds."

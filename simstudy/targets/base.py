@@ -55,6 +55,10 @@ class Target(Part):
         """How many strata stratified splits keep in proportion; 0 if there are none."""
         return 0
 
+    @property
+    def strata_name(self) -> str:
+        return "the classes"
+
     def stratum(self, y: Floats) -> Ints:
         """Each row's stratum."""
         return y.astype(np.int64)

@@ -93,5 +93,9 @@ class Times(Target):
     def strata(self) -> int:
         return 2
 
+    @property
+    def strata_name(self) -> str:
+        return "events and censored rows"
+
     def stratum(self, y: Floats) -> Ints:
         return (~np.signbit(y)).astype(np.int64)
