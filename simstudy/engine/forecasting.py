@@ -25,8 +25,9 @@ class Forecast:
         return (
             f"cells       {self.cells:,}\n"
             f"replicates  {self.replicates:,}\n"
-            f"fits        {self.fits:,.0f}\n"
-            f"time        about {timedelta(seconds=max(round(self.seconds / self.workers), 1))} "
+            + f"fits        {self.fits:,.0f}\n"
+            * bool(self.fits)
+            + f"time        about {timedelta(seconds=max(round(self.seconds / self.workers), 1))} "
             f"on {self.workers} worker{'s' * (self.workers > 1)}\n"
             f"disk        about {max(self.disk_bytes / 1e6, 0.1):,.1f} MB"
         )
@@ -44,7 +45,7 @@ def _trial(job: Job) -> tuple[float, float, float]:
         raise RunError(f"The trial of {job.label or 'the study'} failed: {done.error}")
     series = done.piece.series
     fits = sum(
-        np.mean(series[next(iter(own.values()))].get("fits", 1)) for own in job.keys.values()
+        np.mean(series[next(iter(own.values()))].get("fits", 0)) for own in job.keys.values()
     )
     columns = {name: values.itemsize for each in series.values() for name, values in each.items()}
     return done.seconds / size, float(fits), len(job.all_keys()) * sum(columns.values())
