@@ -72,12 +72,15 @@ class Claim:
         return self._mapped(lambda t: replace(t, measure=measure(t.measure).robust or t.measure))
 
     def of_models(self, protocols: Collection[str], metrics: Collection[str]) -> "Claim":
-        """With `mean_truth(auc)` read as `mean_truth(none, auc)`, where that is all it can mean."""
-        meant = set(metrics) - set(protocols) if NO_PROTOCOL in protocols else set()
+        """With `mean_truth(auc)` read as of the protocol `none`, or else of the only protocol."""
+        meant = next(iter(protocols)) if len(protocols) == 1 else NO_PROTOCOL
 
         def read(term: Term) -> Term:
-            names_metric = term.protocol in meant and term.metric is None
-            return Term(term.measure, NO_PROTOCOL, term.protocol, term.at) if names_metric else term
+            if term.protocol in protocols or meant not in protocols:
+                return term
+            if term.protocol in metrics and term.metric is None:
+                return replace(term, protocol=meant, metric=term.protocol)
+            return replace(term, protocol=meant) if term.protocol == NO_PROTOCOL else term
 
         return self._mapped(read)
 

@@ -145,7 +145,7 @@ def _is_pair(value: Any) -> bool:
 
 def labelled(group: str, value: Any) -> dict[str, Any]:
     """One part, a list of them or a mapping from labels, as a mapping from labels."""
-    if value is None:
+    if value is None or (group == "step" and isinstance(value, str) and value == "none"):
         return {}
     if not is_spec(value):
         if len(set(map(str, value))) < len(value):
