@@ -16,6 +16,9 @@ factors:
     - {label: 0.4, protocol.holdout.test_fraction: 0.4, protocol.no_refit.test_fraction: 0.4}
     - {label: 0.6, protocol.holdout.test_fraction: 0.6, protocol.no_refit.test_fraction: 0.6}
     - {label: 0.75, protocol.holdout.test_fraction: 0.75, protocol.no_refit.test_fraction: 0.75}
+names:
+  test_fraction: share held out
+  protocol: {holdout: refitted on all rows, no_refit: the tested model}
 claims:
   - holdout is pessimistic
   - no_refit is unbiased within 1%

@@ -15,6 +15,8 @@ factors:
     - {label: 10, protocol.kfold.k: 10, protocol.holdout.test_fraction: 0.1}
     - {label: 20, protocol.kfold.k: 20, protocol.holdout.test_fraction: 0.05}
     - {label: 60, protocol.kfold.k: 60, protocol.holdout.test_fraction: 0.0167}
+names:
+  protocol: {holdout: holdout of one fold, kfold: k-fold cross-validation}
 claims:
   - kfold is pessimistic
   - bias(kfold) < 0.05 * mean_truth(kfold) where k in [5, 10, 20, 60]

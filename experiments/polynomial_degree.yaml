@@ -9,6 +9,7 @@ replicates: 10000
 factors:
   n: [15, 100]
   learner.degree: [0, 1, 3, 5, 7, 9]
+names: {learner.degree: degree}
 claims:  # medians, since without a penalty the mean risk need not exist
   - mean_estimate(resubstitution) falls with learner.degree
   - median_truth(resubstitution) has an interior minimum over learner.degree

@@ -12,6 +12,7 @@ factors:
     best of nine fixed: {learner: fixed, tune: {intercept: [-2, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2]}}
     one fixed: {learner: fixed}
   n: [20, 50, 100, 200]
+names: {metric.zero_one: error rate}
 claims:
   - resubstitution is optimistic where model = logistic
   - resubstitution is optimistic where model = 'best of nine fixed'
