@@ -1,5 +1,6 @@
 """A document as LaTeX, for pdfLaTeX with natbib, booktabs and graphicx."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -98,6 +99,9 @@ def _narrow(table: doc.Table) -> Iterator[doc.Table]:
     widths = [min(width, _LONGEST_LABEL + 2) for width in _widths(table)]
     labels = list(range(min(table.numeric, default=len(widths))))
     room = max(_CHARACTERS_IN_A_LINE - sum(widths[: len(labels)]), _CHARACTERS_IN_A_LINE // 3)
+    total = sum(widths[len(labels) :])
+    even = total // max(math.ceil(total / room), 1)  # so that no column is left on its own
+    room = min(room, even + max(widths[len(labels) :], default=0))
     parts: list[list[int]] = [[]]
     for column in range(len(labels), len(widths)):
         if sum(widths[i] for i in (*parts[-1], column)) > room:
@@ -164,7 +168,7 @@ def _paragraphs(blocks: str | Iterable[doc.Block]) -> Iterator[str]:
             case doc.Table():
                 yield "\n\\medskip\n".join("\n".join(_table(part)) for part in _narrow(block))
             case doc.Figure(stem, caption):
-                size = r"width=0.85\linewidth,height=0.8\textheight,keepaspectratio"
+                size = r"width=\linewidth,height=0.8\textheight,keepaspectratio"
                 yield (
                     "\\bigskip\\noindent\\begin{minipage}{\\linewidth}\n"
                     f"\\centerline{{\\includegraphics[{size}]{{{stem}.pdf}}}}\n"

@@ -34,6 +34,7 @@ _USUAL = (
 """The protocol that owns each colour of the palette."""
 _ALIKE = ({4, 7, 10}, {2, 9, 12}, {0, 6})
 """Purples, greens and blues, whose faint bands are hard to tell apart."""
+_LINE, _NARROWEST_PANEL = 7.2, 1.6  # inches; a journal's full width is about 7
 _STYLED = ContextVar("styled", default=False)
 
 
@@ -106,6 +107,11 @@ def scale() -> float:
 def crowding() -> float:
     """How much more the type has grown than the figure, which a slide would shrink again."""
     return scale() ** 0.5
+
+
+def page_width(wanted: float, columns: int) -> float:
+    """On paper, panels narrow to fit the line, where a wider figure's type would shrink."""
+    return wanted if scale() > 1 else min(wanted, max(_LINE, _NARROWEST_PANEL * columns))
 
 
 def as_png(figure: Any) -> bytes:

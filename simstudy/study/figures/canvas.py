@@ -84,7 +84,8 @@ class Look:
     @classmethod
     def of(cls, view: View, dim: str | None, position: Position) -> Self:
         """The methods that are compared have their own colours; other levels run along a ramp."""
-        if not view.estimates and not (dim and view.numeric(dim)):
+        of_models = not view.estimates or (dim and dim == view.contrasted)
+        if of_models and not (dim and view.numeric(dim)):
             slot = position[dim] if dim else 0
             color = style.PALETTE[slot % len(style.PALETTE)]
         elif view.any_estimand and dim in (None, view.method):
@@ -112,9 +113,7 @@ def compared(view: View, taken: Sequence[str | None]) -> str | None:
     """The dimension whose levels compete: the methods or, if nothing is estimated, a factor."""
     if view.estimates or view.method in view.varying:
         return None if view.method in taken else view.method
-    free = [dim for dim in view.by_size if dim not in taken and len(view.levels[dim]) <= 8]
-    rivals = [dim for dim in free if dim.partition(".")[0] not in ("distribution", "seed")]
-    return min(rivals, key=view.numeric, default=None)
+    return next((dim for dim in view.rivals() if dim not in taken), None)
 
 
 def x_and_hue(
@@ -161,7 +160,8 @@ class Canvas:
             return
         rows, columns = self.grid.shape
         title = 0.16 * max(0, len(self.facets) - 1) - 0.3 * bool(self.grid.down)
-        size = (margin + panel[0] * columns, 0.7 + (panel[1] + title) * rows)
+        width = style.page_width(margin + panel[0] * columns, columns)
+        size = (width, 0.7 + (panel[1] + title) * rows)
         _, axes = style.new_figure(rows, columns, size=size if count > 1 else alone)
         self.axes = Panels(axes[place] for place in self.grid.places)
         for spare in set(axes.flat) - set(self.axes):

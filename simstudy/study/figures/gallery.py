@@ -75,22 +75,25 @@ def _or_quantile(view: View, measure: str) -> dict[str, Any]:
 def _usual_plot(view: View, cells: int, metrics: int) -> dict[str, Any]:
     """Curves, or dots if many methods compete, or else nested loops if the cells are many."""
     x, hue = x_and_hue(view, None, None, {})
+    if contrast := view.contrasted not in (None, x):
+        hue = view.contrasted
     methods = hue or (view.method if view.numeric(x) else x)
     sizes = {dim: len(view.levels[dim]) for dim in view.factors}
     panels = metrics * cells // math.prod(sizes.get(dim or "", 1) for dim in (x, hue))
     if panels > MOST_FACETS:
         return {"plot": "nested_loop"}
-    many = len(view.levels[methods]) > measures.MOST_BANDS
+    many = len(view.levels[methods]) > (3 if contrast else measures.MOST_BANDS)
     if many and (methods == x or len(view.levels[x]) <= measures.MOST_BANDS):
         return {"plot": "dots", "y": methods} | ({} if methods == x else {"hue": x})
     by_metric = 1 < metrics < panels <= 4 * metrics and not view.estimates
-    return {"plot": "measure"} | ({"rows": "metric"} if by_metric else {})
+    plot = {"plot": "measure"} | ({"x": x, "hue": hue} if contrast else {})
+    return plot | ({"rows": "metric"} if by_metric else {})
 
 
 def _of_models(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     """Learning curves and boxes where nothing is estimated, and what `points` gives."""
     plot = _usual_plot(view, cells, metrics)
-    if not view.estimates and cells > 1:
+    if view.contrasted or (not view.estimates and cells > 1):
         heavy = any("!" in view.reading("mean_truth", at).marks for at in view.positions())
         yield plot | {"measure": "median_truth" if heavy else "mean_truth", "name": "mean_truth"}
     if not view.estimates and plot["plot"] != "nested_loop":
@@ -114,7 +117,7 @@ def _summaries(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     if view.heavy and cells > 1 and specs[0]["measure"] != "median_error":
         specs.insert(3, {"measure": "median_error", "name": "median_error"})
     yield from (_usual_plot(view, cells, metrics) | spec for spec in specs)
-    large = len(view.by_size) == 2 and len(view.levels[view.by_size[1]]) > 4
+    large = len(view.by_size) == 2 and all(len(view.levels[dim]) > 4 for dim in view.by_size)
     if large and metrics * len(view.levels[view.method]) <= MOST_FACETS:
         yield specs[0] | {"plot": "heatmap", "name": "bias_heatmap"}
 
@@ -142,13 +145,18 @@ def _without_estimates(view: View, dim: str) -> list[Any]:
     return np.array(view.levels[dim], object)[bare].tolist()
 
 
+def _with_intervals(view: View, metrics: list[str]) -> list[str]:
+    return [m for m in metrics if View(select(view.dataset, {"metric": m})).has("coverage")]
+
+
 def default_specs(view: View) -> list[Spec]:
     cells = math.prod(len(view.levels[factor]) for factor in view.factors)
     bare = _without_estimates(view, "metric")
     metrics = [m for m in view.levels["metric"] if m not in bare][
         : MOST_FACETS if cells == 1 else 4
     ]
-    kinds = [_tests, _summaries] * view.estimates + [_of_models]
+    kinds = [_tests, _summaries] * view.estimates
+    kinds.insert(0 if view.contrasted else len(kinds), _of_models)
     specs = [spec for kind in kinds for spec in kind(view, cells, len(metrics))]
     if cells * len(metrics) <= 6 and view.estimates:
         specs.append({"plot": "errors"})
@@ -164,6 +172,9 @@ def default_specs(view: View) -> list[Spec]:
     }
     if shown := {dim: own for dim, own in shown.items() if own != view.levels[dim]}:
         specs = [{"select": shown, **spec} for spec in specs]
+    if len(metrics) > 1 and (covered := _with_intervals(view, metrics)) != metrics:
+        own = {"select": shown | {"metric": covered}} if covered else {}
+        specs = [{**spec, **own} if spec.get("measure") == "coverage" else spec for spec in specs]
     return specs + [{"plot": "truth", "select": {"metric": bare}}] * bool(bare)
 
 

@@ -214,6 +214,8 @@ def category_ticks(ax: Axes, levels: Sequence[Any]) -> None:
     if not fit and isinstance(levels[0], str):
         labels, longest = [wrapped(label, 24, 1) for label in labels], 3
         slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        if each < longest + 1:  # a name that is left out cannot be guessed
+            slant, longest = {"rotation": 90}, 1
     step = 1 if fit else int(np.ceil((longest + 1) / each))
     ax.set_xticks(range(0, len(levels), step), labels[::step], parse_math=False, **slant)
     ax.set_xlim(-0.5, len(levels) - 0.5)

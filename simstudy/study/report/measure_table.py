@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from simstudy.plotting import document as doc
 from simstudy.plotting.latex import as_latex
@@ -27,6 +27,22 @@ class MeasureTable:
     labels: list[list[str]]
     readings: list[list[MeasureValue]]
     notes: list[str]
+
+    def condensed(self) -> "MeasureTable":
+        """For print: without empty rows, and with a label that all rows share in the note."""
+        kept = [i for i, row in enumerate(self.readings) if any(str(one) != MISSING for one in row)]
+        shared = [i for i, own in enumerate(zip(*self.labels, strict=True)) if len(set(own)) == 1]
+        if not kept or len(shared) == len(self.stubs):
+            return self
+        rest = [i for i in range(len(self.stubs)) if i not in shared]
+        said = [f"The {self.stubs[i]} is {self.labels[0][i]}." for i in shared]
+        return replace(
+            self,
+            stubs=[self.stubs[i] for i in rest],
+            labels=[[self.labels[row][i] for i in rest] for row in kept],
+            readings=[self.readings[row] for row in kept],
+            notes=[*said, *self.notes],
+        )
 
     @property
     def block(self) -> doc.Table:

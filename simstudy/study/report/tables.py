@@ -88,6 +88,8 @@ def _arranged(view: View, rows: Names, columns: Names) -> tuple[list[str], list[
         if named.count(dim) > 1:
             raise InputError(f"{dim!r} is given twice. Put it in either rows or columns, once.")
     rest = [dim for dim in view.varying if dim not in (*named, view.method)]
+    if view.contrasted:  # the levels that compete stand next to each other
+        rest.sort(key=lambda dim: (dim != "metric", dim == view.contrasted))
     down = [*rest, *down] if view.method in down else [*down, *rest]
     last = [view.method] if view.estimates else models.row_dims(view)
     down += [dim for dim in last if dim not in (*down, *along)]

@@ -55,13 +55,16 @@ Groups = dict[str, list[Position]]
 
 
 def _row_dim(view: View) -> str:
-    return view.method if view.estimates else (view.by_size or models.row_dims(view))[0]
+    if view.estimates:
+        return view.contrasted or view.method
+    return (view.by_size or models.row_dims(view))[0]
 
 
 def _groups(view: View) -> Groups:
     dims = [dim for dim in view.varying if dim != _row_dim(view)]
-    if not view.estimates:  # the models' values of one metric belong together
+    if view.contrasted or not view.estimates:  # the models' values of one metric belong together
         dims.sort(key=lambda dim: dim != "metric")
+    dims += [view.method] * bool(view.contrasted)
     groups = {
         view.label(cell, dims): [
             at for at in view.across([_row_dim(view)], cell) if view.at("n_replicates", at)

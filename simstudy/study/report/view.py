@@ -22,7 +22,7 @@ from simstudy.config.names import DisplayNames, as_names
 from simstudy.core.arrays import Array
 from simstudy.core.describe import flatten, hide
 from simstudy.core.errors import InputError, unknown
-from simstudy.plotting.wording import level_text, rounded, rounded_mcse
+from simstudy.plotting.wording import level_text, metric_name, rounded, rounded_mcse
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,6 +35,8 @@ MARKS = {
 }
 ROOTS = {name: entry.root_of for name, entry in MEASURES.items() if entry.root_of}
 """Measures that are not stored, and the variable of which each is the square root."""
+_SPELT_OUT = ("auc", "brier", "calibration_intercept", "calibration_slope", "rmse", "r2")
+"""Metrics whose labels are not what a paper calls them."""
 TESTS = ("test_name", "nominal_level", "rejection_rate", "correct_choice")
 OF_UNCERTAINTY = ("model_se", "model_se_relative_error", "coverage", "bias_eliminated_coverage")
 QUANTILES = ("error_q05", "error_q25", "median_error", "error_q75", "error_q95")
@@ -123,6 +125,19 @@ class View(Results):
         """The factors that vary, the best for an x axis first."""
         factors = [dim for dim in self.factors if dim in self.varying]
         return sorted(factors, key=lambda dim: (not self.numeric(dim), -len(self.levels[dim])))
+
+    def rivals(self) -> list[str]:
+        """The factors whose levels could compete in one panel, those with named levels first."""
+        few = [dim for dim in self.by_size if len(self.levels[dim]) <= 8]
+        own = [dim for dim in few if dim.partition(".")[0] not in ("distribution", "seed")]
+        return sorted(own, key=self.numeric)
+
+    @cached_property
+    def contrasted(self) -> str | None:
+        """The factor, such as the learner, whose named levels a study's only protocol assesses."""
+        if not self.estimates or self.any_estimand or self.compares or self.method in self.varying:
+            return None
+        return next((dim for dim in self.rivals() if not self.numeric(dim)), None)
 
     @cached_property
     def settings_tuned(self) -> list[str]:
@@ -221,6 +236,8 @@ class View(Results):
         """Files are shown without the folder that they share, which is this machine's."""
         if name := self.names.of_level(dim, level):
             return name
+        if self.named and dim == "metric" and level in _SPELT_OUT:
+            return metric_name(level)
         if self.named and _is_path(level):
             paths = [
                 re.split(r"[/\\]", p) for p in (level, *self.levels.get(dim, ())) if _is_path(p)

@@ -177,13 +177,13 @@ class _Report:
         yield from (doc.Paragraph(line, "note") for line in design.versions(view))
 
     def _exhibits(self) -> Iterator[doc.Block]:
+        yield doc.Heading("Figures", 3)
+        yield from (block for block in self.figures if isinstance(block, doc.Figure))
         for section in self.sections:
             yield doc.Heading(section.heading, 3)
             too_long = f"The table in {code(f'tables/{section.name}.tex')} is too long to be shown."
             fits = len(section.table.labels) <= _MOST_ROWS_IN_PAPER
-            yield section.table.block if fits else doc.Paragraph(too_long)
-        yield doc.Heading("Figures", 3)
-        yield from (block for block in self.figures if isinstance(block, doc.Figure))
+            yield section.table.condensed().block if fits else doc.Paragraph(too_long)
 
     def paper(self) -> dict[str, str]:
         text: list[doc.Block] = [

@@ -91,8 +91,9 @@ def _figure(panels: Panels, size: tuple[float, float] | None, letters: int) -> F
 
 def draw_panels(panels: Panels) -> Figure:
     """Panels that are alike, under one legend, in the caller's `styled`."""
-    size = (max(5.2, 0.4 + 2.7 * len(panels[0])), 0.9 + 2.3 * len(panels))
-    figure = _figure(panels, size, 34)
+    across = len(panels[0])
+    size = (style.page_width(max(5.2, 0.4 + 2.7 * across), across), 0.9 + 2.3 * len(panels))
+    figure = _figure(panels, size, min(34, int(12 * size[0] / across)))
     entries = _entries(figure.axes)
     columns = max(
         1, int(15 * size[0] / style.crowding()) // (max(map(len, entries), default=0) + 6)

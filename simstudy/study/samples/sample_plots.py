@@ -11,6 +11,7 @@ from simstudy.config.cells import StudyJob
 from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError
 from simstudy.learners.base import Models
+from simstudy.plotting.wording import metric_name
 from simstudy.store.folder import open_result
 from simstudy.study.samples.example import Example, examples, outputs
 from simstudy.study.samples.fit_panels import Fits, fit_panel, gives, span
@@ -65,7 +66,8 @@ def _lucky_models(request: Request) -> list[Panel]:
         Mark("chosen", x[best], y[best], "best of these", DARK),
         Mark("dots", x[:1], y[:1], "fitted to this sample", 2),
     ]
-    return [Panel(request.title, f"{name} on this sample", f"true {name}", marks)]
+    shown = metric_name(name)
+    return [Panel(request.title, f"{shown} on this sample", f"true {shown}", marks)]
 
 
 def _score_curves(request: Request) -> list[Panel]:
