@@ -12,7 +12,7 @@ from simstudy.core.arrays import Floats, Ints, dot, ratio, weighted_mean
 from simstudy.core.errors import InputError
 from simstudy.core.settings import flag, fraction
 from simstudy.core.stream import Stream
-from simstudy.data.sample import Sample
+from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.metrics.base import Metric, Output
@@ -198,7 +198,7 @@ _SANDWICH_T = t_test(
 class _NoTraining(AllRows):
     grouped: bool = False
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, problem: Problem) -> Iterator[str]:
         yield "Nothing is fitted, so intervals and tests allow only for the sampling of the rows."
         if self.grouped:
             yield (

@@ -96,7 +96,7 @@ class _Tiles(Scheme):
         splits = Folds(self.k, grouped=True).plan(replace(sample, groups=tiles), stream)
         return _buffered(splits, sample.places, self.gap) if self.gap else splits
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, problem: Problem) -> Iterator[str]:
         yield (
             "The map is cut into tiles, and those that hold rows are dealt into $k$ folds. Each "
             "fold is tested on the model of the others [@roberts2017]."
@@ -184,7 +184,7 @@ class _BufferedRows(Scheme):
         )
         return _buffered(EachRow().plan(sample, stream), places, self.gap)
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, problem: Problem) -> Iterator[str]:
         yield (
             "Each row is tested on the model of the rows further than $g$ from it: in distance if "
             "the rows have places, and otherwise in time [@burman1994]."
