@@ -57,9 +57,9 @@ class Fitted:
     __call__ = predict
 
     def predict_proba(self, x: ArrayLike) -> Floats:
-        """(m, K) class probabilities."""
+        """(m, K) class probabilities, or those of no event and of one by the horizon."""
         shares = self.output(x, "probability")
-        return np.column_stack([1 - shares, shares]) if self.classes == 2 else shares
+        return np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
 
     def decision_function(self, x: ArrayLike) -> Floats:
         """Scores that are positive for class 1."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.core.functions import FunctionPart
 from simstudy.core.stream import Stream
@@ -26,8 +27,16 @@ from simstudy.protocols.procedure import Procedure, Tuning
 from simstudy.protocols.schemes import AllRows, Structure
 from simstudy.protocols.splitters import user_target, users_order
 from simstudy.protocols.validator import Validator, noting_failure
+from simstudy.tables.events import time_and_event
+from simstudy.targets.times import coded_times
 
 _EXTRA_NAME = re.compile(r"\w{1,60}", re.ASCII)
+
+
+def _coded(y: ArrayLike) -> Floats:
+    """From the form in which the function got y, which is structured for times to an event."""
+    values, event = time_and_event(y)
+    return np.asarray(values, float) if event is None else coded_times(values, event)
 
 
 @dataclass(frozen=True)
@@ -96,7 +105,7 @@ class EstimateFunction(FunctionPart, Protocol):
         def fit(x: ArrayLike, y: ArrayLike) -> Fitted:
             nonlocal fits
             fits += 1
-            rows = Sample(as_rows(x)[None], np.asarray(y, float)[None], sample.target)
+            rows = Sample(as_rows(x)[None], _coded(y)[None], sample.target)
             rows = replace(rows, stream=stream.child("fit", fits))
             model = Fitted(grid.fit(rows, Splits.whole(rows)), learner, sample.target)
             if learner.looped:
@@ -108,7 +117,7 @@ class EstimateFunction(FunctionPart, Protocol):
             return model
 
         def score(model: Fitted, x: ArrayLike, y: ArrayLike) -> float:
-            labels = np.asarray(y, float)[None]
+            labels = _coded(y)[None]
             output = model.output(x, metric.needs)[None]
             return float(metric.value(labels, output, np.ones(labels.shape))[0])
 
