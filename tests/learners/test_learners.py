@@ -330,7 +330,11 @@ def test_a_path_equals_its_candidates_fitted_alone(learner, tune, p, classes, pl
     [
         (linear_model.LogisticRegression(), "Logistic()"),
         (linear_model.LogisticRegression(C=4), "Logistic(penalty=0.125)"),
-        (linear_model.LogisticRegression(class_weight="balanced"), None),
+        (
+            linear_model.LogisticRegression(class_weight="balanced"),
+            "Logistic(class_weight='balanced')",
+        ),
+        (linear_model.LogisticRegression(class_weight={0: 1, 1: 3}), None),
         (linear_model.LinearRegression(), "Ridge(penalty=0.0)"),
         (discriminant_analysis.LinearDiscriminantAnalysis(), "LDA()"),
         (neighbors.KNeighborsClassifier(weights="distance"), None),

@@ -169,7 +169,7 @@ def test_a_fit_that_does_not_converge_fails(monkeypatch):
     [
         (SVC(), SVM()),
         (SVR(C=3, kernel="poly", gamma=0.5), SVM(3, "poly", 0.5)),
-        (SVC(class_weight="balanced"), None),
+        (SVC(class_weight="balanced"), SVM(class_weight="balanced")),
         (SVC(gamma="auto"), None),
         (SVC(kernel="poly", degree=2), None),
         (SVC(kernel="precomputed"), None),

@@ -44,6 +44,7 @@ def batch(replicates, n, p, classes, seed=0):
 
 def twin(learner, classes, random_state=0):
     settings = {k: v for k, v in learner.settings().items() if k != "stratify" and v != "auto"}
+    assert settings.pop("class_weight") is None  # scikit-learn's regressors have none
     return TWINS[type(learner)][classes > 0](**settings, random_state=random_state)
 
 
