@@ -42,7 +42,7 @@ class Advice:
 
     @property
     def rmse_range(self) -> tuple[float, float]:
-        """Where the real RMSE lies for at least four tables in five, given the table's luck."""
+        """Where the real RMSE lies for at least four tables in five, given sampling error."""
         facts = self.dataset.attrs
         return facts.get("rmse_low", float("nan")), facts.get("rmse_high", float("nan"))
 
