@@ -126,7 +126,8 @@ class EstimatorStep(Step):
     def _applied(self, sample: Sample, rows: Ints, seed: int) -> tuple[_Learnt | None, Sample]:
         """What is learnt from these rows of one replicate, and what becomes of them."""
         own, some = self._template.seeded(seed), sample.subset(rows[None])
-        y = sample.target.decoded(some.y[0])
+        as_coded = self.resamples and not sample.classes  # it returns y, which must stay numbers
+        y = some.y[0] if as_coded else sample.target.decoded(some.y[0])
         with conventions.global_seed(seed):
             if self.resamples:
                 x, y = own.fit_resample(some.x[0], y)

@@ -118,7 +118,7 @@ class Pilot:
         return found
 
     def band(self, label: str, forecast: Floats) -> tuple[Floats, Floats]:
-        """It allows for the luck of the table's score, and for an error in the gain from there."""
+        """It allows for the sampling error of the table's score, and of the gain from there."""
         score = self.scores.get(label, Score(np.nan, np.nan, np.nan))
         error = _ERROR_OF_GAIN * (forecast - score.value)
         low, high = forecast - np.hypot(score.below, error), forecast + np.hypot(score.above, error)

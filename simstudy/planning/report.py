@@ -57,7 +57,7 @@ def _signals(plan: Wording) -> Iterator[doc.Block]:
         for one in sorted([facts | {"factor": 1}, *facts["signals"]], key=lambda one: one["factor"])
     ]
     best = f"at {facts['best_at']:,} rows" if facts["best_at"] else "at best"
-    notes = ["The pilot's own luck allows for about this range."] * bool(facts["pilot_rows"])
+    notes = ["The pilot's sampling error allows for about this range."] * bool(facts["pilot_rows"])
     notes += [f"The bound on the {plan.measure} moves with the signal."] * facts["usual"]
     yield doc.Heading("If the signal is weaker or stronger")
     headings = ["signal times", f"{plan.measure} {best}", "rows needed", "interval"]

@@ -90,7 +90,7 @@ class Wording:
             )
         if facts["pilot_rows"] and facts["signals"]:
             sizes = joined(map(size_text, facts["signals"]))
-            yield f"A pilot can mislead: at the weak and strong ends of its signal's range, n is {sizes}."
+            yield f"With the pilot's weakest and strongest likely signal, n is {sizes}."
         if facts["usual"]:
             yield (
                 f"These are the usual requirements, where {self.best}. Give your own as "
