@@ -88,7 +88,7 @@ class Description(Part):
             truth += f"{self.best:g}"
         elif self.best_c:
             truth = f"a proportional hazards model with a concordance of {self.best:g}, and an "
-            truth += f"event seen in {100 * self.prevalence:g}% of the rows"
+            truth += f"event seen in {self.prevalence:.0%} of the rows"
         return (
             f"We assumed {self.features:,} independent normal features of equal importance, and "
             f"that the outcome follows {truth}."
