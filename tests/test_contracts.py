@@ -248,7 +248,10 @@ def test_a_metric_counts_a_row_as_often_as_its_weight(name):
         y, output = sample.y[0], models.predict(sample.x, None, metric.needs)[0, 0, 0]
         value = metric.value(y, output, weight * 1.0)
         repeated = np.repeat(y, weight), np.repeat(output, weight, 0)
-        assert value == pytest.approx(metric.value(*repeated, np.ones(weight.sum()))), task
+        # To Efron's method the copies of a row are tied events, and one heavier row is not.
+        tolerance = 0.05 if (name, task) == ("calibration_slope", "survival") else 1e-6
+        expected = metric.value(*repeated, np.ones(weight.sum()))
+        assert value == pytest.approx(expected, rel=tolerance), task
         if metric.per_row:
             assert value == pytest.approx(metric.losses(*repeated).mean()), task
     assert served

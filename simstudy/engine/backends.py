@@ -3,11 +3,13 @@
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from simstudy.core.cores import workers
@@ -23,8 +25,12 @@ class WorkerDied(RunError):
     pass
 
 
-def _start_worker(parent: int) -> None:
-    """In each local worker: leave Ctrl-C to the parent, and do not outlive it, however it ends."""
+def _start_worker(parent: int, *_folders: str) -> None:
+    """In each local worker: leave Ctrl-C to the parent, and do not outlive it, however it ends.
+
+    joblib reuses workers while these arguments stay the same. So with the folders that modules are
+    imported from among them, a worker is never left with an earlier run's.
+    """
     import psutil
 
     for name in {"SIGINT", "SIGUSR2"} & signal.Signals.__members__.keys():
@@ -140,7 +146,8 @@ class Backend(Part):
         if self.backend == "local":
             calls = (delayed(perform)(task) for task in tasks)
             where = {"n_jobs": self.workers, "backend": "loky"}
-            where |= {"initializer": _start_worker, "initargs": (os.getpid(),)}
+            arguments = os.getpid(), str(Path.cwd()), *sys.path
+            where |= {"initializer": _start_worker, "initargs": arguments}
         parallel = Parallel(return_as="generator_unordered", batch_size=1, **where)
         try:
             yield from parallel(calls)

@@ -13,7 +13,7 @@ import pytest
 import xarray as xr
 from support import command, terminal
 
-from simstudy import load
+from simstudy import Simulation, load
 
 pytestmark = [
     pytest.mark.slow,
@@ -204,3 +204,14 @@ def test_other_engines_give_the_local_numbers(module, where, tmp_path, unbroken)
     assert finished.returncode == 0, finished.stderr
     xr.testing.assert_equal(load(tmp_path / "out"), unbroken)
     assert 1 <= len(list((tmp_path / "pids").iterdir())) <= (2 if "dask" in where else 3)  # a pilot
+
+
+@pytest.mark.slow
+def test_workers_import_from_a_folder_that_was_added_after_an_earlier_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(internals.runner, "WORTH_WORKERS", 0)
+    for name in ("first_place", "second_place"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / f"{name}.py").write_text("def draw(n, rng):\n    return rng.random()\n")
+        monkeypatch.syspath_prepend(tmp_path / name)
+        study = Simulation(__import__(name).draw, {"value": float}, 0.5, replicates=64)
+        assert study.run(n_jobs=2, progress=False)["n_replicates"].item() == 64
