@@ -1,7 +1,9 @@
 """The `simstudy` command. It imports what a subcommand needs only when that is called."""
 
 import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -147,6 +149,9 @@ def _dispatch(argv: list[str]) -> int:
 def main(argv: list[str] | None = None) -> int:
     """Exits with 0 on success, 1 if work failed, and 2 for bad input."""
     _configure_output()
+    if argv is None:  # the process is ours, and most of its objects are libraries that stay
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         with interruptible():
             return _dispatch(sys.argv[1:] if argv is None else argv)
