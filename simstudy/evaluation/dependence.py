@@ -125,6 +125,8 @@ class Dependence:
         features = self.table.encoder.features
         widths = np.array([len(feature.names) for feature in features])
         x = self.table.x[:, np.flatnonzero(np.repeat(widths < 8, widths))[:_MOST_REGRESSORS]]
+        if self.table.times is not None:  # a shared trend would hide what subjects have in common
+            x = np.column_stack([x, self.table.times])
         some = self._shuffled[:_MOST_FITTED_ROWS]
         gaps = np.isnan(x)
         x = np.where(gaps, 0, x - np.nansum(x, 0) / np.maximum((~gaps).sum(0), 1))
@@ -221,7 +223,8 @@ class Dependence:
         means = np.add.reduceat(self._target[rows], starts) / np.diff([*starts, len(rows)])[:, None]
         # A quantity's effect is smooth, so successive means differ less than any two do.
         rough = np.square(np.diff(means, axis=0)).sum(1).mean() > means.var(0).sum()
-        known = column.known
+        known = column.values[np.argsort(self.table.rows)]  # as it was before any sorting by time
+        known = known[~np.isnan(known)]
         numbered = np.ptp(known) < 1.5 * len(starts) and known.min() in (0, 1)
         return bool(rough or (numbered and np.count_nonzero(np.diff(known)) < 1.2 * len(starts)))
 

@@ -130,6 +130,13 @@ def test_a_panel_gets_one_answer_which_is_the_harder_one(drift, keys):
     assert said(result).count("checks=false") == 1
 
 
+def test_a_running_number_of_subjects_is_found_though_sorting_by_time_scatters_it():
+    who, week = np.divmod(np.arange(N), 10)
+    own = 3 * np.random.default_rng(7).normal(size=N)[who]
+    frame = plain().assign(chick=who + 1, week=week, y=plain().y + own + 10 * week)
+    assert list(evaluate(frame, time="week").coefficients.index) == ["(intercept)", "a", "b", "c"]
+
+
 def test_a_subject_gets_no_coefficient_in_time_either():
     frame = panel(0).assign(firm=np.arange(N) // 10 + 1).rename(columns={"firm": "unit"})
     assert "unit" not in evaluate(frame, time="year").coefficients.index
