@@ -30,7 +30,7 @@ HOMES = {
     "cli.arguments": "Arguments",
     "cli.composing": "composed",
     "cli.grammar": "written",
-    "cli.main": "_COMMANDS main",
+    "cli.main": "_COMMANDS",
     "config.build": "as_part built_in_settings",
     "config.catalogue": "Catalogue GROUPS PART_GROUPS",
     "config.cells": "build_setup",

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.metadata import entry_points
 
 import numpy as np
 from internals import (
@@ -81,6 +82,14 @@ def assert_same_bits(a, b, names=("estimate", "truth", "truth_se", "status")):
     for name in names:
         assert a[name].shape == b[name].shape
         assert a[name].values.tobytes() == b[name].values.tobytes(), name
+
+
+(_SCRIPT,) = entry_points(group="console_scripts", name="simstudy")
+
+
+def main(words):
+    """The installed command, in this process. It returns the exit status."""
+    return _SCRIPT.load()(words)
 
 
 def command(*words):

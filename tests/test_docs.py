@@ -11,12 +11,11 @@ import shlex
 import sys
 
 import pytest
-from support import run
+from support import main, run
 from support_docs import _BLOCK, ROOT, blocks, read, write
 
 import simstudy
 from simstudy.analysis.language import parse
-from simstudy.cli.main import main
 from simstudy.cli.simulate import RUN_KEYS
 from simstudy.config.catalogue import KEYED_GROUPS
 from simstudy.config.overrides import STUDY_KEYS

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from internals import Files, cause, command_line, main, slabs
-from support import run
+from internals import Files, cause, command_line, slabs
+from support import main, run
 
 from simstudy import load
 

@@ -6,14 +6,13 @@ import pytest
 from internals import (
     auc_of_signal,
     concordance_of_signal,
-    main,
     riley_binary,
     riley_numeric,
     riley_survival,
 )
 from scipy import stats
 from sklearn.linear_model import LinearRegression
-from support import run
+from support import main, run
 
 import simstudy
 from simstudy import InputError

@@ -10,10 +10,10 @@ import pytest
 import xarray as xr
 from scipy import stats
 from scipy.special import stdtrit
+from support import main
 
 import simstudy
 from simstudy import InputError, RunError, Simulation
-from simstudy.cli.main import main
 
 FOREIGN = re.compile(r"protocol|learner|optimis|pessimis|risk|(?<![a-z])metric", re.I)
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Reading, StandIn, main, rows_needed, table_from_arrays, within_correlation
+from internals import Reading, StandIn, rows_needed, table_from_arrays, within_correlation
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from support import main
 
 import simstudy
 from simstudy import InputError, advise, learners, protocols

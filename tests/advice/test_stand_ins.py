@@ -12,13 +12,13 @@ from internals import (
     StandInStudy,
     as_keys,
     build_setup,
-    main,
     problem_of,
     read_table,
     usual_candidates,
 )
 from scipy import signal, stats
 from sklearn.dummy import DummyRegressor
+from support import main
 
 import simstudy
 from simstudy import advise, learners, protocols

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-from internals import GROUPS, PART_GROUPS, Catalogue, as_part, main
-from support import assert_same_bits, run
+from internals import GROUPS, PART_GROUPS, Catalogue, as_part
+from support import assert_same_bits, main, run
 
 from simstudy import Study, load
 from simstudy.learners import KNN, Polynomial, Ridge

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from internals import main
+from support import main
 
 import simstudy
 

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 import yaml
-from internals import StudyPlan, main, simulate
+from internals import StudyPlan, simulate
+from support import main
 
 import simstudy
 from simstudy import Study

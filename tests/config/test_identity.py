@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 import pytest
-from internals import describe, differences, fingerprint, main, same_question
+from internals import describe, differences, fingerprint, same_question
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from support import assert_same_bits, run
+from support import assert_same_bits, main, run
 
 from simstudy import InputError, Study
 from simstudy.learners import Estimator, Fixed

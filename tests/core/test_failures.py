@@ -9,8 +9,8 @@ from subprocess import CalledProcessError
 
 import numpy as np
 import pytest
-from internals import main, stoppable, tolerated
-from support import run
+from internals import stoppable, tolerated
+from support import main, run
 
 from simstudy import RunError, evaluate, load
 

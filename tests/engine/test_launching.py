@@ -19,13 +19,12 @@ from internals import (
     StudyPlan,
     Task,
     assignments,
-    main,
     pack,
     pilot_order,
     replicate_seconds,
     running,
 )
-from support import command, run
+from support import command, main, run
 
 from simstudy import RunError, Study, load
 

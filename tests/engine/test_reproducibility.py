@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-from internals import Stream, main, runner, write_dataset
+from internals import Stream, runner, write_dataset
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge as SklearnRidge
-from support import assert_same_bits, run
+from support import assert_same_bits, main, run
 
 from simstudy import InputError, Study, judge, load, summarise, verify
 from simstudy.learners import KNN, Polynomial, Ridge

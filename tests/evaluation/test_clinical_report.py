@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from internals import main, rounded, uncertainty
+from internals import rounded, uncertainty
 from scipy.special import expit, logit
 from sklearn import metrics as sk
 from sklearn.compose import make_column_transformer
@@ -19,6 +19,7 @@ from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
+from support import main
 
 from simstudy import evaluate, learners, load, metrics, protocols
 

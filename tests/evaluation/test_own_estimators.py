@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as with_resampling
-from internals import main
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin, clone
@@ -29,6 +28,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from support import main
 from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from internals import WILSON, Estimate, Predictions, Sample, Splits, classes_or_numbers, main
+from internals import WILSON, Estimate, Predictions, Sample, Splits, classes_or_numbers
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -11,6 +11,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from support import main
 
 import simstudy
 from simstudy import InputError, evaluate, protocols

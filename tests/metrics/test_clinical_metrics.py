@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import main, smooth_calibration, wilson
+from internals import smooth_calibration, wilson
 from scipy.special import logit, ndtr
 from sklearn import metrics as sk
 from statsmodels.nonparametric.smoothers_lowess import lowess
+from support import main
 
 import simstudy
 from simstudy import InputError, Study, metrics

@@ -4,7 +4,7 @@ import numpy as np
 import pinned
 import pinned_d5d8d17
 import pytest
-from internals import main
+from support import main
 
 from simstudy import load, verify
 

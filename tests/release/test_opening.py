@@ -4,7 +4,7 @@ import pinned
 import pinned_d5d8d17
 import pytest
 import xarray as xr
-from internals import main
+from support import main
 
 import simstudy
 

@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
-from internals import LEDGER, AssessmentCell, Files, Folder, main
-from support import run
+from internals import LEDGER, AssessmentCell, Files, Folder
+from support import main, run
 
 from simstudy import InputError, Study, load, verify
 

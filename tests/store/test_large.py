@@ -15,7 +15,6 @@ from internals import (
     Options,
     StudyPlan,
     View,
-    main,
     notes,
     open_result,
     plan,
@@ -23,7 +22,7 @@ from internals import (
     slabs,
 )
 from internals import run as run_plan
-from support import run
+from support import main, run
 
 from simstudy import InputError, RunError, Study, load, verify
 

@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from internals import main
+from support import main
 
 import simstudy
 

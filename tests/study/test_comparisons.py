@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from internals import examples, job_at, main, print_summary, show_panels
+from internals import examples, job_at, print_summary, show_panels
 from scipy import stats
 from sklearn.neighbors import KNeighborsRegressor
-from support import assert_near, assert_same_bits, run
+from support import assert_near, assert_same_bits, main, run
 
 import simstudy
 from simstudy import InputError, Study

@@ -1,10 +1,10 @@
 """A study that compares learners or steps under one protocol, as a methods paper does."""
 
 import pytest
+from support import main
 
 import simstudy
 from simstudy import report
-from simstudy.cli.main import main
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ from internals import (
     IndexEntry,
     check_published,
     compare_published,
-    main,
     running,
     write_index,
 )
+from support import main
 
 from simstudy import InputError, Simulation, Study, judge
 

@@ -18,12 +18,12 @@ from internals import (
     citations,
     design_blocks,
     html,
-    main,
     prose,
     resolved,
     wrapped,
 )
 from sklearn.ensemble import RandomForestRegressor
+from support import main
 
 from simstudy import InputError, Study, report
 

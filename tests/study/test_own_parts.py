@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 import xarray as xr
-from internals import main, runner
-from support import assert_same_bits, run
+from internals import runner
+from support import assert_same_bits, main, run
 from support_docs import blocks, read, write
 
 from simstudy import Study, load

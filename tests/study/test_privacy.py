@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from internals import main
-from support import run
+from support import main, run
 
 from simstudy import InputError, Study, load, verify
 

@@ -12,9 +12,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from internals import PLOTS, Status, check_specs, main, print_summary, style, with_mcse
+from internals import PLOTS, Status, check_specs, print_summary, style, with_mcse
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from support import main
 
 import simstudy
 from simstudy import InputError, report

@@ -6,7 +6,6 @@ from internals import (
     StudyPlan,
     check_sample_spec,
     examples,
-    main,
     read_panels,
     sample_figure,
     show,
@@ -15,6 +14,7 @@ from internals import (
     true_curve,
 )
 from scipy.special import expit, logit, ndtr, ndtri
+from support import main
 
 from simstudy import InputError, Study
 

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from internals import main
+from support import main
 
 from simstudy import Study, verify
 

@@ -6,10 +6,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Reading, load_table, table_from_arrays
 from numpy.testing import assert_array_equal
+from support_tables import OnlyNumbers, encoded, read
 
 from simstudy import InputError
+from simstudy.learners import Fixed
 
 AGES = [31, 45, 22, 67, 45, 38, 52, 29, 71, 60, 33, 48]
 SICK = ["yes", "no", "no"] * 4
@@ -17,11 +18,11 @@ SICK = ["yes", "no", "no"] * 4
 
 def load(columns=(), **options):
     frame = pd.DataFrame({"age": AGES, **dict(columns), "sick": SICK})
-    return load_table(frame, Reading(**{"target": "sick"} | options))
+    return read(frame, **{"target": "sick"} | options)
 
 
 def with_target(y, **options):
-    return table_from_arrays(np.arange(len(y)), y, Reading(**options))
+    return read(np.arange(len(y)), y, **options)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_classes_keep_their_labels(y, options, labels):
     table = with_target(y, **options)
     assert repr(table.labels) == repr(labels)
     assert [table.labels[int(code)] for code in table.y] == y
-    assert (f"Positive class: {labels[1]}" in table.describe()) == (len(labels) == 2)
+    assert (f"Positive class: {labels[1]}" in table.summary) == (len(labels) == 2)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_classes_keep_their_labels(y, options, labels):
 def test_regression(y, options, remark):
     table = with_target(y, **options)
     assert (table.labels, table.y.tolist()) == ((), y)
-    assert ("task=classification" in table.describe()) == remark
+    assert ("task=classification" in table.summary) == remark
 
 
 @pytest.mark.parametrize(
@@ -77,9 +78,9 @@ def test_regression(y, options, remark):
 )
 def test_identifiers_come_in_only_by_name(name, cells, option):
     table = load({name: cells})
-    assert table.feature_names == ("age",)
-    assert f"Left out: {name} (" in table.describe()
-    assert name in load({name: cells}, **{option: name}).frame
+    assert table.terms == ("age",)
+    assert f"Left out: {name} (" in table.summary
+    assert name in load({name: cells}, **{option: name}).columns
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_identifiers_come_in_only_by_name(name, cells, option):
     ["2024-01-31", "31.01.2024", "1/31/24 9:05 PM", "Jan 31, 2024", pd.Timestamp(2024, 1, 31)],
 )
 def test_dates_are_never_features(date):
-    assert "seen (a date or time)" in load({"seen": date}).describe()
+    assert "seen (a date or time)" in load({"seen": date}).summary
     with pytest.raises(InputError, match="a date or time cannot be a feature"):
         load({"seen": date}, categorical="seen")
 
@@ -95,8 +96,8 @@ def test_dates_are_never_features(date):
 def test_weak_doubts_are_said_and_not_acted_on():
     table = load({"visit": [45300, 45412] * 6, "gene": ["AA", "Aa", "aa"] * 4})
     assert table.x.shape == (12, 5)
-    assert "spreadsheet dates, give ignore=[visit]" in table.describe()
-    assert "'AA' and 'Aa' are different levels" in table.describe()
+    assert "spreadsheet dates, give ignore=[visit]" in table.summary
+    assert "'AA' and 'Aa' are different levels" in table.summary
 
 
 def test_categories_and_missing_values():
@@ -106,9 +107,9 @@ def test_categories_and_missing_values():
         "smokes": [True, False, None] * 4,
     }
     table = load(columns, ignore="age")
-    assert table.feature_names == ("stage=2", "stage=10", "stage=(missing)", "dose", "smokes")
+    assert table.terms == ("stage=2", "stage=10", "stage=(missing)", "dose", "smokes")
     assert_array_equal(table.x[:3], [[0, 1, 0, 1, 1], [1, 0, 0, np.nan, 0], [0, 0, 1, 5, np.nan]])
-    assert "Missing values: stage (4), dose (4), smokes (4)." in table.describe()
+    assert "Missing values: stage (4), dose (4), smokes (4)." in table.summary
 
 
 def test_a_stray_word_stops_even_where_it_is_the_commonest_value():
@@ -118,37 +119,37 @@ def test_a_stray_word_stops_even_where_it_is_the_commonest_value():
 
 def test_groups_are_coded_and_are_not_a_feature():
     table = load({"site": list("bbac") * 3}, groups="Site")
-    assert table.groups.tolist() == [0, 0, 1, 2] * 3
-    assert table.feature_names == ("age",)
+    assert table.result.dataset["group"].values.tolist() == [0, 0, 1, 2] * 3
+    assert table.terms == ("age",)
     assert table.digest != load().digest
 
 
 def test_arrays_are_matched_by_position_and_taken_as_they_are():
     y = pd.Series([0.5, None, 2.5, 3.5, 4.5, 5.5], index=range(6, 0, -1), name="gain")
-    table = table_from_arrays(range(6), y, Reading(), groups=[9, 9, 4, 4, 9, 1])
+    table = read(range(6), y, groups=[9, 9, 4, 4, 9, 1])
     assert table.x[:, 0].tolist() == table.rows.tolist() == [0, 2, 3, 4, 5]
-    assert (table.target, table.groups.tolist()) == ("gain", [0, 1, 1, 0, 2])
+    assert table.result.dataset.attrs["target"] == "gain"
+    assert table.result.dataset["group"].values.tolist() == [0, 1, 1, 0, 2]
 
 
 def test_new_rows_follow_the_table(tmp_path):
-    table = pickle.loads(pickle.dumps(load({"lot": [1, 2] * 6}, categorical="lot")))
+    table = load({"lot": [1, 2] * 6}, categorical="lot", learner=OnlyNumbers())
+    model = pickle.loads(pickle.dumps(table.result.model))
     new = pd.DataFrame({"extra": "?", "LOT": [2.0, 3.0], "Age": [40.5, None]})
     new.to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",", float_format="%g")
     for rows in (new, tmp_path / "new.csv", [[40.5, 2], [None, 3]]):
-        assert_array_equal(table.encoder.encode(rows), [[40.5, 0, 1], [np.nan, 0, 0]])
-    assert_array_equal(table.encoder.encode([40.5, 1]), [[40.5, 1, 0]])
-    assert_array_equal(table.encoder.encode(table.frame), table.x)
-    pd.testing.assert_frame_equal(table.encoder.clean(table.frame), table.frame)
+        assert_array_equal(encoded(model, rows), [[40.5, 0, 1], [np.nan, 0, 0]])
+    assert_array_equal(encoded(model, [40.5, 1]), [[40.5, 1, 0]])
+    assert_array_equal(encoded(model, pd.DataFrame({"age": AGES, "lot": [1, 2] * 6})), table.x)
     with pytest.raises(InputError, match="lack 'lot'"):
-        table.encoder.encode(new[["Age"]])
+        model.predict(new[["Age"]])
     with pytest.raises(InputError, match="3 columns, but the model takes 2"):
-        table.encoder.encode(np.ones((2, 3)))
+        model.predict(np.ones((2, 3)))
 
 
 def test_new_arrays_may_have_the_columns_that_were_left_out():
-    table = table_from_arrays(np.eye(3), [1.5, 2, 3], Reading(features=["x2", "x0"]))
-    assert_array_equal(table.encoder.encode([[7, 8, 9]]), [[9, 7]])
-    assert_array_equal(table.encoder.encode([[9, 7]]), [[9, 7]])
+    model = read(np.eye(3), [1.5, 2, 3], features=["x2", "x0"], learner=Fixed([10, 1])).result.model
+    assert model.predict([[7, 8, 9]]) == model.predict([[9, 7]]) == 97
 
 
 @pytest.mark.parametrize(
@@ -184,9 +185,11 @@ def test_bad_options(options, message):
 )
 def test_bad_arrays(X, y, message):
     with pytest.raises(InputError, match=message):
-        table_from_arrays(X, y, Reading())
+        read(X, y)
 
 
-def test_options_are_normalised():
-    reading = Reading(target=3, features=["a", 2], missing=-999, separator="tab")
-    assert reading == Reading(target="3", features=("a", "2"), missing=("-999",), separator="\t")
+def test_options_are_normalised(tmp_path):
+    (path := tmp_path / "t.txt").write_text("a\t2\t3\tb\n1.5\t-999\t0.5\t7\n4\t6\t2.5\t1\n")
+    table = read(path, target=3, features=["a", 2], missing=-999, separator="tab", header=1)
+    assert_array_equal(table.x, [[1.5, np.nan], [4, 6]])
+    assert table.labels == (0.5, 2.5)

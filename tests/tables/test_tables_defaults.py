@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Reading, load_table
+from support_tables import OnlyNumbers, encoded, read
 
 from simstudy import InputError
 
@@ -19,7 +19,7 @@ def draw():
 def load(columns, **options):
     size = len(next(iter(columns.values())))
     frame = pd.DataFrame({"z": np.cos(np.arange(size)), "y": np.sin(np.arange(size))} | columns)
-    return load_table(frame, Reading(target="y", **options))
+    return read(frame, target="y", **options)
 
 
 def repeated(sizes, first=0):
@@ -48,12 +48,12 @@ PEOPLE = [f"{a} {b}" for a in ("Ann", "Émile", "Li") for b in ("Quist", "van Ru
 )
 def test_an_identifier_is_no_feature_and_leaves_no_value(name, cells):
     table = load({name: cells})
-    assert table.feature_names == ("z",)
-    assert [column.name for column in table.unused] == [name]
+    assert table.terms == ("z",)
+    assert f"Left out: {name} (" in table.summary
     if len(text := str(cells[0])) > 4:
-        assert text not in table.describe()
-        assert text.encode() not in pickle.dumps(table.encoder)
-    assert name in load({name: cells}, features=[name]).frame
+        assert text not in table.summary
+        assert text.encode() not in pickle.dumps(table.result.model)
+    assert name in load({name: cells}, features=[name]).columns
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_an_identifier_is_no_feature_and_leaves_no_value(name, cells):
     ],
 )
 def test_a_predictor_that_resembles_an_identifier_stays(name, cells):
-    assert name in load({name: cells}).frame
+    assert name in load({name: cells}).columns
 
 
 @pytest.mark.parametrize(
@@ -97,11 +97,11 @@ def test_a_predictor_that_resembles_an_identifier_stays(name, cells):
 )
 def test_a_count_is_a_number_and_a_code_a_class(name, cells, are_classes):
     frame = pd.DataFrame({"z": np.cos(np.arange(len(cells))), name: cells})
-    table = load_table(frame, Reading(target=name))
+    table = read(frame, target=name)
     assert bool(table.labels) == are_classes
     other = "regression" if are_classes else "classification"
-    assert f"task={other}" in table.describe() or len(table.labels) == 2
-    assert bool(load_table(frame, Reading(target=name, task=other)).labels) != are_classes
+    assert f"task={other}" in table.summary or len(table.labels) == 2
+    assert bool(read(frame, target=name, task=other).labels) != are_classes
 
 
 @pytest.mark.parametrize(
@@ -139,13 +139,13 @@ def test_a_code_for_missing_stops_until_an_option_settles_it(name, code):
     ],
 )
 def test_nines_that_are_natural_pass(cells):
-    assert load({"v": cells}).frame.v.tolist() == cells
+    assert load({"v": cells}).x[:, 1].tolist() == cells
 
 
 def test_a_code_can_be_missing_in_one_column_alone():
     columns = {"kids": [0, 1, 2, 98, 99], "kg": [71, 99, 85, 104, 98]}
     with pytest.raises(InputError, match=r"missing=\[kids:98,kids:99\]"):
         load(columns)
-    table = load(columns, missing=["kids:98", "kids:99"])
-    assert table.frame.isna().sum().tolist() == [0, 2, 0]
-    assert np.isnan(table.encoder.encode([[0, 99, 99]])).tolist() == [[False, True, False]]
+    table = load(columns, missing=["kids:98", "kids:99"], learner=OnlyNumbers())
+    assert np.isnan(table.x).sum(0).tolist() == [0, 2, 0]
+    assert np.isnan(encoded(table.result.model, [[0, 99, 99]])).tolist() == [[False, True, False]]

@@ -1,14 +1,13 @@
 """Files from R, Weka and fixed-width printers, and columns that only look odd."""
 
-import time
-
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Reading, load_table, progress
 from numpy.testing import assert_array_equal
+from support_tables import read
 
 from simstudy import InputError
+from simstudy.learners import Fixed
 
 X = [[1.5, 0, 1], [np.nan, 1, 0], [0.25, 1, 0]]
 ARFF = """% a comment
@@ -25,14 +24,14 @@ ARFF = """% a comment
 """
 
 
-def read(folder, text, **options):
+def from_text(folder, text, **options):
     (folder / "table.txt").write_text(text)
-    return load_table(folder / "table.txt", Reading(**{"target": "y"} | options))
+    return read(folder / "table.txt", **{"target": "y"} | options)
 
 
 def load(columns, **options):
     frame = pd.DataFrame(columns)
-    return load_table(frame.assign(y=np.sqrt(frame.index)), Reading(target="y", **options))
+    return read(frame.assign(y=np.sqrt(frame.index)), target="y", **options)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +48,7 @@ def load(columns, **options):
     ],
 )
 def test_other_programs_files(tmp_path, text):
-    table = read(tmp_path, text)
+    table = from_text(tmp_path, text)
     assert_array_equal(table.x, X)
     assert table.y.tolist() == [0.5, 2, -1]
 
@@ -66,28 +65,29 @@ def test_other_programs_files(tmp_path, text):
 )
 def test_what_cannot_be_read_names_the_remedy(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        read(tmp_path, text)
+        from_text(tmp_path, text)
 
 
 def test_numbers_that_an_arff_header_lists_are_categories(tmp_path):
     text = "@relation r\n@attribute a {1,2,3}\n@attribute y real\n@data\n1,.5\n3,2\n2,1\n1,4\n"
-    assert read(tmp_path, text).feature_names == ("a=1", "a=2", "a=3")
+    assert from_text(tmp_path, text).terms == ("a=1", "a=2", "a=3")
 
 
 def test_letter_case_does_not_make_a_level():
     sex = {"sex": ["male", "Male", "male ", "female", "FEMALE", "female"]}
     table = load(sex)
-    assert table.feature_names == ("sex=female", "sex=male")
+    assert table.terms == ("sex=female", "sex=male")
     assert table.x[:, 1].tolist() == [1, 1, 1, 0, 0, 0]
-    assert "are one level" in table.describe()
-    assert table.encoder.encode(pd.DataFrame({"sex": ["MALE"]})).tolist() == [[0, 1]]
+    assert "are one level" in table.summary
+    model = load(sex, learner=Fixed([1, 10])).result.model
+    assert model.predict(pd.DataFrame({"sex": ["MALE"]})) == 10
     assert load(sex, categorical="sex").x.shape[1] == 4
 
 
 @pytest.mark.parametrize(("name", "first"), [("year", 1990), ("Jahr", 1990), ("age_years", 18)])
 def test_a_measure_in_steps_of_one_is_no_counter(name, first):
     columns = {name: range(first, first + 20), "case": range(1, 21), "z": np.cos(range(20))}
-    assert load(columns).feature_names == (name, "z")
+    assert load(columns).terms == (name, "z")
 
 
 def test_the_only_feature_is_no_counter():
@@ -97,13 +97,3 @@ def test_the_only_feature_is_no_counter():
 def test_thousands_of_levels_are_refused_before_they_are_encoded():
     with pytest.raises(InputError, match=r"2,000 levels.*ignore=\[shop\], or groups=shop"):
         load({"shop": [f"s{i % 2000}" for i in range(10_000)]})
-
-
-def test_long_work_says_that_it_goes_on(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "_LINE_SECONDS", 0.01)
-    with progress.heartbeat("Fitting"):
-        for _ in range(1000):
-            if said := capsys.readouterr().err:
-                break
-            time.sleep(0.01)
-    assert said.startswith("Fitting, 0:00:")

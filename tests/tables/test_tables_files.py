@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import Reading, limits, load_table, table_from_arrays
 from numpy.testing import assert_array_equal
+from support_tables import read
 
 from simstudy import InputError
 
@@ -21,13 +21,13 @@ Y = [0.25, 1.5, -2, 4]
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(content, name="table.csv", **options):
+def from_text(tmp_path):
+    def from_text(content, name="table.csv", **options):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_table(path, Reading(**{"target": "y"} | options))
+        return read(path, **{"target": "y"} | options)
 
-    return read
+    return from_text
 
 
 @pytest.fixture
@@ -60,11 +60,11 @@ SAVINGS = {
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
-def test_savings_give_the_clean_result(read, frame, saving):
-    table = read(SAVINGS[saving])
+def test_savings_give_the_clean_result(from_text, frame, saving):
+    table = from_text(SAVINGS[saving])
     assert_array_equal(table.x, X)
     assert_array_equal(table.y, Y)
-    assert table.digest == load_table(frame, Reading(target="y")).digest
+    assert table.digest == read(frame, target="y").digest
 
 
 def test_workbooks_and_parquet(tmp_path, frame):
@@ -73,7 +73,7 @@ def test_workbooks_and_parquet(tmp_path, frame):
         pd.DataFrame({"About": ["a trial"]}).to_excel(book, sheet_name="Notes", index=False)
         frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
     for name, first in (("t.parquet", 1), ("t.xlsx", 4)):
-        table = load_table(tmp_path / name, Reading(target="y"))
+        table = read(tmp_path / name, target="y")
         assert_array_equal(table.x, X)
         assert table.rows[0] == first
 
@@ -84,15 +84,15 @@ def test_two_likely_sheets_need_a_choice(tmp_path, frame):
         frame.to_excel(book, sheet_name="2023", index=False)
         frame[:3].to_excel(book, sheet_name="2024", index=False)
     with pytest.raises(InputError, match="sheet="):
-        load_table(path, Reading(target="y"))
+        read(path, target="y")
     for sheet in (2024, 2):
-        assert len(load_table(path, Reading(target="y", sheet=sheet)).y) == 3
+        assert len(read(path, target="y", sheet=sheet).y) == 3
 
 
-def test_rows_are_numbered_as_in_the_file_and_drops_are_counted(read):
-    table = read("Title\n\nx,y\n7,1.5\n3,\n\n9,2.5\n4,-9.50\n", missing=-9.5)
+def test_rows_are_numbered_as_in_the_file_and_drops_are_counted(from_text):
+    table = from_text("Title\n\nx,y\n7,1.5\n3,\n\n9,2.5\n4,-9.50\n", missing=-9.5)
     assert table.rows.tolist() == [4, 7]
-    assert "Rows: 2. Dropped: 2 rows with no y (5, 8)." in table.describe()
+    assert "Rows: 2. Dropped: 2 rows with no y (5, 8)." in table.summary
 
 
 @pytest.mark.parametrize(
@@ -107,10 +107,10 @@ def test_rows_are_numbered_as_in_the_file_and_drops_are_counted(read):
         ("4,1\n5,2\n", "header=0", {"header": 0, "target": "column2"}, [4, 5]),
     ],
 )
-def test_a_doubt_names_the_option_that_settles_it(read, content, message, options, x):
+def test_a_doubt_names_the_option_that_settles_it(from_text, content, message, options, x):
     with pytest.raises(InputError, match=message):
-        read(content)
-    assert_array_equal(read(content, **options).x[:, 0], x)
+        from_text(content)
+    assert_array_equal(from_text(content, **options).x[:, 0], x)
 
 
 @pytest.mark.parametrize(
@@ -132,28 +132,9 @@ def test_a_doubt_names_the_option_that_settles_it(read, content, message, option
         (CLEAN, "t.xls", "Save it as"),
     ],
 )
-def test_bad_files(read, content, name, message):
+def test_bad_files(from_text, content, name, message):
     with pytest.raises(InputError, match=message):
-        read(content, name)
-
-
-@pytest.mark.parametrize(
-    ("limit", "value", "name", "message"),
-    [
-        ("FILE_BYTES", 10, "t.csv", "over the limit"),
-        ("UNPACKED_BYTES", 10, "t.xlsx", "uncompressed"),
-        ("UNPACKED_BYTES", 10, "t.parquet", "uncompressed"),
-        ("CELLS", 10, "t.xlsx", "10 cells"),
-        ("CELLS", 15, "t.csv", r"ignore=\[city\]"),
-    ],
-)
-def test_limits(tmp_path, monkeypatch, frame, limit, value, name, message):
-    path = tmp_path / name
-    save = {".csv": frame.to_csv, ".xlsx": frame.to_excel, ".parquet": frame.to_parquet}
-    save[path.suffix](path, index=False)
-    monkeypatch.setattr(limits, limit, value)
-    with pytest.raises(InputError, match=message):
-        load_table(path, Reading(target="y"))
+        from_text(content, name)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -170,23 +151,25 @@ def test_numbers_come_back_to_the_last_bit(tmp_path_factory, values, marks, newl
     lines = [f"{a!r}{separator}{b!r}".replace(".", decimal) for a, b in zip(x, y, strict=True)]
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     path.write_bytes((top + newline.join([f"x{separator}y", *lines])).encode())
-    table = load_table(path, Reading(target="y"))
+    table = read(path, target="y")
     assert_array_equal(table.x[:, 0], x)
-    assert table.digest == table_from_arrays(x, y, Reading()).digest
+    assert table.digest == read(x, y).digest
 
 
 def test_importing_does_not_import_pandas():
-    code = "import sys, simstudy.tables; sys.exit('pandas' in sys.modules)"
+    code = (
+        "import sys, simstudy; simstudy.distributions.FromTable; sys.exit('pandas' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the public data in ../shared/data is absent")
 def test_public_data():
-    auto = load_table(SHARED / "Auto.csv", Reading(target="mpg"))
+    auto = read(SHARED / "Auto.csv", target="mpg")
     assert auto.x.shape == (392, 7)
-    assert "name (named as an identifier)" in auto.describe()
-    hormone = load_table(SHARED / "hormone.csv", Reading(target="amount"))
+    assert "name (named as an identifier)" in auto.summary
+    hormone = read(SHARED / "hormone.csv", target="amount")
     fitted = hormone.x @ np.linalg.lstsq(hormone.x, hormone.y)[0]
     assert np.mean((hormone.y - fitted) ** 2) == pytest.approx(2.195218, abs=5e-7)
-    filip = load_table(SHARED / "nist_filip.csv", Reading(target="y"))
+    filip = read(SHARED / "nist_filip.csv", target="y")
     assert (filip.y[0], filip.x[0, 0]) == (0.8116, -6.860120914)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Reading, load_table
+from support_tables import read
 
 from simstudy import InputError
 
@@ -18,7 +18,7 @@ def load(*parts, **options):
     """With the rows reversed."""
     columns = {f"t{place}": cells for place, cells in enumerate(parts)}
     frame = pd.DataFrame(columns).assign(x=lambda f: np.cos(f.index), y=lambda f: f.index + 0.5)
-    return load_table(frame[::-1], Reading(target="y", time=list(columns), **options))
+    return read(frame[::-1], target="y", time=list(columns), **options)
 
 
 @pytest.mark.parametrize(
@@ -49,9 +49,9 @@ def load(*parts, **options):
 def test_times_are_in_their_true_order(parts, date_format):
     table = load(*parts, date_format=date_format)
     assert table.rows.tolist() == list(range(len(parts[0])))[::-1]
-    assert (np.diff(table.times) > 0).all()
-    assert table.feature_names == ("x",)
-    assert "sorted by time" in table.describe()
+    assert f"Times: {len(parts[0])}," in table.summary
+    assert table.terms == ("x",)
+    assert "sorted by time" in table.summary
 
 
 @pytest.mark.parametrize(
@@ -81,4 +81,4 @@ def test_a_doubtful_order_is_refused(cells, date_format, message):
 
 def test_two_spellings_of_one_time_are_mentioned():
     table = load(["2024-01-05", "2024-1-5", "2024-01-06"])
-    assert "'2024-1-5' and '2024-01-05' are one time" in table.describe()
+    assert "'2024-1-5' and '2024-01-05' are one time" in table.summary

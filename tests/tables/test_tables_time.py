@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Reading, load_table, main
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+from support import main, run
+from support_tables import read
 
 import simstudy
 from simstudy import InputError
@@ -30,7 +31,7 @@ def panel(sizes):
 
 def times_of(cells, **options):
     frame = pd.DataFrame({"day": cells, "x": np.sqrt(np.arange(len(cells)))})
-    return load_table(frame.assign(y=frame.x**3), Reading(target="y", time="day", **options))
+    return read(frame.assign(y=frame.x**3), target="y", time="day", **options)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +41,7 @@ def times_of(cells, **options):
 )  # fmt: skip
 def test_dates_are_read_as_pandas_wrote_them(form):
     table = times_of(DAYS.strftime(form)[::-1])
-    assert table.times.tolist() == [day.timestamp() for day in DAYS]
+    assert f"Times: 60, from day ({DAYS[0]:{form}} to {DAYS[-1]:{form}}" in table.summary
     assert table.rows.tolist() == list(range(59, -1, -1))
 
 
@@ -58,7 +59,7 @@ def test_dates_are_read_as_pandas_wrote_them(form):
 def test_other_kinds_of_time_keep_their_order(cells):
     table = times_of(cells)
     assert table.rows.tolist() == list(range(len(cells)))
-    assert (np.diff(table.times) > 0).all()
+    assert f"Times: {len(cells)}," in table.summary
 
 
 @pytest.mark.parametrize(
@@ -142,7 +143,7 @@ def test_a_protocol_that_ignores_order_or_places_is_cautioned():
 def test_the_digest_follows_times_and_places():
     frame = daily(day=np.arange(60) / 2)
     keys = [{}, {"time": "day"}, {"coordinates": "day"}]
-    digests = {load_table(frame, Reading(target="y", features="x", **k)).digest for k in keys}
+    digests = {read(frame, target="y", features="x", **k).digest for k in keys}
     assert len(digests) == 3
 
 
@@ -168,17 +169,31 @@ def test_windows_are_judged_on_the_times_that_follow(sizes):
         later = frame[frame.t.between(last + 1, last + 2)]
         errors = LinearRegression().fit(x, y).predict(later[["x"]].values) - later.y
         assert truth[replicate] == pytest.approx(np.mean(errors**2))
-    drawn, problem = source.draw(np.random.default_rng(0), 500, 30), source.problem(30)
-    assert problem.times == min(len(set(times)) for times in drawn.times)
-    assert problem.groups == drawn.groups.max(1).min() + 1
     with pytest.raises(InputError, match="do not fit"):
-        source.problem(len(frame))
+        simstudy.Study(source, n=len(frame)).run()
+
+
+@pytest.mark.parametrize("sizes", [[1] * 60, [5, 9, 7, 8, 6, 9, 4] * 3])
+def test_folds_are_limited_by_the_window_with_the_fewest_times_or_groups(sizes):
+    frame = panel(sizes)
+    source = FromTable(frame, target="y", time="t", groups="firm", horizon=2)
+    study = simstudy.Study(source, n=30)
+    windows = [frame[frame.y.isin(study.sample(replicate)[1])] for replicate in range(60)]
+    for name, column in (("blocked_kfold", "t"), ("grouped_kfold", "firm")):
+        most = min(window[column].nunique() for window in windows)
+        assert not run(source, protocols={"use": name, "k": most}, replicates=60).n_failed
+        with pytest.raises(InputError):
+            run(source, protocols={"use": name, "k": most + 1}, replicates=60)
 
 
 def test_places_reach_the_samples_of_a_table():
     frame = daily(east=np.sqrt(np.arange(60)), north=np.cos(np.arange(60)))
     source = FromTable(frame, target="y", coordinates=["east", "north"])
-    drawn = source.draw(np.random.default_rng(0), 2, 40)
-    assert np.array_equal(drawn.places, frame[["east", "north"]].values[drawn.rows])
+    study = simstudy.Study(source, "constant", {"use": "buffered_loo", "gap": 1}, n=40)
+    for replicate in range(2):
+        drawn = frame.set_index("y").loc[y := study.sample(replicate)[1], ["east", "north"]]
+        far = np.linalg.norm(drawn.values[:, None] - drawn.values, axis=-1) > 1
+        (found,) = study.replay(replicate).values()
+        assert found["estimate"] == pytest.approx(np.mean((far @ y / far.sum(1) - y) ** 2))
     result = simstudy.Study(source, protocols="spatial_kfold", n=40, replicates=3).run()
     assert np.isfinite(result["estimate"]).all()
