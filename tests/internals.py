@@ -59,7 +59,7 @@ HOMES = {
     "evaluation.model": "Model",
     "evaluation.result": "Evaluation",
     "evaluation.recipes": "problem_of read_table sample_of",
-    "learners": "kernel_ridge svm",
+    "learners": "boosting kernel_ridge svm",
     "learners.estimator": "batched_twin",
     "learners.grid": "Grid",
     "learners.kernels": "compiled disk_cache working_sets",

@@ -71,6 +71,12 @@ def index_pairs(splits, r=0):
     ]
 
 
+def replayed(study, replicate=0):
+    """The numbers of a study's only protocol and metric."""
+    (numbers,) = study.replay(replicate).values()
+    return numbers
+
+
 def assert_near(dataset, name, expected, errors=4, at_most=np.inf, **where):
     """Within so many MCSEs of `expected`; `at_most` bounds the MCSE, so that the test has teeth."""
     value, mcse = (dataset[key].sel(**where).item() for key in (name, f"{name}_mcse"))

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from internals import Grid, Sample, Splits, classes_or_numbers, ordered_scores
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import SelectKBest
@@ -12,6 +11,16 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
+from support_fits import (
+    averaged,
+    candidate,
+    fitted,
+    held_out,
+    table,
+)
+from support_learners import (
+    fit_without,
+)
 from xgboost import XGBClassifier
 
 from simstudy import InputError, RunError, Study
@@ -23,11 +32,6 @@ X = np.random.default_rng(0).normal(size=(40, 2))
 def run(distribution, learner, **keys):
     keys = {"n": 40, "replicates": 2, "truth_samples": 40, "protocols": "holdout"} | keys
     return Study(distribution, learner=learner, **keys).run(n_jobs=1, progress=False)
-
-
-def outputs(learner, y, classes, output):
-    sample = Sample(X[None], y[None].astype(float), classes_or_numbers(classes))
-    return learner.fit(sample, Splits.whole(sample), {}).predict(sample.x, None, output)[0, 0, 0]
 
 
 class Faint(ClassifierMixin, BaseEstimator):
@@ -43,12 +47,22 @@ class Faint(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - shares, shares])
 
 
+class Given(Faint):
+    def predict_proba(self, x):
+        return np.column_stack([1 - x[:, 0], x[:, 0]])
+
+
 def test_tiny_probabilities_keep_their_order():
-    scores = outputs(Estimator(Faint()), X[:, 0] > 0, 2, "score")
-    assert np.argsort(scores).tolist() == np.argsort(X[:, 0]).tolist()
+    rows = table(X, X[:, 0] > 0, 2)
+    assert (
+        np.argsort(fitted(Faint(), rows).decision_function(X)).tolist()
+        == np.argsort(X[:, 0]).tolist()
+    )
     shares = np.r_[0, np.geomspace(1e-320, 1, 2000)]
-    assert (np.diff(ordered_scores(shares)) > 0).all()
-    assert ordered_scores(shares) == pytest.approx(2 * shares - 1, abs=2e-6)
+    model = fitted(Given(), table(np.linspace(0, 1, 40), rows.y, 2))
+    scores = model.decision_function(shares[:, None])
+    assert (np.diff(scores) > 0).all()
+    assert scores == pytest.approx(2 * shares - 1, abs=2e-6)
 
 
 def random_ranking(x, y):
@@ -88,10 +102,10 @@ def test_a_method_that_never_appears_is_refused_at_once():
 
 def test_xgboost_with_an_absent_class():
     dense, xgboost = np.digitize(X[:, 0], [-0.5, 0.5]), XGBClassifier(n_estimators=3, n_jobs=1)
-    y, learner = np.array([0, 2, 3])[dense], Estimator(xgboost)
+    result = fit_without(xgboost, table(X, np.array([0, 2, 3])[dense], 4), 4, X)
     expected = np.insert(xgboost.fit(X, dense).predict_proba(X), 1, 0, axis=1)
-    assert outputs(learner, y, 4, "probability") == pytest.approx(expected)
-    assert outputs(learner, y, 4, "prediction").tolist() == expected.argmax(1).tolist()
+    assert held_out(result, "probability") == pytest.approx(expected)
+    assert held_out(result).tolist() == expected.argmax(1).tolist()
 
 
 @pytest.mark.parametrize(
@@ -104,12 +118,10 @@ def test_xgboost_with_an_absent_class():
     ],
 )
 def test_only_settings_on_one_scale_are_averaged(estimator, grid, nearest, between):
-    sample = Sample(X[None], X[None, :, 0])
-    choice, settings, _ = Grid.of(Estimator(estimator), grid, {}).average(
-        sample, np.array([[0, 1, 1]])
-    )
-    assert choice[0] == nearest
-    assert [v[0] for v in settings.values()] == pytest.approx([between] if between else [])
+    rows = table(X, X[:, 0] > 0, 2) if isinstance(estimator, SVC) else table(X, X[:, 0])
+    ((name, values),) = grid.items()
+    chosen = averaged(estimator, rows, grid, [0, 1, 1]).chosen
+    assert chosen == pytest.approx({name: between or values[nearest]})
 
 
 @pytest.mark.parametrize(
@@ -125,8 +137,9 @@ def test_scikit_learn_still_checks_what_it_is_given(estimator, message):
 
 
 def test_arguments_for_fit_reach_every_candidate():
-    learner = Estimator(Ridge(), {"sample_weight": 1e-9}).updated({"alpha": 2.0})
-    assert outputs(learner, X[:, 0], 0, "prediction") == pytest.approx(X[:, 0].mean(), abs=1e-6)
+    learner = Estimator(Ridge(), {"sample_weight": 1e-9})
+    model = fitted(learner, table(X, X[:, 0]), tune={"alpha": [1, 2.0]}, tune_rule=candidate(1))
+    assert model.predict(X) == pytest.approx(X[:, 0].mean(), abs=1e-6)
 
 
 @pytest.mark.parametrize("estimator", [Ridge(-1), make_pipeline(SelectKBest(k=-1), Ridge())])
@@ -136,8 +149,10 @@ def test_an_invalid_parameter_is_refused_before_any_work(estimator):
 
 
 def test_missing_features_are_named_as_the_cause():
-    sample = Sample(np.where(X > 1, np.nan, X)[None], X[None, :, 0])
-    with pytest.raises(InputError, match=r"missing values .* step=impute"):
-        Grid.of(KNN(), {}, {}).fit(sample, Splits.whole(sample))
-    models = Grid.of(KNN(), {}, {"impute": Impute()}).fit(sample, Splits.whole(sample))
-    assert np.isfinite(models.predict(sample.x, None, "prediction")).all()
+    def with_gaps(n, rng):
+        x = rng.normal(size=(n, 2))
+        return np.where(x > 1, np.nan, x), x[:, 0]
+
+    with pytest.raises((InputError, RunError), match=r"missing values .* step=impute"):
+        run(with_gaps, KNN())
+    assert np.isfinite(run(with_gaps, KNN(), steps=Impute())["estimate"]).all()

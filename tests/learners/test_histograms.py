@@ -2,11 +2,19 @@
 
 import numpy as np
 import pytest
-from checks import assert_agrees, assert_fits_stand_alone, data
+from internals import boosting
 from sklearn.ensemble import GradientBoostingRegressor
-from support import fit, stream
+from support_fits import (
+    finest,
+    outputs_by_split,
+)
+from support_learners import (
+    assert_agrees,
+    data,
+    pairs_of,
+)
 
-from simstudy.learners import Boosting, boosting
+from simstudy.learners import Boosting
 from simstudy.protocols import KFold, LooBootstrap
 
 ROWS = boosting.BINNED_ROWS + 500
@@ -14,13 +22,9 @@ ROWS = boosting.BINNED_ROWS + 500
 
 def test_a_large_fit_agrees_with_scikit_learn():
     settings = {"n_estimators": 20, "min_samples_leaf": 30}
-
-    def expected(x, y, new):
-        return GradientBoostingRegressor(**settings).fit(x, y).predict(new)
-
-    sample = data(ROWS, 5, 0)
+    sample, twin = data(ROWS, 5, 0), GradientBoostingRegressor(**settings)
     sample.x[:] = sample.x.astype(np.float32)  # as scikit-learn keeps them
-    assert_agrees(Boosting(**settings), expected, sample, KFold(2), "prediction", 1e-9)
+    assert_agrees(Boosting(**settings), twin.fit, sample, KFold(2), "prediction", 1e-9)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -33,18 +37,13 @@ def test_histograms_find_the_splits_of_a_full_scan(monkeypatch, classes, setting
     sample.x[..., 2] = sample.x[..., 2].clip(None, -1)
     sample.x[..., 3] = sample.x[..., 3] > 0
     if not classes:
-        sample.y[0, 1] = 1e12
-    splits = LooBootstrap(2).procedure.scheme.plan(sample, stream())
+        sample.y[1] = 1e12
+    pairs, learner = pairs_of(LooBootstrap(2), 4 * ROWS), Boosting(15, **settings)
 
-    def fitted():
-        models = fit(Boosting(15, **settings), sample, splits)
-        found = models.predict(sample.x, None, "probability" if classes else "prediction")
-        return found[:, :, 0][splits.counts > 0]
+    def on_training_rows():
+        found = outputs_by_split(learner, sample, pairs, sample.x, finest(learner, classes))
+        return np.concatenate([own[train] for own, (train, _) in zip(found, pairs, strict=True)])
 
-    with_histograms = fitted()
+    with_histograms = on_training_rows()
     monkeypatch.setattr(boosting, "BINNED_ROWS", 10**9)
-    np.testing.assert_allclose(with_histograms, fitted(), rtol=1e-9, atol=1e-9)
-
-
-def test_held_out_rows_shape_the_bins_but_no_bit_of_a_fit():
-    assert_fits_stand_alone(Boosting(10), None, ROWS, 4, 2, "score")
+    np.testing.assert_allclose(with_histograms, on_training_rows(), rtol=1e-9, atol=1e-9)

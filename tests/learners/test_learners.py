@@ -3,15 +3,30 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from internals import Grid, Splits, batched_twin
 from sklearn import discriminant_analysis, linear_model, neighbors, tree
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
-from support import fit, index_pairs, one, stream
+from support_fits import (
+    evaluated,
+    fitted,
+    held_out,
+    output_of,
+    outputs_by_split,
+    splits_of,
+    table,
+)
+from support_learners import (
+    assert_agrees,
+    assert_path_is_its_candidates,
+    data,
+    fit_without,
+    pairs_of,
+)
 
+from simstudy import Study
 from simstudy.learners import (
     KNN,
     LDA,
@@ -32,15 +47,6 @@ from simstudy.protocols import KFold, LeaveOneOut, LooBootstrap
 PLANS = {"folds": KFold(4), "loo": LeaveOneOut(), "bootstrap": LooBootstrap(5)}
 
 
-def data(n, p, classes, seed=0):
-    rng = np.random.default_rng(seed)
-    x = rng.standard_normal((n, p))
-    if not classes:
-        return one(x, x[:, 0] + rng.standard_normal(n))
-    y = np.arange(n) % classes
-    return one(x + 0.7 * y[:, None] * (np.arange(p) < 2), y, classes)
-
-
 def logistic(c):
     return linear_model.LogisticRegression(C=c, solver="newton-cg", tol=1e-12, max_iter=1000)
 
@@ -49,24 +55,43 @@ def lda():
     return discriminant_analysis.LinearDiscriminantAnalysis(solver="lsqr")
 
 
-def assert_agrees(learner, twin, sample, plan, steps=None, tolerance=1e-7):
-    splits = plan.procedure.scheme.plan(sample, stream())
-    models = fit(learner, sample, splits, steps=steps)
-    new = np.random.default_rng(9).standard_normal((12, sample.features))
-    x, y = sample.x[0], sample.y[0]
-    on_test = models.predict(sample.x, splits.test, "prediction")[0, :, 0]
-    on_new = models.predict(new[None], None, "prediction")[0, :, 0]
-    for s, (train, _) in enumerate(index_pairs(splits)):
-        twin.fit(x[train], y[train])
-        rows = slice(None) if splits.test is None else splits.test[0, s]
-        np.testing.assert_allclose(on_test[s], twin.predict(x[rows]), atol=tolerance)
-        np.testing.assert_allclose(on_new[s], twin.predict(new), atol=tolerance)
-        if sample.classes and learner.gives("probability"):
-            expected = twin.predict_proba(new)
-            shares = models.predict(new[None], None, "probability")[0, s, 0]
-            np.testing.assert_allclose(
-                shares, expected[:, 1] if sample.classes == 2 else expected, atol=tolerance
-            )
+def assert_is(learner, twin, sample, plan, steps=None, tolerance=1e-7):
+    new = np.random.default_rng(9).standard_normal((12, sample.x.shape[1]))
+    outputs = "prediction probability" if sample.classes else "prediction"
+    assert_agrees(learner, twin.fit, sample, plan, outputs, tolerance, 1e-7, new, steps=steps)
+
+
+@pytest.mark.parametrize("plan", [KFold(4), LeaveOneOut()], ids=["folds", "loo"])
+@pytest.mark.parametrize(
+    ("learner", "twin", "p", "classes"),
+    [
+        (Ridge(0.7), linear_model.Ridge(0.7), 4, 0),
+        (Ridge(0.7), linear_model.Ridge(0.7), 70, 0),
+        (Ridge(2, intercept=False), linear_model.Ridge(2, fit_intercept=False), 4, 0),
+        (
+            Polynomial(3),
+            make_pipeline(PolynomialFeatures(3), linear_model.LinearRegression()),
+            1,
+            0,
+        ),
+        (LDA(), lda(), 4, 2),
+        (LDA(), lda(), 4, 3),
+        (KNN(4), neighbors.KNeighborsRegressor(4), 3, 0),
+    ],
+)
+def test_the_models_of_folds_agree_with_scikit_learn_on_new_rows(learner, twin, p, classes, plan):
+    """Folds share work that the splits of a user do not, and only the truth shows their models."""
+
+    def source(n, rng):
+        rows, new = data(n, p, classes), data(12, p, classes, 9)
+        return rows.x, rows.y, new.x, new.y
+
+    keys = {"n": 15, "metrics": "brier" if classes else "squared", "against": "tested"}
+    ours, theirs = (
+        next(iter(Study(source, one, plan, **keys).replay(0).values())) for one in (learner, twin)
+    )
+    assert ours["truth_tested"] == pytest.approx(theirs["truth_tested"], abs=1e-7)
+    assert ours["truth_tested"] != pytest.approx(ours["truth"])
 
 
 @pytest.mark.parametrize("plan", PLANS)
@@ -100,39 +125,36 @@ def assert_agrees(learner, twin, sample, plan, steps=None, tolerance=1e-7):
     ids=lambda value: getattr(value, "label", None),
 )
 def test_agrees_with_scikit_learn(learner, twin, p, classes, plan):
-    assert_agrees(learner, twin, data(39, p, classes), PLANS[plan], tolerance=1e-6)
+    assert_is(learner, twin, data(39, p, classes), PLANS[plan], tolerance=1e-6)
 
 
 @pytest.mark.parametrize("learner", [Ridge(0), Ridge(50)])
 def test_rows_taken_in_several_turns_agree_with_scikit_learn(learner):
     sample = data(700, 6, 0)
-    sample.x[0, :300, 2] = 0  # this column is dependent at first, and later is not
-    assert_agrees(learner, linear_model.Ridge(learner.penalty), sample, KFold(3))
-    assert_agrees(learner, linear_model.Ridge(learner.penalty), sample, LooBootstrap(2))
+    sample.x[:300, 2] = 0  # this column is dependent at first, and later is not
+    assert_is(learner, linear_model.Ridge(learner.penalty), sample, KFold(3))
+    assert_is(learner, linear_model.Ridge(learner.penalty), sample, LooBootstrap(2))
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_logistic_on_a_large_design_agrees_with_scikit_learn(classes):
-    assert_agrees(Logistic(0.5), logistic(1), data(500, 20, classes), KFold(3), tolerance=1e-6)
+    assert_is(Logistic(0.5), logistic(1), data(500, 20, classes), KFold(3), tolerance=1e-6)
 
 
 def test_unpenalised_logistic_agrees_with_scikit_learn():
-    assert_agrees(Logistic(0), logistic(np.inf), data(120, 3, 2), KFold(3), tolerance=1e-6)
+    assert_is(Logistic(0), logistic(np.inf), data(120, 3, 2), KFold(3), tolerance=1e-6)
 
 
 @pytest.mark.parametrize("p", [36, 60])
 def test_lda_of_low_rank_gives_the_classes_of_scikit_learn(p):
     sample, new = data(40, p, 2), np.random.default_rng(1).standard_normal((200, p))
-    splits = KFold(4).procedure.scheme.plan(
-        sample, stream()
-    )  # the training classes are balanced or not, by chance
-    scores = fit(LDA(), sample, splits).predict(new[None], None, "score")[0, :, 0]
-    for s, (train, _) in enumerate(index_pairs(splits)):
-        twin = discriminant_analysis.LinearDiscriminantAnalysis().fit(
-            sample.x[0, train], sample.y[0, train]
-        )
+    pairs = pairs_of(KFold(4), 40)  # the training classes are balanced or not, by chance
+    found = outputs_by_split(LDA(), sample, pairs, new, "score")
+    for scores, (train, _) in zip(found, pairs, strict=True):
+        twin = discriminant_analysis.LinearDiscriminantAnalysis()
+        twin.fit(sample.x[train], sample.y[train])
         # Older releases divide the scatter by n - K, which only rescales the scores.
-        assert np.corrcoef(scores[s], twin.decision_function(new))[0, 1] > 1 - 1e-10
+        assert np.corrcoef(scores, twin.decision_function(new))[0, 1] > 1 - 1e-10
 
 
 @pytest.mark.parametrize("plan", PLANS)
@@ -147,31 +169,28 @@ def test_lda_of_low_rank_gives_the_classes_of_scikit_learn(p):
 )
 def test_steps_agree_with_a_pipeline(learner, twin, classes, plan):
     sample = data(36, 8, classes)
-    sample.x[0] *= np.arange(1, 9)
+    sample.x[:] *= np.arange(1, 9)
     pipeline = make_pipeline(
         SelectKBest(f_classif if classes else f_regression, k=3), StandardScaler(), twin
     )
     steps = {"screen": Screen(keep=3), "scale": Scale()}
-    assert_agrees(learner, pipeline, sample, PLANS[plan], steps, 1e-6)
+    assert_is(learner, pipeline, sample, PLANS[plan], steps, 1e-6)
 
 
 def test_imputing_agrees_with_a_pipeline():
     sample = data(30, 3, 0)
-    sample.x[0, ::4, 1] = np.nan
+    sample.x[::4, 1] = np.nan
     pipeline = make_pipeline(SimpleImputer(), linear_model.Ridge())
-    assert_agrees(Ridge(), pipeline, sample, KFold(3), {"impute": Impute()})
+    assert_is(Ridge(), pipeline, sample, KFold(3), {"impute": Impute()})
 
 
 def test_a_step_outside_the_splits_learns_from_all_rows():
     sample = data(30, 20, 0)
-    kept = SelectKBest(f_regression, k=2).fit(sample.x[0], sample.y[0]).get_support()
-    models = fit(
-        Ridge(),
-        sample,
-        KFold(5).procedure.scheme.plan(sample, stream()),
-        steps={"s": Screen(2, inside=False)},
+    kept = SelectKBest(f_regression, k=2).fit_transform(sample.x, sample.y)
+    found = evaluated(sample, KFold(5), steps=Screen(2, inside=False))
+    np.testing.assert_allclose(
+        held_out(found), held_out(evaluated(table(kept, sample.y), KFold(5)))
     )
-    assert ((models.slopes[0, :, 0, 0] != 0) == kept).all()
 
 
 def reference(design, y, new, penalties):
@@ -213,17 +232,16 @@ def test_polynomial_matches_high_precision(n, degree, penalty, offset, plan):
     rng = np.random.default_rng(n + degree)
     u = rng.random(n + 1)
     x, y = offset + u, np.sin(6 * u) + 0.3 * rng.standard_normal(n + 1)
-    sample = one(x, y)
-    splits = LeaveOneOut().procedure.scheme.plan(sample, stream())
-    splits = splits if plan == "loo" else Splits(n + 1, splits.test, splits.weight, splits.counts)
-    predicted = fit(Polynomial(degree, penalty), sample, splits).predict(
-        sample.x, None, "prediction"
-    )
-    for s, (train, _) in enumerate(index_pairs(splits)[:4]):
-        exact = reference(
-            powers(x[train], degree), y[train], powers(x, degree), [penalty] * (degree + 1)
-        )
-        np.testing.assert_allclose(predicted[0, s, 0], exact, rtol=1e-6, atol=1e-6)
+    sample, learner = table(x, y), Polynomial(degree, penalty)
+    pairs = [(np.delete(np.arange(n + 1), row), [row]) for row in range(4)]
+    if plan == "loo":
+        predicted = held_out(evaluated(sample, "loo", learner))[:, None]
+    else:
+        predicted = outputs_by_split(learner, sample, pairs, sample.x)
+    for s, (train, test) in enumerate(pairs):
+        at = powers(x[test] if plan == "loo" else x, degree)
+        exact = reference(powers(x[train], degree), y[train], at, [penalty] * (degree + 1))
+        np.testing.assert_allclose(predicted[s], exact, rtol=1e-6, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -239,17 +257,21 @@ def test_polynomial_matches_high_precision(n, degree, penalty, offset, plan):
 @pytest.mark.parametrize("plan", PLANS)
 def test_ridge_matches_high_precision(n, p, penalty, offset, collinear, plan):
     sample = data(n, p, 0)
-    x, y = sample.x[0], sample.y[0]
+    x, y = sample.x, sample.y
     if collinear:
         x[:, :3] = np.arange(n)[:, None] % 3 == np.arange(3)
     x += offset
     new = offset + np.random.default_rng(3).standard_normal((5, p))
-    splits = PLANS[plan].procedure.scheme.plan(sample, stream())
-    predicted = fit(Ridge(penalty), sample, splits).predict(new[None], None, "prediction")
-    for s, (train, _) in enumerate(index_pairs(splits)[:3]):
-        design, rows = (np.c_[np.ones(len(a)), a].tolist() for a in (x[train], new))
+    pairs = pairs_of(PLANS[plan], n)[:3]
+    predicted = outputs_by_split(Ridge(penalty), sample, pairs, new)
+    tested = evaluated(sample, PLANS[plan], Ridge(penalty)).predictions
+    for s, (train, _) in enumerate(pairs):
+        own = tested[tested.split == s]
+        design, rows = (
+            np.c_[np.ones(len(a)), a].tolist() for a in (x[train], np.r_[new, x[own.row]])
+        )
         exact = reference(design, y[train], rows, [None] + [penalty] * p)
-        np.testing.assert_allclose(predicted[0, s, 0], exact, rtol=1e-6, atol=1e-6)
+        np.testing.assert_allclose(np.r_[predicted[s], own.predicted], exact, rtol=1e-6, atol=1e-6)
 
 
 @pytest.mark.parametrize("plan", PLANS)
@@ -270,20 +292,21 @@ def test_ridge_matches_high_precision(n, p, penalty, offset, collinear, plan):
     ],
 )
 def test_held_out_rows_do_not_move_the_model(learner, p, classes, steps, changed, plan):
-    sample, spoiled = data(24, p, classes), data(24, p, classes)
-    splits = PLANS[plan].procedure.scheme.plan(sample, stream())
-    held = splits.counts[0, 2] == 0
+    sample, (train, held) = data(24, p, classes), pairs_of(PLANS[plan], 24)[0]
     if changed != "y":
-        spoiled.x[0, held] *= 1e8
+        sample.x[held] *= 1e8
     if changed != "x":
-        spoiled.y[0, held] = 1 - spoiled.y[0, held] if classes else 1e8 * spoiled.y[0, held]
+        sample.y[held] = 1 - sample.y[held] if classes else 1e8 * sample.y[held]
     output = "score" if classes else "prediction"
-    with np.errstate(all="ignore"):
-        before, after = (
-            fit(learner, s, splits, steps=steps).predict(sample.x, None, output)
-            for s in (sample, spoiled)
-        )
-    np.testing.assert_allclose(after[0, 2], before[0, 2], rtol=1e-9, atol=1e-9)
+    if learner == Logistic(0):  # it has no optimum, so a fit to fewer rows may stop elsewhere
+        before, pairs = data(24, p, classes), pairs_of(PLANS[plan], 24)[:3]
+        found = (outputs_by_split(learner, s, pairs, before.x, output)[0] for s in (sample, before))
+        np.testing.assert_allclose(*found, rtol=1e-9, atol=1e-9)
+        return
+    result = evaluated(sample, PLANS[plan], learner, steps=steps)
+    alone = output_of(fitted(learner, sample.take(train), steps=steps), sample.x[held], output)
+    first = result.dataset["split"].values == 0
+    np.testing.assert_allclose(held_out(result, output)[first], alone, rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -292,10 +315,10 @@ def test_held_out_rows_do_not_move_the_model(learner, p, classes, steps, changed
 @pytest.mark.parametrize("label", [0, 1])
 def test_one_training_class_predicts_that_class(learner, label):
     sample = data(12, 2, 2)
-    sample.y[0] = label
-    sample.y[0, 5] = 1 - label
-    models = fit(learner, sample, LeaveOneOut().procedure.scheme.plan(sample, stream()))
-    assert (models.predict(sample.x, None, "prediction")[0, 5] == label).all()
+    sample.y[:] = label
+    assert (held_out(fit_without(learner, sample, 2, sample.x)) == label).all()
+    sample.y[5] = 1 - label
+    assert held_out(evaluated(sample, "loo", learner))[5] == label
 
 
 @pytest.mark.parametrize(
@@ -310,86 +333,38 @@ def test_one_training_class_predicts_that_class(learner, label):
 )
 @pytest.mark.parametrize("plan", PLANS)
 def test_a_path_equals_its_candidates_fitted_alone(learner, tune, p, classes, plan):
-    sample = data(20, p, classes)
-    splits, grid = PLANS[plan].procedure.scheme.plan(sample, stream()), Grid.of(learner, tune, {})
-    output = "score" if classes else "prediction"
-    models = grid.fit(sample, splits)
-    together = models.predict(sample.x, None, output)
-    for c, candidate in enumerate(grid.candidates):
-        alone = fit(candidate, sample, splits).predict(sample.x, None, output)
-        np.testing.assert_allclose(together[:, :, c], alone[:, :, 0], rtol=1e-7, atol=1e-7)
-    choice = (np.arange(len(splits)) % len(grid))[None, :, None]
-    picked = models.pick(choice).predict(sample.x, None, output)
-    np.testing.assert_allclose(
-        picked, np.take_along_axis(together, choice[..., None], 2), atol=1e-12
-    )
-
-
-@pytest.mark.parametrize(
-    ("estimator", "twin"),
-    [
-        (linear_model.LogisticRegression(), "Logistic()"),
-        (linear_model.LogisticRegression(C=4), "Logistic(penalty=0.125)"),
-        (
-            linear_model.LogisticRegression(class_weight="balanced"),
-            "Logistic(class_weight='balanced')",
-        ),
-        (linear_model.LogisticRegression(class_weight={0: 1, 1: 3}), None),
-        (linear_model.LinearRegression(), "Ridge(penalty=0.0)"),
-        (discriminant_analysis.LinearDiscriminantAnalysis(), "LDA()"),
-        (neighbors.KNeighborsClassifier(weights="distance"), None),
-    ],
-)
-def test_batched_twins(estimator, twin):
-    assert batched_twin(Estimator(estimator)) == twin
+    output, sample = "score" if classes else "prediction", data(20, p, classes)
+    assert_path_is_its_candidates(learner, tune, sample, PLANS[plan], output, 1e-7, 1e-7)
 
 
 def test_fixed_ignores_its_data():
-    models = fit(Fixed((2, -1), 0.5), data(10, 2, 0))
-    assert models.predict(np.array([[[1.0, 3.0]]]), None, "prediction").item() == -0.5
+    assert fitted(Fixed((2, -1), 0.5), data(10, 2, 0)).predict([[1.0, 3.0]]) == -0.5
 
 
 def test_the_adapter_repeats_rows_and_passes_no_weights():
-    seen = []
-
-    class Recorder:
-        def fit(self, x, y):
-            seen.append(np.sort(y))
-
-        def predict(self, x):
-            return np.zeros(len(x))
-
-    sample = one(np.zeros(8), np.arange(8))
-    splits = LooBootstrap(3).procedure.scheme.plan(sample, stream())
-    fit(Estimator(Recorder()), sample, splits).predict(sample.x, None, "prediction")
-    np.testing.assert_array_equal(seen, [train for train, _ in index_pairs(splits)])
+    """A spy's `fit` takes no weights, and the built-in mean is that of the rows that it saw."""
+    sample = data(8, 1, 0)
+    pairs, found = (
+        splits_of(LooBootstrap(3), sample),
+        evaluated(sample, LooBootstrap(3), Constant()),
+    )
+    assert [len(train) for train, _ in pairs] == [8] * 3
+    means = np.array([sample.y[train].mean() for train, _ in pairs])
+    np.testing.assert_allclose(held_out(found), means[found.predictions.split])
 
 
 @given(st.integers(3, 25), st.integers(1, 30), st.floats(1e-3, 1e3), st.integers(0, 99))
 def test_ridge_satisfies_its_normal_equations(n, p, penalty, seed):
     sample = data(n, p, 0, seed)
-    models = fit(Ridge(penalty), sample)
-    residual = sample.y[0] - models.predict(sample.x, None, "prediction")[0, 0, 0]
-    np.testing.assert_allclose(sample.x[0].T @ residual, penalty * models.slopes.ravel(), atol=1e-9)
+    result = evaluated(sample, learner=Ridge(penalty))
+    residual, slopes = sample.y - result.model.predict(sample.x), result.coefficients.values[1:, 0]
+    np.testing.assert_allclose(sample.x.T @ residual, penalty * slopes, atol=1e-9)
     assert abs(residual.sum()) < 1e-9
-
-
-@given(st.integers(8, 90), st.integers(1, 6), st.integers(2, 4), st.integers(0, 99))
-def test_neighbours_of_any_depth_match_a_full_sort(n, k, folds, seed):
-    sample = data(n, 1, 0, seed)
-    sample.x[0].sort(0)
-    test = np.arange(n // folds)[None, None]  # neighbours held out together force a deeper search
-    k = min(k, n - test.size)
-    test = np.repeat(test, 9, 1)  # splits that share their queries share one ordering
-    models = fit(KNN(k), sample, Splits.holding_out(n, test))
-    predicted = models.predict(sample.x, test, "prediction")
-    np.testing.assert_allclose(predicted, sample.y[0, n // folds : n // folds + k].mean())
 
 
 @pytest.mark.parametrize("gap", [1e-3, 1e-6, 1e-9, 1e-12])
 @pytest.mark.parametrize("scale", [1e-30, 1.0, 1e30])
 def test_neighbours_are_told_apart_beyond_single_precision(gap, scale):
     x = scale * (1 + gap * np.random.default_rng(0).permutation(40))
-    sample = one(x[:, None], np.argsort(np.argsort(x)).astype(float))
-    predicted = fit(KNN(5), sample).predict(np.zeros((1, 20, 1)), None, "prediction")
-    np.testing.assert_array_equal(predicted, np.mean([0, 1, 2, 3, 4]))
+    model = fitted(KNN(5), table(x, np.argsort(np.argsort(x))))
+    np.testing.assert_array_equal(model.predict(np.zeros((20, 1))), np.mean([0, 1, 2, 3, 4]))

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
-from internals import Grid, Sample, Splits, classes_or_numbers
 from sklearn.naive_bayes import GaussianNB
+from support_fits import (
+    fitted,
+    table,
+)
 
 from simstudy.learners import NaiveBayes
 
@@ -13,11 +16,7 @@ Y = (np.arange(100) < 51) * 1.0
 
 
 def probabilities(x, new, weights=None):
-    sample = Sample(
-        x[None], Y[None], classes_or_numbers(2), weights=None if weights is None else weights[None]
-    )
-    models = Grid.of(NaiveBayes(), {}, {}).fit(sample, Splits.whole(sample))
-    return models.predict(new[None], None, "probability")[0, 0, 0]
+    return fitted(NaiveBayes(), table(x, Y, 2, weights=weights)).predict_proba(new)[:, 1]
 
 
 @pytest.mark.parametrize("value", [0, 0.1, 1 / 3, 7, 1.7e9 + 0.1, 1e-30])

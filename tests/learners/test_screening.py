@@ -2,17 +2,36 @@
 
 import numpy as np
 import pytest
-from internals import Sample, classes_or_numbers
 from sklearn.feature_selection import f_classif, r_regression
+from support_fits import (
+    evaluated,
+    table,
+)
 
 from simstudy import InputError, Study
 from simstudy.learners import Screen
 
 
+class Shown:
+    """Notes the first row that each model predicts."""
+
+    def fit(self, x, y):
+        pass
+
+    def predict(self, x):
+        Shown.rows.append(x[0])
+        return np.zeros(len(x), int)
+
+
 def kept(x, y, classes, counts, **settings):
-    share = (counts / counts.sum(-1, keepdims=True))[None, :, None]
-    sample = Sample(x[None], y[None].astype(float), classes_or_numbers(classes))
-    return Screen(**settings).learn(x[None, None], sample, share).columns[0]
+    """(splits, keep): each model predicts a row that holds its split's and its columns' numbers."""
+    (n, p), Shown.rows = x.shape, []
+    probes = np.arange(len(counts) * p).reshape(-1, p) + 0.5
+    rows = table(np.r_[x, probes], np.r_[y, np.zeros(len(counts))], classes)
+    splits = [(np.repeat(np.arange(n), own.astype(int)), [n + s]) for s, own in enumerate(counts)]
+    evaluated(rows, splits, Shown(), steps=Screen(**settings))
+    seen = {row[0] // p: row % p - 0.5 for row in Shown.rows if (row % 1 == 0.5).all()}
+    return np.array([seen[s] for s in range(len(counts))], int)
 
 
 @pytest.mark.parametrize("features", [20, 500])

@@ -4,17 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from checks import data
-from internals import Splits
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn import dummy, ensemble, linear_model, svm, tree
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge as SklearnKernelRidge
 from sklearn.preprocessing import StandardScaler
-from support import fit, index_pairs, one, stream
+from support_fits import (
+    evaluated,
+    finest,
+    fitted,
+    held_out,
+    output_of,
+    outputs_by_split,
+    table,
+)
+from support_learners import (
+    data,
+    pairs_of,
+)
 
-from simstudy import learners
+from simstudy import RunError, learners
 from simstudy.learners import (
     KNN,
     LDA,
@@ -41,27 +51,13 @@ STEPS = {"impute": Impute(), "screen": Screen(keep=2), "scale": Scale()}
 
 
 def weighted(sample, weights):
-    return replace(sample, weights=np.asarray(weights, float)[None])
+    return replace(sample, keys={"weights": np.asarray(weights, float)})
 
 
-def outputs(learner, sample, at=None, splits=None, steps=None):
-    """(S, m, ...): the finest kind of output that the learner gives."""
-    output = "prediction"
-    if sample.classes and learner.gives("probability"):
-        output = "probability"
-    elif sample.classes == 2:
-        output = "score"
-    models = fit(learner, sample, splits, steps=steps)
-    assert not [note for note in models.notes() if note.failed]
-    return models.predict(sample.x if at is None else at, None, output)[0, :, 0]
-
-
-def of_estimator(model, x, classes):
-    if not classes:
-        return model.predict(x)
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(x)[:, 1 if classes == 2 else slice(None)]
-    return model.decision_function(x) if classes == 2 else model.predict(x)
+def outputs(learner, sample, at=None, steps=None):
+    """The finest kind of output that the learner gives."""
+    model = fitted(learner, sample, steps=steps)
+    return output_of(model, sample.x if at is None else at, finest(learner, sample.classes))
 
 
 def named(value):
@@ -99,49 +95,45 @@ LOGISTIC = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12)
     ids=named,
 )
 def test_weighted_fits_agree_with_scikit_learn(learner, reference, classes, atol):
-    sample = weighted(data(N, 3, classes), WEIGHTS)
+    sample, output = weighted(data(N, 3, classes), WEIGHTS), finest(learner, classes)
     if learner.label == "boosting":
         reference.set_params(n_estimators=5)
-    x, y, splits = sample.x[0], sample.y[0], KFold(3).procedure.scheme.plan(sample, stream())
-    found = outputs(learner, sample, splits=splits)
-    for ours, (train, _) in zip(found, index_pairs(splits), strict=True):
+    x, y, pairs = sample.x, sample.y, pairs_of(KFold(3), N)
+    found = outputs_by_split(learner, sample, pairs, x, output)
+    for ours, (train, _) in zip(found, pairs, strict=True):
         reference.fit(x[train], y[train], sample_weight=WEIGHTS[train] / WEIGHTS.mean())
-        np.testing.assert_allclose(ours[train], of_estimator(reference, x[train], classes), 0, atol)
+        np.testing.assert_allclose(ours[train], output_of(reference, x[train], output), 0, atol)
 
 
 @pytest.mark.parametrize("features", [3, 70])
 def test_whole_weights_act_in_lda_as_repeated_rows(features):
     sample, times = data(N, features, 2), np.arange(N) % 5 + 1
-    x, y = np.repeat(sample.x[0], times, 0), np.repeat(sample.y[0], times)
-    expected = LinearDiscriminantAnalysis().fit(x, y).predict_proba(sample.x[0])[:, 1]
-    assert outputs(LDA(), weighted(sample, times))[0] == pytest.approx(expected, abs=0.01)
+    x, y = np.repeat(sample.x, times, 0), np.repeat(sample.y, times)
+    expected = LinearDiscriminantAnalysis().fit(x, y).predict_proba(sample.x)[:, 1]
+    assert outputs(LDA(), weighted(sample, times)) == pytest.approx(expected, abs=0.01)
     assert outputs(LDA(), weighted(sample, times)) == pytest.approx(
-        outputs(LDA(), one(x, y, 2), sample.x)
+        outputs(LDA(), table(x, y, 2), sample.x)
     )
 
 
 def test_leaving_one_out_of_a_weighted_polynomial_refits_it():
     sample = weighted(data(N, 1, 0), WEIGHTS)
-    x, y, splits = (
-        sample.x[0, :, 0],
-        sample.y[0],
-        Splits.holding_out(N, np.arange(N)[None, :, None]),
-    )
-    found = outputs(Polynomial(2), sample, splits=splits)
-    for ours, (train, _) in zip(found, index_pairs(splits), strict=True):
-        expected = np.polyval(np.polyfit(x[train], y[train], 2, w=np.sqrt(WEIGHTS[train])), x)
-        assert ours == pytest.approx(expected)
+    x, y = sample.x[:, 0], sample.y
+    found = held_out(evaluated(sample, "loo", Polynomial(2)))
+    for row, train in enumerate(~np.eye(N, dtype=bool)):
+        expected = np.polyval(np.polyfit(x[train], y[train], 2, w=np.sqrt(WEIGHTS[train])), x[row])
+        assert found[row] == pytest.approx(expected)
 
 
 def test_impute_and_scale_use_the_weights():
     sample = weighted(data(N, 3, 0), WEIGHTS)
-    x, y = sample.x[0], sample.y[0]
+    x, y = sample.x, sample.y
     x[:9, 0] = np.nan
     filled = np.nan_to_num(x, nan=np.average(x[9:, 0], weights=WEIGHTS[9:]))
     scaled = StandardScaler().fit_transform(filled, sample_weight=WEIGHTS)
     expected = linear_model.Ridge(30).fit(scaled, y, WEIGHTS / WEIGHTS.mean()).predict(scaled)
     found = outputs(Ridge(30), sample, steps={"impute": Impute(), "scale": Scale()})
-    assert found[0] == pytest.approx(expected)
+    assert found == pytest.approx(expected)
 
 
 CASES = [
@@ -172,8 +164,8 @@ def test_the_scale_of_the_weights_changes_no_fit(learner, classes):
 @pytest.mark.parametrize(("learner", "classes"), CASES + RANDOM, ids=named)
 def test_a_row_of_weight_zero_is_absent(learner, classes, steps):
     kept, extra = data(N, 3, classes), data(20, 3, classes, seed=5)
-    x, y = np.vstack([kept.x[0], 1e3 * extra.x[0]]), np.r_[kept.y[0], extra.y[0, ::-1]]
-    padded = weighted(one(x, y, classes), np.r_[WEIGHTS, np.zeros(20)])
+    x, y = np.vstack([kept.x, 1e3 * extra.x]), np.r_[kept.y, extra.y[::-1]]
+    padded = weighted(table(x, y, classes), np.r_[WEIGHTS, np.zeros(20)])
     expected = outputs(learner, weighted(kept, WEIGHTS), steps=steps)
     np.testing.assert_allclose(outputs(learner, padded, kept.x, steps=steps), expected, 0, 1e-7)
 
@@ -182,8 +174,8 @@ def test_a_row_of_weight_zero_is_absent(learner, classes, steps):
 @pytest.mark.parametrize("name", ["SVM", "Logistic", "LDA", "Lasso", "Tree", "Forest", "Boosting"])
 def test_a_class_of_weight_zero_is_never_predicted(name, absent):
     y = np.arange(N) % 3
-    sample = weighted(one(5 * y + data(N, 1, 0).x[0, :, 0] / 3, y, 3), WEIGHTS * (y != absent))
-    found = fit(getattr(learners, name)(), sample).predict(sample.x, None, "prediction")[0, 0, 0]
+    sample = weighted(table(5 * y + data(N, 1, 0).x[:, 0] / 3, y, 3), WEIGHTS * (y != absent))
+    found = fitted(getattr(learners, name)(), sample).predict(sample.x)
     assert absent not in found
     assert (found == y)[y != absent].all()
 
@@ -191,7 +183,7 @@ def test_a_class_of_weight_zero_is_never_predicted(name, absent):
 @pytest.mark.parametrize(("learner", "classes"), [*CASES, *RANDOM, (KNN(), 2)], ids=named)
 def test_after_scaling_no_fit_depends_on_the_units(learner, classes):
     sample, steps = data(N, 4, classes), {"scale": Scale()}
-    sample = weighted(sample, WEIGHTS) if learner.takes_weights(classes) else sample
+    sample = weighted(sample, WEIGHTS) if learner.label != "knn" else sample
     moved = replace(sample, x=sample.x * [1e-9, 1e6, 1, 1e12] + [0, 1.7e9, -1e6, 0])
     expected = outputs(learner, sample, steps=steps)
     np.testing.assert_allclose(outputs(learner, moved, steps=steps), expected, 0, 1e-5)
@@ -225,14 +217,14 @@ def test_without_a_penalty_no_fit_depends_on_the_units(learner, classes):
 @pytest.mark.parametrize("value", [0.1, 1.7e9 + 0.1])
 def test_a_constant_feature_changes_no_fit(learner, value):
     sample = data(N, 2, 2)
-    wider = one(np.column_stack([sample.x[0], np.full(N, value)]), sample.y[0], 2)
+    wider = table(np.column_stack([sample.x, np.full(N, value)]), sample.y, 2)
     np.testing.assert_allclose(outputs(learner, wider), outputs(learner, sample), 0, 1e-7)
 
 
 def test_a_constant_feature_with_gaps_stays_constant():
     sample, steps = data(N, 2, 0), {"impute": Impute(), "scale": Scale()}
     column = np.where(np.arange(N) % 4, 0.1, np.nan)
-    wider = weighted(one(np.column_stack([sample.x[0], column]), sample.y[0]), WEIGHTS)
+    wider = weighted(table(np.column_stack([sample.x, column]), sample.y), WEIGHTS)
     expected = outputs(Ridge(), weighted(sample, WEIGHTS), steps=steps)
     assert outputs(Ridge(), wider, steps=steps) == pytest.approx(expected)
 
@@ -240,17 +232,17 @@ def test_a_constant_feature_with_gaps_stays_constant():
 def test_one_row_may_carry_nearly_all_the_weight():
     sample = data(3000, 2, 2)
     weights = np.r_[1e4, np.ones(2999)]
-    x, y = sample.x[0], sample.y[0]
+    x, y = sample.x, sample.y
     expected = LOGISTIC.fit(x, y, weights / weights.mean()).predict_proba(x)[:, 1]
-    assert outputs(Logistic(), weighted(sample, weights))[0] == pytest.approx(expected)
+    assert outputs(Logistic(), weighted(sample, weights)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("extreme", [1e9, 1e12])
 def test_logistic_regression_reaches_its_optimum_beside_an_extreme_value(extreme):
     """The extreme row lies on its own class's side, so its loss is 0 and the others decide."""
     sample = data(N, 2, 2)
-    x, y = sample.x[0].copy(), sample.y[0]
-    sample.x[0, 1, 0] = extreme
+    x, y = sample.x.copy(), sample.y
+    sample.x[1, 0] = extreme
     others = np.arange(N) != 1
 
     def objective(w):
@@ -259,7 +251,7 @@ def test_logistic_regression_reaches_its_optimum_beside_an_extreme_value(extreme
 
     w = minimize(objective, np.zeros(3), tol=1e-9).x
     expected = expit(x @ w[1:] + w[0])[others]
-    assert outputs(Logistic(), sample)[0, others] == pytest.approx(expected, abs=1e-5)
+    assert outputs(Logistic(), sample)[others] == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -269,10 +261,11 @@ def test_a_linear_svm_beside_a_huge_idle_feature_is_sound_or_fails(spread, class
     x = np.column_stack([rng.standard_normal(400), 1.7e9 + spread * rng.standard_normal(400)])
     y = x[:, 0] + 0.5 * rng.standard_normal(400)
     y = np.digitize(y, np.linspace(-1.5, 1.5, classes + 1)[1:-1]) if classes else y
-    models = fit(SVM(kernel="linear"), one(x[:100], y[:100], classes))
-    found = models.predict(x[None, 100:], None, "prediction")[0, 0, 0]
-    if np.isnan(found).all() and spread >= 1e6:
-        assert [(note.failed, "step=scale" in note.text) for note in models.notes()] == [(1, 1)]
+    try:
+        found = fitted(SVM(kernel="linear"), table(x[:100], y[:100], classes)).predict(x[100:])
+    except RunError as error:
+        assert spread >= 1e6
+        assert "step=scale" in str(error)  # noqa: PT017
     else:
         # The noise alone gives 0.25 for a number, and errors of 0.15 and 0.27 for classes.
         assert np.mean((found - y[100:]) ** 2) < 0.4
@@ -281,8 +274,6 @@ def test_a_linear_svm_beside_a_huge_idle_feature_is_sound_or_fails(spread, class
 @pytest.mark.parametrize("learner", [Logistic(), Lasso(), SVM(), SVM(1, "linear")], ids=named)
 def test_a_solver_that_overflows_fails_with_a_cause(learner):
     sample = data(20, 2, 2)
-    sample.x[0, 3] = -1e200  # on the wrong side, so that no fit can pass it over
-    with np.errstate(all="ignore"):
-        models = fit(learner, sample)
-        assert np.isnan(models.predict(sample.x, None, "score")).all()
-    assert [(note.failed, "step=scale" in note.text) for note in models.notes()] == [(True, True)]
+    sample.x[3] = -1e200  # on the wrong side, so that no fit can pass it over
+    with pytest.raises(RunError, match="step=scale"):
+        fitted(learner, sample)
