@@ -74,6 +74,11 @@ def understand_times(column: Column, times: Floats, event: Column, reading: Read
             f"{column.quote(int(np.argmax(times < 0)))}, and a time of follow-up cannot be "
             "negative. Correct it, or drop the row."
         )
+    if len(np.unique(times)) <= 3 < len(event.distinct) and event.plain is not None:
+        raise InputError(
+            "target= and event= look swapped: the target is the time of follow-up, and event= "
+            f"says how it ended. Give target={typed(event.name)} event={typed(column.name)}."
+        )
     happened, value = _events(event, reading.positive)
     if reading.horizon == times.max():  # rows that are followed to the end are known to survive it
         times = np.where(~happened & (times == times.max()), np.nextafter(times, np.inf), times)
