@@ -186,7 +186,8 @@ def _for_classes(
     column, labels = columns[0], cohort.table.labels
     if columns[1:]:
         return _of_each_class(columns, cohort, scale)
-    places = class_places(column.distinct, labels)
+    many = scale != "label" and len(column.distinct) > 100 * len(labels) and holds_numbers(column)
+    places = [-1] if many else class_places(column.distinct, labels)
     if scale in ("auto", "label") and min(places) >= 0:
         codes = np.array(places, float)[column.codes(column.distinct)]
         return ModelOutputs({"prediction": codes}, "predicted classes")
