@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats, choose
+from simstudy.core.cores import for_each
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.distributions.truth import Truth
@@ -122,19 +123,20 @@ class Run:
         tested, procedure = self.outcome.tested, procedure or self.procedure
         if tested is None:
             return dict(self.outcome.estimates)
-        return {
-            name: own._replace(interval=procedure.bounds(tested, self.validator.metrics[name], own))
-            for name, own in self.outcome.estimates.items()
-        }
+        found, metrics = self.outcome.estimates, self.validator.metrics
+        bounds = for_each(
+            lambda k: procedure.bounds(tested, metrics[k], found[k]), found, tested.y.size
+        )
+        return {k: found[k]._replace(interval=own) for k, own in zip(found, bounds, strict=True)}
 
     def minus(self, other: "Run", procedure: Procedure | None = None) -> dict[str, Estimate]:
         """These estimates less another learner's on the same splits, with p-values."""
         procedure = procedure or self.procedure
         first, second = self.outcome.tested, other.outcome.tested
         paired = first and second and first.minus(second)
-        differences = {}
-        for name, own in self.outcome.estimates.items():
-            metric = self.validator.metrics[name]
+
+        def of(name: str) -> Estimate:
+            own, metric = self.outcome.estimates[name], self.validator.metrics[name]
             difference = _difference(own, other.outcome.estimates[name])
             if paired:
                 same = paired.outputs[metric.needs] == paired.versus[metric.needs]
@@ -154,8 +156,10 @@ class Run:
                     )
                     interval = within_range(interval, paired, metric)
                 difference = difference._replace(interval=interval, p_value=p_value)
-            differences[name] = difference
-        return differences
+            return difference
+
+        names = self.outcome.estimates
+        return dict(zip(names, for_each(of, names, first.y.size if first else 0), strict=True))
 
 
 def _difference(first: Estimate, second: Estimate) -> Estimate:

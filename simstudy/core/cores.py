@@ -1,10 +1,11 @@
 """Spreading the fits of one table over the processor's cores. A study uses worker processes."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from simstudy.core.settings import Part, setting
 
 T = TypeVar("T")
+_ROWS_FOR_THREADS, _ROWS_AT_ONCE = 20_000, 10_000_000
 
 
 def workers(value: Any) -> int | None:
@@ -78,3 +80,11 @@ class Cores(Part):
 
 _IN_USE: ContextVar[Cores | None] = ContextVar("cores", default=None)
 current_cores = _IN_USE.get
+
+
+def for_each(function: Callable[[Any], T], items: Iterable[Any], rows: int) -> list[T]:
+    """Its result for each item; in threads, if cores are in use and so many `rows` repay it."""
+    tasks, cores = [partial(function, item) for item in items], current_cores()
+    if cores is None or rows < _ROWS_FOR_THREADS:
+        return [task() for task in tasks]
+    return cores.in_threads(tasks, _ROWS_AT_ONCE // rows)

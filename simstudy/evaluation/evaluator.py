@@ -241,9 +241,9 @@ class Evaluator:
         self, dataset: "xr.Dataset", setup: Setup, runs: Mapping[str, Run], model: Model
     ) -> "xr.Dataset":
         """With the subgroups, the external table and the stability, where they are asked for."""
-        table, own_metrics = self.table, "metric" in self.given.keys
+        table = self.table
         if self.external:
-            dataset = self.external.added_to(dataset, model, table, setup, own_metrics=own_metrics)
+            dataset = self.external.added_to(dataset, model, table, setup, self.given.keys)
         with self._threads():
             if self.by and (held := held_out_rows(runs)):
                 dataset = with_subgroups(dataset, self.by, table, setup.metrics, held, fitted=True)

@@ -158,13 +158,19 @@ class External:
         return digest_of(self.x, table.y, table.groups, weights=table.weights)
 
     def added_to(
-        self, dataset: "xr.Dataset", model: Model, table: Table, setup: Setup, *, own_metrics: bool
+        self,
+        dataset: "xr.Dataset",
+        model: Model,
+        table: Table,
+        setup: Setup,
+        given: Mapping[str, Any],
     ) -> "xr.Dataset":
         """With what `validate` gives for the model, which was fitted to `table`."""
         said = from_model(model, self.cohort)
-        usual = {} if own_metrics else usual_metrics(table.kind, calibration=True)
+        usual = {} if "metric" in given else usual_metrics(table.kind, calibration=True)
         metrics = {**setup.metrics, **{k: m for k, m in usual.items() if m.needs in said.outputs}}
         keys = {"metric": metrics, "confidence": next(iter(setup.procedures.values())).confidence}
+        keys |= {"n_jobs": given.get("n_jobs")}
         found = Validation.scoring(self.cohort, {model.label: said}, keys, model).dataset()
         other = replace(table, y=self.cohort.table.y)
         both = [_described(table, table.x[:, : self.x.shape[1]]), _described(other, self.x)]

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri, expit, fdtrc, logit, ndtr
+from scipy.special import expit, fdtrc, logit, ndtr, softmax
 
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Floats, dot
 
-_QUANTILES = 400
+_MOST_STEPS = 50
+_GRID = (np.arange(200) + 0.5) / 200
 
 
 class Unbounded(NamedTuple):
@@ -17,6 +18,12 @@ class Unbounded(NamedTuple):
     values: Floats
     errors: Floats
     back: Callable[[Floats], Floats]
+
+
+def smoothed(errors: Floats, trials: Floats) -> Floats:
+    """The standard errors (k,) that follow from one pooled variance for each trial."""
+    known = np.isfinite(errors)
+    return np.sqrt(np.sum((errors * trials)[known] ** 2) / trials[known].sum() / trials)
 
 
 def unbounded(
@@ -39,11 +46,7 @@ def unbounded(
         return Unbounded(values, errors, lambda z: z)
     end, sign = (low, 1) if np.isfinite(low) else (high, -1)
     distance = np.abs(values - end)
-    errors = errors / distance
-    known = np.isfinite(errors)
-    errors = np.maximum(
-        errors, np.sqrt(np.sum((errors * trials)[known] ** 2) / trials[known].sum() / trials)
-    )
+    errors = np.maximum(errors / distance, smoothed(errors / distance, trials))
     return Unbounded(sign * np.log(distance), errors, lambda z: end + sign * np.exp(sign * z))
 
 
@@ -55,35 +58,36 @@ def welch_p_value(values: Floats, errors: Floats, df: Floats) -> float:
     return float(fdtrc(k - 1, 1 / (3 * doubt), q / (k - 1) / (1 + 2 * (k - 2) * doubt)))
 
 
+def _posterior(values: Floats, errors: Floats) -> Floats:
+    """(4, steps): tau's probabilities, and at each the mean, its error, and that of a new value."""
+    tau = np.sqrt(values.var() + 1 / np.mean(errors**-2.0)) * _GRID / (1 - _GRID)
+    weight = 1 / (errors**2 + tau[:, None] ** 2)
+    total = weight.sum(1)
+    mean = weight @ values / total
+    deviance = np.sum(weight * (values - mean[:, None]) ** 2 - np.log(weight), 1) + np.log(total)
+    prior = np.linalg.norm(weight * tau[:, None] ** 2, axis=1) / (_GRID * (1 - _GRID))
+    return np.array(
+        [softmax(np.log(prior) - deviance / 2), mean, *np.sqrt([1 / total, 1 / total + tau**2])]
+    )
+
+
 def random_effects(values: Floats, errors: Floats, confidence: float) -> Floats:
-    """Paule and Mandel's mean, its interval, and the prediction interval of a new true value.
+    """The mean, its interval, and the prediction interval of a new true value.
 
-    With few estimates their true variance is barely known. So both intervals are of a mixture
-    over its confidence distribution: the variances at which Q meets chi-squared's quantiles.
+    With few estimates the standard deviation tau of their true values is barely known, so it is
+    integrated out under its reference prior (Bodnar and others, 2017). True values are often
+    skewed, so each limit of prediction also allows for a copy of the most extreme on its side.
     """
-    from scipy.optimize import brentq
-
-    def given(variance: Floats) -> tuple[Floats, Floats, Floats]:
-        """At each variance between the true values: the mean, its variance, and Q."""
-        weight = 1 / (errors**2 + variance[:, None])
-        mean = weight @ values / weight.sum(1)
-        return mean, 1 / weight.sum(1), (weight * (values - mean[:, None]) ** 2).sum(1)
-
-    df, shares = len(values) - 1, (np.arange(_QUANTILES) + 0.5) / _QUANTILES
-    targets = np.r_[df, chdtri(df, shares)]
-    low, high = np.zeros(len(targets)), df * values.var(ddof=1) / targets
-    for _ in range(50):  # Q falls as the variance grows
-        above = given((low + high) / 2)[2] > targets
-        low, high = np.where(above, [(low + high) / 2, high], [low, (low + high) / 2])
-    mean, variance, _ = given(low)
-
-    def quantile(spread: Floats, share: float) -> float:
-        def excess(at: float) -> float:
-            return float(ndtr((at - mean[1:]) / spread[1:]).mean() - share)
-
-        reach = 10 * spread.max()
-        return brentq(excess, mean.min() - reach, mean.max() + reach, xtol=1e-12 * reach)
-
-    tails = ((1 - confidence) / 2, (1 + confidence) / 2)
-    spreads = np.sqrt([variance, variance + low])
-    return np.array([mean[0], *(quantile(spread, tail) for spread in spreads for tail in tails)])
+    each = np.arange(len(values))
+    rows = each, np.r_[each, values.argmin()], np.r_[each, values.argmax()]
+    found = np.array([_posterior(values[own], errors[own]) for own in rows])[[0, 0, 0, 0, 1, 2]]
+    probability, mean, spread = found[:, 0], found[:, 1], np.vstack([found[:2, 2], found[2:, 3]])
+    tails = np.tile([(1 - confidence) / 2, (1 + confidence) / 2], 3)
+    limits = np.full(6, centre := probability[0] @ mean[0])
+    for _ in range(_MOST_STEPS):  # Newton's, which does not overshoot from the centre outwards
+        z = (limits[:, None] - mean) / spread
+        density = dot(probability, np.exp(-z * z / 2) / spread) / np.sqrt(2 * np.pi)
+        limits -= (excess := dot(probability, ndtr(z)) - tails) / density
+        if np.abs(excess).max() < 1e-9:
+            break
+    return np.array([centre, *limits[:2], limits[2::2].min(), limits[3::2].max()])

@@ -18,6 +18,7 @@ from simstudy.evaluation.comparison_report import (
 from simstudy.evaluation.dataset import EXTERNAL, estimate_and_limits, external_of, net_benefit
 from simstudy.evaluation.validation_report import (
     benefit_blocks,
+    calibration_finding,
     external_blocks,
     recalibration_blocks,
     stability_blocks,
@@ -154,7 +155,8 @@ def _answers(dataset: "xr.Dataset") -> list[str]:
         return comparison_findings(dataset)
     metrics = dataset["metric"].values.tolist()
     shown = (m for m in metrics if m in (metrics[0], "auc", "net_benefit", "absolute"))
-    return [_finding(dataset.isel(protocol=0).sel(metric=metric)) for metric in shown]
+    findings = [_finding(dataset.isel(protocol=0).sel(metric=metric)) for metric in shown]
+    return [*findings, *calibration_finding(dataset)]
 
 
 def _about_figures(dataset: "xr.Dataset") -> str:

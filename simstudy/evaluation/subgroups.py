@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints
+from simstudy.core.cores import for_each
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Sample
 from simstudy.evaluation.comparing import holm
 from simstudy.evaluation.dataset import FIGURES, HeldOutRows, confidence_level
-from simstudy.evaluation.heterogeneity import random_effects, unbounded, welch_p_value
+from simstudy.evaluation.heterogeneity import random_effects, smoothed, unbounded, welch_p_value
 from simstudy.evaluation.recipes import sample_of
 from simstudy.metrics import Metric
-from simstudy.protocols.given import AsGiven, sampling_error, untrained
-from simstudy.protocols.intervals import CALIBRATED
+from simstudy.metrics.survival import HazardSlope
+from simstudy.protocols.given import OF_HELD_OUT, AsGiven, sampling_error, untrained
 from simstudy.protocols.outcome import Estimate
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
@@ -96,17 +97,33 @@ def figures_of(tested: Predictions, metric: Metric, procedure: Procedure) -> Flo
     return np.array(np.broadcast_arrays(value, *bounds, *error, count))
 
 
-def differences(
-    figures: Floats, limits: tuple[float, float], confidence: float | None
-) -> tuple[float, Floats]:
-    """The p-value of equal values and, with a `confidence`, `POOLED`, from figures (6, k)."""
+def equality_p_value(figures: Floats, metric: Metric, target: Target) -> float:
+    """Of equal true values, from the figures (6, k) of subgroups."""
     value, _, _, error, df, trials = figures
-    scale, pooled = unbounded(value, error, trials, limits), np.full(len(POOLED), np.nan)
-    usable = np.isfinite(scale.values + scale.errors) & (scale.errors > 0)
-    values, errors = scale.values[usable], scale.errors[usable]
-    if confidence and usable.sum() >= _FEWEST_SITES:
-        pooled = scale.back(random_effects(values, errors, confidence))
-    return welch_p_value(values, errors, df[usable]) if usable.sum() > 1 else np.nan, pooled
+    values, errors, _ = unbounded(value, error, trials, metric.limits(target))
+    if metric.ranks or isinstance(metric, HazardSlope):  # without its worst rows, one looks certain
+        errors = np.maximum(errors, smoothed(errors, trials))
+    usable = np.isfinite(values + errors) & (errors > 0)
+    return welch_p_value(values[usable], errors[usable], df[usable]) if usable.sum() > 1 else np.nan
+
+
+def pooled(figures: Floats, metric: Metric, target: Target, confidence: float) -> Floats:
+    """`POOLED`, from the figures (6, k) of sites.
+
+    A site's own standard error rises or falls with its estimate, and as a weight would bias the
+    mean. So the errors are smoothed.
+    """
+    (value, _, _, error, _, trials), limits = figures, metric.limits(target)
+    values, errors, back = unbounded(value, error, trials, limits)
+    usable = np.isfinite(values + errors) & (errors > 0)
+    if usable.sum() < _FEWEST_SITES:
+        return np.full(len(POOLED), np.nan)
+    found = back(
+        random_effects(values[usable], smoothed(errors[usable], trials[usable]), confidence)
+    )
+    # The scale never reaches an end of the range, though a site may.
+    found[3:] = np.where(np.isin(limits, value), limits, found[3:])
+    return found
 
 
 def with_subgroups(
@@ -123,30 +140,34 @@ def with_subgroups(
     confidence = confidence_level(dataset)
     roles = {"grouped": whole.groups is not None, "weighted": whole.weights is not None}
     procedure = AsGiven(confidence=confidence).updated(roles).procedure
-    procedure = replace(procedure, intervals=CALIBRATED) if fitted else procedure
+    procedure = replace(procedure, intervals=OF_HELD_OUT) if fitted else procedure
     rows, outputs = held.rows, held.outputs
     codes, size = by.codes[rows], len(by.levels)
     found = np.full((6, size, len(metrics)), np.nan)
     counts, small = np.full(size, events(table.y[:0], table.kind)), np.full(size, True)
-    for code in np.unique(codes):
+
+    def measure(code: int) -> None:
         own = codes == code
         sample = whole.subset(rows[own][None])
         tested = untrained(sample, {name: values[own][None] for name, values in outputs.items()})
         counts[code], small[code] = events(sample.y[0], table.kind), is_too_small(sample)
         for m, metric in enumerate(metrics.values()):
-            if not small[code] or (metric.per_row and own.sum() > 1):
+            if own.sum() >= (2 if metric.per_row else FEWEST_ROWS):
                 found[:, code, m] = figures_of(tested, metric, procedure)[:, 0]
-            else:  # its interval would not hold its level
+            else:
                 found[0, code, m] = tested.score(metric).item()
-    level = confidence if by.sites else None
-    tests = [
-        differences(found[:, ~small, m], metric.limits(table.kind), level)
-        for m, metric in enumerate(metrics.values())
-    ]
-    p_values, pooled = map(np.array, zip(*tests, strict=True))
+            if small[code] and not metric.per_row:  # its interval would not hold its level
+                found[1:3, code, m] = np.nan
+
+    for_each(measure, np.unique(codes), len(rows))
+    sizes, each = np.bincount(codes, minlength=size), list(enumerate(metrics.values()))
+    p_values = np.array([equality_p_value(found[:, ~small, m], one, table.kind) for m, one in each])
     by_metric = {"p_value": holm(p_values)[0], "p_unadjusted": p_values}
-    by_metric |= dict(zip(POOLED, pooled.T, strict=True)) if by.sites else {}
-    by_level = {"rows": np.bincount(codes, minlength=size), "events": counts, "too_small": small}
+    if by.sites:  # without those with few events, only the sites of high risk would be pooled
+        large = found[:, sizes >= FEWEST_ROWS]
+        means = [pooled(large[..., m], one, table.kind, confidence) for m, one in each]
+        by_metric |= dict(zip(POOLED, np.transpose(means), strict=True))
+    by_level = {"rows": sizes, "events": counts, "too_small": small}
     dataset = dataset.assign_coords(subgroup=list(by.levels)).assign_attrs(by=by.name)
     for dims, variables in (
         (("subgroup", "metric"), dict(zip(FIGURES, found, strict=False))),

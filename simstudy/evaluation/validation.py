@@ -10,6 +10,7 @@ import numpy as np
 from simstudy.assessment.batch import Batch, Run
 from simstudy.assessment.setup import Setup
 from simstudy.config.cells import parts
+from simstudy.core.cores import Cores
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, option
@@ -169,6 +170,7 @@ class Validation:
     protocol: AsGiven
     model: Any
     destination: Destination
+    cores: Cores
 
     @classmethod
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
@@ -206,7 +208,8 @@ class Validation:
         tests = (protocol.procedure.test(m, weighted=protocol.weighted) for m in metrics.values())
         if not any(tests):
             raise InputError(f"test={protocol.test} suits none of the metrics. Leave it out.")
-        return cls(cohort, said, metrics, protocol, model, part_from(Destination, keys))
+        destination, cores = part_from(Destination, keys), part_from(Cores, keys)
+        return cls(cohort, said, metrics, protocol, model, destination, cores)
 
     def _run(self, said: ModelOutputs) -> dict[str, Run]:
         """The predictions stand in for the features, whose long tails an interval looks for."""
@@ -229,7 +232,7 @@ class Validation:
     def dataset(self) -> "xr.Dataset":
         table, by, (name, own) = self.cohort.table, self.cohort.by, next(iter(self.said.items()))
         group = table.encoder.reading.groups
-        with repeatable():
+        with repeatable(), self.cores.in_use():
             runs = {label: self._run(one) for label, one in self.said.items()}
             first = runs.pop(name)
             setup = first[self.protocol.label].batch.setup

@@ -26,12 +26,27 @@ if TYPE_CHECKING:
 
 _LARGE_DIFFERENCE = 0.25  # in standard deviations
 _MOST_COLUMNS = 40
+_IDEALS = {"calibration_intercept": 0, "observed_expected": 1, "calibration_slope": 1}
 
 
 def _with_limits(cell: "xr.Dataset", stem: str = "") -> str:
     """As in "0.697 (0.612 to 0.781)"."""
     value, limits = with_interval(*estimate_and_limits(cell, stem))
     return f"{value} ({limits})" if limits else value
+
+
+def calibration_finding(dataset: "xr.Dataset") -> Iterator[str]:
+    """For the headline of a validation, beside its first metric."""
+    own, others = dataset.isel(protocol=0), dataset["metric"].values[1:]
+    figures = [
+        f"the {metric_name(name)} is {_with_limits(own.sel(metric=name))}, ideally {ideal}"
+        for name, ideal in _IDEALS.items()
+        if name in others
+        and "given" in dataset.attrs
+        and own["estimate"].sel(metric=name).notnull()
+    ]
+    if figures:
+        yield f"As to calibration {dataset.attrs['population']}, {'; '.join(figures)}."
 
 
 def recalibration_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
@@ -89,8 +104,9 @@ def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
         rows.append([str(metric), *with_interval(mean, low, high), predicted])
     by, level = dataset.attrs["by"], percent(confidence_level(dataset))
     note = (
-        f"The figures are pooled by random effects. The prediction interval is for the true figure "
-        f"of one new {by}, and needs at least three that are large enough."
+        f"Levels with at least {FEWEST_ROWS} rows are pooled by random effects, with a reference "
+        f"prior for their variance. The prediction interval is for the true figure of one new "
+        f"{by}. It needs three, and allows for one more like the most extreme on each side."
     )
     headings = ["metric", "pooled", f"{level} interval", f"prediction interval for a new {by}"]
     return doc.Table(headings, rows, (1, 2, 3), note)

@@ -26,11 +26,14 @@ _ALIKE = 0.25  # the intraclass correlation of the events at which it is whole i
 _POWER = 1.5
 
 
-def _events(tested: Predictions) -> Bools:
-    """(R, n): the rows with an event, or of the rarer class."""
-    target = tested.sample.target
-    events: Bools = target.stratum(tested.sample.y) == 1
-    return events if target.horizon else events ^ (events.mean(1, keepdims=True) > 0.5)
+def _events(tested: Predictions) -> tuple[Bools, Floats]:
+    """The rows (R, n) with an event, or of the rarest class; and (R, 1) the first such target."""
+    y, target = tested.sample.y, tested.sample.target
+    if target.horizon:
+        events = target.stratum(y) == 1
+        return events, np.nan_to_num(np.where(events, y, np.inf).min(1, keepdims=True), posinf=0)
+    rarest = (y[..., None] == np.arange(target.classes)).sum(1).argmin(1)[:, None] * 1.0
+    return y == rarest, rarest
 
 
 class Clustering(NamedTuple):
@@ -43,9 +46,9 @@ class Clustering(NamedTuple):
 
 def clustering(tested: Predictions) -> Clustering:
     sample = tested.sample
-    if sample.groups is None or sample.target.strata != 2:
+    if sample.groups is None or not sample.target.strata:
         return Clustering(np.zeros(sample.replicates), *np.ones((2, sample.replicates)))
-    events, units = _events(tested), tested_groups(tested)
+    events, units = _events(tested)[0], tested_groups(tested)
     weight = np.broadcast_to(tested.weight[:, 0, 0], events.shape)
     groups = effective_number(sums_by(weight, units, sample.n))
     holding = np.nan_to_num(effective_number(sums_by(weight * events, units, sample.n)))
@@ -69,12 +72,11 @@ def unseen_shifts(tested: Predictions, metric: Metric) -> tuple[Floats, Floats]:
         return found.degree, found.degree
     # Of the rows' weight. It is less one row, which every interval allows for.
     share = found.degree * np.maximum(1 / found.groups - 1 / effective_number(weight[:, 0, 0]), 0)
-    share, events = share[:, None, None, None], _events(tested)[:, None, None]
+    share, (events, event) = share[:, None, None, None], _events(tested)
+    events, event = events[:, None, None], event[:, None, None]
     of_events = np.nan_to_num(ratio(events, weighted_mean(events, weight)[..., None]))
     foreseen = tested.by_split(metric, weight * (1 + share * of_events))
-    event = np.where(events, y, np.inf).min(-1, keepdims=True)  # of times, the earliest
-    event = np.where(np.isinf(event), 0 if tested.sample.target.horizon else 1 - y[..., :1], event)
-    twice = tested.map(lambda values: np.concatenate([values, values], -1))
+    twice = tested.map(lambda values: np.concatenate([values, values], 3))
     added = np.arange(2 * y.shape[-1]) >= y.shape[-1]
     twice = replace(twice, y=np.where(added, event, twice.y))
     unforeseen = twice.by_split(metric, twice.weight * np.where(added, share, 1))

@@ -18,12 +18,13 @@ from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.metrics.base import Metric, Output
 from simstudy.metrics.calibration import CalibrationIntercept, CalibrationSlope
 from simstudy.metrics.ranking import AUC
+from simstudy.metrics.survival import HazardSlope
 from simstudy.protocols.base import Comparing
 from simstudy.protocols.calibrated import calibrated, within_range
 from simstudy.protocols.clustered_events import clustering, unseen_shifts, widened
 from simstudy.protocols.estimators import HeldOut
-from simstudy.protocols.influence import spread, sums_by, tested_groups
-from simstudy.protocols.intervals import NAIVE, Bounds, IntervalMethod
+from simstudy.protocols.influence import effective_number, spread, sums_by, tested_groups
+from simstudy.protocols.intervals import CALIBRATED_TEXT, NAIVE, Bounds, IntervalMethod
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
@@ -98,35 +99,68 @@ def _calibration_terms(own: Predictions, metric: _Calibration) -> tuple[Floats, 
     return weight * (y - fitted) * lever, dot(weight * curvature, lever**2)
 
 
-def sampling_error(tested: Predictions, metric: Metric) -> StandardError:
-    """Of the score of one split, or of a difference, from the influence of each row or group."""
+def _sampling(tested: Predictions, metric: Metric) -> tuple[StandardError, Floats]:
+    """The standard error, and (2, R) how far the most influential units lower and raise a score."""
     if not isinstance(metric, _Calibration) or metric.has_influence:
         found = spread(tested, metric)
-        return StandardError(found.error, found.df)
+        steps = np.maximum([found.fall, found.rise], metric.unseen_loss / (found.trials + 1))
+        return StandardError(found.error, found.df), steps
     first, second = tested.sides()
     influence, variance = _calibration_terms(first, metric)
     if tested.paired:
         influence, variance = influence - _calibration_terms(second, metric)[0], 0 * variance
     units, n = tested_groups(tested), tested.sample.n
-    mass = sums_by(tested.weight[:, 0, 0], units, n)
-    df = ratio(mass.sum(1) ** 2, dot(mass, mass)) - 1
-    sandwich = np.square(sums_by(influence, units, n)).sum(1) * ratio(df + 1, df)
+    by_unit = sums_by(influence, units, n)
+    df = effective_number(sums_by(tested.weight[:, 0, 0], units, n)) - 1
+    error = np.sqrt(np.maximum(dot(by_unit, by_unit) * ratio(df + 1, df), variance))
     if tested.paired:  # no model-based variance guards it, and it rests on the groups with events
         degree, groups, holding = clustering(tested)
         df = np.maximum(df - degree * np.maximum(groups - holding, 0), np.minimum(df, 1))
-    return StandardError(np.sqrt(np.maximum(sandwich, variance)), df)
+    return StandardError(error, df), np.array([-by_unit.min(1), by_unit.max(1)])
+
+
+def sampling_error(tested: Predictions, metric: Metric) -> StandardError:
+    """Of the score of one split, or of a difference, from the influence of each row or group."""
+    error, steps = _sampling(tested, metric)
+    if not isinstance(metric, HazardSlope):
+        return error
+    # It can rest on a few extreme risks, so it gets the error that its 95% interval implies.
+    added = _added_reach(*error, steps, 0.95).mean(0) / stdtrit(error.df, 0.975)
+    return error._replace(value=error.value + added)
 
 
 def _wald(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
     return sampling_error(tested, metric).interval(estimate.value, level)
 
 
-def _skewed(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
-    value, centres = estimate.value, []
-    if tested.sample.groups is not None and metric.per_row and metric.bounded:
-        found = spread(tested, metric)  # for one more group like the most extreme
-        centres = [value - found.fall, value + found.rise]
-    return calibrated(tested, metric, value, level, centres, fitted=False)
+def _added_reach(error: Floats, df: Floats | float, steps: Floats, level: float) -> Floats:
+    """How far a limit moves with one more unit of this influence, on the estimate and its error.
+
+    Where influences are skewed, a sample that lacks the largest has both a biased estimate and a
+    small standard error. Clopper and Pearson's limits for a share likewise add one trial each.
+    """
+    return steps + np.nan_to_num(stdtrit(df, (1 + level) / 2) * (np.hypot(error, steps) - error))
+
+
+def _one_more(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
+    error, steps = _sampling(tested, metric)
+    (low, high), (down, up) = (
+        error.interval(estimate.value, level),
+        _added_reach(*error, steps, level),
+    )
+    return within_range((low - down, high + up), tested, metric)
+
+
+def _skewed(
+    tested: Predictions, metric: Metric, estimate: Estimate, level: float, *, fitted: bool = False
+) -> Interval:
+    value, centres, sample = estimate.value, [], tested.sample
+    unequal = sample.groups is not None or sample.weights is not None
+    if isinstance(metric, HazardSlope) or (unequal and metric.bounded and not metric.pairwise):
+        found = spread(tested, metric)
+        down, up = _added_reach(found.error, found.df, np.array([found.fall, found.rise]), level)
+        centres = [value - down, value + up]
+    return calibrated(tested, metric, value, level, centres, fitted=fitted)
 
 
 def _of_two_aucs(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
@@ -134,7 +168,7 @@ def _of_two_aucs(tested: Predictions, metric: Metric, estimate: Estimate, level:
     reaches, variances = [], []
     for side in tested.sides():
         value = side.score(metric)[:, 0]
-        reaches.append(np.abs(_ONE_AUC.bounds(side, metric, Estimate(value), level) - value))
+        reaches.append(np.abs(NAIVE[1].bounds(side, metric, Estimate(value), level) - value))
         variances.append(delong_variance(side, metric)[:, 0, 0])
     twice_covariance = variances[0] + variances[1] - delong_variance(tested, metric)[:, 0, 0]
     correlation = np.nan_to_num(ratio(twice_covariance, 2 * np.sqrt(variances[0] * variances[1])))
@@ -157,13 +191,13 @@ def _for_groups(method: IntervalMethod) -> IntervalMethod:
 
 
 def _error_of_difference(tested: Predictions, metric: Metric) -> StandardError:
-    """With the allowance that its interval makes on the side of 0."""
-    error, (down, up) = sampling_error(tested, metric), unseen_shifts(tested, metric)
-    shift = np.where(tested.score(metric)[:, 0] > 0, down, up)
-    return error._replace(value=widened(error.value, shift / stdtrit(error.df, 0.975)))
+    """With the allowances that its 95% interval makes on the side of 0."""
+    value, error = tested.score(metric)[:, 0], sampling_error(tested, metric)
+    low, high = _with_unseen_group(_one_more, tested, metric, Estimate(value), 0.95)
+    reach = np.where(value > 0, value - low, high - value)
+    return error._replace(value=reach / stdtrit(error.df, 0.975))
 
 
-_ONE_AUC = NAIVE[1]._replace(suits=lambda metric, paired: type(metric) is AUC and not paired)
 _TWO_AUCS = IntervalMethod(
     _of_two_aucs,
     "The interval joins the two AUCs' logit intervals and their correlation [@delong1988], by "
@@ -173,14 +207,15 @@ _TWO_AUCS = IntervalMethod(
 )
 _FOR_GROUPS_TOO = (
     IntervalMethod(
-        _wald,
-        "The interval is Wald's, with the larger of the model-based and the sandwich standard "
-        "error.",
-        lambda metric, paired: isinstance(metric, _Calibration) and not metric.has_influence,
+        _one_more,
+        "Each limit is Wald's, with a sandwich or jackknife standard error, after adding one more "
+        "row or group like the one with the most influence in that direction.",
+        lambda metric, paired: paired or isinstance(metric, HazardSlope),
     ),
     IntervalMethod(
         _wald,
-        "The interval is Wald's, with a sandwich standard error.",
+        "The interval is Wald's, with the larger of the model-based and the sandwich standard "
+        "error.",
         lambda metric, paired: isinstance(metric, _Calibration),
     ),
     IntervalMethod(
@@ -189,8 +224,12 @@ _FOR_GROUPS_TOO = (
         "with the loss, and for one large loss that the sample lacks.",
     ),
 )
+OF_HELD_OUT = (IntervalMethod(partial(_skewed, fitted=True), CALIBRATED_TEXT),)
+"""For a subgroup of the predictions by models that were fitted to the other rows."""
 _SANDWICH_T = t_test(
-    "sandwich_t", _error_of_difference, "a $t$ test with a sandwich or jackknife standard error"
+    "sandwich_t",
+    _error_of_difference,
+    "a $t$ test with a sandwich or jackknife standard error, and its interval's allowances",
 )
 
 
@@ -202,8 +241,8 @@ class _NoTraining(AllRows):
         yield "Nothing is fitted, so intervals and tests allow only for the sampling of the rows."
         if self.grouped:
             yield (
-                "The rows of one group count as one unit. Where events cluster in groups, "
-                "intervals and tests allow for one more group that has only events."
+                "The rows of one group count as one unit. Where events, or the rarest class, "
+                "cluster in groups, intervals and tests allow for one more group of only those."
             )
 
 
@@ -234,7 +273,7 @@ class AsGiven(Comparing):
     def compose(self) -> Procedure:
         if self.grouped and isinstance(self.test, str) and self.test != _SANDWICH_T.name:
             raise InputError(f"test={self.test} ignores the groups. Leave it out.")
-        delong = () if self.grouped or self.weighted else (_ONE_AUC, _TWO_AUCS)
+        delong = () if self.grouped or self.weighted else (_TWO_AUCS,)
         others = map(_for_groups, _FOR_GROUPS_TOO) if self.grouped else _FOR_GROUPS_TOO
         procedure = self.with_tests(
             _NoTraining(self.grouped),

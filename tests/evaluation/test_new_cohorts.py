@@ -105,7 +105,7 @@ def test_a_real_difference_is_found():
     assert "differ by more than chance in the AUC" in repr(result)
 
 
-def test_sites_that_differ_far_beyond_chance_get_students_prediction_interval():
+def test_sites_that_differ_far_beyond_chance_get_students_intervals():
     rng = np.random.default_rng(5)
     site, effects = np.repeat(np.arange(6), 200), rng.normal(0, 30, 6)
     rows = pd.DataFrame({"site": site, "p": rng.normal(size=1200)})
@@ -114,8 +114,9 @@ def test_sites_that_differ_far_beyond_chance_get_students_prediction_interval():
     found = validate(rows, target="y", predictions="p", groups="site", by="site", metrics=bias)
     own = found.subgroups
     assert own.pooled.iloc[0] == pytest.approx(own.estimate.mean(), abs=1e-3)
-    half = stats.t.ppf(0.975, 5) * own.estimate.std() * np.sqrt(1 + 1 / 6)
-    assert (own.new_site_upper - own.pooled).iloc[0] == pytest.approx(half, 0.01)
+    half = stats.t.ppf(0.975, 5) * own.estimate.std() / np.sqrt(6)
+    assert (own.pooled_upper - own.pooled).iloc[0] == pytest.approx(half, 0.01)
+    assert 0.99 < (own.new_site_upper - own.pooled).iloc[0] / (half * np.sqrt(7)) < 1.2
 
 
 def test_each_site_is_left_out_in_turn():
