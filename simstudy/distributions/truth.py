@@ -15,7 +15,7 @@ from simstudy.distributions.base import Distribution, Population
 from simstudy.learners.base import Models
 from simstudy.learners.linear import LinearModels
 from simstudy.learners.shares import from_shares
-from simstudy.metrics.base import Metric, Output
+from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import DiscreteLaw, Law, ScoreLaw
 
 KEPT_NUMBERS = 2**24
@@ -239,13 +239,12 @@ class Truth:
             rows = shared_by and _slices(populations[0], *shared_by)
             tests, x = _Tests.of(populations, rows), np.stack([p.x for p in populations])
             every = None if rows is None else np.broadcast_to(rows, (len(x), *rows.shape))
-            outputs: dict[Output, Floats] = {}
+            outputs = models.take(some).outputs(
+                x, every, sorted({metrics[m].needs for m in sampled})
+            )
             for m in sampled:
-                if (needs := metrics[m].needs) not in outputs:
-                    outputs[needs] = models.take(some).predict(x, every, needs)
-                values[some, :, :, m] = tests.measure(
-                    metrics[m], outputs[needs], with_runs=self.paired
-                )
+                output = outputs[metrics[m].needs]
+                values[some, :, :, m] = tests.measure(metrics[m], output, with_runs=self.paired)
         return values
 
 

@@ -1,7 +1,7 @@
 """The dataset of an evaluation: its estimates, and its held-out predictions."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -108,11 +108,11 @@ def _held_out(table: Table, metrics: Mapping[str, Metric], runs: Mapping[str, Ru
     return xr.Dataset(variables, {"row": table.rows[rows]}, attributes)
 
 
-def training_output(run: Run, name: Output) -> Floats:
+def training_outputs(run: Run, names: Collection[Output]) -> dict[Output, Floats]:
     """(1, 1, 1, n, ...): of the model that a protocol returns, at all rows of the table."""
     if run.outcome.models is None and len(run.batch.grid) == 1:  # all protocols share these
-        return run.batch.whole.output(name)
-    return run.model.predict(run.validator.sample.x, None, name)
+        return run.batch.whole.outputs(names)
+    return run.model.outputs(run.validator.sample.x, None, names)
 
 
 def _on_training_rows(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
@@ -122,7 +122,7 @@ def _on_training_rows(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     if not run.procedure.refit and tested is not None:
         splits = replace(splits, weight=(tested.splits.counts > 0).astype(float))
     with np.errstate(all="ignore"):
-        outputs = {name: training_output(run, name) for name in outputs_needed(metrics.values())}
+        outputs = training_outputs(run, outputs_needed(metrics.values()))
         sound = run.outcome.choice[0] >= 0 and all(np.isfinite(o).all() for o in outputs.values())
         fitted = Predictions.of(sample, splits, outputs, np.full((1, 1, 1), not sound))
         return [fitted.by_split(metric).item() for metric in metrics.values()]
@@ -158,7 +158,7 @@ def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     for metric in metrics.values():
         value = constant.score(metric, run.procedure.estimator.aggregate).item()
         if sample.target.strata and (metric.ranks or metric.skewed_on_folds or np.isnan(value)):
-            output = training_output(run, metric.needs)
+            output = training_outputs(run, [metric.needs])[metric.needs]
             value = metric.no_information(sample.y[:, None, None], output, sample.target).item()
         found.append(0.0 if abs(value) < 1e-9 and not metric.per_row else value)
     return found

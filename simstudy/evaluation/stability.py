@@ -13,7 +13,7 @@ from simstudy.core.settings import Part, count
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
-from simstudy.evaluation.dataset import training_output
+from simstudy.evaluation.dataset import training_outputs
 from simstudy.learners.base import first_failure
 from simstudy.metrics.base import Output
 from simstudy.protocols.tuning import choose_within
@@ -60,7 +60,7 @@ def with_stability(dataset: "xr.Dataset", run: Run, table: Table, number: int) -
     A decision is the model's class, unless a metric has a threshold of probability.
     """
     refits = _refitted(run, number)
-    final = {name: training_output(run, name)[0, 0] for name in refits}
+    final = {name: own[0, 0] for name, own in training_outputs(run, refits).items()}
     order: tuple[Output, ...] = ("probability", "score", "prediction")
     shown = next(name for name in order if name in refits)
     own, others = final[shown], refits[shown]

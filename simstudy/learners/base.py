@@ -85,6 +85,12 @@ class Models(ABC):
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         """Outputs (R, S, C, t) at each split's rows (R, S, t) of x (R, m, p), or at all rows."""
 
+    def outputs(
+        self, x: Floats, rows: Ints | None, names: Iterable[Output]
+    ) -> dict[Output, Floats]:
+        """Several kinds of output. Models whose kinds share their work do that once."""
+        return {name: self.predict(x, rows, name) for name in names}
+
     @abstractmethod
     def pick(self, choice: Ints) -> Self:
         """The candidates choice (R, S, any number); what -1 yields will not be used."""

@@ -30,9 +30,10 @@ class BoostedModels(cart.Ensembles):
 
     starts: Floats
 
-    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
-        scores = self.sums(x, rows, self.starts.shape[2])
-        scores += self.starts[:, :, None, None]
+    def values(self, x: Floats, rows: Ints | None) -> Floats:
+        return self.sums(x, rows, self.starts.shape[2]) + self.starts[:, :, None, None]
+
+    def output(self, scores: Floats, output: Output) -> Floats:
         if self.classes > 2:
             return from_shares(softmax(scores, -1), output)
         scores = scores[..., 0]

@@ -162,6 +162,16 @@ class Growth(NamedTuple):
         nodes = int(self.sizes.sum()) * interleaved * most_nodes(rows, self.rules.leaf, depth)
         return Trees.room_for(self.seeds.size * interleaved, nodes, value_width(self.rules.classes))
 
+    def forests(self, depths: Ints, in_bag: Bools) -> Trees:
+        """Grown to `depths` (R,). `in_bag` (trees, n or 0) gets the rows that each has seen."""
+        from simstudy.learners.kernels.buckets import Buckets
+        from simstudy.learners.kernels.ensembles import grow_forests
+
+        trees, work = self.room(int(depths.max())), self.work
+        buckets = Buckets.of(len(work.node), len(work.training)) if work.grades.size else None
+        grow_forests(*self, depths, trees, in_bag, buckets, None if buckets else True)
+        return trees
+
     def members(self, sizes: Ints, depths: Ints, interleaved: int = 1) -> "Members":
         """Of candidates with these sizes and depths (R, C)."""
         places = self.seeds.shape[2] * interleaved
@@ -229,8 +239,18 @@ class Ensembles(Models):
             means = means[..., 0]
         return from_shares(means, output) if self.classes else means
 
+    def values(self, x: Floats, rows: Ints | None) -> Floats:
+        """(R, S, C, t, width): what `output` takes."""
+        return self.sums(x, rows) / self.members.count[..., None, None]
+
+    def outputs(
+        self, x: Floats, rows: Ints | None, names: Iterable[Output]
+    ) -> dict[Output, Floats]:
+        values = self.values(x, rows)
+        return {name: self.output(values, name) for name in names}
+
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
-        return self.output(self.sums(x, rows) / self.members.count[..., None, None], output)
+        return self.output(self.values(x, rows), output)
 
     def cut_back(self, which: Ints, depths: Ints, costs: Floats) -> Trees:
         """Copies of the trees `which`, cut off at `depths` and pruned at these costs of a leaf."""

@@ -93,8 +93,6 @@ class Forest(Learner):
         return np.maximum(((self.max_samples or 1.0) * rows).astype(np.int64), 1)
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
-        from simstudy.learners.kernels.ensembles import grow_forests
-
         sizes, depths = path["n_estimators"].astype(np.int64), cart.depth_limits(path["max_depth"])
         usual = "sqrt" if sample.classes else None
         max_features = usual if self.max_features == "auto" else self.max_features
@@ -107,9 +105,8 @@ class Forest(Learner):
         )
         bags = self._bag_sizes(training_counts(sample, splits).sum(-1, dtype=np.int64))
         growth = cart.Growth.of(sample, splits, rules, sizes.max(1), bags)
-        trees = growth.room(int(depths.max()))
         in_bag = np.empty((growth.seeds.size, sample.n), bool)
-        grow_forests(*growth, depths.max(1), trees, in_bag)
+        trees = growth.forests(depths.max(1), in_bag)
         return ForestModels(trees, growth.members(sizes, depths), sample.classes, sample.x, in_bag)
 
     def size(self, problem: Problem) -> int:

@@ -50,7 +50,7 @@ class Workspace(NamedTuple):
     x: Floats  # (p, n): the current replicate's features
     order: Array  # (p, n): its rows, by rising value
     tied: Bools  # (p,): whether any two values are equal
-    rank: Array  # (p, n): each row's place in `order`; empty if there are `lists`
+    rank: Array  # (p, n): each row's place in `order`, or its grade; empty if there are `lists`
     grades: Array  # (n, p or 0): how many rows have a lower value, if splits are found by counting
     keys: Ints  # (p or 0,): the best split of each feature that counting found
     target: Floats  # (n,)
@@ -80,10 +80,10 @@ class Workspace(NamedTuple):
         """For bags and training sets of up to `most_rows`."""
         from simstudy.learners.kernels.lanes import LANES
 
+        counted = -(-p // LANES) * LANES if rules.classes == 2 and rules.leaf == 1 else 0
+        counted *= not weighted
         # Keeping every feature sorted repays only if a good share of them is tried at each node.
-        kept_sorted = p if 2.5 * rules.features >= p and not rules.binned else 0
-        counts = rules.classes == 2 and rules.leaf == 1 and not weighted
-        counted = -(-p // LANES) * LANES if counts else 0
+        kept_sorted = p if 2.5 * rules.features >= p and not (rules.binned or counted) else 0
         return cls(
             x=np.empty((p, n)),
             order=np.empty((p, n), np.uint32),
@@ -120,6 +120,7 @@ class Block(NamedTuple):
 
     rows: Array
     reached: Array  # by row: its node
+    moving: Array  # the places of the rows that may not be at a leaf yet
     columns: Floats  # (p, rows): the features that are `copied` (p,), each when first asked about
     copied: Bools
     sums: Floats  # (width, rows)
@@ -127,5 +128,6 @@ class Block(NamedTuple):
     @classmethod
     def of(cls, rows: int, p: int, width: int) -> Self:
         size = max(min(rows, 512, 8 * BUDGET // p), 1)
-        numbers, nodes = np.empty((2, size), np.uint32)
-        return cls(numbers, nodes, np.empty((p, size)), np.empty(p, bool), np.empty((width, size)))
+        numbers, nodes, moving = np.empty((3, size), np.uint32)
+        columns, sums = np.empty((p, size)), np.empty((width, size))
+        return cls(numbers, nodes, moving, columns, np.empty(p, bool), sums)

@@ -1,6 +1,6 @@
 """Steps before a learner, inside each split or once on all rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -74,15 +74,20 @@ class PipelineModels(Models):
             self.inner.shape[2],
         )
 
-    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+    def outputs(
+        self, x: Floats, rows: Ints | None, names: Iterable[Output]
+    ) -> dict[Output, Floats]:
         points = x[:, None] if rows is None or self.spread == 1 else gather(x, rows)
         for transform in self.transforms:
             points = transform.apply(points)
         if self.spread == 1:
-            return self.inner.predict(points[:, 0], rows, output)
+            return self.inner.outputs(points[:, 0], rows, names)
         points = np.broadcast_to(points, (len(x), self.spread, *points.shape[2:]))
-        outputs = self.inner.predict(points.reshape(-1, *points.shape[2:]), None, output)
-        return outputs.reshape(len(x), self.spread, *outputs.shape[2:])
+        found = self.inner.outputs(points.reshape(-1, *points.shape[2:]), None, names)
+        return {k: own.reshape(len(x), self.spread, *own.shape[2:]) for k, own in found.items()}
+
+    def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
+        return self.outputs(x, rows, [output])[output]
 
     def linear_predictor(self, x: Floats) -> Floats | None:
         points = x[None, None]

@@ -51,14 +51,11 @@ class Tree(Learner):
     class_weight: str | None = option(None, "balanced")
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
-        from simstudy.learners.kernels.ensembles import grow_forests
-
         depths = cart.depth_limits(path["max_depth"])
         rules = Rules(sample.classes, sample.features, self.min_samples_leaf, False, 0)
         ones, whole = np.ones_like(depths), np.zeros((sample.replicates, len(splits)), np.int64)
         growth = cart.Growth.of(sample, splits, rules, ones[:, 0], whole)
-        trees = growth.room(int(depths.max()))
-        grow_forests(*growth, depths.max(1), trees, np.empty((0, 0), bool))
+        trees = growth.forests(depths.max(1), np.empty((0, 0), bool))
         models = TreeModels(trees, growth.members(ones, depths), sample.classes)
         if not path["ccp_alpha"].any():
             return models

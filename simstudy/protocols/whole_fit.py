@@ -1,6 +1,6 @@
 """The fit to all rows, which all protocols of a sample share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -52,15 +52,15 @@ class WholeFit:
         """(R, C)."""
         return self.grid.degrees_of_freedom(self.sample, self.splits)[:, 0]
 
-    def output(self, name: Output) -> Floats:
+    def outputs(self, names: Collection[Output]) -> dict[Output, Floats]:
         """(R, 1, C, n, ...): of every candidate, at the training rows."""
-        if name not in self._outputs:
-            self._outputs[name] = self.models.predict(self.sample.x, None, name)
-        return self._outputs[name]
+        if new := [name for name in names if name not in self._outputs]:
+            self._outputs.update(self.models.outputs(self.sample.x, None, new))
+        return {name: self._outputs[name] for name in names}
 
     @cached_property
     def fitted_values(self) -> Predictions:
-        outputs = {name: self.output(name) for name in outputs_needed(self.metrics)}
+        outputs = self.outputs(outputs_needed(self.metrics))
         failed = failed_models(self.models, outputs)
         return Predictions.of(self.sample, self.splits, outputs, failed)
 

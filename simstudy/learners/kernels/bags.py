@@ -35,12 +35,10 @@ def load_replicate(work: Workspace, x: Floats, order: Ints, sampling: Floats) ->
             for row in range(len(rows)):
                 rows[free[run_of[row]]] = row
                 free[run_of[row]] += 1
-        if work.grades.size:
-            for i in range(len(rows)):
-                work.grades[rows[i], f] = run_of[rows[i]] if tied else i
-        if len(work.rank):
-            for i in range(len(rows)):
-                work.rank[f, rows[i]] = i
+        for i in range(len(rows) if len(work.rank) else 0):
+            work.rank[f, rows[i]] = run_of[rows[i]] if tied and work.grades.size else i
+        for row in range(len(rows) if work.grades.size else 0):
+            work.grades[row, f] = work.rank[f, row]
 
 
 @inlined

@@ -20,7 +20,7 @@ from simstudy.learners.nodes import Workspace
 CUT_MASK = 2**32 - 1
 """A key is negative if the feature is constant, else a gain's bits and this minus the cut."""
 _MOST_WEIGHT = 2**12  # so that a product of two weights is exact in single precision
-_ROWS_PER_FEATURE = 8  # of the rarer class, for each feature tried, at which sorting costs as much
+_ROWS_PER_FEATURE = 8  # of the rarer class, for each feature tried, at which buckets cost as much
 _WHOLES, _REALS = ir.VectorType(ir.IntType(32), LANES), ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -68,10 +68,10 @@ def _zeros(_: Any) -> Any:
 
 @inlined
 def repays_counting(work: Workspace, tried: int, total: int, share: float) -> bool:
-    """For a node with this weight and share of class 1. If so, then also for its children."""
+    """For a node with this weight and share of class 1."""
     groups = work.grades.shape[1] // LANES
     rarer = signed(total * min(share, 1 - share) + 0.5)
-    return groups > 0 and total < _MOST_WEIGHT and rarer * groups <= _ROWS_PER_FEATURE * tried
+    return total < _MOST_WEIGHT and rarer * groups <= _ROWS_PER_FEATURE * tried
 
 
 @inlined
@@ -110,14 +110,15 @@ def count_splits(work: Workspace, members: Array, total: int, share: float) -> N
 
 
 @inlined
-def divide_at(
-    work: Workspace, members: Array, feature: int, grades: Array, cut: int
-) -> tuple[int, int, int]:
-    """Put first the members whose grade is below `cut`: their number, and the two next to it."""
+def divide_at(work: Workspace, members: Array, feature: int, cut: int) -> tuple[int, int, int, int]:
+    """Put first the members whose rank is below `cut`, and return that `Split`."""
+    if not cut:
+        return 0, 0, 0, 0
+    ranks, order = work.rank[feature], work.order[feature]
     left, right, others, low, high = np.uint64(0), np.uint64(0), work.sorting[0], CUT_MASK, CUT_MASK
     for i in range(len(members)):
         row = members[i]
-        gap = grades[row] - cut
+        gap = ranks[row] - cut
         members[left] = others[right] = row
         left += np.uint64(gap < 0)
         right += np.uint64(gap >= 0)
@@ -125,4 +126,4 @@ def divide_at(
         low, high = min(low, ~gap & CUT_MASK), min(high, gap & CUT_MASK)
     for i in range(right):
         members[left + i] = others[i]
-    return signed(left), work.order[feature, cut - 1 - low], work.order[feature, cut + high]
+    return feature, signed(left), signed(order[cut - 1 - low]), signed(order[cut + high])

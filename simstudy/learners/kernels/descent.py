@@ -15,9 +15,15 @@ def _descend(nodes: Array, depth: int, x: Floats, block: Block, size: int) -> No
     for i in range(size):
         reached[i] = 0
     if len(nodes) > 16 * steps or size < 32:
-        for _ in range(steps):
-            for i in range(size):
+        moving, active = block.moving, np.uint64(size)
+        for i in range(size):
+            moving[i] = i
+        for _ in range(steps):  # a row that has stayed at its leaf is not asked again
+            asked, active = active, np.uint64(0)
+            for place in range(asked):
+                i = moving[active] = moving[place]
                 node = nodes[reached[i]]
+                active += np.uint64(node["left"] != reached[i])
                 reached[i] = node["left"] + (x[rows[i], node["feature"]] > node["threshold"])
         return
     # In a small tree it is quicker to put every question to every row, in vector registers.

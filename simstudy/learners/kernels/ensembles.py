@@ -10,6 +10,7 @@ from simstudy.core.arrays import Array, Bools, Floats, Ints
 from simstudy.learners.kernels import in_place_kernel
 from simstudy.learners.kernels.bags import OUT_OF_BAG, draw_bag, load_replicate, load_split, mass_of
 from simstudy.learners.kernels.bits import inlined
+from simstudy.learners.kernels.buckets import Buckets
 from simstudy.learners.kernels.growing import grow
 from simstudy.learners.kernels.histograms import Histograms, assign_bins
 from simstudy.learners.kernels.lanes import exp, if_positive, in_groups
@@ -32,9 +33,11 @@ def grow_forests(
     depths: Ints,
     trees: Trees,
     in_bag: Bools,
+    buckets: Buckets | None,
+    sorts: bool | None,
 ) -> None:
     """`in_bag` (trees, n or 0) gets the rows that each tree was grown on."""
-    work, tree = by_reference(space), 0
+    work, tree, fresh = by_reference(space), 0, np.bool_(True)
     for r in range(len(y)):
         load_replicate(work, x[r], order[r], sampling[r])
         for s in range(counts.shape[1]):
@@ -46,7 +49,7 @@ def grow_forests(
                     if bags[r, s]:
                         draw_bag(work, rules, bags[r, s])
                     nodes, values = trees.nodes[end:], trees.values[end:]
-                    end += grow(work, rules, depths[r], np.bool_(True), nodes, values, None)
+                    end += grow(work, rules, depths[r], fresh, nodes, values, buckets, sorts, None)
                     for row in range(in_bag.shape[1]):
                         in_bag[tree, row] = work.weight[row] > 0
                 tree += 1
@@ -172,7 +175,9 @@ def boost(
                         for row in range(y.shape[1]):
                             work.target[row] = residuals[k, row]
                         nodes, values = trees.nodes[end:], trees.values[end:]
-                        size = grow(work, rules, depth, new_bag, nodes, values, histograms)
+                        size = grow(
+                            work, rules, depth, new_bag, nodes, values, None, True, histograms
+                        )
                         new_bag = np.bool_(len(bins.entries) > 0)  # bins want the rows in order
                         _step_leaves(
                             work, nodes[:size], values, rates[r, s, k], classes > 0, scores[k]

@@ -12,6 +12,7 @@ import numpy as np
 from simstudy.core.arrays import Array, Floats
 from simstudy.learners.kernels.bags import plant, select_rows
 from simstudy.learners.kernels.bits import advance, below, bits_of, inlined, signed
+from simstudy.learners.kernels.buckets import Buckets, gini_gain, load_node, scan_buckets
 from simstudy.learners.kernels.counting import CUT_MASK, count_splits, divide_at, repays_counting
 from simstudy.learners.kernels.histograms import Histograms, best_edge, repays_bins, scan_bins
 from simstudy.learners.kernels.thresholds import (
@@ -28,6 +29,8 @@ from simstudy.learners.kernels.thresholds import (
 )
 from simstudy.learners.nodes import Rules, Workspace
 
+Cut = tuple[int, int]
+"""A feature, and the rank below which rows go left; 0 if no threshold divides them."""
 Split = tuple[int, int, int, int]
 """The feature, how many members go left (0 if none can), and the two rows beside the threshold."""
 
@@ -82,8 +85,7 @@ def _next_feature(work: Workspace, tried: int) -> int:
 
 
 @inlined
-def _split_by_counting(work: Workspace, rules: Rules, index: int, total: int, mean: float) -> Split:
-    members = work.members[work.spans[index, 0] : work.spans[index, 1]]
+def _cut_by_counting(work: Workspace, rules: Rules, members: Array, total: int, mean: float) -> Cut:
     count_splits(work, members, total, mean)
     best, chosen = NO_SPLIT, signed(0)
     for tried in range(len(work.features)):
@@ -92,18 +94,29 @@ def _split_by_counting(work: Workspace, rules: Rules, index: int, total: int, me
         feature = _next_feature(work, tried)
         chosen = feature if work.keys[feature] > best else chosen
         best = max(best, work.keys[feature] | CUT_MASK)
-    if best == NO_SPLIT:
-        return 0, 0, 0, 0
-    going_left, low, high = divide_at(
-        work, members, chosen, work.grades[:, chosen], best - work.keys[chosen]
-    )
-    return chosen, going_left, signed(low), signed(high)
+    return chosen, 0 if best == NO_SPLIT else best - work.keys[chosen]
 
 
 @inlined
-def _split_by_bins(
+def _cut_by_buckets(
+    buckets: Buckets, work: Workspace, rules: Rules, members: Array, total: int, mean: float
+) -> Cut:
+    load_node(buckets, work, members)
+    size, ones = float(total), np.rint(total * mean)
+    best, chosen, cut, perfect = -1.0, signed(0), 0, gini_gain(ones, ones, size, ones)
+    for tried in range(len(work.features)):
+        if cut and (tried >= rules.features or best >= perfect):
+            break
+        feature = _next_feature(work, tried)
+        best, own = scan_buckets(buckets, work.rank[feature], members, size, ones, best)
+        chosen, cut = (feature, own) if own else (chosen, cut)
+    return chosen, cut
+
+
+@inlined
+def _cut_by_bins(
     histograms: Histograms, work: Workspace, rules: Rules, nodes: Array, index: int, mean: float
-) -> Split:
+) -> Cut:
     floor, level = best_edge(histograms, work, nodes, index, mean, rules.leaf)
     best, chosen, cut = NO_SPLIT, signed(0), 0
     for tried in range(len(work.features)):
@@ -111,11 +124,7 @@ def _split_by_bins(
         key, place = scan_bins(histograms, work, index, feature, rules.leaf, floor, level)
         if key > best:
             best, chosen, cut = key, feature, place
-    if best == NO_SPLIT:
-        return 0, 0, 0, 0
-    members = work.members[work.spans[index, 0] : work.spans[index, 1]]
-    going_left, low, high = divide_at(work, members, chosen, work.rank[chosen], cut)
-    return chosen, going_left, signed(low), signed(high)
+    return chosen, cut
 
 
 @inlined
@@ -170,13 +179,6 @@ def _split_by_sorting(
 
 
 @inlined
-def _will_scan(work: Workspace, rules: Rules, values: Floats, index: int) -> bool:
-    total = work.totals[index]
-    mixed = work.ranges[index] > _LEAST_RANGE
-    return mixed and not repays_counting(work, rules.features, total, values[index, 0])
-
-
-@inlined
 def _inherit_lists(work: Workspace, parent: int, level: int, child: int) -> None:
     """Take a child's sorted rows from those of its parent, which is at `level`."""
     start, stop, own = work.spans[parent, 0], work.spans[parent, 1], work.spans[child, 0]
@@ -194,17 +196,22 @@ def grow(
     new_bag: np.bool_,
     nodes: Array,
     values: Floats,
+    buckets: Buckets | None,
+    sorts: bool | None,
     histograms: Histograms | None,
 ) -> int:
-    """Grow a tree at the start of `nodes`, and return how many it has."""
+    """Grow a tree at the start of `nodes`, and return how many it has.
+
+    It takes either `buckets` or, if it `sorts`, perhaps `histograms`. Numba does not compile what
+    depends on an argument that is None.
+    """
     root, size = signed(0), 1
     for f in range(len(work.features)):
         work.features[f] = f
     if new_bag:
         plant(work)
     _add_leaf(work, rules, nodes, values, root, root)
-    # Boosting keeps the root's lists for the next tree, even if this one needs none.
-    if new_bag and (not rules.classes or _will_scan(work, rules, values, root)):
+    if new_bag:
         for f in range(work.lists.shape[1]):
             select_rows(work.order[f], work.node, root, work.lists[_ROOT_LISTS, f])
     for index in range(len(nodes)):
@@ -214,13 +221,18 @@ def grow(
             continue
         node, mean = nodes[index], values[index, 0]
         level, total = signed(node["level"]), work.totals[index]
-        scanned = _will_scan(work, rules, values, index)
-        if histograms is not None and repays_bins(histograms, work, index):
-            split = _split_by_bins(histograms, work, rules, nodes, index, mean)
-        elif scanned:
+        members, split = work.members[work.spans[index, 0] : work.spans[index, 1]], (0, 0, 0, 0)
+        if buckets is not None:
+            if repays_counting(work, rules.features, total, mean):
+                cut = _cut_by_counting(work, rules, members, total, mean)
+            else:
+                cut = _cut_by_buckets(buckets, work, rules, members, total, mean)
+            split = divide_at(work, members, *cut)
+        elif histograms is not None and repays_bins(histograms, work, index):
+            cut = _cut_by_bins(histograms, work, rules, nodes, index, mean)
+            split = divide_at(work, members, *cut)
+        elif sorts is not None:
             split = _split_by_sorting(work, rules, index, level, total, values[index])
-        else:
-            split = _split_by_counting(work, rules, index, total, mean)
         feature, going_left, last_left, first_right = split
         if not going_left:
             continue
@@ -232,7 +244,7 @@ def grow(
         work.spans[size + 1, 0], work.spans[size + 1, 1] = middle, work.spans[index, 1]
         for child in range(size, size + 2):
             _add_leaf(work, rules, nodes, values, child, level + 1)
-            if scanned and level + 1 < depth and _will_scan(work, rules, values, child):
+            if sorts is not None and level + 1 < depth and work.ranges[child] > _LEAST_RANGE:
                 _inherit_lists(work, index, level, child)
         size += 2
     return size
