@@ -14,11 +14,11 @@ from simstudy.metrics.base import Metric
 from simstudy.protocols.calibrated import degree, limits, student_factor, usual_centre
 from simstudy.protocols.influence import (
     Spread,
+    effective_number,
     influence_of,
     intraclass_correlation,
     prediction_errors,
     sums_by,
-    tested_rows,
 )
 from simstudy.protocols.long_tails import allowing_for_long_tails
 from simstudy.protocols.outcome import Interval
@@ -30,6 +30,7 @@ from simstudy.protocols.standard_errors import (
     time_steps,
     usual_cosines,
 )
+from simstudy.targets.risk_sets import share
 
 _FEWEST_COSINES = 4
 _TIMES_PER_COSINE = 2
@@ -43,7 +44,7 @@ _OF_SCORES = 1.3  # R² and AUC vary little from row to row, so the models' own 
 
 def _effective_times(series: Floats, times: Ints) -> Floats:
     """The effective sample size of a series (R, T) of mean 0, as a first-order autoregression."""
-    scaled = ratio(series, np.abs(series).max(1, keepdims=True))
+    scaled = series * ratio(1.0, np.abs(series).max(1, keepdims=True))
     lagged = np.nan_to_num(ratio(dot(scaled[:, 1:], scaled[:, :-1]), dot(scaled, scaled)))
     lagged = np.clip(lagged + (1 + 3 * lagged) / times, 0, 1)  # Kendall's correction of its bias
     return np.maximum(times * (1 - lagged) / (1 + lagged), 1)
@@ -54,9 +55,8 @@ def _cosine_error(series: Floats, times: Ints, effective: Floats) -> StandardErr
     df = np.minimum(usual_cosines(times), np.floor(effective / _TIMES_PER_COSINE))
     df = np.clip(np.maximum(df, _FEWEST_COSINES), 1, np.maximum(times - 1, 1))
     scale = np.maximum(np.abs(series).max(1), np.finfo(float).tiny)
-    place, variance = (np.arange(series.shape[1]) + 0.5) / times[:, None], np.zeros(len(series))
-    if (times == times[0]).all():
-        place = place[:1]
+    distinct = times[:1] if (times == times[0]).all() else times
+    place, variance = (np.arange(series.shape[1]) + 0.5) / distinct[:, None], np.zeros(len(series))
     for j in range(1, int(df.max()) + 1):
         variance += (j <= df) * 2 * np.square(dot(series, np.cos(np.pi * j * place)) / scale) / df
     return StandardError(np.where(times > 1, scale * np.sqrt(variance), np.nan), df)
@@ -67,7 +67,7 @@ def long_run_error(tested: Predictions, metric: Metric, aggregate: str = "auto")
     influence = influence_of(tested.flat(), metric)
     if influence is None:
         return serial_error(tested, metric, aggregate)
-    step = np.broadcast_to(time_steps(tested), influence.shape)
+    step = time_steps(tested)
     times = step.max(1) + 1
     series = sums_by(influence, step, int(times.max()))
     error = _cosine_error(series, times, _effective_times(series, times))
@@ -78,7 +78,7 @@ def long_run_error(tested: Predictions, metric: Metric, aggregate: str = "auto")
 def _spread(tested: Predictions, metric: Metric, error: StandardError, confidence: float) -> Spread:
     pool, zero = tested.flat(), np.zeros(len(error.value))
     trials = metric.trials(pool.y, pool.outputs[metric.needs], pool.weight)[:, 0, 0]
-    rows = zero + ratio(trials.sum(-1) ** 2, dot(trials, trials))
+    rows = zero + effective_number(trials)
     widened = error.value * student_factor(error.df, confidence)
     return Spread(widened, zero + error.df, rows, zero, zero, zero, zero)
 
@@ -93,8 +93,8 @@ def _unseen_period(tested: Predictions, metric: Metric, step: Ints, period: Ints
     errors, weight = prediction_errors(pool, metric), pool.weight[:, 0, 0]
     by_period = intraclass_correlation(errors, weight, period) / (np.minimum(times, _PERIODS) + 1)
     total, mass = (sums_by(term, step, int(times.max())) for term in (errors * weight, weight))
-    means = np.nan_to_num(ratio(total, mass))
-    common = np.nan_to_num(ratio(dot(means, total), dot(errors**2, weight)))
+    means = share(total, mass)
+    common = np.nan_to_num(ratio(dot(means, total), dot(errors * weight, errors)))
     by_time = np.sqrt(common) * (1 / (_effective_times(means, times) + 1) - 1 / (times + 1))
     by_period *= _OF_LABELS if tested.sample.classes else 1
     return _UNSEEN_PERIOD * degree(metric) * np.maximum(by_period, by_time)
@@ -106,15 +106,15 @@ def in_time(
     """The `serial` interval."""
     step = time_steps(tested)
     period = step * _PERIODS // (step.max(-1, keepdims=True) + 1)
-    step, period = (np.broadcast_to(own, tested_rows(tested).shape) for own in (step, period))
 
     def interval(own: Predictions) -> Interval:
         centre = usual_centre(own, metric, value)
         worsening = _unseen_period(own, metric, step, period)
         # The first models learn from few rows. That shows most in a score such as R², and where
         # errors persist, so there the good side also covers the later periods' figure.
-        later = replace(own, weight=own.weight * (period >= _PERIODS // 2).reshape(own.y.shape))
-        gain = usual_centre(later, metric, later.score(metric)[:, 0]) - centre
+        is_later = (period >= _PERIODS // 2).reshape(-1, *own.y.shape[1:])
+        later = replace(own, weight=own.weight * is_later)
+        gain = later.score(metric, "auto" if metric.pairwise else "pooled")[:, 0] - centre
         gain = (np.fmax if metric.higher_is_better else np.fmin)(gain, 0)
         centres = [centre, centre + gain * np.minimum(2 * worsening, 1)]
         if not metric.per_row:

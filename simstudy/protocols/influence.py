@@ -27,15 +27,17 @@ class Spread(NamedTuple):
 
 
 def sums_by(values: Array, bins: Ints, size: int) -> Floats:
-    """(R, size): the sum of the values (R, m) in each of their bins (R, m)."""
-    values, steps = np.broadcast_to(values, bins.shape), np.diff(bins[0], prepend=-1)
+    """(R, size): the sum of the values (R or 1, m) in each of their bins (R or 1, m)."""
+    steps, shared = np.diff(bins[0], prepend=-1), bins.strides[0] == 0 or len(bins) == 1
     in_runs = bins[0, -1] == size - 1 and ((steps == 0) | (steps == 1)).all()
-    if in_runs and (bins.strides[0] == 0 or (bins == bins[0]).all()):  # as times usually are
-        starts = np.flatnonzero(steps)
-        return values * 1.0 if steps.all() else np.add.reduceat(values, starts, 1, float)
+    if in_runs and (shared or (bins == bins[0]).all()):  # as times usually are
+        sums = (
+            values * 1.0 if steps.all() else np.add.reduceat(values, steps.nonzero()[0], 1, float)
+        )
+        return np.broadcast_to(sums, (max(len(values), len(bins)), size))
+    values, bins = np.broadcast_arrays(values, bins)
     offsets = size * np.arange(len(bins))[:, None]
-    sums: Array = np.bincount((bins + offsets).ravel(), values.ravel(), len(bins) * size)
-    return sums.reshape(-1, size)
+    return np.bincount((bins + offsets).ravel(), values.ravel(), len(bins) * size).reshape(-1, size)
 
 
 def effective_number(weight: Floats) -> Floats:
@@ -108,17 +110,23 @@ def prediction_errors(pool: Predictions, metric: Metric) -> Floats:
         errors = pool.sample.target.as_numbers(y, weight)
     else:
         errors = y - (output > 0 if metric.needs == "score" else output)
-    errors = np.where(weight > 0, errors, 0)
-    return np.nan_to_num(ratio(errors, np.abs(errors).max(1, keepdims=True)))
+    errors = errors if weight.all() else np.where(weight > 0, errors, 0)
+    largest = np.abs(errors).max(1, keepdims=True)
+    return np.where((largest > 0) & (largest < np.inf), errors / largest, 0)
 
 
 def intraclass_correlation(errors: Floats, weight: Floats, units: Ints) -> Floats:
     """(R,), about 0 and at least 0: of the errors (R, m) of two rows of one unit."""
-    size, terms = int(units.max()) + 1, (errors * weight, (errors * weight) ** 2, weight, weight**2)
+    size, terms = (
+        int(units.max()) + 1,
+        (weighted := errors * weight, weighted**2, weight, weight**2),
+    )
     total, squares, mass, mass_squares = (sums_by(term, units, size) for term in terms)
     products = np.nan_to_num(ratio(total**2 - squares, mass)).sum(1)
     pairs = np.nan_to_num(ratio(mass**2 - mass_squares, mass)).sum(1)
-    return np.clip(np.nan_to_num(ratio(products, pairs * weighted_mean(errors**2, weight))), 0, 1)
+    return np.clip(
+        np.nan_to_num(ratio(products, pairs * ratio(dot(weighted, errors), weight.sum(1)))), 0, 1
+    )
 
 
 def tested_groups(tested: Predictions) -> Ints:

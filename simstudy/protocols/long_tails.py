@@ -66,17 +66,19 @@ def _tail_length(values: Floats) -> Floats:
 
 def _quantile(values: Floats, weight: Floats, share: float) -> Floats:
     """(R, 1): of the values (R, m) that have any weight."""
-    counted = np.broadcast_to(weight > 0, values.shape)
+    counted = weight > 0
     at = ((counted.sum(1, keepdims=True) - 1) * share).astype(int)
-    return np.take_along_axis(np.sort(np.where(counted, values, np.inf)), at, 1)
+    ordered = np.sort(values if counted.all() else np.where(counted, values, np.inf))
+    return np.take_along_axis(ordered, at, 1)
 
 
 def _both_sides(errors: Floats, weight: Floats) -> Floats:
     """The third moment of the errors' shorter tail, on a robust scale: 0.7 if they are normal."""
     centred = errors - _quantile(errors, weight, 0.5)
     z = ratio(centred, _quantile(np.abs(centred), weight, 0.7))
-    sides = (weighted_mean(np.maximum(sign * z * z * z, 0), weight) for sign in (1, -1))
-    return np.nan_to_num(np.minimum(*sides))
+    cubes = z * z * z
+    above, below = (weighted_mean(side(cubes, 0), weight) for side in (np.maximum, np.minimum))
+    return np.nan_to_num(np.minimum(above, -below))
 
 
 def _of_features(tested: Predictions, predicted: Floats, errors: Floats, weight: Floats) -> Floats:
@@ -85,16 +87,19 @@ def _of_features(tested: Predictions, predicted: Floats, errors: Floats, weight:
     weight = np.broadcast_to(weight, errors.shape)
     for some in slices(x.shape[-1], max(BUDGET // errors.size, 1)):
         columns = np.ascontiguousarray(x[..., some].swapaxes(1, 2), float)
-        if (missing := np.isnan(columns)).any():
-            means = weighted_mean(np.nan_to_num(columns), ~missing * 1.0)
-            columns = np.where(missing, means[..., None], columns)
-        lengths = _tail_length(columns) / _discount(tested.sample.n, 200)
-        r, j = np.nonzero(lengths > _OF_FEATURE[0])
+        if np.isnan(means := np.einsum("rjn->rj", columns) / tested.sample.n).any():
+            means = weighted_mean(np.nan_to_num(columns), ~np.isnan(columns) * 1.0)
+            columns = np.where(np.isnan(columns), means[..., None], columns)
+        # A tail is at most as long as the ratio of the two sides' ranges, which rules out most.
+        ranges = np.sort([columns.max(-1) - means, means - columns.min(-1)], 0)
+        r, j = np.nonzero(ranges[1] > _OF_FEATURE[0] * ranges[0])
+        lengths = _tail_length(columns[r, j]) / _discount(tested.sample.n, 200)
+        r, j, lengths = (own[lengths > _OF_FEATURE[0]] for own in (r, j, lengths))
         varied = np.count_nonzero(np.diff(np.sort(columns[r, j])), axis=-1) >= _FEWEST_VALUES
         z = _standardised(np.take_along_axis(columns[r, j], rows[r], 1), weight[r])
         effect = np.abs(weighted_mean(z * predicted[r], weight[r]))
         followed = effect > _LEAST_EFFECT * np.sqrt(weighted_mean(errors[r] ** 2, weight[r]))
-        np.maximum.at(longest, r, lengths[r, j] * (varied & followed))
+        np.maximum.at(longest, r, lengths * (varied & followed))
     return longest
 
 
