@@ -54,7 +54,8 @@ def _measured(predictor: Callable[[Floats], Floats], x: Floats, references: Ints
     rounding = 1e-14 * max(np.abs(at_base).max(), np.abs(expected).max())
     change[np.abs(change) <= rounding] = 0
     slopes = change / np.where(moved == base, np.inf, moved - base)[:, None]
-    error = np.abs(at_base + (x - base) @ slopes - expected).max()
+    blocks = slices(len(x), BUDGET // len(columns))
+    error = np.max([np.abs(at_base + (x[b] - base) @ slopes - expected[b]).max() for b in blocks])
     if not error <= 1e-5 * np.ptp(expected, axis=0).max() + 100 * rounding:
         return None
     return np.vstack([at_base - base @ slopes, slopes])
@@ -75,7 +76,7 @@ def _on_own_columns(fitted: Fitted, table: Table) -> Equation | None:
 
     most = _MOST_COLUMNS_OF_ESTIMATOR if fitted.models.trained() else _MOST_COLUMNS
     gaps = np.isnan(table.x)
-    x = np.where(gaps, np.nan_to_num(np.fmin.reduce(table.x)), table.x)
+    x = np.where(gaps, np.nan_to_num(np.fmin.reduce(table.x)), table.x) if gaps.any() else table.x
     if x.shape[1] > most or fitted.models.linear_predictor(x[:1]) is None:
         return None
     references, some = table.encoder.references, x[:_CHECKED_ROWS]

@@ -55,6 +55,12 @@ class Feature:
         codes = [places.get(cell if isinstance(cell, str) else "", -1) for cell in cleaned]
         return np.equal.outer(codes, np.arange(len(self.levels)))
 
+    def decode(self, coded: Floats) -> Array:
+        """The cleaned cells, from a column of `Table.coded`."""
+        if self.levels is None:
+            return coded
+        return np.array([*self.levels, np.nan], object)[np.nan_to_num(coded, nan=-1).astype(int)]
+
 
 @dataclass(frozen=True)
 class Encoder:

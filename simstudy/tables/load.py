@@ -12,7 +12,7 @@ from simstudy.core.errors import InputError
 from simstudy.plotting.wording import counted
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
-from simstudy.tables.encoder import Encoder, Feature, to_frame, to_matrix
+from simstudy.tables.encoder import Encoder, Feature, to_matrix
 from simstudy.tables.events import time_and_event, understand_times
 from simstudy.tables.features import NamedColumns, Selection
 from simstudy.tables.files import read_file
@@ -100,14 +100,11 @@ def _is_wide_and_plain(X: Any, reading: Reading) -> bool:
 
 def _widened(first: Table, X: Floats) -> Table:
     """The table of X's first column, with all of them."""
-    import pandas as pd
-
     x, names = X[first.rows], tuple(f"x{j}" for j in range(X.shape[1]))
     line = f"Numbers ({len(names):,}): {listed(names)}."
     return replace(
         first,
         x=x,
-        frame=pd.DataFrame(x, columns=names, copy=False),
         feature_names=names,
         encoder=replace(first.encoder, features=tuple(map(Feature, names)), offered=names),
         summary=tuple(line if own.startswith("Numbers (") else own for own in first.summary),
@@ -184,7 +181,6 @@ def _understand(
         kind=outcome.kind,
         labels=outcome.labels,
         groups=codes,
-        frame=to_frame(features, selection.values),
         rows=kept.rows,
         target=target.name,
         feature_names=tuple(name for feature in features for name in feature.names),

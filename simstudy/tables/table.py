@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.tables.column import Column
-from simstudy.tables.encoder import Encoder
+from simstudy.tables.encoder import Encoder, Feature, to_frame
 from simstudy.tables.reading import Label
 from simstudy.targets import Numbers, Target
 
@@ -22,7 +23,7 @@ class Table:
     """x (n, p) has NaN where a number is missing; y, groups and rows are (n,).
 
     Classes are coded 0, 1, ... in the order of `labels`; of two, the second is the positive one.
-    `frame` holds the features before encoding, and `rows` their row numbers in the source.
+    `rows` are the row numbers in the source.
     With `times` (n,), the rows are in time order. `places` are (n, dimensions).
     The `unused` columns have no role, and stay as they were in the source. `user_rows` is as
     in `Sample`. `dropped` has the row numbers in the source of the rows that have no target.
@@ -33,7 +34,6 @@ class Table:
     kind: Target
     labels: tuple[Label, ...]
     groups: Ints | None
-    frame: "pd.DataFrame" = field(repr=False)
     rows: Ints
     target: str
     feature_names: tuple[str, ...]
@@ -59,6 +59,12 @@ class Table:
             columns.append(np.array(codes, float)[block.argmax(1)] if codes else block[:, 0])
         return np.column_stack(columns)
 
+    @cached_property
+    def frame(self) -> "pd.DataFrame":
+        """The features before encoding."""
+        features = self.encoder.features
+        return to_frame(features, list(map(Feature.decode, features, self.coded().T)))
+
     def without_censoring(self) -> Self:
         """With a number in place of a time to an event, for checks that know only the others."""
         if not self.kind.horizon:
@@ -71,7 +77,7 @@ class Table:
         arrays: dict[str, Any] = {k: v[rows] for k, v in own.items() if isinstance(v, np.ndarray)}
         if self.groups is not None:
             arrays["groups"] = appearance_codes(self.groups[rows])
-        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), **arrays)
+        return replace(self, **arrays)
 
     def in_time_order(self) -> Self:
         """Rows of one time are ordered by their values, so the source's order leaves no trace."""
