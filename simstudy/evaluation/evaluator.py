@@ -35,8 +35,9 @@ from simstudy.evaluation.stability import Stability, with_stability
 from simstudy.evaluation.subgroups import Subgroups, with_subgroups
 from simstudy.evaluation.user_data import UserData
 from simstudy.learners import Estimator
-from simstudy.learners.base import first_failure
+from simstudy.learners.base import Learner, first_failure
 from simstudy.learners.fitted import Fitted
+from simstudy.learners.precompiling import compiling_beside
 from simstudy.metrics import Absolute
 from simstudy.tables import Table
 from simstudy.tables.table import digest_of
@@ -153,6 +154,12 @@ class Evaluator:
             for label, protocol in setup.protocols.items()
         }
 
+    def _later_learners(self) -> list[Learner]:
+        """The rivals' candidates, if a core is free to prepare them."""
+        setups = self.comparison.setups.values() if self.comparison and self.cores.count > 1 else ()
+        own = {one.final.label for one in self.setup.grid.candidates}
+        return [one for its in setups for one in its.grid.candidates if one.final.label not in own]
+
     def _final(self, run: Run) -> tuple[Fitted, dict[str, Any]]:
         grid, outcome, choice = self.setup.grid, run.outcome, int(run.outcome.choice[0])
         fitted = Fitted(run.model, grid.candidates[choice], self.setup.problem.target)
@@ -206,7 +213,7 @@ class Evaluator:
             splits = sum(work.splits for work in setup.workloads.values())
             self.cores.tally.planned += splits * len(setup.grid)
         with self.destination.claimed(attributes, inputs, figures, tables):
-            with self._threads():
+            with self._threads(), compiling_beside(self._later_learners(), table.kind):
                 runs = self._runs()
                 first = next(iter(runs.values()))
                 fitted, chosen = self._final(first)
