@@ -206,10 +206,10 @@ def _refresh(problem: Quadratic, at_zero: Floats, l1: float, l2: float) -> float
     hessian, w, pull, _, tolerance = problem
     rows, pulls, start, worst = in_groups(hessian), in_groups(pull), in_groups(at_zero), 0.0
     for group in range(len(pulls)):
-        pulls[group] = start[group]
-    for a in range(len(hessian)):
-        for group in range(len(pulls) if w[a] else 0):
-            pulls[group] -= w[a] * rows[a, group]
+        total = start[group]
+        for a in range(len(hessian)):
+            total -= w[a] * rows[a, group]
+        pulls[group] = total
     for a in range(len(hessian)):
         excess = violation(w[a], pull[a], l1, l2)
         if not excess <= worst * tolerance[a] and tolerance[a] != 0:

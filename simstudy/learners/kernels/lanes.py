@@ -101,7 +101,7 @@ def _constant(number: float) -> Any:
     return _FLOATS([number] * LANES)
 
 
-def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.fadd(builder.fmul(a, b, flags=("contract",)), c, flags=("contract",))
 
 
@@ -110,18 +110,18 @@ def exp(_: Any, value: Any) -> Any:
     """e to a power of at most 709, within a few roundings; 0 in place of a subnormal result."""
 
     def emit(builder: Any, x: Any) -> Any:
-        multiply_add = partial(_multiply_add, builder)
+        step = partial(multiply_add, builder)
         underflows = builder.fcmp_ordered("<", x, _constant(-708.0))
         x = builder.select(underflows, _constant(0.0), x)
         # x = k log 2 + rest. The sum rounds k, and leaves the exponent of 2^k in its lowest bits.
         rounder = _constant(1.5 * 2**52 + 1023)
-        rounded = multiply_add(x, _constant(1 / math.log(2)), rounder)
+        rounded = step(x, _constant(1 / math.log(2)), rounder)
         k, rest = builder.fsub(rounded, rounder), x
         for part_of_log_2 in (0.6931471803691238, 1.9082149292705877e-10):
-            rest = multiply_add(k, _constant(-part_of_log_2), rest)
+            rest = step(k, _constant(-part_of_log_2), rest)
         series = _constant(1 / math.factorial(12))
         for power in range(11, -1, -1):
-            series = multiply_add(series, rest, _constant(1 / math.factorial(power)))
+            series = step(series, rest, _constant(1 / math.factorial(power)))
         bits = ir.VectorType(ir.IntType(64), LANES)
         scale = builder.shl(builder.bitcast(rounded, bits), bits([52] * LANES))
         result = builder.fmul(series, builder.bitcast(scale, _FLOATS))
@@ -143,9 +143,9 @@ def log(_: Any, value: Any) -> Any:
         z = builder.fdiv(builder.fsub(m, _constant(1.0)), builder.fadd(m, _constant(1.0)))
         square, series = builder.fmul(z, z), _constant(2 / 19)
         for power in range(17, 0, -2):
-            series = _multiply_add(builder, series, square, _constant(2 / power))
+            series = multiply_add(builder, series, square, _constant(2 / power))
         twos = builder.fmul(builder.sitofp(k, _FLOATS), _constant(math.log(2)))
-        return _multiply_add(builder, series, z, twos)
+        return multiply_add(builder, series, z, twos)
 
     return _emitting(emit, value)
 

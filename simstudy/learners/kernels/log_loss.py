@@ -12,6 +12,7 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.learners.kernels import internal
+from simstudy.learners.kernels.bits import signed
 from simstudy.learners.kernels.lanes import (
     LANES,
     across,
@@ -92,7 +93,7 @@ def _set_centre(data: Training, x: Floats, size: int) -> None:
 @helper
 def load(data: Training, x: Floats, y: Floats, counts: Array) -> bool:
     """Take in the rows that count; whether they have several classes."""
-    rows, centre, design, sizes, size = data.rows, data.centre, data.design, data.sizes, 0
+    rows, centre, design, sizes, size = data.rows, data.centre, data.design, data.sizes, signed(0)
     labels, weight, mixed = data.labels, data.weight, False
     for i in range(len(y)):
         rows[size] = i
@@ -136,9 +137,9 @@ def _block_end(data: Training, start: int) -> int:
 def _fill_scores(data: Training, w: Floats, start: int) -> None:
     """Set the `terms` to the scores of a block, two groups at a time."""
     design, terms, end = in_lanes(data.design), in_lanes(data.terms), _block_end(data, start)
-    for k in range(len(w)):
-        for g in range(end - start + 1 >> 1):
-            one, other = np.uint64(start + g), np.uint64(end - 1 - g)
+    for g in range(end - start + 1 >> 1):
+        one, other = np.uint64(start + g), np.uint64(end - 1 - g)
+        for k in range(len(w)):
             first = second = spread(0.0)
             for j in range(design.shape[1]):
                 first, second = (
@@ -174,7 +175,7 @@ def _decay(gap: float) -> float:
 def objective(data: Training, penalty: float, w: Floats, gradient: Floats) -> float:
     """The value at w. Fills the `gradient`, and the probabilities that other derivatives use."""
     terms, fitted, misfit = in_lanes(data.terms), in_lanes(data.fitted), in_lanes(data.misfit)
-    labels, weight, binary = in_lanes(data.labels), in_lanes(data.weight), len(w) == 1
+    labels, weight, binary = in_lanes(data.labels), in_lanes(data.weight), 1.0 * (len(w) == 1)
     total = _start_with_penalty(data, penalty, w, gradient)
     for start in range(0, data.groups[0], BLOCK):
         _fill_scores(data, w, start)
@@ -183,10 +184,13 @@ def objective(data: Training, penalty: float, w: Floats, gradient: Floats) -> fl
             scores, shares, top = terms[g - start], fitted[g], spread(0.0 if binary else -np.inf)
             for k in range(len(w)):
                 top = if_positive(scores[k] - top, scores[k], top)
-            mass = _decay(top) if binary else spread(0.0)
+            mass = spread(0.0)
             for k in range(len(w)):
-                shares[k] = _decay(top - scores[k])
-                mass += shares[k]
+                # Of two classes one is at the top, so the other's distance serves for both.
+                decay = _decay(top - scores[k] + top * binary)
+                shares[k] = if_positive(top * binary, 1.0, decay)
+                mass += decay
+            mass += binary
             inverse, own, missed = 1.0 / mass, spread(0.0), spread(1e-7)  # for rounding
             for k in range(len(w)):
                 gap = labels[g] - (k + binary)
