@@ -37,26 +37,16 @@ __all__ = [
 ]
 
 # Names are imported when first used, so that a run without figures never loads Matplotlib.
-_HOMES = {
-    "figures.comparisons": ("plot_dots", "plot_truth"),
-    "figures.grids": ("plot_heatmap", "plot_nested_loop"),
-    "figures.measures": ("plot_cost", "plot_decomposition", "plot_measure"),
-    "figures.power": ("plot_p_values", "plot_power"),
-    "figures.replicates": (
-        "plot_choices",
-        "plot_coverage",
-        "plot_errors",
-        "plot_estimate_vs_truth",
-    ),
-    "report.tables": ("replicates_frame", "table"),
-    "report.writing": ("write_report",),
-}
+_HOMES = (
+    *("report.tables", "report.writing", "figures.measures", "figures.replicates"),
+    *("figures.comparisons", "figures.grids", "figures.power"),
+)
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"simstudy.study.{module}"), name)
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"simstudy.study.{home}"), name):
+            return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -239,7 +239,7 @@ class Truth:
             rows = shared_by and _slices(populations[0], *shared_by)
             tests, x = _Tests.of(populations, rows), np.stack([p.x for p in populations])
             every = None if rows is None else np.broadcast_to(rows, (len(x), *rows.shape))
-            outputs = models.take(some).outputs(
+            outputs = models.take(some).predict_all(
                 x, every, sorted({metrics[m].needs for m in sampled})
             )
             for m in sampled:

@@ -11,7 +11,7 @@ from simstudy.core.errors import InputError
 from simstudy.evaluation.recipes import READING_KEYS, read_table
 from simstudy.evaluation.subgroups import Subgroups
 from simstudy.learners.trained import count_rows, take
-from simstudy.plotting.wording import counted
+from simstudy.plotting.wording import counted, listed
 from simstudy.tables import Reading, Table
 from simstudy.tables.column import Column, Sheet, text_of, written
 from simstudy.tables.events import time_and_event
@@ -19,7 +19,7 @@ from simstudy.tables.in_memory import as_pandas, from_vector, is_frame
 from simstudy.tables.load import read_sheet
 from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.roles import ROLES
-from simstudy.tables.words import listed, loose
+from simstudy.tables.words import loose
 from simstudy.targets import Classes
 
 _STUB = "(no feature)"

@@ -112,7 +112,7 @@ def training_outputs(run: Run, names: Collection[Output]) -> dict[Output, Floats
     """(1, 1, 1, n, ...): of the model that a protocol returns, at all rows of the table."""
     if run.outcome.models is None and len(run.batch.grid) == 1:  # all protocols share these
         return run.batch.whole.outputs(names)
-    return run.model.outputs(run.validator.sample.x, None, names)
+    return run.model.predict_all(run.validator.sample.x, None, names)
 
 
 def _on_training_rows(run: Run, metrics: Mapping[str, Metric]) -> list[float]:

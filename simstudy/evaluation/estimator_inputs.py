@@ -21,9 +21,9 @@ from simstudy.evaluation.user_data import UserData
 from simstudy.learners import Estimator, Learner
 from simstudy.learners.conventions import classes_in, is_xgboost, takes_kernel, takes_missing
 from simstudy.learners.trained import Inputs, count_rows, take
+from simstudy.plotting.wording import listed
 from simstudy.tables import Table
 from simstudy.tables.in_memory import as_pandas, is_frame
-from simstudy.tables.words import listed
 
 _PREPARERS = ("ColumnTransformer", "FunctionTransformer", "Encoder", "Vectorizer")
 _COLUMN_SETTINGS = (

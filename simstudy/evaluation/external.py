@@ -21,12 +21,13 @@ from simstudy.evaluation.model import Model
 from simstudy.evaluation.recipes import READING_KEYS
 from simstudy.evaluation.validation import Validation
 from simstudy.learners import Estimator
+from simstudy.plotting.wording import listed
 from simstudy.tables import Table
 from simstudy.tables.column import written
 from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.table import digest_of
-from simstudy.tables.words import listed, suggested
+from simstudy.tables.words import suggested
 from simstudy.targets.risk_sets import RiskSets
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from simstudy.analysis.statistic import wilson
 from simstudy.core.arrays import Floats
 from simstudy.core.describe import path_of
-from simstudy.evaluation.dataset import net_benefit
+from simstudy.evaluation.dataset import net_benefit, row_weights
 from simstudy.metrics import AUC, NetBenefit, precision_recall_curve, roc_curve
 from simstudy.metrics.smoothing import smooth_calibration
 from simstudy.metrics.survival import HorizonNetBenefit
@@ -62,10 +62,6 @@ def _guide(ax: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
     ax.plot(x, y, color=MUTED, linestyle="--", linewidth=0.8, zorder=1)
 
 
-def _weights(data: "xr.Dataset") -> Floats:
-    return data["weight"].values if "weight" in data else np.ones(data.sizes["row"])
-
-
 def _each_class(data: "xr.Dataset", output: str) -> Iterator[tuple[str, Floats, Floats]]:
     """The positive class, or each of several: its label, its indicator, and the model's output."""
     labels, observed = data["label"].values, data["observed"].values
@@ -84,9 +80,9 @@ def _legend(ax: Axes, lines: Sequence[Artist], labels: Sequence[str], place: Any
 def _roc(ax: Axes, data: "xr.Dataset") -> None:
     lines, labels = [], []
     for label, member, score in _each_class(data, "score"):
-        false, true, _ = roc_curve(member, score, weight=_weights(data))
+        false, true, _ = roc_curve(member, score, weight=row_weights(data))
         lines += ax.plot(false, true)
-        area = f"AUC {AUC().value(member, score, _weights(data)):.2f}"
+        area = f"AUC {AUC().value(member, score, row_weights(data)):.2f}"
         labels.append(f"{label}: {area}" if data.sizes["label"] > 2 else f"these rows: {area}")
     _legend(ax, lines, labels, "lower right")
     _guide(ax, (0, 1), (0, 1))
@@ -94,7 +90,7 @@ def _roc(ax: Axes, data: "xr.Dataset") -> None:
 
 
 def _precision_recall(ax: Axes, data: "xr.Dataset") -> None:
-    observed, weight = data["observed"].values, _weights(data)
+    observed, weight = data["observed"].values, row_weights(data)
     recall, precision, _ = precision_recall_curve(observed, data["score"].values, weight=weight)
     ax.step(np.r_[0, recall], np.r_[precision[0], precision], where="pre")
     prevalence = np.average(observed, weights=weight)
@@ -120,7 +116,7 @@ def _bins_and_rug(ax: Axes, member: Floats, said: Floats, weight: Floats) -> Non
 
 def _calibration(ax: Axes, data: "xr.Dataset") -> None:
     groups = data["group"].values if "group" in data else None
-    weight, lines, labels, reach = _weights(data), [], [], 0.0
+    weight, lines, labels, reach = row_weights(data), [], [], 0.0
     for label, member, said in _each_class(data, "probability"):
         curve = smooth_calibration(member, said, weight, groups)
         low, high = wilson(curve.share, curve.rows, 0.95)
@@ -197,7 +193,7 @@ def _residuals(ax: Axes, data: "xr.Dataset") -> None:
 
 
 def _risk_groups(ax: Axes, data: "xr.Dataset") -> None:
-    y, weight = coded_times(data["observed"], data["event"]), _weights(data)
+    y, weight = coded_times(data["observed"], data["event"]), row_weights(data)
     score, horizon = data["score"].values, data.attrs["horizon"]
     quarters = np.searchsorted(np.quantile(score, [0.25, 0.5, 0.75]), score)
     for quarter in np.unique(quarters[weight > 0])[::-1]:
@@ -216,9 +212,9 @@ def _risk_groups(ax: Axes, data: "xr.Dataset") -> None:
 
 def _at_horizon(draw: Drawing, ax: Axes, data: "xr.Dataset") -> None:
     """A figure of two classes, from the rows whose outcome by the horizon is known."""
-    rows = RiskSets(coded_times(data["observed"], data["event"]), _weights(data))
+    rows = RiskSets(coded_times(data["observed"], data["event"]), row_weights(data))
     case, known = map(rows.restored, rows.known(data.attrs["horizon"]))
-    data = data.assign(observed=("row", case), weight=("row", known * _weights(data)))
+    data = data.assign(observed=("row", case), weight=("row", known * row_weights(data)))
     if "predicted" in data:
         risk = data["predicted"].values
         data = data.assign(probability=(("row", "label"), np.column_stack([1 - risk, risk])))

@@ -19,10 +19,11 @@ from simstudy.evaluation.copies import copy_groups
 from simstudy.evaluation.dependence import Dependence, Evidence
 from simstudy.evaluation.forest_trials import forest_loss, roles_matter
 from simstudy.evaluation.leaks import leaking_features
+from simstudy.plotting.wording import listed
 from simstudy.tables import Table
 from simstudy.tables.events import refuse_unnamed_event
 from simstudy.tables.table import appearance_codes
-from simstudy.tables.words import listed, loose, suggested
+from simstudy.tables.words import loose, suggested
 
 _FEWEST_ROWS = 20
 _MANY_COPIES = 0.05  # of the rows

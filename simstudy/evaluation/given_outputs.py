@@ -16,6 +16,7 @@ from simstudy.evaluation.model import Model
 from simstudy.learners.survival_estimators import is_survival_estimator, survival_outputs
 from simstudy.learners.trained import ordered_scores
 from simstudy.metrics.base import Output
+from simstudy.plotting.wording import listed
 from simstudy.protocols.given import Outputs
 from simstudy.tables import Table
 from simstudy.tables.column import Column, Sheet, written
@@ -23,7 +24,7 @@ from simstudy.tables.in_memory import as_pandas, is_frame
 from simstudy.tables.load import load_table
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import decimal_mark, holds_numbers, numbers
-from simstudy.tables.words import listed, loose, words_of
+from simstudy.tables.words import loose, words_of
 from simstudy.targets import Classes, Target
 from simstudy.targets.times import Times
 

@@ -66,14 +66,14 @@ def _words(value: Any, *, nested: bool = False) -> str:
     """Any described value. An estimator that holds others is told by its steps."""
     value = _unwrapped(value)
     if isinstance(value, list):
-        items = listed((_words(item, nested=True) for item in value), _MOST_ITEMS, ", ")
+        items = listed((_words(item, nested=True) for item in value), _MOST_ITEMS)
         return f"[{items}]" if nested else items
     if not isinstance(value, dict):
         return level_text(value)
     if "_target_" in value or "_opaque_" in value:
         return _object(value, nested=nested)
     pairs = map(_unwrapped, value["_items_"]) if "_items_" in value else value.items()
-    return f"{{{listed((f'{k}: {_words(v, nested=True)}' for k, v in pairs), _MOST_ITEMS, ', ')}}}"
+    return f"{{{listed((f'{k}: {_words(v, nested=True)}' for k, v in pairs), _MOST_ITEMS)}}}"
 
 
 def _without(spec: Any, path: list[str]) -> Any:

@@ -179,7 +179,7 @@ def _about_figures(dataset: "xr.Dataset") -> str:
         f"({_shown(cell, cell['estimate'])} in the table)"
         for cell in cells
     )
-    return f"{text} The plotted rows have {listed(scores, 8, ', ')}."
+    return f"{text} The plotted rows have {listed(scores)}."
 
 
 def _external_blocks(

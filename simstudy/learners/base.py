@@ -85,7 +85,7 @@ class Models(ABC):
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         """Outputs (R, S, C, t) at each split's rows (R, S, t) of x (R, m, p), or at all rows."""
 
-    def outputs(
+    def predict_all(
         self, x: Floats, rows: Ints | None, names: Iterable[Output]
     ) -> dict[Output, Floats]:
         """Several kinds of output. Models whose kinds share their work do that once."""

@@ -243,7 +243,7 @@ class Ensembles(Models):
         """(R, S, C, t, width): what `output` takes."""
         return self.sums(x, rows) / self.members.count[..., None, None]
 
-    def outputs(
+    def predict_all(
         self, x: Floats, rows: Ints | None, names: Iterable[Output]
     ) -> dict[Output, Floats]:
         values = self.values(x, rows)

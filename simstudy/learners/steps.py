@@ -74,20 +74,20 @@ class PipelineModels(Models):
             self.inner.shape[2],
         )
 
-    def outputs(
+    def predict_all(
         self, x: Floats, rows: Ints | None, names: Iterable[Output]
     ) -> dict[Output, Floats]:
         points = x[:, None] if rows is None or self.spread == 1 else gather(x, rows)
         for transform in self.transforms:
             points = transform.apply(points)
         if self.spread == 1:
-            return self.inner.outputs(points[:, 0], rows, names)
+            return self.inner.predict_all(points[:, 0], rows, names)
         points = np.broadcast_to(points, (len(x), self.spread, *points.shape[2:]))
-        found = self.inner.outputs(points.reshape(-1, *points.shape[2:]), None, names)
+        found = self.inner.predict_all(points.reshape(-1, *points.shape[2:]), None, names)
         return {k: own.reshape(len(x), self.spread, *own.shape[2:]) for k, own in found.items()}
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
-        return self.outputs(x, rows, [output])[output]
+        return self.predict_all(x, rows, [output])[output]
 
     def linear_predictor(self, x: Floats) -> Floats | None:
         points = x[None, None]

@@ -10,10 +10,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simstudy.advice.scenarios import StandInFamily
 from simstudy.advice.stand_in_study import quietly
 from simstudy.assessment.setup import Setup
+from simstudy.config.arguments import Data, DistributionLike, LearnerLike, Several, StepLike
 from simstudy.config.build import as_part
 from simstudy.config.cells import build_setup, parts
 from simstudy.config.overrides import Config
@@ -28,7 +30,7 @@ from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
 from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.recipes import READING_KEYS, Recipe, given_keys, part_from, settled
-from simstudy.learners.grid import Grid
+from simstudy.learners.grid import Grid, Tune
 from simstudy.metrics import Metric
 from simstudy.planning import requirements
 from simstudy.planning.description import DESCRIPTION_KEYS, Description
@@ -246,18 +248,18 @@ class Planner:
 
 
 def plan(
-    X: Any = None,
-    y: Any = None,
+    X: "Data | None" = None,
+    y: ArrayLike | None = None,
     *,
     features: int | Sequence[str] | None = None,
     prevalence: float | None = None,
     best_auc: float | None = None,
     best_r2: float | None = None,
     best_c: float | None = None,
-    distribution: Any = None,
-    learner: Any = None,
-    steps: Any = None,
-    tune: Any = None,
+    distribution: DistributionLike | None = None,
+    learner: LearnerLike | None = None,
+    steps: Several[StepLike] | None = None,
+    tune: Tune | None = None,
     require: Mapping[Any, float | Sequence[float]] | None = None,
     assurance: float = 0.8,
     seed: int = 0,
@@ -265,9 +267,6 @@ def plan(
     **options: Any,
 ) -> SampleSize:
     """Find by simulation how many rows a model needs.
-
-    >>> print(plan(features=10, prevalence=0.2, best_auc=0.85, require={"auc": 0.83}))
-    >>> print(plan("pilot.csv", target="relapse", learner="forest"))
 
     Parameters
     ----------
@@ -298,10 +297,16 @@ def plan(
         budget is spent, which `effort` (1) multiplies. `max_n`: the largest size to try.
         `sensitivity=False` skips the weaker and stronger signals. `truth_samples`, `n_jobs`,
         `progress`, `report` and `overwrite` are as in a study.
+
+    Returns
+    -------
+    SampleSize
+
+    Examples
+    --------
+    >>> print(plan(features=10, prevalence=0.2, best_auc=0.85, require={"auc": 0.83}))
+    >>> print(plan("pilot.csv", target="relapse", learner="forest"))
     """
-    described = {"features": features, "prevalence": prevalence, "distribution": distribution}
-    described |= {"best_auc": best_auc, "best_r2": best_r2, "best_c": best_c}
-    fitted = {"learner": learner, "steps": steps, "tune": tune}
-    rest = {"require": require, "assurance": assurance, "seed": seed, "out": out}
+    named = {name: value for name, value in locals().items() if name not in ("X", "y", "options")}
     data = options.pop("data", None) if X is None else X
-    return Planner.of(data, y, given_keys(described | fitted | rest | options, KEYS)).run()
+    return Planner.of(data, y, given_keys(named | options, KEYS)).run()

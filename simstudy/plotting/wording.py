@@ -133,10 +133,9 @@ def cell_text(cell: Mapping[str, Any]) -> str:
     return without_paths(", ".join(f"{one_line(k)} = {level_text(v)}" for k, v in cell.items()))
 
 
-def listed(items: Iterable[str], most: int = 4, separator: str = "; ") -> str:
-    items = list(items)
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return separator.join(items[:most]) + more
+def listed(items: Iterable[object], most: int = 8, separator: str = ", ") -> str:
+    texts = list(map(str, items))
+    return separator.join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
 
 
 def counted(count: int, noun: str) -> str:

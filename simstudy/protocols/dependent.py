@@ -21,7 +21,7 @@ from simstudy.protocols.influence import (
     sums_by,
 )
 from simstudy.protocols.long_tails import allowing_for_long_tails
-from simstudy.protocols.outcome import Interval
+from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.standard_errors import (
     StandardError,
@@ -101,10 +101,10 @@ def _unseen_period(tested: Predictions, metric: Metric, step: Ints, period: Ints
 
 
 def in_time(
-    tested: Predictions, metric: Metric, value: Floats, confidence: float, aggregate: str = "auto"
+    aggregate: str, tested: Predictions, metric: Metric, estimate: Estimate, confidence: float
 ) -> Interval:
     """The `serial` interval."""
-    step = time_steps(tested)
+    value, step = estimate.value, time_steps(tested)
     period = step * _PERIODS // (step.max(-1, keepdims=True) + 1)
 
     def interval(own: Predictions) -> Interval:
@@ -140,11 +140,12 @@ def near_correlation(tested: Predictions) -> Floats:
     return np.fmax(found, 0)
 
 
-def in_space(tested: Predictions, metric: Metric, value: Floats, confidence: float) -> Interval:
+def in_space(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
     """The `calibrated` interval of folds that are made of tiles."""
+    value = estimate.value
 
     def interval(own: Predictions) -> Interval:
-        found = _spread(own, metric, corrected_error(own, metric), confidence)
-        return limits(own, metric, value, confidence, [usual_centre(own, metric, value)], found)
+        found = _spread(own, metric, corrected_error(own, metric), level)
+        return limits(own, metric, value, level, [usual_centre(own, metric, value)], found)
 
     return allowing_for_long_tails(interval, tested, metric, value)

@@ -31,13 +31,14 @@ def sums_by(values: Array, bins: Ints, size: int) -> Floats:
     steps, shared = np.diff(bins[0], prepend=-1), bins.strides[0] == 0 or len(bins) == 1
     in_runs = bins[0, -1] == size - 1 and ((steps == 0) | (steps == 1)).all()
     if in_runs and (shared or (bins == bins[0]).all()):  # as times usually are
-        sums = (
+        sums: Array = (
             values * 1.0 if steps.all() else np.add.reduceat(values, steps.nonzero()[0], 1, float)
         )
         return np.broadcast_to(sums, (max(len(values), len(bins)), size))
     values, bins = np.broadcast_arrays(values, bins)
     offsets = size * np.arange(len(bins))[:, None]
-    return np.bincount((bins + offsets).ravel(), values.ravel(), len(bins) * size).reshape(-1, size)
+    flat: Array = np.bincount((bins + offsets).ravel(), values.ravel(), len(bins) * size)
+    return flat.reshape(-1, size)
 
 
 def effective_number(weight: Floats) -> Floats:

@@ -94,7 +94,8 @@ def _of_features(tested: Predictions, predicted: Floats, errors: Floats, weight:
         ranges = np.sort([columns.max(-1) - means, means - columns.min(-1)], 0)
         r, j = np.nonzero(ranges[1] > _OF_FEATURE[0] * ranges[0])
         lengths = _tail_length(columns[r, j]) / _discount(tested.sample.n, 200)
-        r, j, lengths = (own[lengths > _OF_FEATURE[0]] for own in (r, j, lengths))
+        long = lengths > _OF_FEATURE[0]
+        r, j, lengths = r[long], j[long], lengths[long]
         varied = np.count_nonzero(np.diff(np.sort(columns[r, j])), axis=-1) >= _FEWEST_VALUES
         z = _standardised(np.take_along_axis(columns[r, j], rows[r], 1), weight[r])
         effect = np.abs(weighted_mean(z * predicted[r], weight[r]))

@@ -5,6 +5,7 @@ A sample without times is taken in the order of its rows.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -15,13 +16,10 @@ from simstudy.core.settings import count, flag, fraction, option
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Comparing, interval_option
 from simstudy.protocols.dependent import in_time
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.intervals import NAIVE, IntervalMethod
-from simstudy.protocols.outcome import Estimate, Interval
-from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.schemes import Scheme, Structure, Workload
 from simstudy.protocols.significance import IN_TIME
@@ -146,9 +144,7 @@ class Blocks(_Periods):
 
 
 def _serial(aggregate: str) -> tuple[IntervalMethod, ...]:
-    def bounds(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
-        return in_time(tested, metric, estimate.value, level, aggregate)
-
+    bounds = partial(in_time, aggregate)
     text = (
         "The interval allows for serial dependence, by {}, and for one bad period that the sample "
         "lacks."

@@ -12,6 +12,7 @@ from simstudy.core.settings import Part, setting
 from simstudy.learners.grid import Grid
 from simstudy.metrics.base import Metric
 from simstudy.protocols.predictions import Predictions
+from simstudy.protocols.standard_errors import defined_variance
 
 _JACKKNIFE_BLOCKS = 20
 
@@ -49,16 +50,8 @@ def _pooled_errors(tested: Predictions, metric: Metric) -> Floats:
     without = (pool.by_split(metric, pool.weight * (block != b)) for b in range(_JACKKNIFE_BLOCKS))
     scores = np.concatenate(list(without), 1)
     scores = np.where(np.arange(_JACKKNIFE_BLOCKS)[:, None] < blocks, scores, np.nan)
-    variance, defined = _variance(scores)
+    variance, defined = defined_variance(scores.swapaxes(1, 2))
     return np.sqrt(ratio(variance * (defined - 1) ** 2, defined))
-
-
-def _variance(scores: Floats) -> tuple[Floats, Floats]:
-    """(R, C): the sample variance of the defined scores (R, units, C), and their number."""
-    defined = np.isfinite(scores)
-    units = defined.sum(1)
-    mean = ratio(np.where(defined, scores, 0).sum(1), units)
-    return ratio(np.where(defined, (scores - mean[:, None]) ** 2, 0).sum(1), units - 1), units
 
 
 def _standard_errors(tested: Predictions, metric: Metric) -> Floats:
@@ -66,7 +59,7 @@ def _standard_errors(tested: Predictions, metric: Metric) -> Floats:
 
     With fewer than two scores it is that of the pooled rows, and 0 if that is undefined too.
     """
-    variance, units = _variance(tested.by_unit(metric))
+    variance, units = defined_variance(tested.by_unit(metric).swapaxes(1, 2))
     passes = np.maximum(tested.weight.sum((1, 3)) / tested.splits.n, 1)
     errors = np.sqrt(ratio(variance * passes, units))
     if (units < 2).any():

@@ -13,15 +13,12 @@ from simstudy.core.stream import Stream
 from simstudy.data.places import flat_map, squared_distances
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Comparing, Protocol, interval_option
 from simstudy.protocols.dependent import in_space
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.folds import EachRow
 from simstudy.protocols.intervals import CORRECTED_TEXT, NAIVE, IntervalMethod, t_intervals
 from simstudy.protocols.ordered import Blocks
-from simstudy.protocols.outcome import Estimate, Interval
-from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.schemes import Scheme, Structure, Workload
 from simstudy.protocols.shuffling import Folds
@@ -108,16 +105,12 @@ class _Tiles(Scheme):
         yield "Rows within $g$ of a test row are not trained on." * bool(self.gap)
 
 
-def _in_space(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
-    return in_space(tested, metric, estimate.value, level)
-
-
 _INTERVALS = {
     "corrected_t": t_intervals(corrected_error, CORRECTED_TEXT),
     "naive": NAIVE,
     "calibrated": (
         IntervalMethod(
-            _in_space,
+            in_space,
             "The interval is simstudy's calibrated one, from the corrected resampled standard "
             "error of the folds [@nadeau2003].",
         ),

@@ -50,11 +50,14 @@ def delong_variance(rows: Predictions, metric: Metric) -> Floats:
     return metric.variance(rows.y, rows.outputs[metric.needs], rows.weight, versus)
 
 
-def split_variance(tested: Predictions, metric: Metric) -> tuple[Floats, Floats]:
-    """Of the splits' defined scores, and how many those are."""
-    scores = tested.by_split(metric)[..., 0]
+def defined_variance(scores: Floats) -> tuple[Floats, Floats]:
+    """Over the last axis: the variance of the defined scores, and how many those are."""
     defined = np.isfinite(scores).astype(float)
-    return row_variance(np.where(defined, scores, 0), defined), defined.sum(1)
+    return row_variance(np.where(defined, scores, 0), defined), defined.sum(-1)
+
+
+def split_variance(tested: Predictions, metric: Metric) -> tuple[Floats, Floats]:
+    return defined_variance(tested.by_split(metric)[..., 0])
 
 
 def corrected_error(tested: Predictions, metric: Metric) -> StandardError:
@@ -113,7 +116,7 @@ def serial_error(tested: Predictions, metric: Metric, aggregate: str = "auto") -
             for b in range(_JACKKNIFE_BLOCKS)
         ]
     )
-    used = (np.isfinite(without) & (np.arange(_JACKKNIFE_BLOCKS) < blocks)).astype(float)
-    df = used.sum(1) - 1
-    variance = row_variance(np.where(used, without, 0), used) * ratio(df**2, df + 1)
-    return StandardError(np.sqrt(variance), df)
+    variance, used = defined_variance(
+        np.where(np.arange(_JACKKNIFE_BLOCKS) < blocks, without, np.nan)
+    )
+    return StandardError(np.sqrt(variance * ratio((used - 1) ** 2, used)), used - 1)

@@ -193,7 +193,7 @@ class Validator:
             models = self.grid.fit(sample, selected)
             if choice is not None:
                 models = models.pick(choice[:, some, None])
-            outputs = models.outputs(sample.x, selected.test, needs)
+            outputs = models.predict_all(sample.x, selected.test, needs)
             failed = failed_models(models, outputs)
             truth, notes = self._true_values(models, (some, total)), models.notes()
             if cores and not self.grid.looped:  # a looped learner counts its own fits

@@ -55,7 +55,7 @@ class WholeFit:
     def outputs(self, names: Collection[Output]) -> dict[Output, Floats]:
         """(R, 1, C, n, ...): of every candidate, at the training rows."""
         if new := [name for name in names if name not in self._outputs]:
-            self._outputs.update(self.models.outputs(self.sample.x, None, new))
+            self._outputs.update(self.models.predict_all(self.sample.x, None, new))
         return {name: self._outputs[name] for name in names}
 
     @cached_property

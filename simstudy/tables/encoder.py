@@ -10,14 +10,14 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.core.errors import InputError
-from simstudy.plotting.wording import counted
+from simstudy.plotting.wording import counted, listed
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.files import read_file
 from simstudy.tables.in_memory import from_matrix
 from simstudy.tables.numbers import decimal_mark, numbers
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import folded, listed, suggested
+from simstudy.tables.words import folded, suggested
 
 if TYPE_CHECKING:
     import pandas as pd

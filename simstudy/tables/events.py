@@ -7,11 +7,12 @@ import numpy as np
 
 from simstudy.core.arrays import Bools, Floats
 from simstudy.core.errors import InputError
+from simstudy.plotting.wording import listed
 from simstudy.tables.column import Column
 from simstudy.tables.reading import Label, Reading
 from simstudy.tables.table import Table
 from simstudy.tables.target import CodedTarget, polarity, positive_class
-from simstudy.tables.words import folded, listed, typed, words_of
+from simstudy.tables.words import folded, typed, words_of
 from simstudy.targets.risk_sets import RiskSets
 from simstudy.targets.times import Times, coded_times
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from simstudy.core.arrays import Array, Bools
 from simstudy.core.errors import InputError
-from simstudy.plotting.wording import counted
+from simstudy.plotting.wording import counted, listed
 from simstudy.tables import kinds, limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Feature
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import holds_numbers
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import folded, listed, suggested
+from simstudy.tables.words import folded, suggested
 
 
 @dataclass(frozen=True)

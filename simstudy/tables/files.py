@@ -15,6 +15,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 from simstudy.core.errors import InputError, cause, unknown
+from simstudy.plotting.wording import listed
 from simstudy.tables import limits
 from simstudy.tables.arff import is_arff, read_arff
 from simstudy.tables.column import Sheet
@@ -22,7 +23,7 @@ from simstudy.tables.delimited import read_text
 from simstudy.tables.in_memory import from_frame
 from simstudy.tables.layout import TOP, Row, has_name, is_blank, lay_out
 from simstudy.tables.reading import FILE_OPTIONS, Reading
-from simstudy.tables.words import listed, loose
+from simstudy.tables.words import loose
 
 if TYPE_CHECKING:
     import pandas as pd

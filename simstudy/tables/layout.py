@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.errors import InputError
-from simstudy.plotting.wording import counted
+from simstudy.plotting.wording import counted, listed
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet, text_of
 from simstudy.tables.numbers import is_number
 from simstudy.tables.reading import Reading
-from simstudy.tables.words import listed, loose, tidy
+from simstudy.tables.words import loose, tidy
 
 Row = Sequence[Any]
 Rows = dict[int, Row]

@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy.core.arrays import Bools, Floats, Ints
 from simstudy.core.errors import InputError
-from simstudy.plotting.wording import counted
+from simstudy.plotting.wording import counted, listed
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Encoder, Feature, to_matrix
@@ -34,7 +34,7 @@ from simstudy.tables.table import Table
 from simstudy.tables.target import understand_target
 from simstudy.tables.times import is_numeric_time, read_times
 from simstudy.tables.weights import read_weights
-from simstudy.tables.words import listed, suggested
+from simstudy.tables.words import suggested
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,9 +7,10 @@ import numpy as np
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.data.places import on_globe
+from simstudy.plotting.wording import listed
 from simstudy.tables.column import Column
 from simstudy.tables.numbers import complete_numbers
-from simstudy.tables.words import listed, words_of
+from simstudy.tables.words import words_of
 
 _LONGITUDE = {"lon", "long", "lng", "longitude"}
 _LATITUDE = {"lat", "latitude"}

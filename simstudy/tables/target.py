@@ -8,10 +8,11 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.errors import InputError, unknown
+from simstudy.plotting.wording import listed
 from simstudy.tables.column import Column, text_of, written
 from simstudy.tables.kinds import mostly_distinct
 from simstudy.tables.reading import Label, Reading
-from simstudy.tables.words import folded, listed, loose, suggested, words_of
+from simstudy.tables.words import folded, loose, suggested, words_of
 from simstudy.targets import TASKS, Classes, Target
 
 _POSITIVE = re.compile(

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 from simstudy.core.shell import command_line
 
@@ -45,9 +44,3 @@ def suggested(key: str, *values: object) -> str:
     """An option that takes a list, as it can be pasted into a shell."""
     word = f"{key}=[{','.join(map(typed, values))}]"
     return command_line([word]) if re.search("['\"]", word) else word
-
-
-def listed(items: Iterable[object], at_most: int = 8) -> str:
-    texts = [str(item) for item in items]
-    more = len(texts) - at_most
-    return ", ".join(texts[:at_most]) + (f" and {more:,} more" if more > 0 else "")

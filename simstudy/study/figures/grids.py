@@ -134,7 +134,7 @@ def _draw_loops(
             lw=0.8,
             transform=place,
         )
-        text = f"{view.names.of(factor)}: {listed(map(scales.tick_label, levels), 10, ', ')}"
+        text = f"{view.names.of(factor)}: {listed(map(scales.tick_label, levels), 10)}"
         text = scales.wrapped(text, int(scales.room(ax)), 1)
         ax.text(0.005, floor + 0.48 * band, text, transform=ax.transAxes, va="bottom", size="small")
 

@@ -84,7 +84,7 @@ def _cells(view: View) -> Iterator[str]:
         if error := view.at("cell_error", at):
             failed[one_line(error).rstrip(".")].append(cell_text(view.cell(at, view.factors)))
     for error, cells in failed.items():
-        yield f"{counted(len(cells), 'cell')} failed ({listed(cells)}): {error}."
+        yield f"{counted(len(cells), 'cell')} failed ({listed(cells, 4, '; ')}): {error}."
     if statuses["skipped"]:
         yield f"The study excludes {counted(statuses['skipped'], 'cell')} of its grid."
 

@@ -75,7 +75,7 @@ def _sign_notes(view: View, digits: int | None) -> list[str]:
         return []
     return [
         "The plain mean of the errors estimates the same bias with that noise, and in some rows "
-        f"has the other sign ({listed(plain)})."
+        f"has the other sign ({listed(plain, 4, '; ')})."
     ]
 
 

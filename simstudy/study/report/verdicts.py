@@ -58,7 +58,7 @@ def evidence(verdict: Verdict) -> str:
         rest = f", and is not resolved in {open_}" * bool(open_)
         sentences.append(f"Holds in {holding} of {len(cells)} cells{rest}.")
     if any(verdict["failing_cells"]):
-        sentences.append(f"Fails at {listed(map(cell_text, verdict['failing_cells']))}.")
+        sentences.append(f"Fails at {listed(map(cell_text, verdict['failing_cells']), 4, '; ')}.")
     if verdict["reason"]:
         sentences.append(f"Not decided: {one_line(verdict['reason'])}.")
     if verdict["replicates_needed"]:
