@@ -16,6 +16,7 @@ from simstudy.core.failures import tolerated
 from simstudy.core.settings import Part
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
+from simstudy.learners.traits import Counterpart, Workload
 from simstudy.learners.transform import Step
 from simstudy.metrics.base import Output
 
@@ -128,19 +129,17 @@ class Models(ABC):
 
 
 @dataclass(frozen=True)
-class Learner(Part):
+class Learner(Workload, Counterpart, Part):
     """Fits (replicates x splits x candidates) models in one call.
 
-    Define `fit`. Every trait below has a default that is safe, and only slower or more cautious.
+    Define `fit`. Every trait, here and in its bases, has a default that is safe.
     """
 
     tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")  # the kinds of target
     path: ClassVar[tuple[str, ...]] = ()  # the settings in which one call's candidates may differ
     flexibility: ClassVar[Mapping[str, int]] = {}  # by setting: 1 if more is more flexible, or -1
-    looped: ClassVar[bool] = False  # fits one model at a time, so it is given one replicate
     exact_truth: ClassVar[bool] = False  # a distribution that `integrates` needs no test sample
     memorises: ClassVar[bool] = True  # may reproduce its training labels, whatever they are
-    downdates: ClassVar[bool] = False  # leaves one row out without visiting the others
     bagged: ClassVar[bool] = False  # its models define `out_of_bag`
     weighted: ClassVar[bool] = False  # `fit` uses the sample's weights
     leaks: ClassVar[bool] = True  # may look at rows outside the training set
@@ -150,11 +149,6 @@ class Learner(Part):
         ("class_weight", "balanced"): (
             "The rows are weighted so that each class has an equal share of a training set."
         ),
-        "max_depth": "The depth of a tree is at most %(max_depth)s.",
-        ("max_depth", None): "The depth of a tree is not limited.",
-        "min_samples_leaf": "The fewest rows in a leaf is %(min_samples_leaf)s.",
-        "max_features": "The number or share of features that a node tries is %(max_features)s.",
-        ("max_features", None): "Each node tries all features.",
     }
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
@@ -199,10 +193,6 @@ class Learner(Part):
         """The settings that the learner picks for itself on all rows of one replicate."""
         return {}
 
-    def prototype(self, classes: int) -> Any:
-        """An unfitted estimator in scikit-learn's manner that is the same method, or None."""
-        return None
-
     def can_average(self, key: str, values: Sequence[Any]) -> bool:
         """Whether a setting's numbers lie on one scale: 5 may be a count, where 0.5 is a share."""
         return len({isinstance(value, Integral) for value in values}) == 1
@@ -210,26 +200,6 @@ class Learner(Part):
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         """(R, S, C): the effective number of parameters of each fit, the intercept included."""
         raise NotImplementedError
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        """This learner, set to act as scikit-learn's class `name` with these parameters.
-
-        None unless it is the same method, with every parameter accounted for.
-        """
-        return None
-
-    def size(self, problem: Problem) -> int:
-        """About how many numbers one fitted model takes, with the work on it."""
-        return problem.features * max(problem.classes, 1)
-
-    def path_size(self, problem: Problem, candidates: int) -> int:
-        """As `size`, for so many candidates that one call of `fit` makes."""
-        return candidates * self.size(problem)
-
-    def workspace(self, problem: Problem) -> int:
-        """About how many numbers a call needs however few models it fits."""
-        return 4 * problem.n * problem.features
 
     def check(self, problem: Problem) -> None:
         """Refuse a problem that cannot be fitted; `problem.n` is the smallest training set."""

@@ -85,6 +85,7 @@ class Boosting(Learner):
         "[@friedman2001; @friedman2002]."
     )
     symbols = {"n_estimators": "B", "subsample": "f", "learning_rate": r"\nu"}
+    wording = cart.WORDING
 
     n_estimators: int = count(100)
     learning_rate: float = number(0.1, 0)

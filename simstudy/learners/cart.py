@@ -110,6 +110,16 @@ def growing_space(problem: Problem) -> int:
     return problem.n * (6 * problem.features + 16)
 
 
+WORDING: dict[Any, str] = {
+    "max_depth": "The depth of a tree is at most %(max_depth)s.",
+    ("max_depth", None): "The depth of a tree is not limited.",
+    "min_samples_leaf": "The fewest rows in a leaf is %(min_samples_leaf)s.",
+    "max_features": "The number or share of features that a node tries is %(max_features)s.",
+    ("max_features", None): "Each node tries all features.",
+}
+"""For the methods text, of the settings that all learners of trees have."""
+
+
 class Growth(NamedTuple):
     """The first arguments of both kernels that grow ensembles."""
 

@@ -62,7 +62,7 @@ class Forest(Learner):
         "[@breiman2001]."
     )
     symbols = {"n_estimators": "B"}
-    wording = {
+    wording = cart.WORDING | {
         ("max_features", "auto"): (
             r"Each node tries a random $\lfloor \sqrt{p} \rfloor$ of the $p$ features for classes, "
             "and all for a numeric target."

@@ -40,7 +40,7 @@ class Tree(Learner):
     flexibility: ClassVar = {"max_depth": 1, "min_samples_leaf": -1, "ccp_alpha": -1}
     full_name = "a decision tree"
     text = "A binary tree is grown greedily, by Gini impurity or squared error [@breiman1984]."
-    wording = {
+    wording = cart.WORDING | {
         ("ccp_alpha", 0): "",
         "ccp_alpha": "It is pruned by cost and complexity, with the parameter %(ccp_alpha)s.",
     }

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import singledispatch
-from typing import Any, ClassVar, Literal, Self, cast
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, setting
 from simstudy.data.sample import Problem
 from simstudy.metrics.laws import Law
+from simstudy.metrics.traits import Pooling, Variation
 from simstudy.targets import Target
 
 Output = Literal["prediction", "score", "probability"]
@@ -42,7 +43,7 @@ register_form = _form.register
 
 
 @dataclass(frozen=True)
-class Metric(Part):
+class Metric(Variation, Pooling, Part):
     """A measure of performance. Rows are on the last axis; the other axes match or have length 1.
 
     A per-row loss defines `losses`; any other measure defines `value`, and sets `per_row` false.
@@ -57,20 +58,9 @@ class Metric(Part):
     estimable: ClassVar[bool] = True  # false if its `losses` take true probabilities for labels
     ideal: ClassVar[float | None] = None  # its value for the true model, if that is always the same
     proper: ClassVar[bool] = False  # no model does better than the true one
-    bounded: ClassVar[bool] = False  # lies in [0, 1]
-    binomial: ClassVar[bool] = False  # each row's loss is 0 or 1
-    nonnegative: ClassVar[bool] = False  # cannot be below 0
-    pairwise: ClassVar[bool] = False  # the share of rightly ranked pairs; it defines `variance`
-    ranks: ClassVar[bool] = False  # compares the outputs of different rows
-    pools_single_rows: ClassVar[bool] = False  # on one row it would be another measure
-    skewed_on_folds: ClassVar[bool] = False  # its mean over folds misleads; it has `pooled`
     macro_averaged: ClassVar[bool] = False  # of two classes; with more, a mean over the classes
     decides: ClassVar[bool] = False  # depends on a classifier's decisions alone
-    # What an interval allows a bad row to cost, though the sample has none like it: as a share of
-    # the range if that is finite, and else in the metric's units.
-    unseen_loss: ClassVar[float] = 0.0
 
-    pooled = cast(bool | None, None)  # a setting of `Poolable` metrics, so not a class variable
     wording = {
         "threshold": "A row is called positive if its %(on)s is at least %(threshold)s.",
         "on": "",
@@ -85,10 +75,6 @@ class Metric(Part):
         """The form that it takes for this kind of target."""
         return _form(target, self)
 
-    def pooled_unless_set(self) -> Self:
-        """With `pooled` true, if it has that setting and the user has left it open."""
-        return self
-
     def losses(self, y: Floats, output: Floats) -> Floats:
         """The loss (..., t) of each row, from targets and outputs (..., t)."""
         raise NotImplementedError
@@ -96,12 +82,6 @@ class Metric(Part):
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         """The measure over weighted rows; NaN where it is undefined."""
         return weighted_mean(self.losses(y, output), weight)
-
-    def limits(self, target: Target) -> tuple[float, float]:
-        """The least and the greatest value that it can have."""
-        if self.bounded:
-            return 0.0, 1.0
-        return 0.0 if self.nonnegative else -np.inf, np.inf
 
     def influence(self, y: Floats, output: Floats, weight: Floats) -> Floats | None:
         """(..., t): the change of `value` for each unit of weight added to a row.
@@ -113,16 +93,6 @@ class Metric(Part):
     @property
     def has_influence(self) -> bool:
         return self.per_row or type(self).influence is not Metric.influence
-
-    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        """(..., t): the weights of the rows that it is a mean over, or whose number limits it."""
-        return weight
-
-    def variance(
-        self, y: Floats, output: Floats, weight: Floats, versus: Floats | None = None
-    ) -> Floats:
-        """Of a pairwise measure, or of its difference from that of the outputs `versus`."""
-        raise NotImplementedError
 
     def exact(self, law: Law) -> Floats | None:
         """The population value, or None if it takes a test sample."""

@@ -1,0 +1,49 @@
+"""What a metric may tell intervals and protocols, besides its value."""
+
+from typing import ClassVar, Self, cast
+
+import numpy as np
+
+from simstudy.core.arrays import Floats
+from simstudy.targets import Target
+
+
+class Variation:
+    """How a metric's values can vary, from which an interval is chosen and bounded."""
+
+    bounded: ClassVar[bool] = False  # lies in [0, 1]
+    binomial: ClassVar[bool] = False  # each row's loss is 0 or 1
+    nonnegative: ClassVar[bool] = False  # cannot be below 0
+    pairwise: ClassVar[bool] = False  # the share of rightly ranked pairs; it defines `variance`
+    # What an interval allows a bad row to cost, though the sample has none like it: as a share of
+    # the range if that is finite, and else in the metric's units.
+    unseen_loss: ClassVar[float] = 0.0
+
+    def limits(self, target: Target) -> tuple[float, float]:
+        """The least and the greatest value that it can have."""
+        if self.bounded:
+            return 0.0, 1.0
+        return 0.0 if self.nonnegative else -np.inf, np.inf
+
+    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        """(..., t): the weights of the rows that it is a mean over, or whose number limits it."""
+        return weight
+
+    def variance(
+        self, y: Floats, output: Floats, weight: Floats, versus: Floats | None = None
+    ) -> Floats:
+        """Of a pairwise measure, or of its difference from that of the outputs `versus`."""
+        raise NotImplementedError
+
+
+class Pooling:
+    """Whether a metric is taken on each split's rows, or on those of all splits together."""
+
+    ranks: ClassVar[bool] = False  # compares the outputs of different rows
+    pools_single_rows: ClassVar[bool] = False  # on one row it would be another measure
+    skewed_on_folds: ClassVar[bool] = False  # its mean over folds misleads; it has `pooled`
+    pooled = cast(bool | None, None)  # a setting of `Poolable` metrics, so not a class variable
+
+    def pooled_unless_set(self) -> Self:
+        """With `pooled` true, if it has that setting and the user has left it open."""
+        return self
