@@ -1,74 +1,24 @@
 """What several test files share."""
 
+import hashlib
+import io
+import json
+import re
 import subprocess
 import sys
-from dataclasses import replace
+from contextlib import redirect_stderr, redirect_stdout
+from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from internals import (
-    Batch,
-    Grid,
-    Run,
-    Sample,
-    Splits,
-    Stream,
-    Validator,
-    build_setup,
-    classes_or_numbers,
-)
 
 from simstudy import Study
 
 
 def run(*parts, out=None, **settings):
     return Study(*parts, **settings).run(out, n_jobs=1, report=False, progress=False)
-
-
-def one(x, y, classes=0, groups=None):
-    """A batch of one sample."""
-    x = np.asarray(x, float).reshape(len(y), -1)
-    groups = None if groups is None else np.asarray(groups)[None]
-    return Sample(
-        x[None], np.asarray(y, float)[None], classes_or_numbers(classes), groups, stream()
-    )
-
-
-def stream(seed=0, replicates=1):
-    return Stream(seed, 0, range(replicates))
-
-
-def fit(learner, sample, splits=None, tune=None, steps=None):
-    return Grid.of(learner, tune or {}, steps or {}).fit(sample, splits or Splits.whole(sample))
-
-
-def apply(protocol, sample, seed=0, **config):
-    """A protocol's outcome on given rows, and the validator that it used."""
-    setup = build_setup(config | {"protocol": protocol}, sample.problem)
-    setup.check()
-    batch = Batch(setup, setup.grid, sample, stream(seed, sample.replicates), setup.metrics)
-    (protocol,) = setup.protocols.values()
-    everything = slice(0, sample.replicates)
-    validator = Validator(
-        batch.whole, everything, setup.metrics, setup.tune_metric, setup.tune_rule
-    )
-    with np.errstate(all="ignore"):
-        outcome = protocol.procedure.run(validator, batch.stream)
-        estimates = Run(batch, *setup.protocols, setup.metrics, validator, outcome).estimates()
-    return replace(outcome, estimates=estimates), validator
-
-
-def index_pairs(splits, r=0):
-    """Splits as scikit-learn takes them."""
-    rows = np.arange(splits.n)
-    weight = splits.weight[min(r, len(splits.weight) - 1)]
-    return [
-        (
-            np.repeat(rows, splits.counts[r, s]),
-            (rows if splits.test is None else splits.test[r, s])[weight[s] > 0],
-        )
-        for s in range(len(splits))
-    ]
 
 
 def replayed(study, replicate=0):
@@ -96,6 +46,52 @@ def assert_same_bits(a, b, names=("estimate", "truth", "truth_se", "status")):
 def main(words):
     """The installed command, in this process. It returns the exit status."""
     return _SCRIPT.load()(words)
+
+
+def said(*words):
+    """The command's exit status, and all that it printed."""
+    with redirect_stdout(text := io.StringIO()), redirect_stderr(text):
+        return main([str(word) for word in words]), text.getvalue()
+
+
+PART_GROUPS = ("distribution", "learner", "step", "protocol", "metric")
+
+
+@cache
+def options(group):
+    """What `simstudy list` offers, with the first line of each description."""
+    return dict(re.findall(r"(?m)^  (\S+) *(.*)", said("list", group)[1]))
+
+
+def choices(refusal):
+    """Those that the refusal of an unknown name lists."""
+    return re.search(r"Choose from: (.*?)\.$", refusal.strip())[1].split(", ")
+
+
+def keys_of(command):
+    needed = {"report": [Path(__file__).parent / "fixtures" / "format_1.nc"]}
+    return choices(said(command, *needed.get(command, ()), "zzzz=1")[1])
+
+
+def changes(folder):
+    """The files that are not as `.simstudy-files` last lists them."""
+    entries = map(json.loads, (folder / ".simstudy-files").read_text().splitlines()[1:])
+    digests = {name: rest[-1:] for name, *rest in entries if name != "unfinished.json"}
+    return [
+        name
+        for name, digest in digests.items()
+        if digest and digest != [hashlib.sha256((folder / name).read_bytes()).hexdigest()]
+    ]
+
+
+def summary_of(dataset):
+    """What `simstudy report` prints, but for the last line, which names the folder."""
+    config = json.loads(dataset.attrs["config"]) | {"figures": [{"plot": "cost"}]}
+    with TemporaryDirectory() as folder:
+        dataset.assign_attrs(config=json.dumps(config)).to_netcdf(Path(folder, "results.nc"))
+        status, text = said("report", folder)
+    assert status == 0, text
+    return text.rpartition("Wrote ")[0]
 
 
 def command(*words):

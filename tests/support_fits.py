@@ -110,7 +110,9 @@ def spied(protocol, rows, **keys):
     """(train, test) row numbers at each prediction, but for the models of all rows."""
     Spy.seen, every = [], np.arange(len(rows.y))
     evaluated(replace(rows, x=every[:, None] * 1.0), protocol, Spy(), **keys)
-    return [(np.sort(a), b) for a, b in Spy.seen if not np.array_equal(np.sort(a), every)]
+    return [
+        (np.sort(a), np.unique(b)) for a, b in Spy.seen if not np.array_equal(np.sort(a), every)
+    ]
 
 
 def splits_of(protocol, rows, **keys):

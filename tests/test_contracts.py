@@ -10,19 +10,10 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from internals import (
-    PART_GROUPS,
-    TASKS,
-    Batch,
-    Catalogue,
-    Splits,
-    as_part,
-    describe,
-    fingerprint,
-    job_at,
-    repeatable,
-)
-from support import run, stream
+from internals import TASKS, Batch, Splits, as_part, job_at, repeatable
+from support import PART_GROUPS, run
+from support import options as listed
+from support_inside import stream
 
 from simstudy import InputError, Study
 from simstudy.distributions import Linear
@@ -39,12 +30,13 @@ NEEDED = {  # by the parts that cannot run on their defaults, or would take long
     ("protocol", "bates"): {"repeats": 3},
     ("step", "screen"): {"keep": 1},
 }
+CHOOSE_INSIDE = {"nested", "triple", "tuned", "tuned_holdout"}
 WITHOUT_ESTIMATE = {"risk_error", "none"}
-TESTS_ON_TRAINING_ROWS = {"resubstitution", "optimism_bootstrap", "cp", "gcv", "aic", "bic"}
+TESTS_ON_TRAINING_ROWS = {"resubstitution", "optimism_bootstrap", "cp", "gcv"}
 
 
 def options(*groups):
-    return [(group, name) for group in groups for name in Catalogue().options(group)]
+    return [(group, name) for group in groups for name in listed(group)]
 
 
 def spec(group, name):
@@ -54,12 +46,12 @@ def spec(group, name):
 @cache
 def distributions():
     """Each with its kind of target, the plainest first."""
-    names = dict.fromkeys(["linear", "two_gaussians", "sine", *Catalogue().options("distribution")])
+    names = dict.fromkeys(["linear", "two_gaussians", "sine", *listed("distribution")])
     specs = [spec("distribution", name) for name in names]
     return [(one, as_part("distribution", one).problem(N).target) for one in specs]
 
 
-def first_job(group, own, task=None, **config):
+def first_study(group, own, task=None, **config):
     """The part, among the first usual others that it accepts."""
     others = {
         "learner": [None, spec("learner", "forest")],
@@ -71,26 +63,37 @@ def first_job(group, own, task=None, **config):
     for values in itertools.product(*others.values()):
         chosen = dict(zip(others, values, strict=True))
         try:
-            return job_at(Study.from_config(chosen | {"n": N, "truth_samples": 200} | config), {})
+            study = Study.from_config(chosen | {"n": N, "truth_samples": 200} | config)
+            job_at(study, {})
+            return study
         except InputError as error:
             refusals.append(error)
     raise refusals[0]
 
 
+def first_job(*part, **config):
+    return job_at(first_study(*part, **config), {})
+
+
 @cache
 def jobs(group, name):
+    return [job_at(study, {}) for study in studies(group, name)]
+
+
+@cache
+def studies(group, name):
     """One; or for a learner or a step, one for each kind of target that it serves."""
     own, found = spec(group, name), []
     if group == "protocol" and not as_part(group, own).procedure.estimator.estimates_loss:
         own = {"use": "nested", "inner": own}
     if group == "learner" and name != "sklearn":
         served = [one.name for _, one in distributions() if one.is_among(as_part(group, own).tasks)]
-        found = [first_job(group, own, task) for task in dict.fromkeys(served)]
+        found = [first_study(group, own, task) for task in dict.fromkeys(served)]
     if group == "step":
         for task in TASKS:
             with suppress(InputError):
-                found.append(first_job(group, own, task))
-    return found or [first_job(group, own)]
+                found.append(first_study(group, own, task))
+    return found or [first_study(group, own)]
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -121,13 +124,17 @@ def test_the_bits_are_the_same_however_the_work_is_cut(group, name):
 @pytest.mark.parametrize(("group", "name"), options(*PART_GROUPS))
 def test_a_part_survives_the_stored_configuration(group, name):
     settings = spec(group, name)
+    study = Study.from_config(
+        {group: settings if group in ("distribution", "learner") else [settings]}
+    )
     if "data" in settings:  # a frame made in Python is known by its digest, and is not stored
-        assert describe(as_part(group, settings))["_contents_"]
+        assert study.describe()[group]["_contents_"]
         return
-    part = as_part(group, settings)
-    rebuilt = as_part(group, json.loads(json.dumps(describe(part))))
-    assert fingerprint(rebuilt) == fingerprint(part)
-    assert describe(rebuilt) == describe(part)
+    rebuilt = Study.from_config(json.loads(json.dumps(study.describe())))
+    assert rebuilt.describe() == study.describe()
+    for usual in studies(group, name):
+        stored = json.loads(json.dumps(usual.describe()))
+        assert job_at(Study.from_config(stored), {}).keys == job_at(usual, {}).keys
 
 
 @pytest.mark.parametrize(("group", "name"), options("learner", "step", "protocol"))
@@ -216,16 +223,20 @@ def splits_ignore_their_test_rows(cell):
 PENALTIES = {"penalty": np.geomspace(0.1, 1000, 30).tolist()}
 
 
-@pytest.mark.parametrize("name", sorted(set(Catalogue().options("protocol")) - WITHOUT_ESTIMATE))
+@pytest.mark.parametrize("name", sorted(set(listed("protocol")) - WITHOUT_ESTIMATE))
 def test_a_split_s_test_rows_do_not_reach_its_model(name):
     own = spec("protocol", name)
-    procedure = as_part("protocol", own).procedure
-    if name in TESTS_ON_TRAINING_ROWS:
-        assert not procedure.conditionable
-    elif name != "oob":  # whose members share one fit; see protocols/test_one_se_and_oob.py
-        # bbc keeps the winner's own predictions, and corrects their score.
-        tune = PENALTIES if procedure.tuning.nests and name != "bbc" else None
-        assert splits_ignore_their_test_rows(first_job("protocol", own, tune=tune).cell)
+    if name in ("aic", "bic"):  # they only choose, inside the training rows
+        own = {"use": "nested", "inner": own}
+    if name == "oob":  # whose members share one fit; see protocols/test_one_se_and_oob.py
+        return
+    # bbc keeps the winner's own predictions, and corrects their score.
+    nests = as_part("protocol", own).procedure.tuning.nests and name != "bbc"
+    study = first_study("protocol", own, tune=PENALTIES if nests or name in CHOOSE_INSIDE else None)
+    leaks = not splits_ignore_their_test_rows(job_at(study, {}).cell)
+    assert leaks == (name in TESTS_ON_TRAINING_ROWS)
+    if leaks:
+        assert not study.updated({"replicates": 2}).run(n_jobs=1).conditionable.any()
 
 
 def test_the_search_for_leaks_finds_those_that_are_known():
@@ -235,7 +246,7 @@ def test_the_search_for_leaks_finds_those_that_are_known():
     assert not splits_ignore_their_test_rows(first_job("protocol", "holdout", tune=PENALTIES).cell)
 
 
-@pytest.mark.parametrize("name", sorted(set(Catalogue().options("metric")) - WITHOUT_ESTIMATE))
+@pytest.mark.parametrize("name", sorted(set(listed("metric")) - WITHOUT_ESTIMATE))
 def test_a_metric_counts_a_row_as_often_as_its_weight(name):
     weight, served = np.random.default_rng(1).integers(3, size=N), 0
     for task in TASKS:

@@ -10,15 +10,14 @@ import runpy
 import shlex
 import sys
 
+import numpy as np
 import pytest
-from support import main, run
+from support import keys_of, main, run
+from support_analysis import series
 from support_docs import _BLOCK, ROOT, blocks, read, write
 
 import simstudy
-from simstudy.analysis.language import parse
-from simstudy.cli.simulate import RUN_KEYS
-from simstudy.config.catalogue import KEYED_GROUPS
-from simstudy.config.overrides import STUDY_KEYS
+from simstudy import InputError, judge
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COSTLY_COMMANDS = {"advice.md", "teaching.md", "sample-size.md"}
@@ -88,7 +87,7 @@ def test_the_generated_pages_are_up_to_date():
 
 
 def test_every_key_is_described():
-    keys = [f"{key}s" if key in KEYED_GROUPS else key for key in (*STUDY_KEYS, *RUN_KEYS)]
+    keys = [f"{key}s" if key in ("protocol", "metric", "step") else key for key in keys_of("run")]
     assert not unmentioned(keys, "reference/python.md", "reference/configuration.md")
 
 
@@ -98,7 +97,10 @@ def test_the_example_claims_parse():
     claims = [span for span in spans if re.match(r"\w+(\(\w+\) \S+| is) \S", span)]
     assert len(claims) > 10
     for claim in claims:
-        parse(claim)
+        try:
+            judge(series(np.arange(40)), claim)
+        except InputError as error:  # the claim has been read, and this result lacks what it names
+            assert re.search("Unknown (protocol|metric|factor)", str(error)), claim  # noqa: PT017
 
 
 def test_the_format_names_all_that_a_result_holds(tmp_path):

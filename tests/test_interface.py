@@ -8,8 +8,9 @@ import re
 from functools import reduce
 from pathlib import Path
 
-import internals
-from internals import GROUPS, PART_GROUPS, Catalogue, built_in_settings
+import numpy as np
+import yaml
+from support import PART_GROUPS, choices, keys_of, options, said
 
 import simstudy
 
@@ -35,23 +36,24 @@ def python():
     for path in paths:
         value = reduce(getattr, path.split("."), simstudy)
         yield path, arguments(value) if callable(value) and not path.endswith(BASES) else ()
-    for name in RESULTS:
-        kind = getattr(internals, name)
-        yield name, [*dir(kind), *getattr(kind, "__dataclass_fields__", ())]
+    x, y = np.random.default_rng(0).normal(size=(2, 30))
+    keys = {"learner": "ridge", "checks": False}
+    evaluation = simstudy.evaluate(x[:, None], y, protocol="holdout", **keys)
+    advice = simstudy.advise(x[:, None], y, protocols="holdout", replicates=16, **keys)
+    verification = simstudy.verify(PINNED.with_name("format_1.nc"), 1, n_jobs=1)
+    results = evaluation, evaluation.model, advice, verification
+    yield from zip(RESULTS, map(dir, results), strict=True)
 
 
 def terminal():
-    data = (*internals.recipes.PART_KEYS, *internals.recipes.READING_KEYS)
-    yield "commands", internals._COMMANDS
-    yield "keys of run", (*internals.STUDY_KEYS, *internals.simulate.RUN_KEYS)
-    yield "keys of suite", internals.suite._KEYS
-    yield "keys of report", internals.report._KEYS
-    yield "keys of evaluate", (*data, *internals.evaluator.KEYS)
-    yield "keys of advise", (*data, *internals.advisor.KEYS)
-    yield "measures", internals.MEASURES
-    for group in GROUPS:
-        for name in Catalogue().options(group):
-            yield f"{group}={name}", built_in_settings(group, name) if group in PART_GROUPS else ()
+    yield "commands", choices(said("zzzz")[1])
+    for command in ("run", "suite", "report", "evaluate", "advise"):
+        yield f"keys of {command}", keys_of(command)
+    yield "measures", choices(said("claims=['zzzz(kfold) > 0']", "--dry-run")[1])
+    for group in (*PART_GROUPS, "backend", "experiment"):
+        for name in options(group):
+            settings = yaml.safe_load(said("list", group, name)[1]) if group in PART_GROUPS else ()
+            yield f"{group}={name}", settings or ()
 
 
 def interface():

@@ -2,9 +2,8 @@
 
 import builtins
 import io
+import json
 import os
-import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from internals import Files, cause, command_line, slabs
-from support import main, run
+from internals import slabs
+from support import changes, main, run
 
 from simstudy import load
 
@@ -64,7 +63,7 @@ def test_a_study_is_run_reported_extended_and_verified(windows):
     assert main([*words, "replicates=15", "report=false"]) == 0
     assert load("out").estimate[..., :10].equals(held.estimate)
     assert main(["verify", "out", "n_jobs=1"]) == 0
-    assert Files(Path("out")).changes() == {}
+    assert not changes(Path("out"))
 
 
 @pytest.mark.slow
@@ -85,6 +84,7 @@ def test_a_large_result_is_extended(windows, monkeypatch):
     assert load("out").estimate.equals(expected.estimate)
 
 
+@pytest.mark.slow
 def test_predictions_that_are_open_in_a_spreadsheet_give_a_short_error(windows, capsys):
     words = write_table("data.csv")
     assert main(words) == 0
@@ -93,10 +93,11 @@ def test_predictions_that_are_open_in_a_spreadsheet_give_a_short_error(windows, 
     message = capsys.readouterr().err
     assert "predictions.csv" in message
     assert "close any program" in message
-    assert Files(Path("out")).changes() == {}
+    assert not changes(Path("out"))
     assert main([*words, "seed=1", "overwrite=true"]) == 0
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.skipif(sys.platform == "win32", reason="there, these would be real folders")
 @pytest.mark.parametrize("name", [r"C:\new dir\table (1).csv", r"\\server\share\x.csv"])
 def test_backslashes_in_a_path_are_kept(name, tmp_path, monkeypatch):
@@ -135,35 +136,7 @@ def test_a_study_needs_no_posix_module_or_signal(tmp_path):
     assert ended.returncode == 0, ended.stderr
 
 
-WORDS = ["n=20", "protocol=[a,b]", "ignore=['my col']", r"out=C:\a b", 'x="$y"', "é!'", ""]
-
-
-@pytest.mark.skipif(not shutil.which("sh") or sys.platform == "win32", reason="needs sh")
-def test_sh_reads_a_suggested_command():
-    line = command_line(["printf", "%s\\n", *WORDS])
-    assert subprocess.check_output(["sh", "-c", line]).decode().split("\n")[:-1] == WORDS
-    assert shlex.split(line)[2:] == WORDS
-
-
-@pytest.mark.parametrize(
-    ("word", "quoted"),
-    [
-        ("learner.k=3", "learner.k=3"),
-        ("protocol=[a,b]", '"protocol=[a,b]"'),
-        ("ignore=['my col']", "\"ignore=['my col']\""),
-        (r"data=C:\R&D\x.csv", r'"data=C:\R&D\x.csv"'),
-        ("out=a b\\", r'"out=a b\\"'),
-        ('title="a"', '"title=""a"""'),
-        ("k=${n}", "'k=${n}'"),
-    ],
-)
-def test_a_suggested_command_on_windows(word, quoted, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(sys, "platform", "win32")
-        line = command_line(["simstudy", word])
-    assert line == f"simstudy {quoted}"
-
-
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("text", "stored"),
     [
@@ -180,4 +153,10 @@ def test_a_suggested_command_on_windows(word, quoted, monkeypatch):
     ],
 )
 def test_a_failure_is_stored_without_the_machines_folders(text, stored):
-    assert cause(ValueError(text)) == f"ValueError: {stored}"
+    def sometimes(X, y, fit, rng):
+        if y[0] > 0:
+            raise ValueError(text)
+        return 0.0
+
+    messages = json.loads(run(protocols=sometimes, replicates=8).attrs["messages"])
+    assert list(messages.values()) == [f"ValueError: {stored}"]

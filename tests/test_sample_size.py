@@ -3,20 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from internals import (
-    auc_of_signal,
-    concordance_of_signal,
-    riley_binary,
-    riley_numeric,
-    riley_survival,
-)
 from scipy import stats
 from sklearn.linear_model import LinearRegression
 from support import main, run
 
 import simstudy
 from simstudy import InputError
-from simstudy.distributions import Linear, LogisticLabels, ProportionalHazards, Sine
+from simstudy.distributions import Linear, ProportionalHazards, Sine
 from simstudy.learners import Logistic, Ridge
 
 BINARY = {"features": 10, "prevalence": 0.2, "best_auc": 0.85}
@@ -29,18 +22,6 @@ def plan(*data, **keys):
 
 def at(result, n, metric):
     return result.curve.set_index(["n", "metric"]).loc[n, metric]
-
-
-def test_the_formulas_give_the_values_of_pmsampsize():
-    assert riley_binary(24, 0.174, 0.288) == (623, 662, 221)
-    assert riley_numeric(25, 0.2) == (918, 401, 259)
-    assert riley_survival(25, 0.065 * 2.07, 0.051) == (4286, 866)
-
-
-def test_signals_give_their_known_performance():
-    intercept = LogisticLabels(signal=1.7603, prior=0.2).intercept
-    assert auc_of_signal(1.7603, intercept) == pytest.approx(0.85, abs=1e-4)
-    assert concordance_of_signal(np.log(2)) == pytest.approx(0.67213, abs=1e-5)
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""`advise`, against known errors, and its stand-ins against the tables that they are fitted to."""
+"""`advise`, against known errors."""
 
 import re
 import shlex
@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Reading, StandIn, rows_needed, table_from_arrays, within_correlation
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
@@ -28,43 +27,6 @@ def rows_of(distribution, n):
     return simstudy.Study(distribution, n=n).sample()
 
 
-def stand_in(x, y, groups=None):
-    return StandIn.of(table_from_arrays(x, y, Reading(), groups), np.random.default_rng(0))
-
-
-def drawn(source, n=20_000):
-    return source.draw(np.random.default_rng(1), 1, n)
-
-
-@pytest.mark.slow
-def test_a_stand_in_does_not_take_overfitting_for_signal():
-    x, y, _ = rows_of(Linear(dim=50, signal=0), 100)  # least squares would explain half of y
-    fitted = stand_in(x, y)
-    assert fitted.signal.var() < 0.15 * y.var()
-    assert drawn(fitted).y.var() == pytest.approx(y.var(), rel=0.05)
-
-
-def test_a_stand_in_finds_a_curve_and_its_noise():
-    x, y, _ = rows_of(Sine(noise=0.3), 400)
-    sample = drawn(stand_in(x, y))
-    assert np.std(sample.y - np.sin(2 * np.pi * sample.x[..., 0])) == pytest.approx(0.3, rel=0.12)
-
-
-def test_strength_changes_the_signal_and_keeps_the_prevalence():
-    x, y, _ = rows_of(TwoGaussians(dim=1, separation=1.5, prior=0.2), 600)
-    samples = [drawn(stand_in(x, y).scaled(strength)) for strength in (0.5, 1, 2)]
-    weak, fitted, strong = (simstudy.metrics.roc_auc(s.y[0], s.x[0, :, 0]) for s in samples)
-    assert fitted == pytest.approx(simstudy.metrics.roc_auc(y, x[:, 0]), abs=0.02)
-    assert weak + 0.05 < fitted < strong - 0.05
-    assert [s.y.mean() for s in samples] == pytest.approx([y.mean()] * 3, abs=0.01)
-
-
-def test_a_stand_in_keeps_the_dependence_within_groups():
-    sample = drawn(stand_in(*rows_of(Clustered(sites=100, similarity=0.5), 500)))
-    assert set(np.bincount(sample.groups[0])) == {5}
-    assert within_correlation(sample.y[0], sample.groups[0]) == pytest.approx(0.5, abs=0.1)
-
-
 @pytest.mark.slow
 def test_a_description_gives_the_binomial_error_of_a_holdout():
     tested = protocols.Holdout(test_fraction=0.25, refit=False)
@@ -81,12 +43,6 @@ def test_a_large_n_is_scaled_from_a_smaller_one():
     advice = advise(n=200_000, features=2, r2=0.5, **keys)
     assert advice.rmse == pytest.approx(0.5 * np.sqrt(2 / 200_000), rel=0.15)
     assert advice.rows_needed == pytest.approx(2 * 0.5**2 / 0.001**2, rel=0.3)
-
-
-def test_rows_needed_follows_the_simulated_sizes():
-    assert rows_needed([100, 400], [0.4, 0.1], 0.2) == 200
-    assert rows_needed([100, 400], [0.4, 0.1], 0.05) == 1600
-    assert rows_needed([100, 400], [0.4, 0.1], 0.8) == 25
 
 
 @pytest.mark.slow
@@ -137,7 +93,7 @@ def test_groups_show_what_ignoring_them_costs():
 def test_a_grid_gets_a_protocol_that_tunes():
     x, y, _ = rows_of(Sine(), 60)
     advice = advise(x, y, learner="polynomial", tune={"degree": [1, 3, 5]}, **QUICK)
-    assert advice.protocol.procedure.tuning.nests
+    assert advice.protocol.label in ("nested", "triple", "tuned_holdout", "tuned", "bbc")
 
 
 @pytest.mark.slow

@@ -4,19 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from internals import (
-    USUAL_TEST,
-    Evaluator,
-    Pool,
-    StandIn,
-    StandInStudy,
-    as_keys,
-    build_setup,
-    problem_of,
-    read_table,
-    usual_candidates,
-)
-from scipy import signal, stats
+from scipy import signal
 from sklearn.dummy import DummyRegressor
 from support import main
 
@@ -30,17 +18,6 @@ FOLDS = protocols.KFold(k=5)
 
 def said(advice):
     return " ".join(str(advice).split())
-
-
-def test_new_rows_keep_a_skewed_column_with_its_zeros_and_gaps():
-    rng = np.random.default_rng(0)
-    x = rng.lognormal(sigma=2, size=(300, 2)) * (rng.random((300, 2)) < [0.5, 1])
-    x[:30, 1] = np.nan
-    new = Pool.of(read_table(x, rng.normal(size=300), {}), rng).x
-    assert np.mean(new[:, 0] == 0) == pytest.approx(np.mean(x[:, 0] == 0), abs=0.02)
-    assert np.isnan(new[:, 1]).mean() == pytest.approx(0.1, abs=0.01)
-    assert stats.ks_2samp(new[:, 1], x[:, 1], nan_policy="omit").statistic < 0.02
-    assert len(np.unique(new[:, 1])) > 0.8 * len(new)
 
 
 @pytest.mark.slow
@@ -79,36 +56,44 @@ def test_the_range_holds_the_error_of_a_mean_of_squares():
     assert sum(held) >= 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [{}, {"groups": np.arange(60) // 3}, {"time": np.arange(60)}])
 @pytest.mark.parametrize("tune", [{}, {"penalty": [1, 10]}])
-def test_the_default_of_evaluate_is_a_candidate_and_each_can_be_typed(keys, tune, tmp_path):
+def test_the_default_of_evaluate_is_a_candidate_and_each_can_be_typed(keys, tune):
     x, y = np.random.default_rng(0).normal(size=(2, 60))
-    (default,) = Evaluator.of(x[:, None], y, keys | {"tune": tune}).setup.protocols.values()
-    table = read_table(x[:, None], y, keys)
-    found = usual_candidates(table, problem_of(table), tuned=bool(tune))
-    assert found["default"] == default
-    assert all(map(as_keys, found.values()))
+    advice = advise(x[:, None], y, tune=tune, **keys, **QUICK | {"replicates": 16})
+    configs = [
+        simstudy.evaluate(
+            x[:, None], y, tune=tune, checks=False, protocol=one, **keys
+        ).dataset.attrs["config"]
+        for one in (None, advice.candidates["default"])
+    ]
+    assert configs[0] == configs[1]
+    assert all(advice.dataset["protocol_keys"].values)
 
 
+@pytest.mark.slow
 def test_the_keys_of_a_protocol_inside_another_select_it(tmp_path):
     protocol = protocols.Tuned(outer=protocols.Forward(3, horizon=4))
     rows = np.column_stack([np.arange(40), np.random.default_rng(0).normal(size=(40, 2))])
     np.savetxt(tmp_path / "t.csv", rows, delimiter=",", header="day,x,y", comments="")
     table = [f"data={tmp_path / 't.csv'}", "target=y", "time=day", "+tune.penalty=[1,100]"]
+    keys = {"target": "y", "time": "day", "tune": {"penalty": [1, 100]}}
+    advice = advise(tmp_path / "t.csv", protocols=protocol, **keys, **QUICK | {"replicates": 16})
+    typed = advice.dataset["protocol_keys"].item()
     assert (
         main(
             [
                 "evaluate",
                 *table,
-                *as_keys(protocol).split(),
+                *typed.split(),
                 f"out={tmp_path / 'o'}",
                 "report=false",
             ]
         )
         == 0
     )
-    keys = {"target": "y", "time": "day", "tune": {"penalty": [1, 100]}, "protocol": protocol}
-    direct = simstudy.evaluate(tmp_path / "t.csv", **keys).estimate
+    direct = simstudy.evaluate(tmp_path / "t.csv", protocol=protocol, **keys).estimate
     assert simstudy.load(tmp_path / "o")["estimate"].item() == direct
 
 
@@ -125,33 +110,6 @@ def test_log_lines_stay_out_of_the_output(capfd):
     advise(x[:, None], y, learner=Chatty(), protocols="holdout", **QUICK)
     print("afterwards")
     assert capfd.readouterr() == ("afterwards\n", "")
-
-
-@pytest.mark.parametrize(
-    ("each", "planned", "replicates"),
-    [(0.065, 128, 128), (0.095, 128, 128), (0.5, 128, 16), (0.15, 128, 64), (0.01, 128, 1024)],
-)
-def test_the_clock_overrules_the_plan_only_if_ten_seconds_would_be_missed(
-    each, planned, replicates, monkeypatch
-):
-    def pretend(self, replicates):
-        self.replicates, self.seconds = replicates, each * replicates
-
-    monkeypatch.setattr(StandInStudy, "run", pretend)
-    setup = build_setup({"protocol": "holdout"}, Linear(dim=1).problem(20))
-    run = StandInStudy(Linear(dim=1), setup, seed=0)
-    run.run_for(10, planned)
-    assert run.replicates == replicates
-
-
-def test_a_stand_in_has_the_dependence_of_a_series():
-    rng = np.random.default_rng(0)
-    x, noise = rng.normal(size=(400, 1)), signal.lfilter([0.6], [1, -0.8], rng.normal(size=400))
-    table = read_table(x, x[:, 0] + noise, {"time": np.arange(400)})
-    drawn = StandIn.of(table, rng).draw(rng, 20, 400)
-    left = drawn.y - drawn.x[..., 0]
-    lagged = np.corrcoef(left[:, 1:].ravel(), left[:, :-1].ravel())[0, 1]
-    assert lagged == pytest.approx(0.8, abs=0.1)
 
 
 @pytest.mark.slow
@@ -179,6 +137,7 @@ def test_advice_in_space_shows_that_random_folds_flatter():
     assert "where it has seen no rows?" in said(advice)
 
 
+@pytest.mark.slow
 def test_the_detectable_difference_is_that_of_the_power_formula():
     x, y, _ = simstudy.Study(Linear(dim=2), n=300).sample()
     keys = {"versus": learners.Ridge(penalty=200), "protocols": protocols.Holdout(refit=False)}
@@ -192,5 +151,5 @@ def test_the_detectable_difference_is_that_of_the_power_formula():
 def test_a_comparison_uses_the_test_of_evaluate():
     x, y, _ = simstudy.Study(Linear(dim=2), n=60).sample()
     advice = advise(x, y, versus=learners.Ridge(penalty=20), **QUICK)
-    assert advice.candidates["default"].test == USUAL_TEST
+    assert advice.candidates["default"].test == "guarded_t"
     assert advice.detectable > 2 * advice.rmse

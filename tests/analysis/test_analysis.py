@@ -4,22 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from internals import (
-    Checkpoint,
-    Records,
-    Series,
-    Statistic,
-    looks,
-    pareto_k,
-    precise,
-    quantiles,
-    spent,
-)
 from scipy import stats
 from support import assert_near, run
 from support_analysis import dataset, noise, series, verdict
 
-from simstudy import InputError, Study, compare, judge
+from simstudy import InputError, Study, compare, judge, summarise
 from simstudy.distributions import Linear, TwoGaussians
 from simstudy.learners import KNN, Fixed, Polynomial, Ridge, Scale
 from simstudy.protocols import Holdout, KFold
@@ -27,30 +16,32 @@ from simstudy.protocols import Holdout, KFold
 
 def test_the_bias_error_is_that_of_the_paired_difference():
     own = series([0.1, 0.2, 0.3, 0.4], [0.11, 0.19, 0.31, 0.39])
-    assert own.measure("bias").mcse == pytest.approx(0.005774, abs=1e-6)
+    assert summarise(own).bias_mcse.item() == pytest.approx(0.005774, abs=1e-6)
 
 
 def test_the_rmse_error_of_normal_errors():
-    assert series(noise(0, size=1000)[0]).measure("rmse").mcse == pytest.approx(0.022, abs=0.002)
+    assert summarise(series(noise(0, size=1000))).rmse_mcse.item() == pytest.approx(
+        0.022, abs=0.002
+    )
 
 
-def test_shards_are_merged_before_they_are_summarised():
-    records = Records()
-    for start, error in [(4, 3.0), (0, 1.0)]:
-        records.add(Checkpoint(start, {"a": dict(series([error, -error] * 2).columns)}))
-    assert Series(records.first("a", 8)).measure("rmse").value == pytest.approx(np.sqrt(5))
+@pytest.mark.slow
+def test_shards_are_merged_before_they_are_summarised(tmp_path):
+    for replicates in (4, 8):
+        result = run(protocols="holdout", replicates=replicates, out=tmp_path)
+    errors = (result.estimate - result.truth).values.ravel()
+    assert (len(errors), result.rmse.item()) == pytest.approx((8, np.sqrt(np.mean(errors**2))))
 
 
 @given(st.lists(st.floats(-1e3, 1e3), min_size=2, max_size=50))
 def test_the_mse_decomposes_and_quantiles_match_numpy(errors):
-    bias, variance, mse = (
-        series(errors).measure(name).value for name in ("bias", "error_variance", "mse")
-    )
+    found = summarise(series(errors))
+    bias, variance, mse = (found[name].item() for name in ("bias", "error_variance", "mse"))
     assert mse == pytest.approx(bias**2 + variance * (len(errors) - 1) / len(errors), abs=1e-9)
     assert variance == pytest.approx(np.var(errors, ddof=1), abs=1e-9)
-    np.testing.assert_allclose(
-        quantiles(np.array(errors), [0, 0.3, 1]), np.quantile(errors, [0, 0.3, 1]), atol=1e-9
-    )
+    for level in (5, 25, 75, 95):
+        expected = np.percentile(errors, level)
+        np.testing.assert_allclose(found[f"error_q{level:02}"], expected, atol=1e-9)
 
 
 @pytest.mark.slow
@@ -77,13 +68,17 @@ def test_each_mcse_matches_the_spread_over_repeated_studies():
 
 def test_the_variance_error_does_not_assume_normality():
     values = np.random.default_rng(0).exponential(size=200_000)
-    assert Statistic.variance(values).mcse == pytest.approx(np.sqrt(8 / 200_000), rel=0.05)
+    assert summarise(series(values)).variance_mcse.item() == pytest.approx(
+        np.sqrt(8 / 200_000), rel=0.05
+    )
 
 
 @pytest.mark.parametrize("shape", [0.0, 0.5, 1.0])
 def test_pareto_k_recovers_the_shape(shape):
     values = stats.genpareto(shape).rvs(200_000, random_state=0)
-    assert pareto_k(values) == pytest.approx(shape, abs=4 * (1 + shape) / np.sqrt(1341))
+    assert summarise(series(values)).bias_pareto_k.item() == pytest.approx(
+        shape, abs=4 * (1 + shape) / np.sqrt(1341)
+    )
 
 
 def test_heavy_tails_block_verdicts_on_means_but_not_on_medians():
@@ -156,7 +151,7 @@ def test_too_high_is_optimistic_for_a_score():
         == verdict(result, "bias(a) > 0")["verdict"]
         == "supported"
     )
-    assert result.direction == "optimistic"
+    assert summarise(result).direction == "optimistic"
 
 
 def test_refuting_takes_holms_correction():
@@ -314,9 +309,12 @@ def test_conditioning_is_never_used_where_it_is_invalid(settings):
     assert "bias_conditioned" not in result
 
 
-def test_the_error_rate_is_spent_across_the_looks():
-    assert looks(1000) == [128, 256, 512, 1000]
-    assert 0.045 < sum(spent(0.05, size) for size in looks(10**9)) <= 0.05
+def test_a_study_stops_only_at_a_look():
+    results = [
+        run(Linear(dim=1), Fixed(1), "resubstitution", 200, 1000, precision=0.1 / size**0.5)
+        for size in (100, 200, 400, 800)
+    ]
+    assert [result.n_replicates.item() for result in results] == [128, 256, 512, 1000]
 
 
 @pytest.mark.slow
@@ -332,8 +330,10 @@ def test_verdicts_under_precision_keep_their_error_rate():
 
 
 def test_a_rare_event_that_has_not_occurred_stops_nothing():
-    truth = 1e-4 + 1e-6 * noise(0, size=256)[0]
-    assert not precise(series(np.zeros(256), truth, bounded=True), 0.01)
-    assert precise(series(np.arange(256) % 50 == 0, truth, bounded=True), 0.01)
-    rare = run(TwoGaussians(separation=9), Fixed(), "resubstitution", 10, 512, precision=0.1)
+    def stopped_at(separation, precision):
+        source = TwoGaussians(dim=1, separation=separation)
+        return run(source, Fixed(), "resubstitution", 10, 512, precision=precision)
+
+    assert stopped_at(4.1, 0.01).n_replicates == 128  # one row in fifty is an error
+    rare = stopped_at(9, 0.1)
     assert (rare.n_replicates, rare.direction) == (512, "not resolved")

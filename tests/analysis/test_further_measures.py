@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
-from support_analysis import dataset, noise, series, verdict
+from support_analysis import dataset, measured, noise, series, verdict
 
 from simstudy import InputError, RunError, Study, judge, verify
 from simstudy.report import table
@@ -23,24 +23,24 @@ def test_measures_of_normal_errors_have_their_closed_forms():
         ("relative_bias", 0.25, 0.5),
         ("share_beyond_1.5", beyond, np.sqrt(beyond * (1 - beyond))),
     ]:
-        found, mcse = errors.value_and_mcse(name)
+        found, mcse = measured(errors, name)
         assert mcse == pytest.approx(sd / np.sqrt(size), rel=0.02)
         assert found == pytest.approx(value, abs=3.5 * mcse)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "against"), [("relative_bias", "returned"), ("mae", "average")])
 def test_the_mcse_includes_the_error_of_the_mean_truth(name, against):
-    rng, found = np.random.default_rng(1), []
-    for truth in 2 + rng.standard_normal((600, 200)):
-        estimate = 4 + 0.3 * rng.standard_normal(200)
-        found.append(series(estimate, truth, against=against).value_and_mcse(name))
-    values, errors = np.transpose(found)
+    rng = np.random.default_rng(1)
+    truth, estimate = 2 + rng.standard_normal((600, 200)), 4 + 0.3 * rng.standard_normal((600, 200))
+    cells = verdict(series(estimate, truth, against=against), f"{name}(a) > 0")["cells"]
+    values, errors = np.transpose([(cell["effect"], cell["mcse"]) for cell in cells])
     assert errors.mean() == pytest.approx(values.std(), rel=0.1)
 
 
 def test_an_error_on_the_bound_is_not_beyond_it_in_any_unit():
-    assert series([0.55, 0.45, 0.6, 0.5], 0.5).value_and_mcse("share_beyond_0.05")[0] == 0.25
-    assert series([1e60, 3e60]).value_and_mcse(f"share_beyond_{2 * 10**60}")[0] == 0.5
+    assert measured(series([0.55, 0.45, 0.6, 0.5] * 10, 0.5), "share_beyond_0.05")[0] == 0.25
+    assert measured(series([1e60, 3e60] * 20), f"share_beyond_{2 * 10**60}")[0] == 0.5
 
 
 def test_holm_steps_down_over_the_claims():

@@ -1,16 +1,27 @@
 import contextlib
 import json
 
+import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
-from internals import parse, quote
 from support import run
+from support_analysis import (
+    from_columns,
+    noise,
+    verdict,
+)
 
 from simstudy import InputError, judge
 
+ANY = from_columns({"estimate": noise(1, 2, 3, size=40)[:, None]}, metrics=["auc", "brier"])
 WORDS = [" where ", " for ", " and ", " is ", "'", '"', "\\", "(", ")", ",", "=", "<", "⟦0⟧", "\n "]
 labels = st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=5).map("".join)
+
+
+def quote(label):
+    mark = '"' if "'" in label and '"' not in label else "'"
+    return label if label.isidentifier() else mark + label.replace(mark, 2 * mark) + mark
 
 
 @pytest.mark.slow
@@ -19,13 +30,18 @@ labels = st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=5).map(
 @example("where", "for")
 @example("x" * 600 + "-", "1")
 def test_any_text_is_a_label(protocol, metric):
-    p, m = quote(protocol), quote(metric)
-    claim = parse(f"{p} is unbiased within 5% for {m}")
-    assert {term.protocol for term in claim.terms} == {protocol}
-    assert claim.where == {"metric": [metric]}
-    first, second = parse(f"mse({p}, {m}) < mse({m}, metric={quote(protocol + '!')})").terms
-    assert (first.protocol, first.metric) == (protocol, metric)
-    assert (second.protocol, second.metric) == (metric, protocol + "!")
+    protocols, metrics = [protocol, metric + "?"], [metric, protocol + "!"]
+    assume(len(set(protocols)) == len(set(metrics)) == 2)
+    found = from_columns({"estimate": noise(0, 0, size=40)[None]}, protocols, metrics=metrics)
+    found = found.assign_coords(
+        protocol=np.array(protocols, object), metric=np.array(metrics, object)
+    )
+    found["estimate"] = found.estimate + np.array([[1, 2], [4, 8]])[..., None]
+    (p, other_p), (m, other_m) = (map(quote, names) for names in (protocols, metrics))
+    (cell,) = verdict(found, f"{p} is pessimistic for {m}")["cells"]
+    assert cell["effect"] == pytest.approx(1)
+    gap = verdict(found, f"bias({p}, {m}) < bias({other_p}, metric={other_m})")
+    assert gap["effect"] == pytest.approx(1 - 8)
 
 
 def test_default_claims_take_any_label():
@@ -67,7 +83,7 @@ def test_default_claims_take_any_label():
 )
 def test_a_claim_that_can_mean_nothing_is_refused(statement, message):
     with pytest.raises(InputError, match=message):
-        parse(statement)
+        judge(ANY, statement)
 
 
 PIECES = [*WORDS, "bias(a)", "mse(a, n=2)", " within ", "%", "==", "^", "-", "0", "n", "[", "\0"]
@@ -77,7 +93,7 @@ PIECES = [*WORDS, "bias(a)", "mse(a, n=2)", " within ", "%", "==", "^", "-", "0"
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_is_read_or_refused(statement):
     with contextlib.suppress(InputError):
-        assert parse(statement).terms
+        assert verdict(ANY, statement)["verdict"]
 
 
 def test_a_stored_claim_that_is_now_refused_has_no_verdict():

@@ -1,8 +1,14 @@
+import json
+
 import numpy as np
 import pytest
-from internals import Results, Series, cell_tests, parse, significance
 from scipy import stats
 from support import run
+from support_analysis import (
+    from_columns,
+    series,
+    verdict,
+)
 
 from simstudy import compare, judge
 from simstudy.distributions import Linear
@@ -11,21 +17,20 @@ from simstudy.learners import Fixed, Ridge
 
 def share_supported(result, statement, replicates):
     """Of the studies of this size into which one long run can be cut."""
-    columns = result[["status", "estimate", "truth"]].drop_vars("replicate")
-    studies = columns.coarsen(replicate=replicates).construct(replicate=("study", "replicate"))
-    facts = result[["higher_is_better", "bounded", "conditionable"]]
-    keys = result["key"].expand_dims(study=studies.sizes["study"])
-    cut = studies.assign(key=keys, **facts.data_vars).assign_attrs(result.attrs)
-    return np.mean([test.p_holds <= 0.01 for test in cell_tests(Results(cut), parse(statement))])
-
-
-def series(estimate, truth=0.0, **flags):
-    columns = {"estimate": estimate, "truth": truth + 0 * estimate, "status": 0 * estimate}
-    return Series(columns, **flags)
+    columns = {
+        name: result[name].values.reshape(result.sizes["protocol"], -1, replicates).swapaxes(0, 1)
+        for name in ("estimate", "truth")
+    }
+    cells = verdict(from_columns(columns, result.protocol.values.tolist(), 0.01), statement)[
+        "cells"
+    ]
+    return np.mean([cell["verdict"] == "holds" for cell in cells])
 
 
 def interval(own, name):
-    return significance.Tester(0.01, [(own, name)]).interval(significance.testable(own, name))
+    """At the error rate 0.01 on each side. An open end is None."""
+    analysis = json.loads(own.attrs["analysis"]) | {"alpha": 0.01}
+    return verdict(own.assign_attrs(analysis=json.dumps(analysis)), f"{name}(a) > 0")["interval"]
 
 
 @pytest.mark.slow
@@ -50,24 +55,27 @@ def test_a_clear_difference_of_skewed_squares_is_found():
 def test_a_heavy_tail_leaves_only_its_own_side_open():
     errors = stats.pareto(0.9).rvs(2000, random_state=0)
     low, high = interval(series(errors), "bias")
-    assert (low > 1, high) == (True, np.inf)
-    assert interval(series(-errors), "bias") == pytest.approx((-np.inf, -low))
+    assert (low > 1, high) == (True, None)
+    assert interval(series(-errors), "bias") == [None, pytest.approx(-low)]
 
 
 @pytest.mark.parametrize("events", [1, 3, 10])
 def test_a_rare_miss_is_bounded_as_by_clopper_and_pearson(events):
     missed = (np.arange(300) < events).astype(float)
-    own = Series(series(missed).columns | {"lower": missed - 0.5, "upper": missed + 0.5})
+    own = series(missed, 0.0, missed - 0.5, missed + 0.5)
     exact = stats.binomtest(events, 300).proportion_ci(0.98).high
     assert interval(own, "miss_below")[1] == pytest.approx(exact, rel=0.03)
 
 
 def test_an_estimate_that_never_varied_may_await_a_rare_event():
+    def obstacle(own, name):
+        return verdict(own, f"{name}(a) > 0")["reason"]
+
     never, truth = np.zeros(200), np.linspace(0.001, 0.002, 200)
-    assert "never varied" in significance.obstacle(series(never, 0.001), "bias")
-    assert "never varied" in significance.obstacle(series(never, truth, conditionable=True), "mse")
-    assert not significance.obstacle(series(never, truth), "bias")  # a model that interpolates
-    assert not significance.obstacle(series(never, 0.001), "mean_truth")
+    assert "never varied" in obstacle(series(never, 0.001), "bias")
+    assert "never varied" in obstacle(series(never, truth, conditionable=True), "mse")
+    assert not obstacle(series(never, truth), "bias")  # a model that interpolates
+    assert not obstacle(series(never, 0.001), "mean_truth")
     chance = 1 - 0.01 ** (1 / 200)  # of an event that goes unseen in 1% of runs
     assert interval(series(never, bounded=True), "sd")[1] > np.sqrt(chance)
 

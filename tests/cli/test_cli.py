@@ -1,15 +1,17 @@
 import json
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
-from internals import GROUPS, PART_GROUPS, Catalogue, as_part
-from support import assert_same_bits, main, run
+import yaml
+from support import PART_GROUPS, assert_same_bits, main, options, run, said
 
 from simstudy import Study, load
+from simstudy.distributions import FromTable
 from simstudy.learners import KNN, Polynomial, Ridge
 from simstudy.protocols import KFold
 
@@ -336,14 +338,24 @@ def test_small_jobs_load_nothing_heavy(line):
     assert finished.returncode == 0, finished.stderr
 
 
-@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize("group", [*PART_GROUPS, "backend", "experiment"])
 def test_every_option_is_described(group):
-    assert all(Catalogue().summary(group, name) for name in Catalogue().options(group))
+    assert options(group)
+    assert all(options(group).values())
 
 
 @pytest.mark.parametrize("group", PART_GROUPS)
 def test_yaml_and_python_have_the_same_defaults(group):
-    parts = {name: as_part(group, name) for name in Catalogue().options(group) if name != "sklearn"}
-    own = [part for name, part in parts.items() if part.name == name]
-    assert own
-    assert own == [type(part)() for part in own]
+    key = group if group in ("distribution", "learner") else f"{group}s"
+    compared = 0
+    for name in options(group).keys() - {"sklearn", "table"}:
+        part = getattr(Study(**{key: name}), key)
+        part = part[name] if isinstance(part, Mapping) else part
+        if part.name == name:
+            compared += 1
+            assert part == type(part)()
+    assert compared
+    if group == "distribution":  # a table has no default data
+        listed = yaml.safe_load(said("list", group, "table")[1])
+        del listed["_target_"]
+        assert FromTable(**listed) == FromTable()

@@ -1,14 +1,25 @@
 """A result folder is data, wherever the command is run from."""
 
+import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from internals import locate, modules_on_demand, trusting
-from support import run, terminal
+from support import main, run, terminal
 
 pytestmark = pytest.mark.usefixtures("unrendered")
+SAMPLER = """
+import subprocess, sys
+
+def draw(n, rng):
+    return rng.random((n, 1)), rng.random(n)
+
+if sys.argv[0] != "-c":
+    last_place = sys.path[-1]
+    found_by_a_worker = subprocess.run([sys.executable, "-c", "import on_demand"]).returncode == 0
+"""
 MARKER = "open({!r}, 'w').close()\n"
 
 
@@ -28,25 +39,32 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "on_demand.py").write_text("value = 7\n")
-    (tmp_path / "json.py").write_text("raise SystemExit\n")
-    with modules_on_demand([tmp_path]):
-        yield tmp_path
+    (tmp_path / "on_demand.py").write_text(SAMPLER)
+    (tmp_path / "numpy.py").write_text("raise SystemExit\n")
+    yield tmp_path
     sys.modules.pop("on_demand", None)
     assert "PYTHONSAFEPATH" not in os.environ
 
 
-def a_worker_finds(module):
-    code = f"import {module}"
-    return subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+SEEN = set()
 
 
-def test_the_folder_joins_the_path_only_for_a_trusted_name_of_its_own(folder):
-    locate("json.dumps")
-    with trusting(False), pytest.raises(ValueError, match="trust=true"):
-        locate("on_demand.value")
+def probe(X, y, fit, rng):
+    worker = subprocess.run([sys.executable, "-c", "import on_demand"], capture_output=True)
+    SEEN.add((str(Path.cwd()) in sys.path, worker.returncode == 0))
+    return 0.0
+
+
+def test_the_folder_joins_the_path_only_for_a_trusted_name_of_its_own(folder, capsys):
+    words = ["replicates=1", "report=false", "n_jobs=1", "truth_samples=20"]
+    assert main([f"protocol={__name__}.probe", *words, "out=first"]) == 0
+    assert {(False, False)} == SEEN
+    stored = run(replicates=2)
+    config = json.loads(stored.attrs["config"]) | {"distribution": "on_demand.draw"}
+    stored.assign_attrs(config=json.dumps(config)).to_netcdf("results.nc")
+    assert main(["verify", "."]) == 2
+    assert "trust=true" in capsys.readouterr().err
     assert str(folder) not in sys.path
-    assert not a_worker_finds("on_demand")
-    assert locate("on_demand.value") == 7
-    assert sys.path[-1] == str(folder)
-    assert a_worker_finds("on_demand")
+    assert main(["distribution=on_demand.draw", *words, "out=second"]) == 0
+    assert sys.modules["on_demand"].last_place == str(folder)
+    assert sys.modules["on_demand"].found_by_a_worker

@@ -1,12 +1,13 @@
 """What a Hydra user writes means what it means in Hydra, or is refused by name."""
 
+import itertools
+import json
 import shlex
 import sys
 
 import pytest
 import yaml
-from internals import StudyPlan, simulate
-from support import main
+from support import main, said
 
 import simstudy
 from simstudy import Study
@@ -41,12 +42,13 @@ def study(capsys, write):
     return study
 
 
-def cells(study, read):
-    return [read(job.cell) for job in StudyPlan(study).jobs]
+def places(study):
+    levels = study.levels()
+    return [dict(zip(levels, own, strict=True)) for own in itertools.product(*levels.values())]
 
 
 def dims(study):
-    return cells(study, lambda cell: cell.distribution.dim)
+    return [study.sample(cell=cell).X.shape[1] for cell in places(study)]
 
 
 @pytest.mark.slow
@@ -72,15 +74,15 @@ def test_an_interpolation_resolves_in_each_cell(text, study, write):
 def test_a_level_may_follow_another_factor(study, write):
     write("lab/learner/near.yaml", "use: knn\nk: ${distribution.dim}")
     write("lab/experiment/e.yaml", "factors: {learner: [near, ridge], distribution.dim: [2, 3]}")
+    cells = [({"use": "knn", "k": 2}, 2), ({"use": "knn", "k": 3}, 3), ("ridge", 2), ("ridge", 3)]
+    expected = [Study({"use": "linear", "dim": dim}, learner).replay(0) for learner, dim in cells]
     for found in (
         study("-m -cd lab learner=near,ridge distribution.dim=2,3"),
         study("-m learner=knn,ridge distribution.dim=2,3 'learner.k=${distribution.dim}'"),
         study("-cd lab experiment=e"),
         Study.named("e", config_dir="lab"),
     ):
-        assert cells(found, lambda cell: cell.grid.candidates[0].settings().get("k")) == [
-            *(2, 3, None, None)
-        ]
+        assert [found.replay(0, cell) for cell in places(found)] == expected
 
 
 def test_bundles_defaults_and_candidates_can_be_followed(study, write):
@@ -92,8 +94,14 @@ def test_bundles_defaults_and_candidates_can_be_followed(study, write):
     )
     found = study("experiment=e.yaml")
     assert dims(found) == [3, 3, 2, 2]
-    assert cells(found, lambda cell: cell.grid.candidates[1].k) == [3, 3, 2, 2]
-    assert cells(found, lambda cell: cell.protocols["kfold"].k) == [3, 3, 4, 4]
+    result = found.updated({"replicates": 1, "truth_samples": 20}).run(n_jobs=1)
+    assert [cell["settings"][1]["k"] for cell in json.loads(result.attrs["candidates"])] == [
+        3,
+        3,
+        2,
+        2,
+    ]
+    assert result.n_fits.values.ravel().tolist() == [2 * k + 1 for k in (3, 3, 4, 4)]
     assert study("'learner.penalty=${distribution.dim}'").learner.penalty == 5
 
 
@@ -152,18 +160,18 @@ hydra:
 
 @pytest.mark.slow
 @pytest.mark.parametrize("line", ["-cd lab experiment=e", "-m experiment=lab/experiment/e.yaml"])
-def test_an_experiment_with_a_hydra_block(line, study, write, monkeypatch):
+def test_an_experiment_with_a_hydra_block(line, study, write):
     write("lab/experiment/e.yaml", HYDRA_EXPERIMENT)
     found = study(line)
     assert found.levels() == {"n": [20, 40], "seed": [0, 1]}
     assert (found.learner.k, list(found.protocols)) == (3, ["holdout"])
     assert study(f"{line} seed=5").levels() == {"n": [20, 40]}
-    asked = []
-    monkeypatch.setattr(simulate, "launcher", lambda _, words, *rest: asked.extend(words))
-    study(f"{line} hydra.launcher.n_jobs=1")
-    assert asked == [
-        *("hydra/launcher=joblib", "++hydra.launcher.prefer='processes'", "hydra.launcher.n_jobs=1")
-    ]
+    slurm = HYDRA_EXPERIMENT.replace("joblib", "submitit_slurm").replace(
+        "prefer: processes", "nodes: 2"
+    )
+    write("lab/experiment/e.yaml", slurm)
+    assert "hydra.launcher.nodes would repeat" in said(*shlex.split(line), "--cfg", "job")[1]
+    study(f"{line} hydra.launcher.nodes=1")
 
 
 @pytest.mark.slow
@@ -195,7 +203,7 @@ def test_any_text_is_a_label(label, write):
     write(
         "e.yaml", yaml.safe_dump({"protocol": {label: "kfold"}, "metric": {label: "r2", "m": "r2"}})
     )
-    assert StudyPlan(Study.named("e.yaml")).layout().levels["protocol"] == [label]
+    assert Study.named("e.yaml", replicates=1).run(n_jobs=1).protocol.values.tolist() == [label]
 
 
 def test_an_override_drops_only_what_it_outdates(study, write):

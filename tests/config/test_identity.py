@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-from internals import describe, differences, fingerprint, same_question
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -111,13 +110,17 @@ def test_closures_of_one_function_are_not_taken_for_each_other():
     np.testing.assert_allclose(estimate[:, 1], 2 * estimate[:, 0])
 
 
-def test_a_setting_that_is_added_later_is_no_difference():
-    now, changed = (Study(learner=Fixed(slope), seed=1).describe() for slope in (1.0, 2.0))
-    then = json.loads(json.dumps(now)) | {"seed": 0}
-    del then["learner"]["slope"]
-    assert differences(then, now) == {"seed": "seed was 0, and is now 1"}
-    assert same_question(then | {"seed": 1}, now)
-    assert not same_question(then | {"seed": 1}, changed)
+def test_a_setting_that_is_added_later_is_no_difference(tmp_path):
+    result = run(learner=Fixed(), **SMALL)
+    config = json.loads(result.attrs["config"])
+    del config["learner"]["slope"]
+    result.assign_attrs(config=json.dumps(config)).to_netcdf(tmp_path / "results.nc")
+    with pytest.raises(InputError, match="seed was 0, and is now 1") as refusal:
+        run(learner=Fixed(), seed=1, out=tmp_path, **SMALL)
+    assert "slope" not in str(refusal.value)
+    with pytest.raises(InputError, match="another study"):
+        run(learner=Fixed(2.0), out=tmp_path, **SMALL)
+    assert run(learner=Fixed(), out=tmp_path, **SMALL | {"replicates": 4}).n_replicates == 4
 
 
 def line(column):
@@ -157,13 +160,28 @@ HOLDERS = {
 }
 
 
+class Holder:
+    def __init__(self, held=None):
+        self.held = held
+
+    def fit(self, x, y):
+        return self
+
+    def predict(self, x):
+        return x[:, 0]
+
+
+def key(learner):
+    return run(learner=learner, **SMALL | {"replicates": 1}).key.item()
+
+
 @pytest.mark.parametrize("make", HOLDERS.values(), ids=HOLDERS)
 def test_what_shapes_predictions_shapes_the_key(make):
-    assert fingerprint(make(0)) == fingerprint(make(0)) != fingerprint(make(1))
+    assert key(Holder(make(0))) == key(Holder(make(0))) != key(Holder(make(1)))
 
 
 def test_a_fit_that_is_thrown_away_shapes_no_key():
-    assert fingerprint(Estimator(line(0))) == fingerprint(Estimator(LinearRegression()))
+    assert key(line(0)) == key(LinearRegression())
 
 
 @pytest.mark.slow
@@ -175,8 +193,12 @@ def test_another_frozen_estimator_is_another_study(tmp_path):
         run(learner=FrozenEstimator(line(1)), out=tmp_path, **SMALL)
 
 
+def stored(estimator):
+    return Study(learner=estimator).describe()["learner"]["estimator"]
+
+
 def test_an_estimator_is_stored_without_its_defaults():
-    assert describe(LogisticRegression(C=3)).keys() == {"_target_", "C", "_version_"}
+    assert stored(LogisticRegression(C=3)).keys() == {"_target_", "C", "_version_"}
 
 
 def test_an_installed_package_is_known_by_its_version(tmp_path):
@@ -185,7 +207,7 @@ def test_an_installed_package_is_known_by_its_version(tmp_path):
     words += " learner.n_jobs=1 protocol=holdout replicates=2 n_jobs=1 report=false"
     assert main([*words.split(), f"out={tmp_path}"]) == 0
     estimator = Study.named(tmp_path / "study.yaml").learner.estimator
-    assert describe(estimator) == {
+    assert stored(estimator) == {
         "_target_": "lightgbm.LGBMRegressor",
         "_version_": lightgbm.__version__,
         **{"verbose": -1, "n_estimators": 2, "n_jobs": 1},

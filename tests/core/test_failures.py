@@ -9,7 +9,6 @@ from subprocess import CalledProcessError
 
 import numpy as np
 import pytest
-from internals import stoppable, tolerated
 from support import main, run
 
 from simstudy import RunError, evaluate, load
@@ -139,27 +138,28 @@ def test_a_handler_that_returns_stops_nothing_and_is_put_back():
     calls = []
     with handling(signal.SIGUSR1, lambda: calls.append(1)):
         handler = signal.getsignal(signal.SIGUSR1)
-        with stoppable():
-            signal.raise_signal(signal.SIGUSR1)
+        TROUBLE.extend([None] * 4 + [lambda: signal.raise_signal(signal.SIGUSR1)])
+        assert run(learner=Troubled(), **SMALL).n_failed.sum() == 0
         assert (calls, signal.getsignal(signal.SIGUSR1)) == ([1], handler)
 
 
 @posix
 def test_an_alarm_stops_the_run_only_if_the_caller_set_it():
-    causes = []
+    alarm = [None] * 4 + [lambda: signal.raise_signal(signal.SIGALRM)]
     with handling(signal.SIGALRM, throw(ValueError("too slow"))):
-        with tolerated(causes.append):
-            signal.raise_signal(signal.SIGALRM)
+        TROUBLE.extend(alarm)
+        with pytest.warns(RuntimeWarning, match="ValueError: too slow"):
+            assert run(learner=Troubled(), **SMALL).n_failed.sum() == 1
+        TROUBLE.extend(alarm)
         signal.alarm(100)
         try:
-            with pytest.raises(ValueError, match="too slow"), tolerated(causes.append):
-                signal.raise_signal(signal.SIGALRM)
+            with pytest.raises(ValueError, match="too slow"):
+                run(learner=Troubled(), **SMALL)
         finally:
             signal.alarm(0)
-    assert causes == ["ValueError: too slow"]
 
 
 def test_an_exit_anywhere_else_is_no_success(monkeypatch, capsys):
-    monkeypatch.setattr("simstudy.cli.listing.show_list", lambda arguments: sys.exit())
+    monkeypatch.setattr("shutil.get_terminal_size", lambda *_: sys.exit())
     assert main(["list"]) == 1
     assert "SystemExit" in capsys.readouterr().err

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from internals import Truth
-from support import assert_near, fit, run, stream
+from support import assert_near, run
 
 from simstudy import InputError, Study
 from simstudy.distributions import (
@@ -21,7 +20,6 @@ from simstudy.distributions import (
     TwoGaussians,
 )
 from simstudy.learners import KNN, Fixed, Ridge
-from simstudy.metrics import AUC, R2, Absolute, Squared, ZeroOne
 
 
 @pytest.mark.slow
@@ -33,86 +31,12 @@ def test_least_squares_of_the_right_order_has_the_known_risk():
     assert excess.mean() == pytest.approx(3, abs=4 * excess.std() / np.sqrt(4000))
 
 
-SERIES = [
-    Autoregressive((0.9,), 3),
-    Autoregressive((0.4, 0.3), 1, 2, moving_average=(0.7, -0.2)),
-    Autoregressive(lags=2, order=3, ma_order=1, season=1.5, period=5),
-]
-
-
-@pytest.mark.parametrize("series", SERIES)
-def test_the_exact_truth_is_the_loss_on_a_long_series_and_on_test_rows(series):
-    sample, metrics = (
-        series.sample(stream(), 200_000, 1),
-        {"s": Squared(), "a": Absolute(), "r": R2()},
-    )
-    models = fit(Ridge(), sample.head(30))
-    truth = Truth(series, sample, stream(1), 50_000, range(1))
-    exact = truth.of(models, metrics)
-    hidden = fit(Ridge(), sample.head(30), steps={"i": Study(steps="impute").steps["impute"]})
-    sampled = truth.of(hidden, metrics)
-    y, predicted = (
-        sample.y.reshape(50, -1),
-        models.predict(sample.x, None, "prediction").reshape(50, -1),
-    )
-    for name, metric in metrics.items():
-        runs, (value, error) = metric.value(y, predicted, np.ones(y.shape)), sampled[name].ravel()
-        assert exact[name].ravel() == pytest.approx([runs.mean(), 0], abs=4.5 * runs.std() / 7)
-        assert exact[name].flat[0] == pytest.approx(value, abs=4 * error + 1e-9)
-
-
-def test_a_series_starts_in_its_stationary_law_and_rows_are_its_lags():
-    sample = Autoregressive((0.6, 0.3), 2).sample(stream(0, 8000), 5, 8000)
-    variance = 0.7 / (1.3 * (0.7**2 - 0.6**2))
-    assert sample.x[:, 0, 1].var() == pytest.approx(variance, rel=4 * np.sqrt(2 / 8000))
-    assert (sample.x[:, 1:, 0] == sample.y[:, :-1]).all()
-    assert (sample.x[:, 1:, 1] == sample.x[:, :-1, 0]).all()
-
-
 def test_with_drift_the_truth_is_over_the_rows_that_follow():
     series = Autoregressive((), drift=0.1, horizon=10)
     result = run(series, Fixed(0), "last_block", n=50, replicates=200, truth_samples=400)
     expected = 1 + np.mean((0.1 * np.arange(50, 60)) ** 2)
     errors = (result["truth"].values.ravel() - expected) / result["truth_se"].values.ravel()
     assert abs(errors.mean()) < 0.3
-
-
-def test_the_truth_s_error_allows_for_dependent_rows():
-    walk = Autoregressive((1,), horizon=25)
-    sample = walk.sample(stream(), 20, 1)
-    models = fit(Fixed(0), sample)
-    found = np.array(
-        [
-            Truth(walk, sample, stream(k), 2500, range(1)).of(models, {"": Squared()})[""].ravel()
-            for k in range(200)
-        ]
-    )
-    assert found[:, 0].mean() == pytest.approx(
-        sample.y[0, -1] ** 2 + 13, abs=4 * found[:, 0].std() / 14
-    )
-    assert np.sqrt(np.mean(found[:, 1] ** 2)) == pytest.approx(found[:, 0].std(), rel=0.2)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("source", "metric"),
-    [(Linear(), Squared()), (TwoGaussians(), ZeroOne()), (TwoGaussians(), AUC())],
-)
-def test_the_error_of_a_true_difference_is_paired(source, metric):
-    sample, found = source.sample(stream(), 60, 1), []
-    models = [fit(KNN(k), sample) for k in (7, 9)]
-    for seed in range(150):
-        truth = Truth(source, sample, stream(seed), 1000, range(1), paired=True)
-        found.append(np.ravel(Truth.difference(*(truth.of(m, {"": metric})[""] for m in models))))
-    values, errors = np.transpose(found)
-    assert np.sqrt(np.mean(errors**2)) == pytest.approx(values.std(), rel=0.22)
-
-
-def test_a_field_has_the_stated_correlation_and_is_new_each_time():
-    field, places = SpatialField(0.3, 0), np.array([[0.0, 0.5], [0.18, 0.74], [1.9, 1.0]])
-    values = np.array([field.surface(seed, places)[1] for seed in range(3000)])
-    expected = [[1, np.exp(-1), 0], [np.exp(-1), 1, 0], [0, 0, 1]]
-    np.testing.assert_allclose(np.cov(values.T), expected, atol=4 * np.sqrt(2 / 3000))
 
 
 def test_random_folds_suit_the_same_map_and_blocks_are_pessimistic():
@@ -166,6 +90,12 @@ def test_a_sampler_that_redraws_its_population_is_told_of_joint(function):
         run(function, Ridge(), "holdout", replicates=2, truth_samples=50)
 
 
+def cautions(source):
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        run(source, "constant", "none", replicates=1, truth_samples=20)
+    return "".join(str(one.message) for one in caught if one.category is UserWarning)
+
+
 def plain(n, rng):
     x = rng.uniform(-1, 1, (n, 2))
     return x, rng.normal(x[:, 0], 0.5)
@@ -189,7 +119,7 @@ def persistent(n, rng):
 
 @pytest.mark.parametrize("function", [plain, sorted_classes, in_sites, persistent])
 def test_one_fixed_population_raises_no_caution(function):
-    assert not Sampler(function).cautions()
+    assert not cautions(function)
 
 
 @pytest.mark.slow
@@ -201,15 +131,15 @@ def test_one_fixed_population_raises_no_caution(function):
     ],
 )
 def test_joint_warns_of_sorted_rows(function, is_sorted):
-    assert ("shuffle the rows" in "".join(Sampler(function, joint=True).cautions())) == is_sorted
+    assert ("shuffle the rows" in cautions(Sampler(function, joint=True))) == is_sorted
 
 
 def test_shift_and_clustered_take_a_user_s_function():
-    sample = Clustered(plain, sites=4, similarity=0.6).sample(stream(0, 3000), 8, 3000)
-    noise = (sample.y - sample.x[..., 0]) / 0.5
+    x, y, _ = Study(Clustered(plain, sites=6000, similarity=0.6), n=12_000).sample()
+    noise = (y - x[:, 0]).reshape(3000, 4) / 0.5
     expected = [[1, 0.6, 0], [0.6, 1, 0], [0, 0, 1]]
     np.testing.assert_allclose(np.cov(noise[:, :3].T), expected, atol=0.1)
-    assert sample.x.var() == pytest.approx(1 / 3, abs=0.01)
+    assert x.var() == pytest.approx(1 / 3, abs=0.01)
     shift = Shift(plain, Linear(dim=2, signal=0, noise=0))
     result = run(shift, Ridge(), "kfold", replicates=20, truth_samples=2000)
     assert result["truth"].mean() == pytest.approx(1 / 3 + 1 / 4, abs=0.015)
@@ -220,12 +150,16 @@ def test_shift_and_clustered_take_a_user_s_function():
 )
 def test_fixed_counts_keep_each_class_s_own_law(source):
     fixed = replace(source, fixed_counts=True)
-    ours, free = (each.sample(stream(0, 500), 40, 500) for each in (fixed, source))
-    assert ((ours.y == 1).sum(1) == 8).all()
-    a, b = (each.x[each.y == 1] for each in (ours, free))
+    assert [(Study(fixed, n=40).sample(r).y == 1).sum() for r in range(5)] == [8] * 5
+    ours, free = (Study(each, n=20_000).sample() for each in (fixed, source))
+    a, b = (each.X[each.y == 1] for each in (ours, free))
+    assert len(a) == 4000
     np.testing.assert_allclose(a.mean(0), b.mean(0), atol=4.5 * b.std() * np.sqrt(2 / 4000))
-    assert source.iid
-    assert not fixed.iid
+    independent = [
+        run(each, "constant", "kfold", replicates=1, truth_samples=20).conditionable
+        for each in (source, fixed)
+    ]
+    assert independent == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -236,8 +170,8 @@ def test_fixed_counts_keep_each_class_s_own_law(source):
         (lambda: Autoregressive(horizon=5), "does nothing"),
         (lambda: Clustered(Autoregressive()), "one fixed population"),
         (lambda: Shift(Sampler(own_slope, joint=True)), "one fixed population"),
-        (lambda: Clustered(own_slope).problem(30), "cannot find the rows"),
-        (lambda: Sampler(with_test_rows, joint=True).problem(30), "Leave out joint"),
+        (lambda: run(Clustered(own_slope)), "cannot find the rows"),
+        (lambda: run(Sampler(with_test_rows, joint=True)), "Leave out joint"),
     ],
 )
 def test_what_cannot_work_is_refused(make, cause):

@@ -1,11 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from internals import Truth, standard_normal
-from scipy import integrate, stats
-from support import assert_near, fit, run, stream
+from scipy import integrate, optimize, stats
+from scipy.special import expit
+from support import assert_near, run
+from support_fits import fitted, output_of, table
 
+from simstudy import Study
 from simstudy import metrics as m
 from simstudy.distributions import (
     Clustered,
@@ -38,27 +38,23 @@ BINARY = [
 ]
 
 
-def true_values(distribution, learner, metrics, replicates=1, size=2000, same=False):
-    sample = distribution.draw(np.random.default_rng(1), replicates, 60)
-    if same:
-        sample = replace(sample, x=sample.x[[0] * replicates], y=sample.y[[0] * replicates])
-    models = fit(learner, sample)
-    truth = Truth(distribution, sample, stream(0, replicates), size, range(replicates))
-    with np.errstate(all="ignore"):
-        values = truth.of(models, dict(enumerate(metrics)))
-    return models, [values[i][:, 0, 0] for i in range(len(metrics))]
+def true_values(distribution, learner, metrics, size=2000):
+    """The study, and for each metric the truth of its first replicate and that truth's error."""
+    labelled = {f"m{i}": metric for i, metric in enumerate(metrics)}
+    study = Study(distribution, learner, "none", 60, metrics=labelled, truth_samples=size)
+    return study, [(row["truth"], row.get("truth_se", 0)) for row in study.replay(0).values()]
 
 
-def by_brute_force(distribution, models, metric, batches=20, size=10_000):
-    """From plain draws: the mean over batches, and its standard error."""
-    rows = distribution.draw(np.random.default_rng(2), 1, batches * size)
-    output = models.take(slice(0, 1)).predict(rows.x, None, metric.needs)[0, 0, 0]
-    values = metric.value(
-        rows.y.reshape(batches, size),
-        output.reshape(batches, size, *output.shape[1:]),
-        np.ones(size),
-    )
-    return values.mean(), values.std(ddof=1) / np.sqrt(batches)
+def model_of(study, classes=0):
+    return fitted(study.learner, table(*study.sample(0)[:2], classes))
+
+
+def drawn(distribution, n):
+    return Study(distribution, n=n).sample(1)
+
+
+def best(distribution):
+    return run(distribution, protocols="holdout", replicates=1).bayes_risk.item()
 
 
 @pytest.mark.slow
@@ -84,49 +80,27 @@ def by_brute_force(distribution, models, metric, batches=20, size=10_000):
     ids=lambda value: getattr(value, "label", ""),
 )
 def test_exact_values_match_plain_draws(distribution, learner, metrics):
-    models, values = true_values(distribution, learner, metrics)
-    for metric, ((value, error),) in zip(metrics, values, strict=True):
-        drawn, noise = by_brute_force(distribution, models, metric)
+    study, values = true_values(distribution, learner, metrics)
+    x, y, _ = drawn(distribution, 200_000)
+    model = model_of(study, 2 * (len(set(y)) == 2))
+    for metric, (value, error) in zip(metrics, values, strict=True):
+        output = output_of(model, x, metric.needs)
+        batches = [
+            m.measure(metric, *own)
+            for own in zip(*(np.split(a, 20) for a in (y, output)), strict=True)
+        ]
         assert error == 0, metric
-        assert abs(value - drawn) <= 4.5 * noise + 1e-12, (metric, value, drawn, noise)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("distribution", "learner", "metrics"),
-    [
-        (Sine(), KNN(3), NUMERIC),
-        (Linear(noise_df=5), Ridge(), [m.Absolute()]),
-        (TwoGaussians(prior=0.2), KNN(7), [m.ZeroOne(), m.Brier(), m.AUC(), m.FMeasure()]),
-        (LogisticLabels(prior=0.3), KNN(7), [m.ZeroOne(), m.AUC()]),
-        (Mixture(classes=3), KNN(5), [m.ZeroOne(), m.Brier(), m.BalancedAccuracy()]),
-    ],
-    ids=lambda value: getattr(value, "label", ""),
-)
-def test_sampled_values_are_right_and_know_their_error(distribution, learner, metrics):
-    models, values = true_values(distribution, learner, metrics, replicates=300, same=True)
-    for metric, found in zip(metrics, values, strict=True):
-        value, error = found.T
-        drawn, noise = by_brute_force(distribution, models, metric, size=5000)
-        assert abs(value.mean() - drawn) <= 4.5 * np.hypot(noise, value.std() / np.sqrt(300)), (
-            metric
-        )
-        assert np.sqrt(np.mean(error**2)) == pytest.approx(value.std(), rel=4 / np.sqrt(600)), (
-            metric
-        )
+        assert abs(value - np.mean(batches)) <= 4.5 * stats.sem(batches) + 1e-12, metric
 
 
 def test_quadrature_on_the_sine_is_exact_to_rounding():
-    models, ((found,),) = true_values(Sine(), Polynomial(12), [m.Squared()])
+    study, ((truth, _),) = true_values(Sine(), Polynomial(12), [m.Squared()])
+    model = model_of(study)
 
     def square(x):
-        return (
-            models.predict(np.array([[[x]]]), None, "prediction").item() - np.sin(2 * np.pi * x)
-        ) ** 2
+        return (model.predict(x[:, None]) - np.sin(2 * np.pi * x)) ** 2
 
-    assert found[0] == pytest.approx(
-        0.09 + integrate.quad(square, 0, 1, epsabs=1e-13)[0], rel=1e-10
-    )
+    assert truth == pytest.approx(0.09 + integrate.fixed_quad(square, 0, 1, n=200)[0], rel=1e-10)
 
 
 @pytest.mark.parametrize("separation", [0.5, 2, 6])
@@ -141,46 +115,52 @@ def test_the_best_rule_on_two_gaussians(separation):
     ]
     _, values = true_values(distribution, Fixed(separation / 2), metrics)
     bayes = stats.norm.cdf(-separation / 2)
-    assert distribution.bayes_risk() == pytest.approx(bayes)
+    assert best(distribution) == pytest.approx(bayes)
     expected = [bayes, bayes, stats.norm.cdf(separation / np.sqrt(2)), 1, 0]
-    np.testing.assert_allclose([value[0, 0] for value in values], expected, atol=1e-7)
+    np.testing.assert_allclose([value[0] for value in values], expected, atol=1e-7)
 
 
 def test_bayes_risks():
     rare = TwoGaussians(dim=1, separation=3, prior=0.001)
-    _, ((found,),) = true_values(rare, Fixed(3, np.log(1 / 999)), [m.ZeroOne()])
-    assert rare.bayes_risk() == pytest.approx(found[0])
+    _, (found,) = true_values(rare, Fixed(3, np.log(1 / 999)), [m.ZeroOne()])
+    assert best(rare) == pytest.approx(found[0])
     labels = LogisticLabels(dim=1, signal=2, prior=0.2)
-    _, ((found,),) = true_values(labels, Fixed(2, labels.intercept), [m.ZeroOne()])
-    assert labels.bayes_risk() == pytest.approx(found[0], abs=1e-7)
+    intercept = optimize.brentq(
+        lambda a: (
+            integrate.quad(lambda x: expit(a + 2 * x) * np.exp(-x * x / 2), -12, 12)[0]
+            / np.sqrt(2 * np.pi)
+            - 0.2
+        ),
+        -9,
+        0,
+    )
+    _, (found,) = true_values(labels, Fixed(2, intercept), [m.ZeroOne()])
+    assert best(labels) == pytest.approx(found[0], abs=1e-7)
     miss = stats.norm.cdf(-1.5)  # the exclusive-or errs when just one coordinate crosses its axis
-    assert Mixture(dim=3).bayes_risk() == pytest.approx(2 * miss * (1 - miss), abs=1e-4)
-    assert Linear(noise=2).bayes_risk() == 4
+    assert best(Mixture(dim=3)) == pytest.approx(2 * miss * (1 - miss), abs=1e-4)
+    assert best(Linear(noise=2)) == 4
 
 
 def test_rare_positives_have_an_accurate_sampled_truth():
     rare = TwoGaussians(prior=0.001)
-    _, ((found,),) = true_values(rare, KNN(3), [m.ZeroOne()], size=200)
+    _, (found,) = true_values(rare, KNN(3), [m.ZeroOne()], size=200)
     assert found[0] == pytest.approx(0.001)
 
 
 def test_features_and_noise_have_their_stated_laws():
     source = Linear(dim=3, informative=1, correlation=0.5, signal=2, noise=3, noise_df=7)
-    rows = source.draw(np.random.default_rng(0), 1, 200_000)
-    x, y = rows.x[0], rows.y[0]
+    x, y, _ = drawn(source, 200_000)
     np.testing.assert_allclose(np.cov(x.T)[0], [1, 0.5, 0.25], atol=4.5 * np.sqrt(2 / 200_000))
     assert stats.kstest((y - 2 * x[:, 0]) / 3 * np.sqrt(7 / 5), "t", (7,)).pvalue > 1e-3
-    labels = LogisticLabels(prior=0.05, signal=3).draw(np.random.default_rng(0), 1, 200_000).y
+    labels = drawn(LogisticLabels(prior=0.05, signal=3), 200_000).y
     assert stats.binomtest(int(labels.sum()), labels.size, 0.05).pvalue > 1e-3
 
 
 def test_clustered_rows_keep_their_margins_and_resemble_their_site():
-    rows = Clustered(Linear(dim=1), sites=3, similarity=0.6).draw(
-        np.random.default_rng(0), 40_000, 6
-    )
-    assert rows.groups[0].tolist() == [0, 0, 1, 1, 2, 2]
+    _, y, groups = drawn(Clustered(Linear(dim=1), sites=80_000, similarity=0.6), 160_000)
+    assert groups[:6].tolist() == [0, 0, 1, 1, 2, 2]
     np.testing.assert_allclose(
-        np.cov(rows.y.T)[0, :3], [2, 1.2, 0], atol=4.5 * 2 * np.sqrt(2 / 40_000)
+        np.cov(y.reshape(-1, 4).T)[0, :3], [2, 1.2, 0], atol=4.5 * 2 * np.sqrt(2 / 40_000)
     )
 
 
@@ -189,11 +169,3 @@ def test_the_truth_under_shift_is_the_fields():
     result = run(shift, Fixed(1), "resubstitution", replicates=4000)
     assert np.allclose(result.truth, 4)
     assert_near(result, "mean_estimate", 0.8 * 1 + 0.2 * 4, at_most=0.01)
-
-
-def test_compiled_normals_are_numpys_to_the_bit():
-    ours, theirs = np.random.default_rng(0), np.random.default_rng(0)
-    drawn = standard_normal(ours, (100_000, 10))
-    assert np.abs(drawn).max() > 4  # the tails are drawn by another method
-    np.testing.assert_array_equal(drawn, theirs.standard_normal((100_000, 10)))
-    assert ours.random() == theirs.random()

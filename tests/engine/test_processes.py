@@ -7,11 +7,10 @@ import sys
 import time
 from contextlib import suppress
 
-import internals
 import psutil
 import pytest
 import xarray as xr
-from support import command, terminal
+from support import command, main, terminal
 
 from simstudy import Simulation, load
 
@@ -57,7 +56,7 @@ def here(folder, *words):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr(sys, "path", list(sys.path))
-        assert internals.main(list(words)) == 0
+        assert main(list(words)) == 0
     sys.modules.pop("sleepy", None)
 
 
@@ -207,11 +206,54 @@ def test_other_engines_give_the_local_numbers(module, where, tmp_path, unbroken)
 
 
 @pytest.mark.slow
-def test_workers_import_from_a_folder_that_was_added_after_an_earlier_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(internals.runner, "WORTH_WORKERS", 0)
+def test_workers_import_from_a_folder_that_was_added_after_an_earlier_run(
+    tmp_path, monkeypatch, in_workers
+):
     for name in ("first_place", "second_place"):
         (tmp_path / name).mkdir()
         (tmp_path / name / f"{name}.py").write_text("def draw(n, rng):\n    return rng.random()\n")
         monkeypatch.syspath_prepend(tmp_path / name)
         study = Simulation(__import__(name).draw, {"value": float}, 0.5, replicates=64)
         assert study.run(n_jobs=2, progress=False)["n_replicates"].item() == 64
+
+
+def test_several_tasks_a_job_are_refused(tmp_path, capsys):
+    pytest.importorskip("submitit")
+    words = ["hydra/launcher=submitit_slurm", "hydra.launcher.nodes=2", f"out={tmp_path}"]
+    assert main(words) == 2
+    assert "hydra.launcher.nodes would repeat" in capsys.readouterr().err
+
+
+STUCK = """
+import os, time
+
+class Stuck:
+    def fit(self, x, y):
+        os.symlink(str(os.getpid()), "job")
+        time.sleep(100)
+
+    def predict(self, x):
+        return x[:, 0]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="these signals are POSIX's")
+def test_sigterm_cancels_submitted_jobs(tmp_path):
+    pytest.importorskip("submitit")
+    (tmp_path / "stuck.py").write_text(STUCK)
+    words = command("learner=stuck.Stuck", "hydra/launcher=submitit_local", "out=out")
+    with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as submitter:
+        try:
+            deadline = time.monotonic() + 90
+            while not (tmp_path / "job").is_symlink():
+                assert time.monotonic() < deadline
+                assert submitter.poll() is None
+                time.sleep(0.05)
+            job = psutil.Process(int((tmp_path / "job").readlink().name))
+        finally:
+            submitter.terminate()
+        said = submitter.communicate(timeout=20)[1]
+    assert submitter.returncode == 128 + signal.SIGTERM
+    assert "Traceback" not in said
+    assert not job.is_running() or job.status() == psutil.STATUS_ZOMBIE

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
-from internals import Stream, runner, write_dataset
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge as SklearnRidge
 from support import assert_same_bits, main, run
@@ -52,12 +51,12 @@ def pair(request):
 
 
 @pytest.mark.slow
-def test_workers_change_no_bit(pair, monkeypatch):
+def test_workers_change_no_bit(pair, in_workers):
     study, alone = pair
-    monkeypatch.setattr(runner, "WORTH_WORKERS", 0)
     xr.testing.assert_equal(quietly(study, n_jobs=2), alone)
 
 
+@pytest.mark.slow_but_first
 def test_a_short_run_is_the_start_of_a_long_one(pair):
     study, whole = pair
     short = study.replicates * 3 // 7
@@ -100,7 +99,7 @@ def test_seeds_labels_and_blocks_have_their_own_streams():
 
 
 @pytest.mark.slow
-def test_precision_stops_each_protocol_by_itself_for_any_workers(monkeypatch, tmp_path):
+def test_precision_stops_each_protocol_by_itself_for_any_workers(in_workers, tmp_path):
     study = Study(
         protocols=["resubstitution", "holdout"],
         replicates=50_000,
@@ -111,14 +110,17 @@ def test_precision_stops_each_protocol_by_itself_for_any_workers(monkeypatch, tm
     assert alone.n_replicates.values.ravel().tolist() == [1024, 8192]
     assert (alone.bias_mcse <= 0.01).all()
     study.updated({"precision": 0.02}).run(tmp_path, 1, report=False)
-    monkeypatch.setattr(runner, "WORTH_WORKERS", 0)
     xr.testing.assert_equal(study.run(tmp_path, 2, report=False), alone)
 
 
 def test_the_random_streams_are_pinned():
-    stream = Stream(7, 3, range(2, 4)).child("splits", "kfold")
-    assert stream.uniform(1).ravel().tolist() == [0.9501818574399704, 0.45267106920313716]
-    assert stream.permutations(6).tolist() == [[2, 1, 5, 3, 0, 4], [4, 3, 0, 2, 5, 1]]
+    protocols = {"own": lambda X, y, fit, rng: rng.random(), "kfold": KFold(3), "holdout": None}
+    replayed = Study(protocols=protocols, seed=7).replay(3 * 2048 + 2)
+    assert [round(row["estimate"], 9) for row in replayed.values()] == [
+        0.245844487,
+        0.985723054,
+        2.35454921,
+    ]
     digests = {
         name: hashlib.sha256(Study(name).sample(5000).X.round(9).tobytes()).hexdigest()[:12]
         for name in ("linear", "sine", "two_gaussians")
@@ -164,7 +166,7 @@ def test_format_1_of_evaluate_and_advise_gives_its_report(kind, figure, tmp_path
 
 @pytest.mark.slow
 def test_a_newer_format_is_refused(tmp_path):
-    write_dataset(tmp_path / "results.nc", load(FIXTURE).assign_attrs(format_version=2))
+    load(FIXTURE).assign_attrs(format_version=2).to_netcdf(tmp_path / "results.nc")
     for attempt in (load, verify, lambda out: run(out=out)):
         with pytest.raises(InputError, match=r"format version 2.*newer simstudy"):
             attempt(tmp_path)
@@ -181,9 +183,9 @@ def test_a_newer_format_is_refused(tmp_path):
     ],
 )
 def test_verify_grades_what_it_finds(name, factor, outcome, tmp_path):
-    result = run(replicates=50, out=tmp_path)
+    result = run(replicates=50)
     result[name].values.flat[3] *= factor
-    write_dataset(tmp_path / "results.nc", result)
+    result.to_netcdf(tmp_path / "results.nc")
     assert verify(tmp_path, n_jobs=1).outcome == outcome
 
 
@@ -218,7 +220,7 @@ def test_no_spelling_imports_code_unasked(spoil, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     result = run(replicates=5)
     config = json.loads(result.attrs["config"]) | spoil
-    write_dataset(tmp_path / "results.nc", result.assign_attrs(config=json.dumps(config)))
+    result.assign_attrs(config=json.dumps(config)).to_netcdf(tmp_path / "results.nc")
     with pytest.raises(InputError, match="trust=true"):
         verify(tmp_path)
     assert not (tmp_path / "marker.py.imported").exists()

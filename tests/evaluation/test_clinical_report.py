@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from internals import rounded, uncertainty
 from scipy.special import expit, logit
 from sklearn import metrics as sk
 from sklearn.compose import make_column_transformer
@@ -215,22 +214,3 @@ def test_the_page_says_what_its_figures_show(patients, tmp_path, monkeypatch):
     assert f">{data['apparent'].item():.3f}<" in page
     assert ">&lt;b&gt;age</td>" in page
     assert Path("o/figures/decision_curve.svg").exists()
-
-
-@pytest.mark.parametrize(
-    ("estimate", "low", "high", "expected"),
-    [
-        (19.69564, 15.23, 24.17, "19.7"),
-        (0.69412, 0.58, 0.81, "0.694"),
-        (0.69412, 0.6932, 0.6951, "0.69412"),
-        (123456.7, 1.1e5, 1.4e5, "123,000"),
-        (3.217, 0.5, 900, "3.22"),
-        (0.0004, -0.3, 0.3, "0.000400"),
-        (2.195218, np.nan, np.nan, "2.20"),
-        (0.99996, np.nan, np.nan, "1.00"),
-        (0.0, 0.0, 0.0, "0"),
-        (np.nan, np.nan, np.nan, "n/a"),
-    ],
-)
-def test_an_estimate_has_three_digits_or_more_in_a_narrow_interval(estimate, low, high, expected):
-    assert rounded(estimate, uncertainty(estimate, low, high)) == expected

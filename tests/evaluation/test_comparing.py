@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from internals import holm
 from scipy import stats
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold, cross_val_score
@@ -58,8 +57,12 @@ def test_pipelines_under_their_own_names():
 
 
 def test_holm():
-    p_values = np.array([0.04, 0.001, 0.03, 0.6, 0.012])
-    adjusted, _ = holm(np.append(p_values, np.nan))
+    p_values = [0.04, 0.001, 0.03, 0.6, 0.012]
+    turns = iter([*p_values, np.nan])
+    x, y = np.random.default_rng(0).normal(size=(2, 30))
+    rivals = {f"k{k}": {"use": "knn", "k": k} for k in range(1, 7)}
+    keys = {"protocol": "holdout", "metrics": "squared", "test": lambda a, b: next(turns)}
+    adjusted = evaluate(x[:, None], y, versus=rivals, checks=False, **keys).comparisons.p_value
     np.testing.assert_allclose(adjusted, [*multipletests(p_values, method="holm")[1], np.nan])
 
 

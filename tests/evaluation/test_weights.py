@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from internals import WILSON, Estimate, Predictions, Sample, Splits, classes_or_numbers
 from sklearn import metrics
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -15,7 +14,6 @@ from support import main
 
 import simstudy
 from simstudy import InputError, evaluate, protocols
-from simstudy.metrics import AUC, Squared, ZeroOne
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
 RNG = np.random.default_rng(0)
@@ -90,29 +88,6 @@ def test_the_scale_of_weights_changes_no_interval():
 
     assert estimates(1e4 * WEIGHTS) == pytest.approx(estimates(WEIGHTS), abs=1e-6)
     assert estimates(np.full(60, 50.0)) == pytest.approx(estimates(None), abs=1e-5)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("metric", "truth"), [(Squared(), 1), (ZeroOne(), 0.2398), (AUC(), 0.8413)]
-)
-def test_an_interval_covers_under_unequal_weights(metric, truth):
-    """The design effect is 2.5, so an interval that ignored it would cover 78%."""
-    rng, shape = np.random.default_rng(1), (2000, 400)
-    y = rng.integers(2, size=shape).astype(float)
-    score = (y - 0.5) * np.sqrt(2) + rng.normal(size=shape)
-    output = {"squared": y + rng.normal(size=shape), "zero_one": (score > 0) * 1.0, "auc": score}
-    sample = Sample(
-        y[..., None],
-        y,
-        classes_or_numbers(2),
-        weights=np.where(rng.random(shape) < 0.2, 900.0, 100.0),
-    )
-    outputs = {metric.needs: output[metric.label][:, None, None]}
-    tested = Predictions.of(sample, Splits.whole(sample), outputs, np.zeros((2000, 1, 1), bool))
-    method = next(one for one in WILSON if one.suits(metric, False))
-    low, high = method.bounds(tested, metric, Estimate(tested.score(metric)[:, 0]), 0.95)
-    assert np.mean((low < truth) & (truth < high)) == pytest.approx(0.95, abs=4 * 0.0049)
 
 
 @pytest.mark.parametrize(

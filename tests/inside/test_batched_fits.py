@@ -20,9 +20,10 @@ from internals import (
 )
 from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
+from sklearn import linear_model
 from sklearn.metrics.pairwise import rbf_kernel
 from support_fits import finest
-from support_inside import batch_of, fit, index_pairs, planned
+from support_inside import batch_of, fit, index_pairs, one, planned, stream
 
 from simstudy import learners
 from simstudy.learners import (
@@ -33,9 +34,10 @@ from simstudy.learners import (
     Lasso,
     Logistic,
     Oversample,
+    Ridge,
     Undersample,
 )
-from simstudy.protocols import KFold, LooBootstrap
+from simstudy.protocols import Forward, KFold, LooBootstrap
 
 
 def data(*shape, **keys):
@@ -190,3 +192,36 @@ def test_every_row_of_a_class_is_as_likely(kind):
     counts = kind().resample(sample, Splits.whole(sample))[1].counts[:, 0]
     expected = np.repeat([3 / 7, 1] if kind is Undersample else [1, 7 / 3], [7, 3])
     assert (abs(counts.mean(0) - expected) <= 4 * counts.std(0) / replicates**0.5).all()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_unpenalised_logistic_model_counts_its_coefficients(classes):
+    sample = one(
+        np.random.default_rng(3).normal(size=(48, 2)) + 4, np.arange(48) % classes, classes
+    )
+    found = freedom(Logistic(), sample, tune={"penalty": [0, 1e9]})[0]
+    assert found == pytest.approx([3 * (classes - 1), classes - 1], abs=1e-2)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("window", [None, 40])
+def test_growing_and_sliding_fits_are_those_of_scikit_learn(intercept, window):
+    """With a copied column, more features than the first rows, and 19 replicates."""
+    rng = np.random.default_rng(5)
+    x = rng.normal(size=(19, 150, 7)) + 100
+    x[..., 1] = x[..., 0]
+    sample = Sample(x, x[..., 2] + rng.normal(size=(19, 150)))
+    splits = Forward(3, 48, window).procedure.scheme.plan(sample, stream(0, 19))
+    assert (splits.growing is None) == bool(window)
+    models = fit(Ridge(1, intercept), sample, splits, {"penalty": [3, 0]})
+    ours = models.predict(x, splits.test, "prediction")
+    references = (
+        linear_model.Ridge(3, fit_intercept=intercept),
+        linear_model.LinearRegression(fit_intercept=intercept),
+    )
+    for r in (0, 18):
+        for s, (train, test) in enumerate(index_pairs(splits, r)):
+            expected = [
+                each.fit(x[r, train], sample.y[r, train]).predict(x[r, test]) for each in references
+            ]
+            np.testing.assert_allclose(ours[r, s], expected, rtol=1e-7)

@@ -142,6 +142,7 @@ def theirs(estimator, x, classes):
     return shares[:, 1] if classes == 2 else shares
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("learner", "classes"),
     [

@@ -52,6 +52,7 @@ class Given(Faint):
         return np.column_stack([1 - x[:, 0], x[:, 0]])
 
 
+@pytest.mark.slow
 def test_tiny_probabilities_keep_their_order():
     rows = table(X, X[:, 0] > 0, 2)
     assert (
@@ -69,6 +70,7 @@ def random_ranking(x, y):
     return np.random.random(x.shape[1])  # noqa: NPY002
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [

@@ -51,6 +51,7 @@ def assert_as_pipeline(result, steps, x=X):
     np.testing.assert_allclose(found, theirs.fit(x, Y).predict_proba(x), atol=1e-5)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
@@ -101,6 +102,7 @@ def test_a_selector_outside_the_splits_is_as_the_built_in_screen():
     np.testing.assert_allclose(theirs.truth, ours.truth)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "theirs"), [("oversample", RandomOverSampler), ("smote", SMOTE), (SMOTE(), SMOTE)]
 )

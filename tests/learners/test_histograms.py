@@ -27,6 +27,7 @@ def test_a_large_fit_agrees_with_scikit_learn():
     assert_agrees(Boosting(**settings), twin.fit, sample, KFold(2), "prediction", 1e-9)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize(
     "settings", [{}, {"max_depth": 6}, {"min_samples_leaf": 40, "subsample": 0.6}]

@@ -43,6 +43,7 @@ def expecting(learner, classes, *steps):
     return reference
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize(("classes", "output"), [(0, "prediction"), (2, "score")])
 @pytest.mark.parametrize(("learner", "p"), [(KernelRidge(), 70), (KernelRidge(1e-3, 0.4), 4)])

@@ -43,6 +43,7 @@ def expecting(learner, classes, *steps):
     return expected
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize("learner", [Lasso(0.04), Lasso(0.05, 0.4)])
 @pytest.mark.parametrize(("p", "classes"), [(6, 0), (60, 0), (150, 0), (6, 2), (6, 3), (6, 4)])

@@ -61,6 +61,7 @@ def assert_is(learner, twin, sample, plan, steps=None, tolerance=1e-7):
     assert_agrees(learner, twin.fit, sample, plan, outputs, tolerance, 1e-7, new, steps=steps)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("plan", [KFold(4), LeaveOneOut()], ids=["folds", "loo"])
 @pytest.mark.parametrize(
     ("learner", "twin", "p", "classes"),
@@ -94,6 +95,7 @@ def test_the_models_of_folds_agree_with_scikit_learn_on_new_rows(learner, twin, 
     assert ours["truth_tested"] != pytest.approx(ours["truth"])
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize(
     ("learner", "twin", "p", "classes"),
@@ -157,6 +159,7 @@ def test_lda_of_low_rank_gives_the_classes_of_scikit_learn(p):
         assert np.corrcoef(scores, twin.decision_function(new))[0, 1] > 1 - 1e-10
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize(
     ("learner", "twin", "classes"),
@@ -211,6 +214,7 @@ def powers(x, degree):
         return [[mpmath.mpf(float(v)) ** j for j in range(degree + 1)] for v in x]
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("n", "degree", "penalty", "offset"),
     [
@@ -244,6 +248,7 @@ def test_polynomial_matches_high_precision(n, degree, penalty, offset, plan):
         np.testing.assert_allclose(predicted[s], exact, rtol=1e-6, atol=1e-6)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("n", "p", "penalty", "offset", "collinear"),
     [
@@ -274,6 +279,7 @@ def test_ridge_matches_high_precision(n, p, penalty, offset, collinear, plan):
         np.testing.assert_allclose(np.r_[predicted[s], own.predicted], exact, rtol=1e-6, atol=1e-6)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize("changed", ["x", "y", "both"])
 @pytest.mark.parametrize(
@@ -309,6 +315,7 @@ def test_held_out_rows_do_not_move_the_model(learner, p, classes, steps, changed
     np.testing.assert_allclose(held_out(result, output)[first], alone, rtol=1e-9, atol=1e-9)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     "learner", [Logistic(), Logistic(0), LDA(), KNN(3), Constant(), Tree(), SVM()]
 )
@@ -321,6 +328,7 @@ def test_one_training_class_predicts_that_class(learner, label):
     assert held_out(evaluated(sample, "loo", learner))[5] == label
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("learner", "tune", "p", "classes"),
     [
@@ -353,6 +361,7 @@ def test_the_adapter_repeats_rows_and_passes_no_weights():
     np.testing.assert_allclose(held_out(found), means[found.predictions.split])
 
 
+@pytest.mark.slow
 @given(st.integers(3, 25), st.integers(1, 30), st.floats(1e-3, 1e3), st.integers(0, 99))
 def test_ridge_satisfies_its_normal_equations(n, p, penalty, seed):
     sample = data(n, p, 0, seed)

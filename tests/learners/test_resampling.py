@@ -81,6 +81,7 @@ def test_smote_s_rows_lie_uniformly_between_neighbours_in_the_training_set():
     assert set(ranks) == {0, 1, 2}
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("ours", "theirs", "tolerance"),
     [

@@ -53,6 +53,7 @@ def test_the_features_are_those_that_scikit_learn_ranks_first(classes, ranking, 
         assert list(columns) == sorted(np.argsort(-scores)[:4])
 
 
+@pytest.mark.slow
 def test_ties_and_held_out_rows_do_not_depend_on_the_other_splits():
     rng = np.random.default_rng(1)
     x, y, counts = rng.integers(2, size=(16, 400)).astype(float), np.arange(16) % 2, 1 - np.eye(16)

@@ -50,6 +50,7 @@ def atol(request, monkeypatch):
     return 1e-2
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize("classes", [0, 2, 4])
 @pytest.mark.parametrize("learner", [SVM(2), SVM(30, gamma=0.7), SVM(1, "linear"), SVM(1, "poly")])
@@ -103,6 +104,7 @@ def test_only_classes_in_the_training_set_are_predicted(present, atol):
     np.testing.assert_array_equal(predicted, SVC().fit(x, y).predict(x) if present[1:] else y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [0, 2])
 def test_a_path_equals_its_candidates_fitted_alone(classes, atol):
     sample, tune = data(40, 3, classes), {"C": [10.0, 0.01, 0.1, 1.0], "gamma": [0.5, None]}

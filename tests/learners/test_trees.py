@@ -46,6 +46,7 @@ def assert_is(learner, estimator, sample, plan, steps=None):
     assert_agrees(learner, estimator.fit, sample, plan, outputs, 1e-9, 1e-7, new, steps=steps)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("plan", [KFold(2), LooBootstrap(2)], ids=["folds", "bootstrap"])
 @pytest.mark.parametrize(
     ("learner", "p", "classes"),
@@ -111,6 +112,7 @@ def test_sorting_each_node_anew_gives_the_same_tree(n, leaf, classes):
     np.testing.assert_array_equal(sparse, full)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize(
     ("learner", "tune"),

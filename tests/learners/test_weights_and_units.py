@@ -69,6 +69,7 @@ PRUNED = {"min_samples_leaf": 6, "ccp_alpha": 0.03}
 LOGISTIC = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("learner", "reference", "classes", "atol"),
     [
@@ -149,6 +150,7 @@ def tolerance(learner):
     return 3e-3 if learner.label == "svm" else 1e-5
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(("learner", "classes"), CASES + RANDOM, ids=named)
 def test_the_scale_of_the_weights_changes_no_fit(learner, classes):
     sample = data(N, 3, classes)
@@ -160,6 +162,7 @@ def test_the_scale_of_the_weights_changes_no_fit(learner, classes):
     np.testing.assert_allclose(equal, outputs(learner, sample, steps=STEPS), 0, 1e-7)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("steps", [{}, STEPS], ids=["alone", "after steps"])
 @pytest.mark.parametrize(("learner", "classes"), CASES + RANDOM, ids=named)
 def test_a_row_of_weight_zero_is_absent(learner, classes, steps):
@@ -170,6 +173,7 @@ def test_a_row_of_weight_zero_is_absent(learner, classes, steps):
     np.testing.assert_allclose(outputs(learner, padded, kept.x, steps=steps), expected, 0, 1e-7)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("absent", range(3))
 @pytest.mark.parametrize("name", ["SVM", "Logistic", "LDA", "Lasso", "Tree", "Forest", "Boosting"])
 def test_a_class_of_weight_zero_is_never_predicted(name, absent):
@@ -180,6 +184,7 @@ def test_a_class_of_weight_zero_is_never_predicted(name, absent):
     assert (found == y)[y != absent].all()
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(("learner", "classes"), [*CASES, *RANDOM, (KNN(), 2)], ids=named)
 def test_after_scaling_no_fit_depends_on_the_units(learner, classes):
     sample, steps = data(N, 4, classes), {"scale": Scale()}
@@ -189,6 +194,7 @@ def test_after_scaling_no_fit_depends_on_the_units(learner, classes):
     np.testing.assert_allclose(outputs(learner, moved, steps=steps), expected, 0, 1e-5)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("learner", "classes"),
     [*CASES[:2], *CASES[5:13], *CASES[14:], *RANDOM, (KNN(), 0), (KernelRidge(), 0)],
@@ -202,6 +208,7 @@ def test_no_fit_depends_on_the_origin_of_a_feature(learner, classes):
     np.testing.assert_allclose(outputs(learner, moved), expected, 0, tolerance(learner))
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("learner", "classes"),
     [(Ridge(0), 0), (Lasso(0), 0), (Logistic(0), 2), (Lasso(0), 2), (LDA(), 3), *RANDOM],
@@ -254,6 +261,7 @@ def test_logistic_regression_reaches_its_optimum_beside_an_extreme_value(extreme
     assert outputs(Logistic(), sample)[others] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize("spread", [1, 1e3, 1e6, 1e9])
 def test_a_linear_svm_beside_a_huge_idle_feature_is_sound_or_fails(spread, classes):

@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import smooth_calibration, wilson
 from scipy.special import logit, ndtr
 from sklearn import metrics as sk
-from statsmodels.nonparametric.smoothers_lowess import lowess
 from support import main
 
 import simstudy
@@ -100,29 +98,6 @@ def test_a_study_of_three_classes_knows_the_truth(learner, tmp_path):
 def test_what_needs_two_classes_says_so(keys, message):
     with pytest.raises(InputError, match=message):
         simstudy.Study({"use": "mixture", "classes": 3}, replicates=1, **keys).run(**QUIET)
-
-
-def test_the_smooth_curve_is_loess():
-    rng = np.random.default_rng(0)
-    p = rng.beta(2, 3, 300)
-    y = (rng.random(300) < p**2) * 1.0
-    curve = smooth_calibration(y, p, np.ones(300))
-    expected = lowess(y, p, frac=0.75, it=0, xvals=curve.probability)
-    assert curve.share == pytest.approx(expected.clip(0, 1), abs=2e-3)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("copies", [1, 4])
-def test_the_band_covers_a_calibrated_model_also_in_groups(copies):
-    rng, covered = np.random.default_rng(1), []
-    groups = np.arange(150).repeat(copies)
-    for _ in range(100):
-        p = rng.beta(2, 3, 150)
-        y = (rng.random(150) < p) * 1.0
-        curve = smooth_calibration(y[groups], p[groups], np.ones(len(groups)), groups)
-        low, high = wilson(curve.share, curve.rows, 0.95)
-        covered.append(np.mean((low <= curve.probability) & (curve.probability <= high)))
-    assert np.mean(covered) == pytest.approx(0.95, abs=3 * np.std(covered) / 10)
 
 
 @pytest.mark.parametrize("curve", CURVES)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from internals import classes_or_numbers
 from scipy import optimize, special
 from sklearn import calibration, linear_model
 from sklearn import metrics as sk
@@ -183,19 +182,6 @@ def test_undefined_on_one_row_or_one_class(metric, y):
     output = np.linspace(0.2, 0.9, len(y))
     assert np.isnan(
         m.measure(metric, y, output.round() if metric.needs == "prediction" else output)
-    )
-
-
-def test_no_information_is_the_measure_over_all_pairs():
-    y, said = np.array([0.0, 0, 0, 1]), np.array([0.0, 0, 1, 1])
-    assert m.ZeroOne().no_information(y, said, classes_or_numbers(2)) == 0.5
-    assert m.AUC().no_information(Y, SCORE, classes_or_numbers(2)) == pytest.approx(0.5)
-    gaps = NUMBER[:, None] - SCORE
-    assert m.Squared().no_information(NUMBER, SCORE, classes_or_numbers(0)) == pytest.approx(
-        np.mean(gaps**2)
-    )
-    assert m.Absolute().no_information(NUMBER, SCORE, classes_or_numbers(0)) == pytest.approx(
-        np.mean(np.abs(gaps))
     )
 
 

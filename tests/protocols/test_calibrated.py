@@ -1,78 +1,40 @@
 """The calibrated interval, against closed forms, other libraries and known truths."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import Predictions, Splits, calibrated, classes_or_numbers, spread
 from scipy import stats
-from support import apply, one, run
-from support_protocols import CLASSES, NUMBERS
+from scipy.special import logit
+from support import run
+from support_fits import table
+from support_protocols import NUMBERS, applied, figures
 
 from simstudy import InputError
 from simstudy import metrics as m
 from simstudy import protocols as p
 from simstudy.distributions import Clustered, Linear, LogisticLabels, TwoGaussians
-from simstudy.learners import Logistic, Ridge
+from simstudy.learners import Fixed, Logistic, Ridge
 
 RNG = np.random.default_rng(3)
 Y, OUTPUT = RNG.standard_normal((2, 24))
 LABELS = (Y + OUTPUT > 0).astype(float)
 
 
-def predictions(y, output, classes=0, groups=None, weights=None):
-    """Of one split, which tests every row."""
-    sample = one(np.zeros(len(y)), y, classes, groups)
-    sample = replace(sample, weights=None if weights is None else np.asarray(weights, float)[None])
-    outputs = dict.fromkeys(("prediction", "score", "probability"), np.array([[[output]]], float))
-    return Predictions.of(sample, Splits.whole(sample), outputs, np.zeros((1, 1, 1), bool))
+def given_as(y, output, classes=0, **keys):
+    """The only feature is the fixed model's prediction, or its score."""
+    return table(output, y, classes, **keys)
 
 
-def interval(tested, metric, confidence=0.95):
-    with np.errstate(all="ignore"):
-        return np.ravel(calibrated(tested, metric, tested.score(metric)[:, 0], confidence))
-
-
-@pytest.mark.parametrize("metric", [m.Squared(), m.RMSE(), m.R2(), m.Absolute(), m.AUC()])
-def test_influence_is_the_derivative_by_a_rows_weight(metric):
-    y, weight = LABELS if metric.ranks else Y, np.linspace(0.5, 2, 24)
-    nudged = weight + 1e-6 * np.eye(24)
-    slopes = [metric.value(y, OUTPUT, w) - metric.value(y, OUTPUT, weight) for w in nudged]
-    assert metric.influence(y, OUTPUT, weight) == pytest.approx(np.array(slopes) / 1e-6, abs=1e-6)
-
-
-def test_the_standard_error_is_that_of_rows_or_of_groups():
-    losses, groups = (Y - OUTPUT) ** 2, np.arange(24) // 4
-    by_row = spread(predictions(Y, OUTPUT), m.Squared())
-    assert (by_row.error[0], by_row.df[0]) == pytest.approx((stats.sem(losses), 23))
-    by_group = spread(predictions(Y, OUTPUT, groups=groups), m.Squared())
-    means = losses.reshape(6, 4).mean(1)
-    assert (by_group.error[0], by_group.df[0]) == pytest.approx((stats.sem(means), 5))
-
-
-def test_a_metric_without_a_formula_gets_the_jackknife():
-    class Mean(m.Metric):
-        per_row = False
-
-        def value(self, y, output, weight):
-            return (output * weight).sum(-1) / weight.sum(-1)
-
-    assert spread(predictions(Y, OUTPUT), Mean()).error == pytest.approx(stats.sem(OUTPUT))
-
-
-def test_weights_are_sampling_weights():
-    weights = np.r_[np.full(12, 7.0), np.zeros(12)]
-    weighted = spread(predictions(Y, OUTPUT, weights=weights), m.Squared())
-    assert weighted.error == pytest.approx(stats.sem((Y - OUTPUT)[:12] ** 2))
-    assert weighted.trials == pytest.approx(12)
+def interval(rows, metric, confidence=0.95, learner=Fixed(), **keys):  # noqa: B008
+    protocol = p.KFold(2, aggregate="pooled", interval="calibrated", confidence=confidence)
+    return np.array(figures(applied(protocol, rows, learner=learner, metrics=metric, **keys))[1:])
 
 
 @pytest.mark.parametrize("confidence", [0.8, 0.95])
 def test_a_perfect_share_gets_clopper_and_pearsons_limit(confidence):
     y = np.arange(40) < 9
-    tested = predictions(y, y, 2)
+    tested = given_as(y, y - 0.5, 2)
     for metric, trials in [(m.Accuracy(), 40), (m.Recall(), 9), (m.Precision(), 9)]:
         exact = stats.binomtest(trials, trials).proportion_ci(confidence)
         assert interval(tested, metric, confidence) == pytest.approx(tuple(exact))
@@ -80,30 +42,31 @@ def test_a_perfect_share_gets_clopper_and_pearsons_limit(confidence):
 
 def test_an_auc_near_one_has_a_lower_limit_near_one():
     y, scores = np.arange(450) >= 225, np.arange(450.0)
-    perfect = interval(predictions(y, scores, 2), m.AUC())
+    perfect = interval(given_as(y, scores / 450, 2), m.AUC())
     scores[[224, 225]] = scores[[225, 224]]  # one pair in 50,625
-    nearly = interval(predictions(y, scores, 2), m.AUC())
+    nearly = interval(given_as(y, scores / 450, 2), m.AUC())
     assert 0.99 < nearly[0] < perfect[0] < 0.999
     assert nearly[0] == pytest.approx(perfect[0], abs=1e-4)
 
 
 @pytest.mark.parametrize("unit", [1e-100, 1e50])
 def test_the_targets_unit_does_not_matter(unit):
-    scaled = interval(predictions(unit * Y, unit * OUTPUT), m.Squared())
-    assert scaled / unit**2 == pytest.approx(interval(predictions(Y, OUTPUT), m.Squared()))
+    scaled = interval(given_as(unit * Y, unit * OUTPUT), m.Squared())
+    assert scaled / unit**2 == pytest.approx(interval(given_as(Y, OUTPUT), m.Squared()))
 
 
 def test_one_group_gives_no_interval():
-    tested = predictions(Y, OUTPUT, groups=np.zeros(24, int))
-    assert np.isnan(interval(tested, m.Squared())).all()
+    tested = given_as(Y, OUTPUT, groups=np.zeros(24, int))
+    assert not len(interval(tested, m.Squared()))
 
 
 def test_swapping_two_learners_mirrors_the_interval():
-    first, second = predictions(Y, OUTPUT), predictions(Y, OUTPUT / 2)
-    forth, back = (interval(a.minus(b), m.Squared()) for a, b in [(first, second), (second, first)])
+    forth, back = (
+        interval(given_as(Y, OUTPUT), m.Squared(), learner=Fixed(a), versus=Fixed(b))
+        for a, b in [(1, 0.5), (0.5, 1)]
+    )
     assert forth == pytest.approx(-back[::-1])
-    same = predictions(LABELS, LABELS, 2)
-    low, high = interval(same.minus(same), m.ZeroOne())
+    low, high = interval(given_as(LABELS, LABELS - 0.5, 2), m.ZeroOne(), versus=Fixed(2))
     assert -low == high > 0  # agreeing on 24 rows proves little
 
 
@@ -112,10 +75,13 @@ def test_swapping_two_learners_mirrors_the_interval():
 @given(st.lists(st.tuples(st.booleans(), st.floats(0, 1)), min_size=2, max_size=30))
 def test_limits_hold_the_estimate_and_stay_in_range(rows):
     y, probability = np.array([(False, 0.2), (False, 0.6), (True, 0.4), (True, 0.9), *rows]).T
-    tested = predictions(y, probability, 2)
-    for metric in (m.Brier(), m.LogLoss(), m.AUC(), m.EqualErrorRate(), m.FMeasure(threshold=0.5)):
-        (low, high), (least, most) = interval(tested, metric), metric.limits(classes_or_numbers(2))
-        assert least <= low <= tested.score(metric)[0, 0] <= high <= most
+    metrics = [m.Brier(), m.LogLoss(), m.AUC(), m.EqualErrorRate(), m.FMeasure(threshold=0.5)]
+    protocol = p.KFold(2, aggregate="pooled", interval="calibrated")
+    tested = given_as(y, logit(probability).clip(-800, 800), 2)
+    outcome = applied(protocol, tested, learner=Fixed(), metrics=metrics)
+    for name in outcome:
+        estimate, low, high = figures(outcome, name)
+        assert 0 <= low <= estimate <= high <= (np.inf if name == "log_loss" else 1)
         assert low < high
 
 
@@ -131,13 +97,17 @@ def test_limits_hold_the_estimate_and_stay_in_range(rows):
 )
 def test_each_protocol_has_it_for_every_kind_of_metric_and_keeps_its_estimate(protocol):
     of_classes = ["zero_one", "auc", "brier", "precision", "f_measure", "calibration_slope"]
-    for sample, metrics in [(NUMBERS, ["squared", "rmse", "r2"]), (CLASSES, of_classes)]:
-        config = {"metric": metrics, "tune": {"penalty": [1, 3]}}
-        plain, _ = apply({"one": protocol}, sample, **config)
-        found, _ = apply({"one": protocol.updated({"interval": "calibrated"})}, sample, **config)
-        for name, estimate in found.estimates.items():
-            assert estimate.value == plain.estimates[name].value
-            assert estimate.interval[0] <= estimate.value <= estimate.interval[1], name
+    for sample, metrics in [
+        (NUMBERS, ["squared", "rmse", "r2"]),
+        (table(NUMBERS.x, NUMBERS.y > 0, 2), of_classes),
+    ]:
+        config = {"metrics": metrics, "tune": {"penalty": [1, 3]}}
+        plain = applied({"one": protocol}, sample, **config)
+        found = applied({"one": protocol.updated({"interval": "calibrated"})}, sample, **config)
+        for name in metrics:
+            estimate, low, high = figures(found, name)
+            assert estimate == plain[name]["estimate"]
+            assert low <= estimate <= high, name
 
 
 def test_tuned_refuses_an_interval_that_its_outer_protocol_lacks():

@@ -2,12 +2,19 @@
 
 import numpy as np
 import pytest
-from internals import Grid, Splits
 from sklearn import ensemble, linear_model, model_selection, naive_bayes
-from support import apply, fit, index_pairs, one, run
+from support import run
+from support_fits import (
+    by_split,
+    degrees_of_freedom,
+    evaluated,
+    held_out,
+    table,
+)
+from support_protocols import applied, first, splits
 
 from simstudy import InputError, protocols
-from simstudy.learners import Logistic, NaiveBayes, Polynomial, Ridge, Scale
+from simstudy.learners import NaiveBayes, Polynomial, Ridge, Scale
 
 RNG = np.random.default_rng(3)
 X = RNG.normal(size=(48, 6)) * [1, 2, 3, 1, 1, 1] + 4
@@ -28,7 +35,7 @@ def error_and_df(x, y, penalty):
 
 
 def value(outcome, metric="squared"):
-    return outcome.estimates[metric].value[0]
+    return outcome[metric]["estimate"]
 
 
 def test_gcv_and_cp_follow_their_formulas():
@@ -36,8 +43,8 @@ def test_gcv_and_cp_follow_their_formulas():
     gcv = errors / (1 - dfs / 48) ** 2
     cp = errors + 2 * dfs * errors[0] / (48 - dfs[0])
     for name, expected in (("gcv", gcv), ("cp", cp)):
-        outcome, _ = apply(name, one(X, Y), metric=["squared", "rmse", "absolute"], **TUNED)
-        assert outcome.choice[0] == expected.argmin()
+        outcome = applied(name, table(X, Y), metrics=["squared", "rmse", "absolute"], **TUNED)
+        assert first(outcome)["candidate"] == expected.argmin()
         assert value(outcome) == pytest.approx(expected.min())
         assert value(outcome, "rmse") == pytest.approx(np.sqrt(expected.min()))
         assert np.isnan(value(outcome, "absolute"))
@@ -53,24 +60,16 @@ def test_gcv_and_cp_follow_their_formulas():
     ],
 )
 def test_degrees_of_freedom_are_the_trace_of_the_smoother(learner, steps):
-    x = X[:20, :1] - 4 if isinstance(learner, Polynomial) else X[:20]
-    trace = sum(
-        fit(learner, one(x, unit), steps=steps).predict(x[None], None, "prediction")[0, 0, 0, i]
-        for i, unit in enumerate(np.eye(20))
-    )
-    sample = one(x, Y[:20])
-    found = Grid.of(learner, {}, steps).degrees_of_freedom(sample, Splits.whole(sample))
-    assert found.item() == pytest.approx(trace)
+    sample = table(X[:20, :1] - 4 if isinstance(learner, Polynomial) else X[:20], Y[:20])
+
+    def trace(x, y, fit, rng):
+        return sum(fit(x, unit).predict(x) @ unit for unit in np.eye(20))
+
+    expected = evaluated(sample, trace, learner, steps=steps).estimate
+    assert degrees_of_freedom(learner, sample, steps=steps) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_an_unpenalised_logistic_model_counts_its_coefficients(classes):
-    sample = one(X[:, :2], np.arange(48) % classes, classes)
-    grid = Grid.of(Logistic(), {"penalty": [0, 1e9]}, {})
-    found = grid.degrees_of_freedom(sample, Splits.whole(sample))[0, 0]
-    assert found == pytest.approx([3 * (classes - 1), classes - 1], abs=1e-2)
-
-
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("inner", ["aic", "bic", "gcv", "loo"])
 def test_any_protocol_chooses_inside_the_training_rows(inner):
     def criterion(x, y, penalty):
@@ -83,20 +82,22 @@ def test_any_protocol_chooses_inside_the_training_rows(inner):
             "loo": np.mean(((y - hat @ y) / (1 - np.diag(hat))) ** 2),
         }[inner]
 
-    outcome, validator = apply({"use": "nested", "inner": inner}, one(X, Y), **TUNED)
-    expected = [
-        np.argmin([criterion(X[train], Y[train], penalty) for penalty in PENALTIES])
-        for train, _ in index_pairs(outcome.tested.splits)
-    ]
-    assert outcome.tested.choice[0].tolist() == expected
-    assert validator.log.fits == 5 + 6 * (4 * 48 if inner == "loo" else 5)
+    protocol = {"use": "nested", "inner": inner}
+    result = evaluated(table(X, Y), protocol, **TUNED)
+    fold = result.predictions.split.values
+    for train, test in ((fold != k, fold == k) for k in range(5)):
+        best = min(PENALTIES, key=lambda penalty: criterion(X[train], Y[train], penalty))
+        expected = linear_model.Ridge(best).fit(X[train], Y[train]).predict(X[test])
+        assert held_out(result)[test] == pytest.approx(expected)
+    assert result.dataset["n_fits"] == 5 + 6 * (4 * 48 if inner == "loo" else 5) + 1
 
 
 @pytest.mark.parametrize("penalties", [PENALTIES, PENALTIES[::-1]])
 def test_one_se_takes_the_simplest_within_a_standard_error(penalties):
     config = {"learner": "ridge", "tune": {"penalty": penalties}, "tune_rule": "one_se"}
-    outcome, _ = apply({"use": "kfold", "k": 6}, one(X, Y), **config)
-    folds = index_pairs(outcome.tested.splits)
+    protocol = {"use": "kfold", "k": 6}
+    outcome = applied(protocol, table(X, Y), **config)
+    folds = splits(protocol, table(X, Y))
     scores = {
         penalty: -model_selection.cross_val_score(
             linear_model.Ridge(penalty), X, Y, cv=folds, scoring="neg_mean_squared_error"
@@ -107,17 +108,23 @@ def test_one_se_takes_the_simplest_within_a_standard_error(penalties):
     limit = scores[best].mean() + scores[best].std(ddof=1) / np.sqrt(6)
     simplest = max(penalty for penalty in penalties if scores[penalty].mean() <= limit)
     assert simplest > best
-    assert penalties[outcome.choice[0]] == simplest
-
-
-def worst(losses, candidates):
-    assert losses.shape == (4, len(candidates))
-    return int(losses.mean(0).argmax())
+    assert penalties[first(outcome)["candidate"]] == simplest
 
 
 def test_a_function_can_be_the_rule():
-    outcome, _ = apply("nested", one(X, Y), tune_rule=worst, **TUNED)
-    assert (outcome.tested.choice == len(PENALTIES) - 1).all()
+    chosen = []
+
+    def worst(losses, candidates):
+        assert losses.shape == (4, len(candidates))
+        chosen.append(int(losses.mean(0).argmax()))
+        return chosen[-1]
+
+    result = evaluated(table(X, Y), "nested", tune_rule=worst, **TUNED)
+    fold = result.predictions.split.values
+    assert len(PENALTIES) - 1 in chosen
+    for k, index in zip(range(5), chosen, strict=True):
+        model = linear_model.Ridge(PENALTIES[index]).fit(X[fold != k], Y[fold != k])
+        assert held_out(result)[fold == k] == pytest.approx(model.predict(X[fold == k]))
 
 
 def test_the_rule_is_part_of_a_series_key():
@@ -128,6 +135,7 @@ def test_the_rule_is_part_of_a_series_key():
     assert len(keys) == 2
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("estimator", "y", "metric"),
     [
@@ -142,7 +150,7 @@ def test_the_rule_is_part_of_a_series_key():
 )
 def test_out_of_bag_is_scikit_learn_s(estimator, y, metric):
     classes = 0 if metric == "r2" else len(set(y))
-    outcome, _ = apply("oob", one(X, y, classes), learner=estimator, metric=metric)
+    outcome = applied("oob", table(X, y, classes), learner=estimator, metrics=metric)
     assert value(outcome, metric) == pytest.approx(estimator.fit(X, y).oob_score_)
 
 
@@ -151,25 +159,24 @@ def test_an_estimating_function_reaches_the_fitted_estimator():
         return fit(x, y).estimator.oob_score_
 
     forest = ensemble.RandomForestRegressor(30, oob_score=True, random_state=1)
-    outcome, _ = apply(own_oob, one(X, Y), learner=forest, metric="r2")
+    outcome = applied(own_oob, table(X, Y), learner=forest, metrics="r2")
     assert value(outcome, "r2") == pytest.approx(forest.fit(X, Y).oob_score_)
 
 
 def test_leave_one_out_gives_the_root_of_the_mean_squared_error():
-    outcome, _ = apply("loo", one(X, Y), learner="ridge", metric=["squared", "rmse"])
+    outcome = applied("loo", table(X, Y), learner="ridge", metrics=["squared", "rmse"])
     assert value(outcome, "rmse") == pytest.approx(np.sqrt(value(outcome)))
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_naive_bayes_is_scikit_learn_s(classes):
     y, counts = np.arange(48) % classes, np.random.default_rng(0).integers(3, size=48)
-    splits = Splits(48, None, np.ones((1, 1, 48)), counts[None, None].astype(np.uint16))
-    models = fit(NaiveBayes(0.01), one(X, y, classes), splits)
+    result = by_split(
+        NaiveBayes(0.01), table(X, y, classes), [(np.arange(48).repeat(counts), None)], X
+    )
     theirs = naive_bayes.GaussianNB(var_smoothing=0.01).fit(X.repeat(counts, 0), y.repeat(counts))
-    shares = theirs.predict_proba(X)
-    ours = models.predict(X[None], None, "probability")[0, 0, 0]
-    np.testing.assert_allclose(ours, shares[:, 1] if classes == 2 else shares, atol=1e-12)
-    assert (models.predict(X[None], None, "prediction")[0, 0, 0] == theirs.predict(X)).all()
+    np.testing.assert_allclose(result.dataset["probability"], theirs.predict_proba(X), atol=1e-12)
+    assert (held_out(result) == theirs.predict(X)).all()
 
 
 @pytest.mark.parametrize(

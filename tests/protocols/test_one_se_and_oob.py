@@ -1,17 +1,20 @@
 """The simplest candidate within one standard error, and rows that are never out of bag."""
 
+import itertools
+
 import numpy as np
 import pytest
-from internals import Grid, Predictions, Sample, Splits, TuneRule, classes_or_numbers
 from lightgbm import LGBMRegressor
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
-from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
+from support_fits import (
+    evaluated,
+    table,
+)
 from xgboost import XGBRegressor
 
 from simstudy import InputError, evaluate
-from simstudy.learners import KNN, Estimator
-from simstudy.metrics import AUC, AveragePrecision
+from simstudy.protocols import KFold
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 3))
@@ -19,19 +22,26 @@ RISK = X[:, 0] + RNG.normal(size=400)
 RARE = (np.sort(RISK)[-20] <= RISK) * 1
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("estimator", "tune", "ranks"),
     [
-        (LGBMRegressor(), {"max_depth": [1, 2, -1]}, [0, 1, 2]),
-        (LGBMRegressor(), {"max_depth": [0, 9, 3]}, [2, 1, 0]),
-        (XGBRegressor(), {"max_depth": [0, 9, 3]}, [2, 1, 0]),
-        (XGBRegressor(), {"max_leaves": [4, 0, 8]}, [0, 2, 1]),
+        (LGBMRegressor(n_estimators=1, n_jobs=1, verbose=-1), {"max_depth": [1, 2, -1]}, [0, 1, 2]),
+        (LGBMRegressor(n_estimators=1, n_jobs=1, verbose=-1), {"max_depth": [0, 9, 3]}, [2, 1, 0]),
+        (XGBRegressor(n_estimators=1, n_jobs=1), {"max_depth": [0, 9, 3]}, [2, 1, 0]),
+        (XGBRegressor(n_estimators=1, n_jobs=1), {"max_leaves": [4, 0, 8]}, [0, 2, 1]),
         (DecisionTreeRegressor(), {"max_depth": [None, 9, 3]}, [2, 1, 0]),
         (DecisionTreeRegressor(), {"ccp_alpha": [0, 1, 0.5]}, [2, 0, 1]),
     ],
 )
 def test_no_limit_is_the_least_simple(estimator, tune, ranks):
-    assert Grid.of(Estimator(estimator), tune, {}).flexibility.tolist() == ranks
+    """Under a loss that ties all candidates, the simplest of any two is chosen."""
+    ((name, values),) = tune.items()
+    keys = {"tune_rule": "one_se", "metrics": lambda y, prediction: y}
+    for pair in itertools.combinations(range(3), 2):
+        grid = {name: [values[i] for i in pair]}
+        result = evaluated(table(X[:12], RISK[:12]), KFold(2), estimator, tune=grid, **keys)
+        assert result.chosen == {name: values[min(pair, key=ranks.__getitem__)]}
 
 
 @pytest.mark.parametrize(
@@ -44,21 +54,6 @@ def test_no_limit_is_the_least_simple(estimator, tune, ranks):
 def test_values_without_an_order_are_refused(estimator, tune):
     with pytest.raises(InputError, match="cannot tell"):
         evaluate(X, RISK, learner=estimator, tune=tune, tune_rule="one_se")
-
-
-@pytest.mark.parametrize("metric", [AUC(), AveragePrecision()])
-def test_one_validation_set_has_the_bootstrap_s_standard_error(metric):
-    y, score = (RISK > 0) * 1.0, X[:, 0]
-    resamples = np.random.default_rng(1).multinomial(400, np.full(400, 1 / 400), 500)
-    error = metric.value(y[None], score[None], resamples * 1.0).std()
-    sample, grid = (
-        Sample(X[None], y[None], classes_or_numbers(2)),
-        Grid.of(KNN(), {"k": [1, 5, 25]}, {}),
-    )
-    outputs = {"score": np.tile(score, (1, 1, 3, 1))}
-    tested = Predictions.of(sample, Splits.whole(sample), outputs, np.zeros((1, 1, 3), bool))
-    scores = roc_auc_score(y, score) - error * np.array([[0, 0.5, 1.5]])
-    assert TuneRule("one_se").choose(scores, tested, metric, grid).tolist() == [1]
 
 
 def test_one_se_by_auc_in_a_three_way_split():

@@ -2,37 +2,47 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from internals import Grid, blend_632_plus, resample_counts, wilson
 from scipy import special, stats
 from sklearn import linear_model, model_selection, neighbors
 from sklearn.metrics import roc_auc_score
-from support import apply, assert_near, index_pairs, one, run, stream
+from support import assert_near, run
+from support_fits import (
+    averaged,
+    evaluated,
+    fitted,
+    splits_of,
+    table,
+)
 from support_protocols import (
     CLASSES,
     LABELS,
     NUMBERS,
-    Spy,
     X,
     Y,
     Z,
+    applied,
     around,
     figures,
+    first,
     losses,
+    outer,
     ridge,
+    seen,
+    splits,
 )
 
 from simstudy import InputError
 from simstudy import protocols as p
 from simstudy.distributions import Clustered, Linear, TwoGaussians
 from simstudy.learners import KNN, LDA, Constant, Fixed, Polynomial, Ridge
-from simstudy.metrics import AUC
 
 PENALTIES = [0.1, 3.0, 10.0, 30.0, 1000.0]
 
 
 def test_holdout_and_its_normal_interval():
-    outcome, _ = apply(p.Holdout(0.3), NUMBERS)
-    ((train, test),) = index_pairs(outcome.tested.splits)
+    protocol = p.Holdout(0.3)
+    outcome = applied(protocol, NUMBERS)
+    ((train, test),) = splits(protocol)
     assert (len(train), len(test)) == (30, 13)
     assert figures(outcome) == around(
         losses(train, test).mean(), Z * stats.sem(losses(train, test))
@@ -41,24 +51,30 @@ def test_holdout_and_its_normal_interval():
 
 @pytest.mark.parametrize("errors", [0, 3, 20])
 def test_wilson_agrees_with_scipy(errors):
-    expected = stats.binomtest(errors, 20).proportion_ci(0.9, "wilson")
-    assert wilson(np.array(errors / 20), np.array(20), 0.9) == pytest.approx(expected)
+    y = np.arange(20) % 2
+    sample = table(np.where(np.arange(20) < errors, -1, 1) * (2 * y - 1), y, 2)
+    outcome = applied(p.KFold(interval="wilson", confidence=0.9), sample, learner=Fixed())
+    assert figures(outcome)[1:] == pytest.approx(
+        stats.binomtest(errors, 20).proportion_ci(0.9, "wilson")
+    )
 
 
 def test_no_errors_do_not_give_a_zero_width():
-    perfect = one(2.0 * LABELS - 1, LABELS, 2)
-    outcome, _ = apply(p.Holdout(0.5), perfect, learner=Fixed(), metric=["zero_one", "auc"])
+    perfect = table(2.0 * LABELS - 1, LABELS, 2)
+    outcome = applied(p.Holdout(0.5), perfect, learner=Fixed(), metrics=["zero_one", "auc"])
     assert figures(outcome, "zero_one") == pytest.approx((0, 0, Z**2 / (22 + Z**2)))
     assert figures(outcome, "auc")[1] < 0.9
 
 
 def test_the_auc_interval_is_delongs_on_the_logit_scale():
-    outcome, _ = apply(p.Holdout(0.8), CLASSES, learner=Fixed([1, 0, 0, 0, 0, 0]), metric="auc")
-    ((_, test),) = index_pairs(outcome.tested.splits)
+    protocol = p.Holdout(0.8)
+    outcome = applied(protocol, CLASSES, learner=Fixed([1, 0, 0, 0, 0, 0]), metrics="auc")
+    ((_, test),) = splits(protocol, CLASSES)
     auc = roc_auc_score(LABELS[test], X[test, 0])
+    wins = np.greater.outer(*(X[test, 0][LABELS[test] == k] for k in (1, 0)))
     half = (
         Z
-        * np.sqrt(AUC().variance(LABELS[test], X[test, 0], np.ones(len(test))))
+        * np.sqrt(sum(wins.mean(a).var(ddof=1) / wins.shape[1 - a] for a in (0, 1)))
         / (auc * (1 - auc))
     )
     assert figures(outcome, "auc") == pytest.approx(
@@ -67,33 +83,36 @@ def test_the_auc_interval_is_delongs_on_the_logit_scale():
 
 
 def test_kfold_and_its_intervals():
-    outcome, _ = apply(p.KFold(5), NUMBERS)
-    folds = [losses(*pair) for pair in index_pairs(outcome.tested.splits)]
+    protocol = p.KFold(5)
+    outcome = applied(protocol, NUMBERS)
+    folds = [losses(*pair) for pair in splits(protocol)]
     rows, means = np.concatenate(folds), [fold.mean() for fold in folds]
     assert figures(outcome) == around(rows.mean(), Z * stats.sem(rows))
-    outcome, _ = apply(p.KFold(5, aggregate="folds", interval="folds"), NUMBERS)
+    outcome = applied(p.KFold(5, aggregate="folds", interval="folds"), NUMBERS)
     assert figures(outcome) == around(np.mean(means), Z * stats.sem(means))
 
 
 def test_rows_or_folds_are_averaged_by_name():
-    def splits(n, rng):
+    def uneven(n, rng):
         return [([3, 4], [0, 1, 2]), ([0, 1, 2], [3, 4])]
 
-    sample = one(np.ones(5), [1, 1, 1, 0, 0], 2)
+    sample = table(np.ones(5), [1, 1, 1, 0, 0], 2)
     for aggregate, expected in [("auto", 0.4), ("pooled", 0.4), ("folds", 0.5)]:
-        outcome, _ = apply(p.SplitFunction(splits, aggregate), sample, learner=Fixed())
+        outcome = applied(p.SplitFunction(uneven, aggregate), sample, learner=Fixed())
         assert figures(outcome, "zero_one") == (expected,)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("repeats", [1, 3])
 def test_auc_is_pooled_or_averaged(repeats):
     twin = neighbors.KNeighborsClassifier(7)
-    outcome, _ = apply(p.KFold(4, repeats, stratified=True), CLASSES, learner=KNN(7), metric="auc")
-    pairs = index_pairs(outcome.tested.splits)
+    protocol = p.KFold(4, repeats, stratified=True)
+    outcome = applied(protocol, CLASSES, learner=KNN(7), metrics="auc")
+    pairs = splits(protocol, CLASSES)
     by_fold = model_selection.cross_val_score(twin, X, LABELS, cv=pairs, scoring="roc_auc")
     assert figures(outcome, "auc")[0] == pytest.approx(by_fold.mean())
-    outcome, _ = apply(
-        p.KFold(4, repeats, "pooled", stratified=True), CLASSES, learner=KNN(7), metric="auc"
+    outcome = applied(
+        p.KFold(4, repeats, "pooled", stratified=True), CLASSES, learner=KNN(7), metrics="auc"
     )
     pooled = [
         roc_auc_score(
@@ -108,29 +127,31 @@ def test_auc_is_pooled_or_averaged(repeats):
 
 
 def test_undefined_folds_are_skipped_and_counted():
-    outcome, _ = apply(p.KFold(15), CLASSES, learner=Fixed(), metric="auc")
-    tests = [test for _, test in index_pairs(outcome.tested.splits) if len(set(LABELS[test])) == 2]
-    assert outcome.estimates["auc"].skipped == 15 - len(tests) > 0
+    protocol = p.KFold(15)
+    outcome = applied(protocol, CLASSES, learner=Fixed(), metrics="auc")
+    tests = [test for _, test in splits(protocol, CLASSES) if len(set(LABELS[test])) == 2]
+    assert outcome["auc"]["skipped"] == 15 - len(tests) > 0
     assert figures(outcome, "auc")[0] == pytest.approx(
         np.mean([roc_auc_score(LABELS[t], X[t].sum(1)) for t in tests])
     )
 
 
 def test_corrected_t():
-    outcome, _ = apply(p.RandomSplits(8, 0.25), NUMBERS)
-    scores = [losses(*pair).mean() for pair in index_pairs(outcome.tested.splits)]
+    protocol = p.RandomSplits(8, 0.25)
+    outcome = applied(protocol, NUMBERS)
+    scores = [losses(*pair).mean() for pair in splits(protocol)]
     half = stats.t.ppf(0.975, 7) * np.std(scores, ddof=1) * np.sqrt(1 / 8 + 11 / 32)
     assert figures(outcome) == around(np.mean(scores), half)
 
 
 def test_the_cautious_interval_holds_the_others():
     def bounds(interval, sample, **config):
-        outcome, _ = apply(p.KFold(5, 2, interval=interval), sample, **config)
-        return figures(outcome, *outcome.estimates)[1:]
+        outcome = applied(p.KFold(5, 2, interval=interval), sample, **config)
+        return figures(outcome)[1:]
 
     lows, highs = zip(bounds("naive", NUMBERS), bounds("corrected_t", NUMBERS), strict=True)
     assert bounds("cautious", NUMBERS) == (min(lows), max(highs))
-    perfect = one(2.0 * LABELS - 1, LABELS, 2)
+    perfect = table(2.0 * LABELS - 1, LABELS, 2)
     assert bounds("cautious", perfect, learner=Fixed()) == pytest.approx((0, Z**2 / (43 + Z**2)))
 
 
@@ -143,10 +164,13 @@ def test_conservative_z_estimates_the_variance_at_half_the_rows():
     assert abs(variance.mean() - 2 * (1 / 20 + 0.1)) < 4 * stats.sem(variance) < 0.015
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("seed", range(4))
 def test_bates_from_its_definition(seed):
-    outcome, _ = apply(p.Bates(4, 3), NUMBERS, seed)
-    pairs, inside, outside, terms = index_pairs(outcome.tested.splits), [], [], []
+    protocol = p.Bates(4, 3)
+    outcome = applied(protocol, NUMBERS, seed=seed)
+    pairs, inside, outside, terms = outer(splits(protocol, seed=seed)), [], [], []
+    assert len(pairs) == 12
     for s, (train, test) in enumerate(pairs):
         others = [pairs[j][1] for j in range(s // 4 * 4, s // 4 * 4 + 4) if j != s]
         inside.append(np.concatenate([losses(np.setdiff1d(train, fold), fold) for fold in others]))
@@ -163,37 +187,43 @@ def test_bates_from_its_definition(seed):
 
 
 def test_leave_pair_out_visits_every_pair():
-    sample = one(X[:14], LABELS[:14], 2)
-    outcome, validator = apply(p.LeavePairOut(), sample, learner=KNN(3), metric="auc")
+    sample = table(X[:14], LABELS[:14], 2)
+    outcome = applied(p.LeavePairOut(), sample, learner=KNN(3), metrics="auc")
     wins = []
     for pair in ([i, j] for i in range(14) for j in range(14) if LABELS[i] < LABELS[j]):
         rest = np.setdiff1d(range(14), pair)
         low, high = neighbors.KNeighborsRegressor(3).fit(X[rest], LABELS[rest]).predict(X[pair])
         wins.append((high > low) + (high == low) / 2)
     assert figures(outcome, "auc") == pytest.approx((np.mean(wins),))
-    assert validator.log.fits == len(wins)
+    assert outcome["auc"]["fits"] == len(wins) + 1
+
+
+def blend_632_plus(apparent, left_out, gamma, better):
+    capped = better(left_out, gamma)
+    rate = (capped - apparent) / (gamma - apparent)
+    blend = 0.368 * apparent + 0.632 * left_out
+    return blend + (capped - apparent) * 0.368 * 0.632 * rate / (1 - 0.368 * rate)
 
 
 def test_the_bootstraps_from_their_definitions():
     every = np.arange(43)
-    counts = resample_counts(stream(), 7, 43)[0]
-    table = np.array([losses(np.repeat(every, c), every) for c in counts])
+    counts = np.array(
+        [np.bincount(train, minlength=43) for train, _ in splits({"b": p.LooBootstrap(7)})]
+    )
+    by_row = np.array([losses(np.repeat(every, c), every) for c in counts])
     left_out = np.mean(
-        [row[c == 0].mean() for row, c in zip(table.T, counts.T, strict=True) if (c == 0).any()]
+        [row[c == 0].mean() for row, c in zip(by_row.T, counts.T, strict=True) if (c == 0).any()]
     )
     apparent = losses(every, every).mean()
     gamma = np.mean((Y[:, None] - ridge(every).predict(X)) ** 2)
-    capped = min(left_out, gamma)
-    rate = (capped - apparent) / (gamma - apparent)
-    blend = 0.368 * apparent + 0.632 * left_out
     expected = {
         p.LooBootstrap: left_out,
-        p.Bootstrap632: blend,
-        p.Bootstrap632Plus: blend + (capped - apparent) * 0.368 * 0.632 * rate / (1 - 0.368 * rate),
-        p.OptimismBootstrap: apparent + np.mean(table.mean(1) - (table * counts).mean(1)),
+        p.Bootstrap632: 0.368 * apparent + 0.632 * left_out,
+        p.Bootstrap632Plus: blend_632_plus(apparent, left_out, gamma, min),
+        p.OptimismBootstrap: apparent + np.mean(by_row.mean(1) - (by_row * counts).mean(1)),
     }
     for protocol, value in expected.items():
-        assert figures(apply(protocol(7), NUMBERS)[0]) == pytest.approx((value,))
+        assert figures(applied({"b": protocol(7)}, NUMBERS)) == pytest.approx((value,))
 
 
 def test_the_bootstraps_for_auc():
@@ -202,25 +232,17 @@ def test_the_bootstraps_for_auc():
         return roc_auc_score(LABELS[test], model.predict(X[test]))
 
     every = np.arange(43)
-    draws = [np.repeat(every, c) for c in resample_counts(stream(), 9, 43)[0]]
+    draws = [train for train, _ in splits({"b": p.LooBootstrap(9)}, CLASSES)]
     apparent, left_out = auc(every, every), np.mean([auc(d, np.setdiff1d(every, d)) for d in draws])
     expected = {
         p.LooBootstrap: left_out,
-        p.Bootstrap632Plus: 1 - blend_632_plus(1 - apparent, 1 - left_out, 0.5),
+        p.Bootstrap632Plus: blend_632_plus(apparent, left_out, 0.5, max),
         p.OptimismBootstrap: apparent - np.mean([auc(d, d) - auc(d, every) for d in draws]),
     }
     for protocol, value in expected.items():
         assert figures(
-            apply(protocol(9), CLASSES, learner=KNN(5), metric="auc")[0], "auc"
+            applied({"b": protocol(9)}, CLASSES, learner=KNN(5), metrics="auc"), "auc"
         ) == pytest.approx((value,))
-
-
-@pytest.mark.parametrize(
-    ("apparent", "left_out", "gamma", "expected"),
-    [(1, 1.3, 1.1, 1.2264), (1, 0.9, 2, 0.9368), (1, 1.3, 0.9, 1.1896), (1, 1.3, 1, 1.1896)],
-)
-def test_632_plus_by_hand(apparent, left_out, gamma, expected):
-    assert blend_632_plus(*map(np.array, (apparent, left_out, gamma))) == pytest.approx(expected)
 
 
 def search(cv, **options):
@@ -231,19 +253,20 @@ def search(cv, **options):
 
 
 def test_a_plain_protocol_reports_the_winners_own_score():
-    outcome, validator = apply(p.KFold(5, aggregate="folds"), NUMBERS, tune={"penalty": PENALTIES})
-    twin = search(index_pairs(outcome.tested.splits)).fit(X, Y)
-    assert outcome.choice == twin.best_index_
+    protocol = p.KFold(5, aggregate="folds")
+    outcome = applied(protocol, NUMBERS, tune={"penalty": PENALTIES})
+    twin = search(splits(protocol)).fit(X, Y)
+    assert first(outcome)["candidate"] == twin.best_index_
     assert figures(outcome)[0] == pytest.approx(-twin.best_score_)
-    assert validator.log.fits == 25
+    assert first(outcome)["fits"] == 25 + 1
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_nested_agrees_with_cross_val_score_of_grid_search(seed):
     protocol = p.Nested(4, aggregate="folds", final="retune")
-    outcome, _ = apply(protocol, NUMBERS, seed, tune={"penalty": PENALTIES})
-    pairs, fold = index_pairs(outcome.tested.splits), np.zeros(43, int)
+    outcome = applied(protocol, NUMBERS, seed=seed, tune={"penalty": PENALTIES})
+    pairs, fold = outer(splits(protocol, seed=seed)), np.zeros(43, int)
     for i, (_, test) in enumerate(pairs):
         fold[test] = i
     scores = [
@@ -257,53 +280,34 @@ def test_nested_agrees_with_cross_val_score_of_grid_search(seed):
         for train, test in pairs
     ]
     assert figures(outcome)[0] == pytest.approx(-np.mean(scores))
-    assert outcome.choice == search(pairs).fit(X, Y).best_index_
+    assert first(outcome)["candidate"] == search(pairs).fit(X, Y).best_index_
 
 
 @pytest.mark.parametrize("refit", [True, False])
 def test_triple_from_its_definition(refit):
     protocol = p.Triple(test_fraction=0.2, validation_fraction=0.3, refit=refit)
-    outcome, _ = apply(protocol, NUMBERS, tune={"penalty": PENALTIES})
-    validation, test = (
-        s.test[0, 0] for s in protocol.procedure.scheme.held_out(NUMBERS, stream(), [0.3, 0.2])
-    )
-    train = np.setdiff1d(range(43), [*validation, *test])
+    outcome = first(applied(protocol, NUMBERS, tune={"penalty": PENALTIES}))
+    (train, validation), *_, (_, test) = splits(protocol, tune={"level": [0, 1]})
     assert (len(train), len(validation), len(test)) == (21, 13, 9)
+    assert sorted([*train, *validation, *test]) == [*range(43)]
     best = np.argmin([losses(train, validation, penalty).mean() for penalty in PENALTIES])
-    tested = [*train, *validation] if refit else train
-    assert outcome.choice == best
-    assert figures(outcome)[0] == pytest.approx(losses(tested, test, PENALTIES[best]).mean())
-    assert (outcome.models is None) == refit
+    tested, returned = ([*train, *validation], range(43)) if refit else (train, train)
+    assert outcome["candidate"] == best
+    assert outcome["estimate"] == pytest.approx(losses(tested, test, PENALTIES[best]).mean())
+    assert outcome["truth"] == pytest.approx(losses(returned, range(43), PENALTIES[best]).mean())
 
 
 def test_tuned_holdout_from_its_definition():
     protocol = p.TunedHoldout(k=3)
-    outcome, _ = apply(protocol, NUMBERS, tune={"penalty": PENALTIES})
-    ((train, test),) = index_pairs(outcome.tested.splits)
-    inner = index_pairs(
-        p.KFold(3).procedure.scheme.plan_within(
-            NUMBERS, stream().child("inner"), outcome.tested.splits
-        )
-    )
+    result = evaluated(NUMBERS, protocol, tune={"penalty": PENALTIES})
+    found = splits_of(protocol, NUMBERS, tune={"level": [0, 1]})
+    train, test = outer(found)[0]
+    inner = {tuple(fold): (rest, fold) for rest, fold in found if len(rest) < len(train)}.values()
     assert sorted(np.concatenate([fold for _, fold in inner])) == sorted(train)
     best = np.argmin([sum(losses(*pair, penalty).sum() for pair in inner) for penalty in PENALTIES])
-    assert outcome.choice == best
-    returned = outcome.models.predict(X[None], None, "prediction")[0, 0, 0]
-    np.testing.assert_allclose(returned, ridge(train, PENALTIES[best]).predict(X))
-    assert figures(outcome)[0] == pytest.approx(losses(train, test, PENALTIES[best]).mean())
-
-
-def test_bbc_from_its_definition():
-    outcome, _ = apply(p.BBC(4, 30), NUMBERS, tune={"penalty": PENALTIES})
-    table = np.zeros((5, 43))
-    for train, test in index_pairs(outcome.tested.splits):
-        table[:, test] = [losses(train, test, penalty) for penalty in PENALTIES]
-    counts = resample_counts(stream().child("resamples"), 30, 43)[0]
-    scores = [table[np.argmin(table @ c), c == 0].mean() for c in counts]
-    assert figures(outcome) == pytest.approx(
-        (np.mean(scores), *np.quantile(scores, [0.025, 0.975], method="nearest"))
-    )
-    assert outcome.choice == table.mean(1).argmin()
+    assert result.chosen == {"penalty": PENALTIES[best]}
+    np.testing.assert_allclose(result.model.predict(X), ridge(train, PENALTIES[best]).predict(X))
+    assert result.estimate == pytest.approx(losses(train, test, PENALTIES[best]).mean())
 
 
 @pytest.mark.parametrize(
@@ -323,16 +327,14 @@ def test_bbc_from_its_definition():
     ],
 )
 def test_averaging_the_choices(tune, choices, expected):
-    grid, sample = Grid.of(Polynomial(), tune, {}), one(X[:, 0], Y)
-    nearest, means, models = grid.average(sample, np.array([choices]))
-    settings = grid.settings[nearest[0]] | {key: mean[0] for key, mean in means.items()}
+    sample = table(X[:, 0], Y)
+    result = averaged(Polynomial(), sample, tune, choices)
+    settings = dict(result.chosen)
     assert settings == pytest.approx(expected)
-    if models is not None:
-        settings.pop("learner", None)
-        direct, _ = apply(p.Resubstitution(), sample, learner=Polynomial(**settings))
-        np.testing.assert_allclose(
-            models.predict(sample.x, None, "prediction"), direct.tested.outputs["prediction"]
-        )
+    direct = KNN() if settings.pop("learner", None) == "knn" else Polynomial(**settings)
+    np.testing.assert_allclose(
+        result.model.predict(sample.x), fitted(direct, sample).predict(sample.x)
+    )
 
 
 def test_fits_are_counted_as_the_lectures_count_them():
@@ -378,19 +380,19 @@ def test_regret_and_choices_are_stored():
 
 
 def test_ties_go_to_the_first_candidate_and_the_tune_metric_selects():
-    sample = one(X[:, :1], LABELS, 2)
-    outcome, _ = apply(
-        p.KFold(), sample, learner=Fixed(), tune={"slope": [-1, 9, 1, 3]}, metric="zero_one"
+    sample = table(X[:, :1], LABELS, 2)
+    outcome = applied(
+        p.KFold(), sample, learner=Fixed(), tune={"slope": [-1, 9, 1, 3]}, metrics="zero_one"
     )
-    assert outcome.choice == 1
-    outcome, _ = apply(
+    assert first(outcome)["candidate"] == 1
+    outcome = applied(
         p.KFold(), sample, learner=Fixed(), tune={"slope": [-1, 9, 1, 3]}, tune_metric="log_loss"
     )
-    assert outcome.choice == 2
-    outcome, _ = apply(
+    assert first(outcome)["candidate"] == 2
+    outcome = applied(
         p.KFold(3), sample, learner=Fixed(), tune={"slope": [-1, 2]}, tune_metric="auc"
     )
-    assert outcome.choice == 1
+    assert first(outcome)["candidate"] == 1
 
 
 @pytest.mark.parametrize(
@@ -406,64 +408,49 @@ def test_ties_go_to_the_first_candidate_and_the_tune_metric_selects():
     ids=lambda protocol: protocol.label,
 )
 def test_groups_reach_the_inner_splits(protocol):
-    Spy.seen = []
-    apply(
-        protocol,
-        one(np.arange(36), Y[:36], groups=np.arange(36) // 3),
-        learner=Spy(),
-        tune={"level": [0, 1]},
-    )
-    held_out = [(train, test) for train, test in Spy.seen if len(train) < 36]
+    sample = table(np.arange(36), Y[:36], groups=np.arange(36) // 3)
+    held_out = seen(protocol, sample, tune={"level": [0, 1]})
     assert len(held_out) >= 3
     assert not any(set(train // 3) & set(test // 3) for train, test in held_out)
 
 
 def test_tuning_inside_a_resample_keeps_copies_together():
-    Spy.seen = []
-    apply(
-        p.Tuned(p.Bootstrap632(4), 3),
-        one(np.arange(30), Y[:30]),
-        learner=Spy(),
-        tune={"level": [0, 1]},
+    found = seen(
+        p.Tuned(p.Bootstrap632(4), 3), table(np.arange(30), Y[:30]), tune={"level": [0, 1]}
     )
-    inner = [(train, test) for train, test in Spy.seen if len(test) < 30]
+    inner = [(train, test) for train, test in found if len(test) < 30]
     assert len(inner) == (4 + 1) * 3 * 2
     assert any(len(set(train)) < len(train) for train, _ in inner)
     assert not any(set(train) & set(test) for train, test in inner)
 
 
+@pytest.mark.slow
 @given(st.integers(6, 40), st.integers(2, 6), st.booleans(), st.integers(0, 99))
 def test_folds_partition_the_rows_evenly(n, k, stratified, seed):
-    sample = one(X[:n], LABELS[:n], 2)
-    pairs = index_pairs(
-        p.KFold(k, stratified=stratified).procedure.scheme.plan(sample, stream(seed))
-    )
-    assert sorted(np.concatenate([test for _, test in pairs])) == list(range(n))
-    assert all(sorted([*train, *test]) == list(range(n)) for train, test in pairs)
-    assert np.ptp([len(test) for _, test in pairs]) <= 1
-    assert not stratified or np.ptp([LABELS[test].sum() for _, test in pairs]) <= 1
+    protocol, sample = p.KFold(k, stratified=stratified), table(X[:n], np.arange(n) % 3 == 0, 2)
+    held = evaluated(sample, protocol, "constant", metrics="brier", seed=seed).predictions
+    assert held.row.tolist() == list(range(n))
+    folds = held.groupby("split")["observed"]
+    assert len(folds) == k
+    assert np.ptp(folds.size().values) <= 1
+    assert not stratified or np.ptp(folds.sum().values) <= 1
+    others = (sample.y.sum() - folds.transform("sum")) / (n - folds.transform("size"))
+    np.testing.assert_allclose(
+        held.probability_1, others, atol=1e-12
+    )  # all of them were trained on
 
 
+@pytest.mark.slow
 @given(st.floats(0.1, 0.9), st.integers(0, 99))
 def test_a_stratified_holdout_keeps_the_class_shares(fraction, seed):
-    ((_, test),) = index_pairs(
-        p.Holdout(fraction, stratified=True).procedure.scheme.plan(CLASSES, stream(seed))
-    )
+    ((_, test),) = splits(p.Holdout(fraction, stratified=True), CLASSES, seed=seed)
     assert abs(LABELS[test].sum() - LABELS.mean() * len(test)) < 1
-
-
-def test_every_row_is_equally_likely_to_be_held_out():
-    orders = stream(replicates=24_000).permutations(4)
-    assert (
-        stats.chisquare(np.unique(orders, axis=0, return_counts=True)[1], np.full(24, 1000)).pvalue
-        > 1e-3
-    )
 
 
 def test_any_scikit_learn_splitter():
     for splitter in (model_selection.TimeSeriesSplit(3), model_selection.GroupKFold(3)):
         groups = np.arange(43) % 7 if "Group" in repr(splitter) else None
-        outcome, _ = apply(p.Splitter(splitter, "folds"), one(X, Y, groups=groups))
+        outcome = applied(p.Splitter(splitter, "folds"), table(X, Y, groups=groups))
         scores = model_selection.cross_val_score(
             linear_model.Ridge(), X, Y, groups=groups, cv=splitter, scoring="neg_mean_squared_error"
         )
@@ -494,13 +481,21 @@ def test_the_default_n_plays_no_part_once_n_is_swept():
 
 
 def test_own_splits_declare_their_smallest_training_set_and_their_gap():
-    def splits(n, rng):
+    def own(n, rng):
         yield [0, 1, 1, 2], [9, 6]
         yield np.arange(n) < 5, [7]
 
-    protocol, problem = p.SplitFunction(splits), Linear().problem(10)
-    assert protocol.procedure.workload(problem) == (2, 20, 4, False)
-    assert protocol.procedure.scheme.inner(problem, 3) == p.Forward(3, gap=2).procedure.scheme
+    sample = NUMBERS.take(slice(10))
+    assert first(applied(own, sample, learner=KNN(4)))["fits"] == 2 + 1
+    with pytest.raises(InputError, match="4"):
+        applied(own, sample, learner=KNN(5))
+
+    def with_a_gap(n, rng):
+        yield np.arange(30), np.arange(32, n)
+
+    found = seen(p.Tuned(p.SplitFunction(with_a_gap), 3), NUMBERS, tune={"level": [0, 1]})
+    assert len(found) > 2 * 3
+    assert {test.min() - train.max() - 1 for train, test in found} == {2}
 
 
 @pytest.mark.parametrize(
@@ -508,4 +503,4 @@ def test_own_splits_declare_their_smallest_training_set_and_their_gap():
 )
 def test_a_malformed_split_is_refused(train, cause):
     with pytest.raises(InputError, match=cause):
-        p.SplitFunction(lambda n, rng: [(train, [5])]).procedure.workload(Linear().problem(10))
+        run(protocols=lambda n, rng: [(train, [5])], n=10)

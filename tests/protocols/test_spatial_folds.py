@@ -1,17 +1,15 @@
 """Spatial folds: of like size, on the globe, with whole groups, and at an exact gap."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Reading, load_table, sample_of, spatial_folds_for
 from sklearn.metrics.pairwise import haversine_distances
-from support import index_pairs, one, stream
+from support_fits import spied, splits_of
+from support_fits import table as as_rows
 
 import simstudy
 from simstudy import InputError
-from simstudy.protocols import BufferedLeaveOneOut, SpatialKFold
+from simstudy.protocols import BufferedLeaveOneOut, SpatialKFold, Tuned
 
 
 def table(**columns):
@@ -21,8 +19,8 @@ def table(**columns):
 
 
 def pairs(protocol, **coordinates):
-    read = load_table(table(**coordinates), Reading(target="y", coordinates=list(coordinates)))
-    return list(index_pairs(protocol.procedure.scheme.plan(sample_of(read), stream())))
+    places = pd.DataFrame(coordinates)
+    return splits_of(protocol, as_rows(places.index, np.sqrt(places.index), coordinates=places))
 
 
 def folds(frame, coordinates=("east", "north"), **keys):
@@ -54,12 +52,15 @@ def test_folds_are_of_like_size_and_keep_a_place_whole(name, keys):
     assert (fold.groupby([frame.east, frame.north]).nunique() == 1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outer", [SpatialKFold(), BufferedLeaveOneOut(0.01)])
 def test_inner_folds_are_of_like_size(outer):
-    sample = replace(one(np.zeros(300), np.zeros(300)), places=with_far_points()[None])
-    inner = outer.procedure.scheme.inner(sample.problem, 3).plan(sample, stream())
-    sizes = [len(test) for _, test in index_pairs(inner)]
-    assert max(sizes) <= 1.5 * min(sizes)
+    """Those that choose the returned model, which divide all rows."""
+    places = with_far_points()[200:]
+    rows = as_rows(np.arange(100), np.sqrt(np.arange(100)), coordinates=places)
+    folds = {tuple(test) for _, test in spied(Tuned(outer, 3), rows, tune={"level": [0, 1]})[-6:]}
+    assert sorted(row for fold in folds for row in fold) == [*range(100)]
+    assert max(map(len, folds)) <= 1.5 * min(map(len, folds))
 
 
 def test_a_crowded_place_does_not_shatter_the_rest_of_the_map():
@@ -75,8 +76,9 @@ def test_a_few_sites_stay_whole(sites):
     site, rng = np.arange(30 * sites) % sites, np.random.default_rng(0)
     angle = 2 * np.pi * site / sites
     east, north = np.array([np.cos(angle), np.sin(angle)]) + rng.normal(0, 0.01, (2, len(site)))
-    assert spatial_folds_for(np.column_stack([east, north])).k == sites
-    assert (folds(table(east=east, north=north)).groupby(site).nunique() == 1).all()
+    fold = folds(table(east=east, north=north))
+    assert fold.nunique() == sites
+    assert (fold.groupby(site).nunique() == 1).all()
 
 
 @pytest.mark.parametrize("protocol", [None, SpatialKFold(3)])
@@ -96,6 +98,7 @@ def test_a_neighbour_exactly_at_the_gap_is_not_trained_on(protocol, origin):
         assert train.tolist() == np.flatnonzero(steps[test].min(0) > 1).tolist()
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     "names", [("lon", "lat"), ("Longitude", "Latitude"), ("decimalLongitude", "site_lat")]
 )

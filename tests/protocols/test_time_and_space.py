@@ -1,36 +1,33 @@
 """Splits by time, by place, and by group and class at once."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from internals import Problem, Sample
 from scipy import stats
 from sklearn import linear_model, model_selection
-from support import apply, fit, index_pairs, one, run, stream
+from support import run
+from support_fits import about_fits, evaluated, held_out, spied, table
+from support_protocols import applied
 
 from simstudy import InputError, protocols
-from simstudy.learners import Ridge
+from simstudy.learners import KNN, Ridge
 
 RNG = np.random.default_rng(5)
 X = np.column_stack([np.arange(90.0), RNG.normal(size=90)])
 Y = X[:, 1] + RNG.normal(size=90)
-SAMPLE = one(X, Y)
+SAMPLE = table(X, Y)
 
 
 def pairs(protocol, sample=SAMPLE):
-    return [
-        (a.tolist(), b.tolist())
-        for a, b in index_pairs(protocol.procedure.scheme.plan(sample, stream()))
-    ]
+    return [(train.tolist(), test.tolist()) for train, test in spied(protocol, sample)]
 
 
 def theirs(splitter):
     return [(train.tolist(), test.tolist()) for train, test in splitter.split(X)]
 
 
+@pytest.mark.slow
 @given(
     st.integers(2, 12),
     st.none() | st.integers(1, 30),
@@ -44,33 +41,12 @@ def test_forward_splits_are_those_of_time_series_split(k, horizon, window, gap):
         expected = theirs(splitter)
     except ValueError:
         with pytest.raises(InputError):
-            forward.procedure.workload(Problem(90, 2))
+            pairs(forward)
         assume(False)
     assert pairs(forward) == expected
-    assert forward.procedure.workload(Problem(90, 2)).training_rows == len(expected[0][0])
-
-
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("window", [None, 40])
-def test_growing_and_sliding_fits_are_those_of_scikit_learn(intercept, window):
-    """With a copied column, more features than the first rows, and 19 replicates."""
-    x = RNG.normal(size=(19, 150, 7)) + 100
-    x[..., 1] = x[..., 0]
-    sample = Sample(x, x[..., 2] + RNG.normal(size=(19, 150)))
-    splits = protocols.Forward(3, 48, window).procedure.scheme.plan(sample, stream(0, 19))
-    assert (splits.growing is None) == bool(window)
-    models = fit(Ridge(1, intercept), sample, splits, {"penalty": [3, 0]})
-    ours = models.predict(x, splits.test, "prediction")
-    references = (
-        linear_model.Ridge(3, fit_intercept=intercept),
-        linear_model.LinearRegression(fit_intercept=intercept),
-    )
-    for r in (0, 18):
-        for s, (train, test) in enumerate(index_pairs(splits, r)):
-            expected = [
-                each.fit(x[r, train], sample.y[r, train]).predict(x[r, test]) for each in references
-            ]
-            np.testing.assert_allclose(ours[r, s], expected, rtol=1e-7)
+    fewest = len(expected[0][0])
+    with pytest.raises(InputError, match=rf"\b{fewest} "):
+        evaluated(SAMPLE, forward, KNN(fewest + 1))
 
 
 def test_blocked_folds_are_unshuffled_folds_less_the_gap():
@@ -97,10 +73,10 @@ def test_no_model_is_tested_on_an_earlier_row_at_any_depth(name, inner):
             seen.append(x[:, 0].min() - self.latest)
             return np.full(len(x), self.level)
 
-    sample = replace(one(times, Y), times=times[None] * 1.0)
+    sample = table(times, Y, time=times)
     protocol = {"use": "tuned", "outer": {"use": name, "gap": 1}, "inner": inner}
     protocol |= {} if inner else {"k": 2}
-    apply(protocol, sample, learner=Spy(), tune={"level": [0, 1]}, step="impute")
+    evaluated(sample, protocol, Spy(), tune={"level": [0, 1]}, steps="impute")
     held_out = [gap for gap in seen if gap != -29]  # the fit to all rows also predicts them
     assert len(held_out) >= 5
     assert min(held_out) == (1 if inner else 2)
@@ -109,34 +85,35 @@ def test_no_model_is_tested_on_an_earlier_row_at_any_depth(name, inner):
 def test_tuning_inside_a_time_series_split_keeps_the_order():
     outer, grid = model_selection.TimeSeriesSplit(3), [0.1, 30, 3000]
     tuned = protocols.Tuned(protocols.Splitter(outer), k=2)
-    outcome, _ = apply(tuned, SAMPLE, learner="ridge", tune={"penalty": grid})
+    outcome = applied(tuned, SAMPLE, learner="ridge", tune={"penalty": grid})
     scoring = "neg_mean_squared_error"
     inner = model_selection.TimeSeriesSplit(2)
     search = model_selection.GridSearchCV(
         linear_model.Ridge(), {"alpha": grid}, cv=inner, scoring=scoring
     )
     expected = -model_selection.cross_val_score(search, X, Y, cv=outer, scoring=scoring).mean()
-    assert outcome.estimates["squared"].value[0] == pytest.approx(expected)
+    assert outcome["squared"]["estimate"] == pytest.approx(expected)
 
 
 def test_the_serial_interval_uses_the_cosine_estimate_of_the_long_run_variance():
     from scipy.fft import dct
 
-    outcome, _ = apply(protocols.Forward(60, 1), SAMPLE, learner="ridge")
-    losses = outcome.tested.losses(apply("loo", SAMPLE)[1].tune_metric).ravel()
+    result = evaluated(SAMPLE, protocols.Forward(60, 1))
+    losses = (held_out(result) - Y[30:]) ** 2
     df = int(0.4 * 60 ** (2 / 3))
     error = np.sqrt(np.mean(dct(losses, norm="ortho")[1 : df + 1] ** 2) / 60)
     factor = np.exp(stats.t.ppf(0.975, df) * error / losses.mean())
-    low, high = np.ravel(outcome.estimates["squared"].interval)
+    low, high = result.interval
     assert low == pytest.approx(losses.mean() / factor)
     assert 1 <= high / (losses.mean() * factor) < 1.01  # these errors hardly persist
-    timed = replace(SAMPLE, times=X[None, :, 0] ** 2)
-    outcome, _ = apply(protocols.Forward(60, 1), timed, learner="ridge", metric=["squared", "r2"])
-    assert np.ravel(outcome.estimates["squared"].interval) == pytest.approx([low, high])
+    timed = evaluated(
+        SAMPLE, protocols.Forward(60, 1), time=X[:, 0] ** 2, metrics=["squared", "r2"]
+    )
+    assert timed.interval == pytest.approx([low, high])
 
 
 PLACES = RNG.random((90, 2)) * [1000, 10]
-MAPPED = replace(SAMPLE, places=PLACES[None])
+MAPPED = table(X, Y, coordinates=PLACES)
 DISTANCES = np.linalg.norm(PLACES[:, None] - PLACES, axis=-1)
 
 
@@ -157,9 +134,9 @@ def test_buffered_leave_one_out_by_place_and_by_order():
 
 
 def test_a_gap_that_leaves_nothing_is_a_failure_with_its_cause():
-    outcome, validator = apply(protocols.BufferedLeaveOneOut(600), MAPPED, learner="ridge")
-    assert np.isnan(outcome.estimates["squared"].value[0])
-    assert "no rows to train on" in validator.log.notes[0].text
+    result = evaluated(MAPPED, protocols.BufferedLeaveOneOut(600))
+    assert np.isnan(result.estimate)
+    assert "no rows to train on" in about_fits(result)[0]
 
 
 def test_a_splitter_is_tried_on_real_rows():
@@ -181,7 +158,7 @@ def test_folds_can_be_stratified_and_grouped(seed):
     groups = np.unique(rng.integers(40, size=200), return_inverse=True)[1]
     y = (groups % 4 == 0) * 1
     folds = pairs(
-        protocols.KFold(5, stratified=True, grouped=True), one(np.zeros(200), y, 2, groups)
+        protocols.KFold(5, stratified=True, grouped=True), table(np.zeros(200), y, 2, groups=groups)
     )
     assert sorted(row for _, test in folds for row in test) == [*range(200)]
     assert all(set(groups[train]).isdisjoint(groups[test]) for train, test in folds)

@@ -1,6 +1,7 @@
 """Only simstudy's own files are replaced or deleted, and damage to them is noticed."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,12 +9,12 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
-from internals import LEDGER, AssessmentCell, Files, Folder
 from support import main, run
 
 from simstudy import InputError, Study, load, verify
 
 pytestmark = pytest.mark.usefixtures("unrendered")
+LEDGER = ".simstudy-files"
 STUDY = ["replicates=20", "protocol=kfold", "figures=[{plot: errors}]", "n_jobs=1"]
 
 
@@ -49,8 +50,9 @@ def table(tmp_path):
 
 
 @pytest.fixture
-def no_work(monkeypatch):
-    monkeypatch.setattr(AssessmentCell, "compute", lambda *_: pytest.fail("work was started"))
+def no_work(computed):
+    yield
+    assert not computed
 
 
 @pytest.mark.slow
@@ -104,7 +106,7 @@ def test_unrelated_files_outlive_every_command(out, table):
     ],
 )
 def test_an_edited_file_is_the_users(name, out, no_work):
-    assert Files(out).owns(name)
+    assert f'["{name}", ' in (out / LEDGER).read_text()
     with (out / name).open("a") as file:
         file.write("# a note of mine\n")
     before = contents(out)
@@ -160,18 +162,29 @@ def test_a_kill_at_any_rename_leaves_every_file_ours(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_what_a_kill_leaves_of_a_figure_is_cleared(out):
-    with pytest.raises(KeyboardInterrupt), Files(out).replacing("figures/new.png") as temporary:
+def test_what_a_kill_leaves_of_a_figure_is_cleared(out, monkeypatch):
+    def stop(figure, path, **keys):
+        begun.append(Path(path))
         raise KeyboardInterrupt
-    temporary.write_text("half")
+
+    begun = []
+    with monkeypatch.context() as patch:
+        patch.setattr("matplotlib.figure.Figure.savefig", stop)
+        assert main([*STUDY[:2], "figures=[{plot: cost}]", "n_jobs=1", f"out={out}"]) == 130
+    begun[0].write_text("half")
     assert main([*STUDY, "report=false", f"out={out}"]) == 0
-    assert not temporary.exists()
+    assert not begun[0].exists()
 
 
+@pytest.mark.slow
 def test_a_file_that_appears_during_the_work_is_kept(tmp_path):
-    with pytest.raises(InputError, match="in the way"), Files(tmp_path).replacing("a") as new:
-        new.write_text("ours"), plant(tmp_path, "a")
-    assert (tmp_path / "a").read_text() == "mine"
+    def planting(X, y, fit, rng):
+        plant(tmp_path, "claims.json")
+        return 0.0
+
+    with pytest.raises(InputError, match="in the way"):
+        run(protocols=planting, replicates=2, out=tmp_path)
+    assert (tmp_path / "claims.json").read_text() == "mine"
 
 
 @pytest.mark.slow
@@ -181,12 +194,16 @@ def test_without_a_ledger_only_the_results_are_known_as_ours(out, capsys):
     assert main([*STUDY, "overwrite=true", f"out={out}"]) == 2
     assert "claims.json" in capsys.readouterr().err
     assert contents(out) == before
-    assert Folder(out).report_folder() == out / "report"
+    assert main(["report", str(out)]) == 0
+    assert (out / "report" / "report.html").exists()
+    shutil.rmtree(out / "report")
+    assert contents(out) == before
     for name in before.keys() - {"results.nc"}:
         (out / name).unlink()
     assert main([*STUDY, "replicates=25", "report=false", f"out={out}"]) == 0
     assert load(out).n_replicates.item() == 25
-    assert Folder(out).report_folder() == out
+    assert main(["report", str(out)]) == 0
+    assert (out / "report.html").exists()
 
 
 def flip_a_byte(content):
@@ -195,19 +212,22 @@ def flip_a_byte(content):
 
 @pytest.mark.slow
 def test_the_ledger_names_changed_and_missing_files(out):
-    assert Files(out).changes() == {}
+    assert verify(out, 1, n_jobs=1).details == ()
     assert main([*STUDY, "replicates=25", "report=false", f"out={out}"]) == 0  # removes the report
-    assert Files(out).changes() == {}
+    assert verify(out, 1, n_jobs=1).details == ()
     (out / "claims.json").unlink()
     (out / "results.nc").write_bytes(flip_a_byte((out / "results.nc").read_bytes()))
-    assert Files(out).changes() == {"claims.json": "missing", "results.nc": "changed"}
+    details = "\n".join(verify(out, 1, n_jobs=1).details)
+    assert re.search("claims.json.*missing", details)
+    assert re.search("results.nc.*changed", details)
 
 
-def test_a_ledger_cannot_name_files_outside_its_folder(tmp_path):
-    files = Files(tmp_path)
-    for name in ("../a", "figures/../../a", "/a", "C:a", "figures/..\\..\\a", "figures/a..b"):
-        files.ledger.append(name)
-    assert files.written() == ["figures/a..b"]
+def test_a_ledger_cannot_name_files_outside_its_folder(out):
+    with (out / LEDGER).open("a") as ledger:
+        for name in ("../a", "figures/../../a", "/a", "C:a", "figures/..\\..\\a", "figures/a..b"):
+            ledger.write("\n" + json.dumps([name, 1, "0" * 64]))
+    (detail,) = verify(out, 1, n_jobs=1).details
+    assert "figures/a..b" in detail
 
 
 @pytest.mark.slow

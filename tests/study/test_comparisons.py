@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from internals import examples, job_at, print_summary, show_panels
 from scipy import stats
 from sklearn.neighbors import KNeighborsRegressor
-from support import assert_near, assert_same_bits, main, run
+from support import assert_near, assert_same_bits, main, run, summary_of
+from support_figures import marks
 
 import simstudy
 from simstudy import InputError, Study
@@ -91,22 +91,21 @@ def test_a_sweep_of_rivals_is_stored_verified_and_extended(tmp_path, capsys):
     assert "another study" in capsys.readouterr().err
 
 
-def test_the_summary_and_figures_say_what_is_subtracted(capsys):
+@pytest.mark.slow
+def test_the_summary_and_figures_say_what_is_subtracted():
     study = Study(versus="constant", protocols=["kfold"], replicates=30, factors={"n": [20, 60]})
     result = study.run(n_jobs=1, progress=False)
-    print_summary(result)
     assert "learner (ridge regression) minus versus (a constant model)" in " ".join(
-        capsys.readouterr().out.split()
+        summary_of(result).split()
     )
     (line,) = (one for one in plot_power(result).lines if one.get_label() == "kfold")
     points = zip(result.mean_truth.values.flat, result.rejection_rate.values.flat, strict=True)
     np.testing.assert_allclose(line.get_xydata(), sorted(points))
     x, shares = plot_p_values(result.sel(n=[20])).lines[0].get_data()
     assert shares[x == 0.05] == result.rejection_rate.sel(n=20).item()
-    example = next(examples(job_at(study, {"n": 20}).cell, range(1)))
-    truth, estimate = show_panels(example)[-1][-1].marks[:2]
+    (_, truth), (_, estimate), *_ = marks(study.show(0, {"n": 20}).axes[-1]).values()
     first = result.sel(n=20, replicate=0)
-    assert (truth.y, estimate.y) == pytest.approx((first.truth.item(), first.estimate.item()))
+    assert (*truth, *estimate) == pytest.approx((first.truth.item(), first.estimate.item()))
 
 
 def test_a_users_estimator_and_test():

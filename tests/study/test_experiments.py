@@ -4,20 +4,13 @@ import json
 import re
 
 import pytest
-from internals import (
-    Catalogue,
-    IndexEntry,
-    check_published,
-    compare_published,
-    running,
-    write_index,
-)
-from support import main
+import yaml
+from support import main, options, said
 
-from simstudy import InputError, Simulation, Study, judge
+from simstudy import InputError, Simulation, Study, judge, report
 
 pytestmark = pytest.mark.usefixtures("unrendered")
-NAMES = list(Catalogue().options("experiment"))
+NAMES = list(options("experiment"))
 OWN = """
 title: '<b>[x](y) | z'
 learner: {use: ridge, penalty: 0, intercept: false}
@@ -44,6 +37,19 @@ def verdicts(name, **overrides):
     return {v["statement"]: v["verdict"] for v in judge(run(Study.named(name, **overrides)))}
 
 
+def compared(dataset, folder):
+    """The report's rows of published results: ours (MCSE), the result and a note."""
+    config = json.loads(dataset.attrs["config"]) | {"figures": [{"plot": "errors"}]}
+    page = report.write_report(dataset.assign_attrs(config=json.dumps(config)), folder).read_text(
+        "utf-8"
+    )
+    table = page.partition("Published results</h")[2].partition("</table>")[0]
+    return [
+        re.findall(r"<td.*?>(.*?)</td>", re.sub("</?span.*?>", "", row))[3:]
+        for row in table.split("<tr")[2:]
+    ]
+
+
 def suite(out, *words):
     return main(["suite", f"out={out}", "n_jobs=1", "replicates=40", *words])
 
@@ -51,16 +57,19 @@ def suite(out, *words):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_every_study_runs_and_names_only_what_it_has(name):
-    kind = Simulation if "generate" in Catalogue().study(name) else Study
+    kind = (
+        Simulation if "generate" in yaml.safe_load(said("list", "experiment", name)[1]) else Study
+    )
     study = kind.named(name, replicates=3)
-    assert Catalogue().summary("experiment", name)
+    assert options("experiment")[name]
     assert study.question
     assert study.topic
     assert study.seed == 0
     dataset = run(study)
     assert (dataset["n_replicates"] == 3).all()
     assert all(verdict["cells"] for verdict in judge(dataset))
-    assert all(row["ours"] is not None for row in compare_published(dataset))
+    for row in study.published:
+        assert judge(dataset, row.get("claim") or f"{row['ours']} > 0")[0]["cells"]
     for spec in study.figures:
         dataset.sel(spec.get("select", {}))
         assert spec.get("x", "replicate") in dataset.dims
@@ -84,7 +93,7 @@ def test_where_the_textbook_holds():
     assert set(verdicts("fixed_model").values()) == {"supported"}
 
 
-def test_published_figures_agree_disagree_or_are_not_compared():
+def test_published_figures_agree_disagree_or_are_not_compared(tmp_path):
     exact = -5 / 30 - 5 / 24  # of resubstitution: least squares, 5 features, 30 rows
     changes = [
         {"published": exact},
@@ -101,28 +110,33 @@ def test_published_figures_agree_disagree_or_are_not_compared():
         published=[PUBLISHED | {"ours": "bias(resubstitution, n=30)"} | each for each in changes],
     )
     dataset = run(study)
-    rows = compare_published(dataset)
-    assert [row["agrees"] for row in rows] == [True, False, True, None, None, None]
-    assert rows[0]["ours"] == pytest.approx(dataset["bias"].sel(n=30).item())
-    assert rows[0]["mcse"] == pytest.approx(dataset["bias_mcse"].sel(n=30).item())
-    assert all("Not compared" in row["note"] for row in rows[3:])
+    ours, results, notes = zip(*compared(dataset, tmp_path), strict=True)
+    assert results == ("agrees", "disagrees", "agrees", *["undecided"] * 3)
+    assert ours[0] == "{0.bias:.4f} ({0.bias_mcse:.4f})".format(dataset.sel(n=30).squeeze())
+    assert all("Not compared" in note for note in notes[3:])
 
 
-def test_a_published_finding_follows_the_verdict_on_its_claim():
+def test_a_published_finding_follows_the_verdict_on_its_claim(tmp_path):
     claims = ["resubstitution is optimistic", "resubstitution is pessimistic", "loo is optimistic"]
     published = [{"source": "s", "finding": "f", "claim": claim} for claim in claims]
     dataset = run(Study(protocols="resubstitution", replicates=100, published=published))
-    assert [row["agrees"] for row in compare_published(dataset)] == [True, False, None]
+    assert [row[1] for row in compared(dataset, tmp_path)] == [
+        "agrees",
+        "disagrees",
+        "undecided",
+    ]
     for change in ({"claim": "loo is fine"}, {"tolerance": 0}):
         with pytest.raises(InputError):
-            check_published([published[0] | change])
+            run(Study(published=[published[0] | change]))
 
 
+@pytest.mark.slow
 def test_the_index_is_ordered_by_topic(tmp_path):
     topics = {"a": "", "b": "Zebras", "c": "ants", "d": "Zebras"}
-    write_index(
-        [IndexEntry(name, name, "?", topic=topic) for name, topic in topics.items()], tmp_path, ""
-    )
+    for name, topic in topics.items():
+        (tmp_path / f"{name}.yaml").write_text(f"title: {name}\ntopic: '{topic}'\nprotocol: kfold")
+    files = [str(tmp_path / f"{name}.yaml") for name in topics]
+    assert suite(tmp_path, f"studies={files}", "report=false") == 0
     expected = ["ants", "c", "Zebras", "b", "d", "Other studies", "a"]
     assert re.findall(r"(?m)^###? (.*)", (tmp_path / "README.md").read_text("utf-8")) == expected
     page = (tmp_path / "index.html").read_text("utf-8")
@@ -139,7 +153,7 @@ def test_the_index_is_ordered_by_topic(tmp_path):
 )
 def test_a_bad_published_figure_is_refused(change):
     with pytest.raises(InputError):
-        check_published([PUBLISHED | change])
+        run(Study(published=[PUBLISHED | change]))
 
 
 @pytest.mark.slow
@@ -175,14 +189,18 @@ def test_the_suite_carries_on_past_a_failing_study(tmp_path):
     assert suite(tmp_path, *words, "overwrite=true") == 0
 
 
-def test_an_interrupted_suite_says_how_to_resume(tmp_path, monkeypatch, capsys):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+def interrupt(X, y, fit, rng):
+    raise KeyboardInterrupt
 
-    monkeypatch.setattr(running, "run", interrupt)
-    assert suite(tmp_path, "studies=kfold", "overwrite=true") == 130
+
+def test_an_interrupted_suite_says_how_to_resume(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.yaml").write_text(f"protocol: {__name__}.interrupt")
+    assert suite(tmp_path / "out", "studies=own.yaml", "overwrite=true") == 130
     advice = capsys.readouterr().err
-    assert f"simstudy suite n_jobs=1 replicates=40 studies=kfold out={tmp_path}" in advice
+    assert (
+        f"simstudy suite n_jobs=1 replicates=40 studies=own.yaml out={tmp_path / 'out'}" in advice
+    )
 
 
 def test_new_levels_outdate_what_named_the_old_ones():

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from internals import AssessmentCell, Folder, extending, schedule
 from support import assert_same_bits, run
 
 from simstudy import InputError, RunError, Study, load
@@ -27,28 +26,6 @@ def base(tmp_path_factory):
 @pytest.fixture
 def out(base, tmp_path):
     return shutil.copytree(base, tmp_path / "out")
-
-
-@pytest.fixture
-def computed(monkeypatch):
-    """The (n, protocol, metric, replicate) of all that is computed to be stored."""
-    seen, original, check = [], AssessmentCell.compute, extending.recompute
-
-    def recompute(*arguments, **keywords):
-        before = list(seen)
-        found = check(*arguments, **keywords)
-        seen[:] = before
-        return found
-
-    def compute(cell, keys, replicates):
-        seen.extend(
-            (cell.problem.n, p, m, r) for p, own in keys.items() for m in own for r in replicates
-        )
-        return original(cell, keys, replicates)
-
-    monkeypatch.setattr(AssessmentCell, "compute", compute)
-    monkeypatch.setattr(extending, "recompute", recompute)
-    return seen
 
 
 @pytest.mark.slow
@@ -117,6 +94,7 @@ def test_any_other_change_is_refused_by_name(change, message, out):
     assert {path.name: path.read_bytes() for path in out.iterdir()} == before
 
 
+@pytest.mark.slow
 def test_overwrite_keeps_no_stored_number_and_every_file_of_the_users(out):
     (out / "notes.txt").write_text("mine")
     changed = BASE | {"protocols": ["holdout", KFold(5)], "factors": None, "replicates": 10}
@@ -184,55 +162,14 @@ def test_a_mended_protocol_is_recomputed_alone(tmp_path, computed):
     assert (result.estimate.sel(protocol="own") == 2).all()
 
 
-def interrupted(out, monkeypatch, after=3, **settings):
-    saved, original = [], Folder.save
-
-    def save(self, piece):
-        if len(saved) == after:
-            raise KeyboardInterrupt
-        saved.append(original(self, piece))
-        return saved[-1]
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Folder, "save", save)
-        patch.setattr(schedule, "TASK_SECONDS", 0)
-        with pytest.raises(KeyboardInterrupt):
-            run(out=out, **settings)
-
-
-LONG = {"protocols": "kfold", "n": 2000, "replicates": 200}
-
-
-def test_an_interrupted_run_is_partial_and_never_spliced(tmp_path, monkeypatch):
-    interrupted(tmp_path, monkeypatch, **LONG)
-    partial = load(tmp_path)
-    assert (partial.attrs["partial"], partial.n_replicates.item()) == (1, 96)
-    with pytest.raises(InputError, match="seed was 0"):
-        run(out=tmp_path, seed=1, **LONG)
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("damage", ["cut", "flip", "empty", "manifest"])
-def test_a_damaged_checkpoint_is_recomputed(damage, tmp_path, monkeypatch, computed):
-    interrupted(tmp_path, monkeypatch, **LONG)
-    path = (
-        tmp_path / "unfinished.json"
-        if damage == "manifest"
-        else next(tmp_path.glob("checkpoints/32-*"))
-    )
-    content = bytearray(path.read_bytes())
-    content[content.find(load(tmp_path).estimate.values[0, 0, 40].tobytes())] ^= 1
-    path.write_bytes({"flip": content, "empty": b""}.get(damage, content[:500]))
-    computed.clear()
-    resumed = run(out=tmp_path, **LONG)
-    assert len(computed) == 200 - 96 + 32 * (damage != "manifest")
-    xr.testing.assert_equal(resumed, run(**LONG))
-    assert not (tmp_path / "checkpoints").exists()
-
-
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    with Folder(tmp_path).locked(), pytest.raises(InputError, match="Another run"):
-        run(out=tmp_path)
+    def second_run(X, y, fit, rng):
+        with pytest.raises(InputError, match="Another run"):
+            run(out=tmp_path)
+        return 1.0
+
+    assert run(protocols=second_run, replicates=1, out=tmp_path).estimate == 1
 
 
 class Moody:

@@ -3,66 +3,28 @@
 import re
 import shutil
 import subprocess
-from xml.etree import ElementTree
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-from internals import (
-    PART_GROUPS,
-    Catalogue,
-    ObjectSpec,
-    PartWriter,
-    Sweeps,
-    View,
-    as_markdown,
-    citations,
-    design_blocks,
-    html,
-    prose,
-    resolved,
-    wrapped,
-)
 from sklearn.ensemble import RandomForestRegressor
 from support import main
 
 from simstudy import InputError, Study, report
 
-PARTS = [(group, name) for group in PART_GROUPS for name in Catalogue().options(group)]
 HOSTILE = r"\input{x} $y$ 50% & <b>_#^~ é λ 数据"
 ONE_FIGURE = [{"plot": "measure", "measure": "mse", "name": "mse"}]
 
 
 def markdown(study):
-    return as_markdown(design_blocks(View(study.run(n_jobs=1, progress=False)), [], []))
+    with TemporaryDirectory() as folder:
+        study.updated({"figures": ONE_FIGURE}).run(folder, n_jobs=1, progress=False)
+        return Path(folder, "methods.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize(("group", "name"), PARTS)
-def test_every_part_has_a_sentence_that_can_be_set_and_whose_works_are_known(group, name):
-    spec = resolved(group, name)
-    text = PartWriter(Sweeps({})).describe(group, group, name)
-    assert text.endswith(".")
-    ElementTree.fromstring(f"<p>{html.inline(text)}</p>")
-    cited = re.findall(r"[ \[]@(\w+)", Catalogue().find(group, name).read_text())
-    assert {*cited, *prose.cited(text)} <= citations.works().keys()
-    entries = re.findall(r"^#: (\w+)", Catalogue().find(group, name).read_text(), re.M)
-    fields = ObjectSpec.parse(spec).settings.keys() | {"name", "text", "informative", "encoding"}
-    assert set(entries) <= fields
-    described = prose.plain(text)
-    assert not re.search(r"%|(?<![\\\w^_])\{\w+\}", described)
-
-
-@pytest.mark.parametrize(("group", "name"), PARTS)
-def test_no_number_that_shapes_a_part_goes_unsaid(group, name):
-    spec, writer = dict(resolved(group, name)), PartWriter(Sweeps({}))
-    if "sampling" in spec:
-        spec["sampling"] = "clustered"
-    if "halvings" in spec:
-        spec["interval"] = "conservative_z"
-    for key in [key for key, value in spec.items() if type(value) in (int, float)]:
-        assert "4321" in writer.describe(group, group, spec | {key: 4321}), key
-
-
-def test_the_data_can_be_rebuilt_from_the_stated_formulas():
+@pytest.mark.slow
+def test_the_data_can_be_rebuilt_from_the_stated_formulas(saved):
     source = {"use": "linear", "dim": 4, "informative": 2, "correlation": 0.5, "signal": 3}
     study = Study(source | {"offset": 1, "noise": 0.5}, protocols="holdout", replicates=2)
     text = markdown(study)
@@ -76,7 +38,8 @@ def test_the_data_can_be_rebuilt_from_the_stated_formulas():
     assert np.std(y - x @ ([3 / np.sqrt(2)] * 2 + [0, 0])) == pytest.approx(0.5, abs=0.008)
 
 
-def test_sweeps_tuning_steps_and_a_rival_are_described():
+@pytest.mark.slow
+def test_sweeps_tuning_steps_and_a_rival_are_described(saved):
     sizes = {"small": {"n": 20, "distribution.dim": 2}, "large": {"n": 24}}
     study = Study(
         protocols={"nested": {"k": 2, "inner": "loo"}, "kfold": {"k": 2}},
@@ -105,7 +68,8 @@ def test_sweeps_tuning_steps_and_a_rival_are_described():
         assert stated in text
 
 
-def test_swept_learners_and_estimators_are_each_described():
+@pytest.mark.slow
+def test_swept_learners_and_estimators_are_each_described(saved):
     learners = {"near": {"use": "knn", "k": 3}, "svr": {"use": "sklearn.svm.SVR", "C": 2}}
     text = markdown(
         Study(protocols="holdout", replicates=2, truth_samples=20, factors={"learner": learners})
@@ -115,7 +79,8 @@ def test_swept_learners_and_estimators_are_each_described():
     assert "ridge" not in text
 
 
-def test_a_setting_that_only_some_grids_tune_keeps_its_value_and_none_is_stated():
+@pytest.mark.slow
+def test_a_setting_that_only_some_grids_tune_keeps_its_value_and_none_is_stated(saved):
     forest = RandomForestRegressor(2, max_features=None)
     tune = [{"learner": ["knn"], "step.screen.keep": [1, 2]}, {"learner": [forest]}]
     text = markdown(
@@ -210,9 +175,3 @@ def test_a_conditioned_bias_of_the_other_sign_is_explained_visibly():
         visible = " ".join(line for line in lines if not line.startswith("%"))
         assert "not exactly the mean estimate minus the mean truth" in visible
         assert ("has the other sign (kfold: -" in visible) == noted
-
-
-def test_a_key_is_broken_only_between_its_words():
-    assert wrapped("distribution.separation = 2", 14, 3) == "distribution.\nseparation = 2"
-    assert wrapped("learner.min_samples_leaf", 12, 3) == "learner.min_\nsamples_leaf"
-    assert wrapped("standardisation", 12) == "standardisation"

@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
-from internals import Catalogue
+from support import options
 
 from simstudy import InputError, Study
 
@@ -28,7 +28,7 @@ INTERVALS += ["conservative_z", "percentile"]
 OTHERS = {"aic", "bic", "cp", "gcv", "grouped_kfold", "none", "oob", "spatial_kfold", "splitter"}
 
 
-@pytest.mark.parametrize("name", sorted(Catalogue().options("protocol").keys() - OTHERS))
+@pytest.mark.parametrize("name", sorted(options("protocol").keys() - OTHERS))
 def test_a_sentence_stands_for_what_ran(name):
     ran = 0
     for settings, paired in variants(name):

@@ -5,7 +5,6 @@ import sys
 import numpy as np
 import pytest
 import xarray as xr
-from internals import runner
 from support import assert_same_bits, main, run
 from support_docs import blocks, read, write
 
@@ -36,21 +35,6 @@ def own():
     exec("".join(block.text for block in FILES if block.language == "python"), namespace)
     exec(COVARIANCE_PENALTY, namespace)
     return namespace
-
-
-@pytest.fixture
-def in_workers(monkeypatch):
-    """Forces workers to start, and lists the tasks' results that came from them."""
-    arrived, spread = [], runner.Backend.map
-
-    def watched(backend, tasks):
-        for done in spread(backend, tasks):
-            arrived.append(done)
-            yield done
-
-    monkeypatch.setattr(runner, "WORTH_WORKERS", 0)
-    monkeypatch.setattr(runner.Backend, "map", watched)
-    return arrived
 
 
 def assert_mean_difference(result, first, second, expected, at_most):

@@ -12,13 +12,13 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from internals import PLOTS, Status, check_specs, print_summary, style, with_mcse
+from internals import style
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from support import main
+from support import choices, main, summary_of
 
 import simstudy
-from simstudy import InputError, report
+from simstudy import InputError, Study, report
 
 ODD = ["_a $x^$ [/b]", "=1+1|<script>&%"]
 
@@ -32,9 +32,11 @@ def configured(dataset, **changes):
     return dataset.assign_attrs(config=json.dumps(json.loads(dataset.attrs["config"]) | changes))
 
 
+KINDS = [name[5:] for name in report.__all__ if name.startswith("plot_")]
+
+
 def summary(dataset, capsys):
-    print_summary(dataset)
-    return " ".join(capsys.readouterr().out.split())
+    return " ".join(summary_of(dataset).split())
 
 
 def drawn(ax, label):
@@ -69,12 +71,19 @@ def broken(tuned):
     """One series all undefined, some failures, and one wild estimate."""
     dataset = tuned.copy(deep=True)
     status, estimate = dataset["status"].values, dataset["estimate"].values
-    status[0, 0], estimate[0, 0] = Status.UNDEFINED, np.nan
-    status[1, 0, :, :7], estimate[1, 0, :, :7] = Status.FAILED, np.nan
+    status[0, 0], estimate[0, 0] = 2, np.nan
+    status[1, 0, :, :7], estimate[1, 0, :, :7] = 1, np.nan
     estimate[0, 1, 0, 5] = 1e12
-    dataset["failure"] = (dataset["status"] == Status.FAILED.value).astype("uint32") * 9
+    dataset["failure"] = (dataset["status"] == 1).astype("uint32") * 9
     dataset.attrs["messages"] = json.dumps({"9": "ValueError: [bold]singular"})
     return simstudy.summarise(dataset)
+
+
+def with_mcse(single, value, mcse):
+    """As a table shows it."""
+    one = single.isel(protocol=[0], metric=[0]).copy(deep=True)
+    one["mean_estimate"][...], one["mean_estimate_mcse"][...] = value, mcse
+    return report.table(one, ["mean_estimate"]).splitlines()[2].split("|")[-2].strip()
 
 
 @pytest.mark.parametrize(
@@ -90,10 +99,16 @@ def broken(tuned):
         (np.nan, np.nan, "n/a"),
     ],
 )
-def test_numbers_are_rounded_to_their_mcse(value, mcse, text):
-    assert with_mcse(value, mcse) == text
+def test_numbers_are_rounded_to_their_mcse(single, value, mcse, text):
+    assert with_mcse(single, value, mcse) == text
 
 
+def colours(dataset):
+    ax = np.ravel(report.plot_measure(dataset, "bias"))[0]
+    return [line.get_color() for line in drawn(ax, "bias")]
+
+
+@pytest.mark.slow
 def test_measure_plot_draws_the_values_and_their_bands(grid):
     for ax, penalty in zip(report.plot_measure(grid, "bias"), [0.0, 1.0], strict=True):
         cell = grid.sel({"learner.penalty": penalty, "metric": "squared"})
@@ -102,7 +117,7 @@ def test_measure_plot_draws_the_values_and_their_bands(grid):
             own = cell.sel(protocol=label)
             assert list(line.get_xdata()) == [20, 40, 80]
             np.testing.assert_array_equal(line.get_ydata(), own.bias)
-            assert line.get_color() == style.PALETTE[style.slots([label])[label]]
+            assert line.get_color() == colours(grid.sel(protocol=[label]))[0]
             corners = band.get_paths()[0].vertices
             width = np.ptp(corners[corners[:, 0] == 80, 1])
             assert width == pytest.approx(2 * 1.96 * float(own.bias_mcse[-1]))
@@ -169,11 +184,11 @@ def test_a_given_ax_is_used_or_refused(grid, single):
         report.plot_measure(grid, ax=ax)
 
 
-def test_labels_of_one_study_never_share_a_colour():
+def test_labels_of_one_study_never_share_a_colour(grid):
     labels = ["kfold", "holdout", *(f"mine{i}" for i in range(10))]
-    slots = style.slots(labels)
-    assert len(set(slots.values())) == len(labels)
-    assert slots["kfold"] == style.slots(["kfold"])["kfold"]
+    found = colours(grid.isel(protocol=[0] * 12).assign_coords(protocol=labels))
+    assert len(set(found)) == len(labels)
+    assert found[:1] == colours(grid.sel(protocol=["kfold"]))
 
 
 def visible_texts(figure):
@@ -187,7 +202,7 @@ def visible_texts(figure):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", [kind for kind in PLOTS if kind not in ("power", "p_values")])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("power", "p_values")])
 @pytest.mark.parametrize(("name", "slides"), [("odd", False), ("broken", True)])
 def test_labels_are_neither_clipped_nor_overlapping(request, name, slides, kind):
     with style.styled(slides):
@@ -221,7 +236,7 @@ def test_table_pivots_and_rounds(grid):
 def test_comparison_is_paired(single):
     squares = ((single.estimate - single.truth) ** 2).sel(metric="squared")
     gap = (squares.sel(protocol="holdout") - squares.sel(protocol="kfold")).values
-    expected = with_mcse(gap.mean(), gap.std(ddof=1) / len(gap) ** 0.5)
+    expected = with_mcse(single, gap.mean(), gap.std(ddof=1) / len(gap) ** 0.5)
     assert expected in report.table(single, reference="kfold").splitlines()[3]
 
 
@@ -246,18 +261,19 @@ def test_replicates_frame_is_tidy(broken):
     assert (failed.status, failed.failure) == ("failed", "ValueError: [bold]singular")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [80, 100])
-def test_summary_fits_and_keeps_every_number(grid, capsys, monkeypatch, width):
+def test_summary_fits_and_keeps_every_number(grid, single, capsys, monkeypatch, width):
     monkeypatch.setenv("COLUMNS", str(width))
-    print_summary(grid)
-    text = capsys.readouterr().out
+    text = summary_of(grid)
     assert max(map(len, text.splitlines())) <= width
     kfold = grid.sel(protocol="kfold")
     for name, mark in (("bias_conditioned", "c"), ("mse", "")):
         for pair in zip(kfold[name].values.flat, kfold[f"{name}_mcse"].values.flat, strict=True):
-            assert with_mcse(*pair) + mark in text
+            assert with_mcse(single, *pair) + mark in text
 
 
+@pytest.mark.slow
 def test_summary_reports_each_cause_once(broken, capsys):
     text = summary(broken.assign_attrs(partial=1), capsys)
     assert text.count("Failed (kfold 7 of 240 replicates): ValueError: [bold]singular.") == 1
@@ -267,6 +283,7 @@ def test_summary_reports_each_cause_once(broken, capsys):
     assert "median error" in text
 
 
+@pytest.mark.slow
 def test_summary_suggests_pooling(capsys):
     protocols = {"loo": simstudy.protocols.LeaveOneOut(aggregate="folds")}
     dataset = run(distribution="two_gaussians", protocols=protocols, metrics=["auc"], replicates=5)
@@ -280,10 +297,13 @@ def test_terminal_and_specs_leave_matplotlib_unloaded():
     assert "matplotlib" not in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-@pytest.mark.parametrize("kind", PLOTS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_specs_know_each_plots_keywords(kind):
     parameters = inspect.signature(getattr(report, f"plot_{kind}")).parameters
-    assert set(parameters) == {"dataset", "ax", "layout", *PLOTS[kind]}
+    with pytest.raises(InputError) as refusal:
+        Study(figures=[{"plot": kind, "zzzz": 1}]).run()
+    general = {"plot", "name", "caption", "select", "rows", "columns", "sharex", "sharey"}
+    assert set(parameters) == {"dataset", "ax", "layout", *choices(str(refusal.value))} - general
 
 
 @pytest.mark.parametrize(
@@ -298,7 +318,7 @@ def test_specs_know_each_plots_keywords(kind):
 )
 def test_bad_specs_are_refused(spec, message):
     with pytest.raises(InputError, match=message):
-        check_specs([spec], [])
+        Study(figures=[spec]).run()
 
 
 @pytest.mark.slow
@@ -321,14 +341,16 @@ def test_page_escapes_text_and_removes_only_its_own_files(odd, tmp_path):
     assert not (tmp_path / "replicates.csv").exists()
 
 
-def test_a_disagreement_with_a_publication_is_shown(single, tmp_path, monkeypatch):
-    row = {"source": "A book", "quantity": "bias", "published": 0.5, "ours": 0.031, "mcse": 0.002}
-    row |= {"tolerance": 0.01, "agrees": False, "note": ""}
-    monkeypatch.setattr("simstudy.analysis.published.compare_published", lambda dataset: [row])
-    dataset = configured(single, published=[{}], figures=[{"plot": "cost"}])
+@pytest.mark.slow
+def test_a_disagreement_with_a_publication_is_shown(single, tmp_path):
+    row = {"source": "A book", "quantity": "q", "published": 0.5, "tolerance": 0.01}
+    dataset = configured(
+        single, published=[row | {"ours": "plain_bias(kfold, squared)"}], figures=[{"plot": "cost"}]
+    )
     page = report.write_report(dataset, tmp_path).read_text()
     assert ">disagrees<" in page
-    assert "0.0310 (0.0020)" in page
+    own = single.sel(protocol="kfold", metric="squared")
+    assert with_mcse(single, own.bias.item(), own.bias_mcse.item()) in page.partition("A book")[2]
 
 
 @pytest.mark.slow

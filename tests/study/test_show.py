@@ -2,19 +2,9 @@
 
 import numpy as np
 import pytest
-from internals import (
-    StudyPlan,
-    check_sample_spec,
-    examples,
-    read_panels,
-    sample_figure,
-    show,
-    show_panels,
-    store_illustrations,
-    true_curve,
-)
 from scipy.special import expit, logit, ndtr, ndtri
 from support import main
+from support_figures import marks
 
 from simstudy import InputError, Study
 
@@ -23,57 +13,58 @@ DETECTOR = {"use": "fixed", "slope": 2}
 TUNED = {"distribution": "sine", "learner": "polynomial", "tune": {"degree": [1, 3, 9]}}
 
 
-def specimen_of(study, replicate=0):
-    return next(examples(StudyPlan(study).jobs[0].cell, range(replicate, replicate + 1)))
+@pytest.fixture
+def stored(tmp_path, saved):
+    def stored(spec, **settings):
+        """The study, and the axes of that figure in its report."""
+        study = Study(figures=[spec], **{"replicates": 5} | settings)
+        study.run(tmp_path, n_jobs=1, progress=False)
+        return study, [ax for figure in saved for ax in figure.axes]
+
+    return stored
 
 
-def marks(panel):
-    return {mark.label: mark for mark in panel.marks}
-
-
-def stored(tmp_path, spec, **settings):
-    study = Study(figures=[spec], **settings)
-    study.run(tmp_path, n_jobs=1, report=False, progress=False)
-    store_illustrations(study, StudyPlan(study).jobs, tmp_path)
-    return study, read_panels(tmp_path / "samples.nc", 0, spec["plot"])
-
-
-def test_true_curves_match_their_closed_forms():
-    example = specimen_of(Study(RARE, DETECTOR))
-    false, true = true_curve("roc", example, example.model)
+@pytest.mark.slow
+def test_true_curves_match_their_closed_forms(stored):
+    spec = {"plot": "score_curves", "of": ["roc", "precision_recall", "calibration"]}
+    _, axes = stored(spec, distribution=RARE, learner=DETECTOR)
+    (false, true), (recall, precision), (said, share) = (marks(ax)["true"] for ax in axes)
     inside = false < 0.999
     assert np.allclose(true[inside], ndtr(ndtri(false[inside]) + 2))
     assert np.trapezoid(true, false) == pytest.approx(ndtr(2**0.5), abs=1e-4)
-    recall, precision = true_curve("precision_recall", example, example.model)
     assert np.allclose(precision, recall / (recall + 9 * ndtr(ndtri(recall) - 2)), atol=1e-6)
-    said, share = true_curve("calibration", example, example.model)
     assert np.allclose(share, expit(logit(said) + logit(0.1)))
 
 
-def test_a_true_curve_without_a_law_comes_from_the_test_sample():
+@pytest.mark.slow
+def test_a_true_curve_without_a_law_comes_from_the_test_sample(stored):
     # In one dimension a linear SVM ranks the rows as the best model does.
-    example = specimen_of(Study(RARE | {"prior": 0.4}, {"use": "svm", "kernel": "linear"}))
-    false, true = true_curve("roc", example, example.model)
-    assert np.interp(0.1, false, true) == pytest.approx(ndtr(ndtri(0.1) + 2), abs=0.02)
+    parts = {"distribution": RARE | {"prior": 0.4}, "learner": {"use": "svm", "kernel": "linear"}}
+    _, (ax,) = stored({"plot": "score_curves", "of": "roc"}, **parts)
+    assert np.interp(0.1, *marks(ax)["true"]) == pytest.approx(ndtr(ndtri(0.1) + 2), abs=0.02)
 
 
 def test_what_is_shown_is_the_replicate_of_the_study():
     study = Study(protocols=["kfold", "triple", "nested"], **TUNED)
-    example, replayed = specimen_of(study, 7), study.replay(7)
-    assert np.array_equal(example.x, study.sample(7).X)
-    for label in study.protocols:
-        run, row = example.run(label), replayed[label, "squared"]
-        assert run.outcome.estimates["squared"].value[0] == pytest.approx(row["estimate"])
-        assert example.true_values(run.model)[0] == pytest.approx(row["truth"])
-    assert example.run("kfold").validator.log.candidate_scores.min() == pytest.approx(
-        replayed["kfold", "squared"]["estimate"]
-    )
+    (sample, *_, scores), replayed = map(marks, study.show(7).axes), study.replay(7)
+    assert np.array_equal(sample["rows"][0], study.sample(7).X[:, 0])
+    for (label, _), row in replayed.items():
+        assert f"{label} says {row['estimate']:.3g}; true {row['truth']:.3g}" in scores
+    kfold = replayed["kfold", "squared"]
+    (own,) = (y for label, (_, y) in scores.items() if label.startswith("kfold"))
+    assert own.min() == pytest.approx(kfold["estimate"])
+    assert scores["true value"][1][own.argmin()] == pytest.approx(kfold["truth"])
 
 
 def test_the_splits_show_what_each_row_does():
-    _, (splits, _) = show_panels(specimen_of(Study(protocols="triple", n=50, **TUNED)))
-    uses = {label: set(mark.x[mark.y == 0]) for label, mark in marks(splits).items()}
-    tested = set(marks(splits)["tests"].x)
+    cells = {
+        one.get_label(): np.array(
+            [path.get_extents().get_points().mean(0) for path in one.get_paths()]
+        ).round()
+        for one in Study(protocols="triple", n=50, **TUNED).show().axes[2].collections
+    }
+    uses = {label: set(own[own[:, 1] == 0, 0]) for label, own in cells.items()}
+    tested = set(cells["tests"][:, 0])
     assert (len(uses["trains"]), len(uses["chooses"]), len(tested)) == (40, 5, 5)
     assert not tested & (uses["trains"] | uses["chooses"])
 
@@ -96,16 +87,16 @@ def test_the_splits_show_what_each_row_does():
     ],
 )
 def test_every_kind_of_problem_is_drawn(settings):
-    figure = show(Study(n=40, truth_samples=200, **settings))
+    figure = Study(n=40, truth_samples=200, **settings).show()
     assert len(figure.axes) >= 2
     assert all(ax.has_data() for ax in figure.axes)
 
 
 def test_a_cell_is_chosen_by_its_levels():
     study = Study(protocols="holdout", factors={"n": [20, 40]})
-    assert "n = 40" in show(study, cell={"n": 40}).get_suptitle()
+    assert "n = 40" in study.show(cell={"n": 40}).get_suptitle()
     with pytest.raises(InputError, match="level of n"):
-        show(study, cell={"n": 30})
+        study.show(cell={"n": 30})
 
 
 @pytest.mark.slow
@@ -124,49 +115,48 @@ def test_the_command_refuses_what_it_cannot_use(word, tmp_path, capsys):
     assert not list(tmp_path.iterdir())
 
 
-def test_fitted_curves_are_those_of_the_first_replicate(tmp_path):
-    spec = {"plot": "fitted_curves", "samples": 3}
-    study, [[panel]] = stored(tmp_path, spec, **TUNED | {"tune": None}, replicates=5)
-    rows, fit = study.sample(0), marks(panel)["fitted to these rows"]
-    assert np.array_equal(marks(panel)["rows"].y, rows.y)
-    expected = np.polyval(np.polyfit(rows.X[:, 0], rows.y, 3), fit.x)
-    assert np.allclose(fit.y, expected, equal_nan=True)
-    assert sample_figure(tmp_path, 0, spec).axes
-    assert sample_figure(tmp_path, 1, spec) is None
-    assert sample_figure(tmp_path / "absent", 0, spec) is None
+@pytest.mark.slow
+def test_fitted_curves_are_those_of_the_first_replicate(stored, tmp_path, saved):
+    study, (ax,) = stored({"plot": "fitted_curves", "samples": 3}, **TUNED | {"tune": None})
+    rows, (x, y) = study.sample(0), marks(ax)["fitted to these rows"]
+    assert np.array_equal(marks(ax)["rows"][1], rows.y)
+    assert np.allclose(y, np.polyval(np.polyfit(rows.X[:, 0], rows.y, 3), x), equal_nan=True)
+    assert main(["report", str(tmp_path)]) == 0
+    assert np.array_equal(marks(saved[1].axes[0])["rows"][1], rows.y)
+    (tmp_path / "samples.nc").unlink()
+    assert main(["report", str(tmp_path)]) == 0
+    assert not any("rows" in marks(ax) for figure in saved[2:] for ax in figure.axes)
 
 
 @pytest.mark.slow
-def test_a_fixed_models_estimates_follow_the_binomial_law(tmp_path):
+def test_a_fixed_models_estimates_follow_the_binomial_law(stored):
     settings = {"distribution": RARE, "learner": DETECTOR, "protocols": "resubstitution"}
-    _, [panels] = stored(
-        tmp_path, {"plot": "binomial"}, **settings, replicates=20_000, factors={"n": [10, 30]}
-    )
-    for panel, n in zip(panels, (10, 30), strict=True):
-        simulated, law = panel.marks
-        assert law.y[0] == pytest.approx(ndtr(1) ** n)
-        assert np.allclose(simulated.y, law.y, atol=0.012)
+    _, axes = stored({"plot": "binomial"}, **settings, replicates=20_000, factors={"n": [10, 30]})
+    for ax, n in zip(axes, (10, 30), strict=True):
+        (simulated,), (_, law) = ax.containers, marks(ax)["binomial law"]
+        assert law[0] == pytest.approx(ndtr(1) ** n)
+        assert np.allclose(simulated.datavalues, law, atol=0.012)
 
 
 @pytest.mark.slow
-def test_lucky_models_have_less_empirical_than_true_risk(tmp_path):
-    _, [[panel]] = stored(
-        tmp_path, {"plot": "lucky_models"}, distribution="two_gaussians", replicates=100
-    )
-    lucky, unlucky, best = (marks(panel)[k] for k in ("lucky", "unlucky", "best of these"))
-    assert len(lucky.x) + len(unlucky.x) == 99
-    assert (lucky.x < lucky.y).all()
-    assert (unlucky.x >= unlucky.y).all()
-    assert best.x[0] == min(*lucky.x, *unlucky.x)
+def test_lucky_models_have_less_empirical_than_true_risk(stored):
+    _, (ax,) = stored({"plot": "lucky_models"}, distribution="two_gaussians", replicates=100)
+    lucky, unlucky, best = (marks(ax)[k] for k in ("lucky", "unlucky", "best of these"))
+    assert len(lucky[0]) + len(unlucky[0]) == 99
+    assert np.less(*lucky).all()
+    assert np.greater_equal(*unlucky).all()
+    assert best[0] == min(*lucky[0], *unlucky[0])
 
 
-def test_a_figure_that_does_not_fit_the_study_costs_only_itself(tmp_path):
+@pytest.mark.slow
+def test_a_figure_that_does_not_fit_the_study_costs_only_itself(stored, tmp_path):
     with pytest.warns(RuntimeWarning, match="two classes"):
-        _, panels = stored(tmp_path, {"plot": "score_curves"}, replicates=5)
-    assert panels is None
+        _, axes = stored({"plot": "score_curves"})
+    assert not any("true" in marks(ax) for ax in axes)
+    assert (tmp_path / "report.html").exists()
 
 
 @pytest.mark.parametrize("keys", [{"of": "rock"}, {"of": []}, {"samples": 0}, {"hue": "n"}])
 def test_a_bad_spec_is_refused(keys):
     with pytest.raises(InputError):
-        check_sample_spec({"plot": "score_curves"} | keys)
+        Study(RARE, figures=[{"plot": "score_curves"} | keys]).run()

@@ -25,6 +25,7 @@ def with_target(y, **options):
     return read(np.arange(len(y)), y, **options)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("y", "options", "labels"),
     [

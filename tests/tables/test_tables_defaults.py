@@ -30,6 +30,7 @@ SPARSE = draw().choice(10**6, N, replace=False)
 PEOPLE = [f"{a} {b}" for a in ("Ann", "Émile", "Li") for b in ("Quist", "van Ruy")] * (N // 6)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("name", "cells"),
     [
@@ -77,6 +78,7 @@ def test_a_predictor_that_resembles_an_identifier_stays(name, cells):
     assert name in load({name: cells}).columns
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("name", "cells", "are_classes"),
     [
@@ -104,6 +106,7 @@ def test_a_count_is_a_number_and_a_code_a_class(name, cells, are_classes):
     assert bool(read(frame, target=name, task=other).labels) != are_classes
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     "pair",
     ["control/PD", "Healthy Control/AD", "normal/abnormal", "benign/cancer", "0_placebo/1_drug",
@@ -116,6 +119,7 @@ def test_a_control_is_the_negative_class_however_common(pair, sizes):
     assert load({"y": np.repeat(labels, sizes)}).labels == labels
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("code", [-9, -99, -999, 999, 9999, 99999, 999.9])
 @pytest.mark.parametrize("name", ["bmi", "y"])
 def test_a_code_for_missing_stops_until_an_option_settles_it(name, code):

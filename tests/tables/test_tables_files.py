@@ -59,6 +59,7 @@ SAVINGS = {
 }
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_savings_give_the_clean_result(from_text, frame, saving):
     table = from_text(SAVINGS[saving])
@@ -67,6 +68,7 @@ def test_savings_give_the_clean_result(from_text, frame, saving):
     assert table.digest == read(frame, target="y").digest
 
 
+@pytest.mark.slow
 def test_workbooks_and_parquet(tmp_path, frame):
     frame.to_parquet(tmp_path / "t.parquet")
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
@@ -137,6 +139,7 @@ def test_bad_files(from_text, content, name, message):
         from_text(content, name)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(
     values=st.lists(st.floats(allow_infinity=False), min_size=1, max_size=8),
@@ -156,6 +159,7 @@ def test_numbers_come_back_to_the_last_bit(tmp_path_factory, values, marks, newl
     assert table.digest == read(x, y).digest
 
 
+@pytest.mark.slow
 def test_importing_does_not_import_pandas():
     code = (
         "import sys, simstudy; simstudy.distributions.FromTable; sys.exit('pandas' in sys.modules)"

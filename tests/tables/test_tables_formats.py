@@ -10,6 +10,7 @@ import simstudy
 from simstudy import InputError
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_what_pandas_writes_is_read(tmp_path, suffix):
     WRITERS[suffix](path := tmp_path / f"t.{suffix}")
@@ -58,6 +59,7 @@ def test_arff_strings_accents_and_escapes(tmp_path):
     assert names == ("a b=it's, 5%", "a b=plain", "c=é", "c=u")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [(b"down", b"up"), (b"0", b"1")])
 def test_labels_that_are_bytes_are_predicted_as_given(tmp_path, labels):
     x = np.cos(np.arange(40))[:, None]

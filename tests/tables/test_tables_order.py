@@ -21,6 +21,7 @@ def load(*parts, **options):
     return read(frame[::-1], target="y", time=list(columns), **options)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("parts", "date_format"),
     [

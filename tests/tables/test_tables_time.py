@@ -173,6 +173,7 @@ def test_windows_are_judged_on_the_times_that_follow(sizes):
         simstudy.Study(source, n=len(frame)).run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [[1] * 60, [5, 9, 7, 8, 6, 9, 4] * 3])
 def test_folds_are_limited_by_the_window_with_the_fewest_times_or_groups(sizes):
     frame = panel(sizes)

@@ -4,6 +4,7 @@ import math
 import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -98,3 +99,22 @@ def test_a_formula_is_refused_or_is_only_mathml(tokens):
 )
 def test_no_estimate_is_rounded_away(numbers, texts):
     assert wording.with_interval(*numbers) == texts
+
+
+@pytest.mark.parametrize(
+    ("estimate", "low", "high", "expected"),
+    [
+        (19.69564, 15.23, 24.17, "19.7"),
+        (0.69412, 0.58, 0.81, "0.694"),
+        (0.69412, 0.6932, 0.6951, "0.69412"),
+        (123456.7, 1.1e5, 1.4e5, "123,000"),
+        (3.217, 0.5, 900, "3.22"),
+        (0.0004, -0.3, 0.3, "0.000400"),
+        (2.195218, np.nan, np.nan, "2.20"),
+        (0.99996, np.nan, np.nan, "1.00"),
+        (0.0, 0.0, 0.0, "0"),
+        (np.nan, np.nan, np.nan, "n/a"),
+    ],
+)
+def test_an_estimate_has_three_digits_or_more_in_a_narrow_interval(estimate, low, high, expected):
+    assert wording.rounded(estimate, wording.uncertainty(estimate, low, high)) == expected

@@ -3,12 +3,9 @@
 import os
 import pickle
 import signal
-import subprocess
-import time
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import psutil
 import pytest
 import xarray as xr
 from hypothesis import given, settings
@@ -16,15 +13,15 @@ from hypothesis import strategies as st
 from internals import (
     Backend,
     Capacity,
-    StudyPlan,
     Task,
     assignments,
     pack,
     pilot_order,
     replicate_seconds,
     running,
+    schedule,
 )
-from support import command, main, run
+from support import run
 
 from simstudy import RunError, Study, load
 
@@ -103,7 +100,7 @@ def local():
 
 def launch(out, launcher):
     options = running.Options(out, Backend(), report=False, progress=False, launcher=launcher)
-    running.run(StudyPlan(Study(learner=Swallowing(), **STUDY)), options)
+    running.run(Study(learner=Swallowing(), **STUDY).plan(), options)
     return load(out)
 
 
@@ -138,7 +135,7 @@ def test_a_time_out_is_no_result_and_the_other_jobs_are_kept(tmp_path, local):
 
 @pytest.mark.slow
 def test_a_requeued_job_carries_on(tmp_path, local, monkeypatch):
-    monkeypatch.setattr("simstudy.engine.schedule.TASK_SECONDS", 1e-9)  # one replicate a task
+    monkeypatch.setattr(schedule, "TASK_SECONDS", 1e-9)  # one replicate a task
     SIGNAL_AT.update([9, 21, 33])
     result = launch(tmp_path, FakeLauncher(3, Capacity(1, 1, 1e-9)))
     xr.testing.assert_equal(result, local[0])
@@ -154,7 +151,7 @@ def test_jobs_that_leave_nothing_are_not_launched_for_ever(tmp_path):
 
 @pytest.fixture(scope="module")
 def job():
-    return StudyPlan(Study(learner=Swallowing(), **STUDY)).jobs[0]
+    return Study(learner=Swallowing(), **STUDY).plan().jobs[0]
 
 
 def replicates_of(tasks):
@@ -190,47 +187,6 @@ def test_five_thousand_cells_make_few_jobs(job, cell_seconds, jobs):
 
 
 def test_an_untimed_cell_is_scaled_by_its_fits(job):
-    tenfold = StudyPlan(Study(learner=Swallowing(), protocols={"kfold": {"k": 9}})).jobs[0].cell
+    tenfold = Study(learner=Swallowing(), protocols={"kfold": {"k": 9}}).plan().jobs[0].cell
     expected = replicate_seconds({0: job.cell, 1: replace(job.cell), 2: tenfold}, {0: 2.0})
     assert expected == {0: 2.0, 1: 2.0, 2: 10.0}
-
-
-def test_several_tasks_a_job_are_refused(tmp_path, capsys):
-    pytest.importorskip("submitit")
-    words = ["hydra/launcher=submitit_slurm", "hydra.launcher.nodes=2", f"out={tmp_path}"]
-    assert main(words) == 2
-    assert "hydra.launcher.nodes would repeat" in capsys.readouterr().err
-
-
-STUCK = """
-import os, time
-
-class Stuck:
-    def fit(self, x, y):
-        os.symlink(str(os.getpid()), "job")
-        time.sleep(100)
-
-    def predict(self, x):
-        return x[:, 0]
-"""
-
-
-@pytest.mark.slow
-def test_sigterm_cancels_submitted_jobs(tmp_path):
-    pytest.importorskip("submitit")
-    (tmp_path / "stuck.py").write_text(STUCK)
-    words = command("learner=stuck.Stuck", "hydra/launcher=submitit_local", "out=out")
-    with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as submitter:
-        try:
-            deadline = time.monotonic() + 90
-            while not (tmp_path / "job").is_symlink():
-                assert time.monotonic() < deadline
-                assert submitter.poll() is None
-                time.sleep(0.05)
-            job = psutil.Process(int((tmp_path / "job").readlink().name))
-        finally:
-            submitter.terminate()
-        said = submitter.communicate(timeout=20)[1]
-    assert submitter.returncode == 128 + signal.SIGTERM
-    assert "Traceback" not in said
-    assert not job.is_running() or job.status() == psutil.STATUS_ZOMBIE

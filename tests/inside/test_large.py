@@ -1,5 +1,6 @@
 """A result that stays on disk gives just what one in memory gives."""
 
+import re
 import shutil
 import tracemalloc
 
@@ -8,23 +9,10 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from internals import (
-    LEDGER,
-    Backend,
-    Folder,
-    Options,
-    StudyPlan,
-    View,
-    notes,
-    open_result,
-    plan,
-    select,
-    slabs,
-)
-from internals import run as run_plan
+from internals import Backend, Folder, open_result, plan, running, select, slabs
 from support import main, run
 
-from simstudy import InputError, RunError, Study, load, verify
+from simstudy import InputError, RunError, Study, load, report, verify
 
 
 @pytest.fixture
@@ -37,7 +25,7 @@ def little_memory(monkeypatch):
 
 
 def from_terminal(out, *, recompute=(), **settings):
-    options = Options(
+    options = running.Options(
         out,
         Backend(n_jobs=1),
         recompute=recompute,
@@ -45,7 +33,12 @@ def from_terminal(out, *, recompute=(), **settings):
         progress=False,
         command="simstudy",
     )
-    return run_plan(StudyPlan(Study(**settings)), options)
+    return running.run(Study(**settings).plan(), options)
+
+
+def notes(dataset, folder):
+    page = report.write_report(dataset, folder).read_text("utf-8")
+    return re.findall(r"(?m)^.*(?:too high|undefined|failed).*$", page)
 
 
 def moody(X, y, fit, rng, score):
@@ -73,9 +66,10 @@ def test_slabs_cover_each_series_once_and_in_order(lengths, replicates):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.usefixtures("unrendered")
 def test_running_extending_and_verifying_on_disk(tmp_path, little_memory):
     expected = run(out=tmp_path / "small", replicates=30, **MIXED)
-    remarks = notes(View(expected))
+    remarks = notes(expected, tmp_path / "first")
     assert expected.chosen_intercept.dtype == object
     assert any("too high" in remark for remark in remarks)
     little_memory()
@@ -85,7 +79,7 @@ def test_running_extending_and_verifying_on_disk(tmp_path, little_memory):
         xr.testing.assert_equal(found, expected)
     xr.testing.assert_identical(load(out).status, load(tmp_path / "small").status)
     xr.testing.assert_equal(select(result, {"n": [30, 20]}), select(expected, {"n": [30, 20]}))
-    assert notes(View(result)) == remarks
+    assert notes(result, tmp_path / "second") == remarks
     xr.testing.assert_equal(run(out=out, replicates=30, **MIXED), expected)
     with pytest.raises(RunError, match="replaced while it was in use"):
         result.estimate.load()
@@ -126,7 +120,7 @@ def test_the_report_is_the_same(tmp_path, little_memory):
 def test_damage_is_noticed_on_disk(tmp_path, little_memory):
     little_memory()
     estimate = from_terminal(tmp_path, replicates=40).estimate.values[-1].tobytes()
-    (tmp_path / LEDGER).unlink()
+    (tmp_path / ".simstudy-files").unlink()
     path = tmp_path / "results.nc"
     path.write_bytes(path.read_bytes().replace(estimate, bytes(len(estimate))))
     with pytest.raises(InputError, match=r"damaged \(in estimate"):
