@@ -160,6 +160,7 @@ def test_an_alarm_stops_the_run_only_if_the_caller_set_it():
 
 
 def test_an_exit_anywhere_else_is_no_success(monkeypatch, capsys):
-    monkeypatch.setattr("shutil.get_terminal_size", lambda *_: sys.exit())
-    assert main(["list"]) == 1
+    with monkeypatch.context() as patch:  # pytest itself needs that function
+        patch.setattr("shutil.get_terminal_size", lambda *_, **keys: sys.exit())
+        assert main(["list"]) == 1
     assert "SystemExit" in capsys.readouterr().err
