@@ -96,6 +96,7 @@ def studies(group, name):
     return found or [first_study(group, own)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_a_target_s_default_parts_serve_it(task):
     source, target = next(pair for pair in distributions() if pair[1].name == task)
@@ -121,6 +122,7 @@ def test_the_bits_are_the_same_however_the_work_is_cut(group, name):
                 assert columns[column][3:].tobytes() == values.tobytes(), column
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(("group", "name"), options(*PART_GROUPS))
 def test_a_part_survives_the_stored_configuration(group, name):
     settings = spec(group, name)
@@ -137,6 +139,7 @@ def test_a_part_survives_the_stored_configuration(group, name):
         assert job_at(Study.from_config(stored), {}).keys == job_at(usual, {}).keys
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(("group", "name"), options("learner", "step", "protocol"))
 def test_memory_stays_within_the_declared_workload(group, name):
     own = jobs(group, name)[0]
@@ -246,6 +249,7 @@ def test_the_search_for_leaks_finds_those_that_are_known():
     assert not splits_ignore_their_test_rows(first_job("protocol", "holdout", tune=PENALTIES).cell)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("name", sorted(set(listed("metric")) - WITHOUT_ESTIMATE))
 def test_a_metric_counts_a_row_as_often_as_its_weight(name):
     weight, served = np.random.default_rng(1).integers(3, size=N), 0

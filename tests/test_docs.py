@@ -48,6 +48,7 @@ def unmentioned(names, *pages):
     return [name for name in names if not re.search(rf"`{re.escape(name)}[`(]", text)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -80,6 +81,7 @@ def test_relative_links_resolve(page):
     assert not broken
 
 
+@pytest.mark.slow
 def test_the_generated_pages_are_up_to_date():
     pages = runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]()
     stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]
@@ -103,6 +105,7 @@ def test_the_example_claims_parse():
             assert re.search("Unknown (protocol|metric|factor)", str(error)), claim  # noqa: PT017
 
 
+@pytest.mark.slow
 def test_the_format_names_all_that_a_result_holds(tmp_path):
     tune = {"penalty": [0.1, 10]}
     result = run(protocols=["kfold", "nested"], tune=tune, replicates=30, out=tmp_path)

@@ -70,6 +70,7 @@ def test_a_fresh_study_of_times_meets_the_usual_requirements():
     assert np.all(met, 0).mean() == pytest.approx(0.8, abs=4 * 0.018)
 
 
+@pytest.mark.slow
 def test_a_weaker_signal_needs_more_rows_and_a_seed_repeats():
     keys = {"features": 4, "best_r2": 0.3, "learner": "ridge", "require": {"r2": 0.26}}
     first, again = (plan(**keys, effort=0.1, sensitivity=True) for _ in range(2))
@@ -90,6 +91,7 @@ def test_a_requirement_beyond_the_learner_is_named():
     assert found.curve["n"].max() < 20_000
 
 
+@pytest.mark.slow
 def test_a_spent_budget_does_not_pass_for_an_unmet_requirement():
     keys = {"features": 5, "best_r2": 0.5, "learner": "ridge", "require": {"r2": 0.48}}
     assert all(plan(**keys, effort=0.01, seed=seed).n for seed in range(6))
@@ -101,6 +103,7 @@ def test_max_n_ends_the_search():
     assert "up to 200" in repr(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "learner",
     [
@@ -144,6 +147,7 @@ def test_the_terminal_writes_a_report_that_can_be_rebuilt(tmp_path, capsys):
     assert (tmp_path / "figures" / "sample_size.png").exists()
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("keys", "message"),
     [

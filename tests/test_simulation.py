@@ -45,6 +45,7 @@ def near(row, name, expected):
     return abs(row[name] - expected) < 4 * row[f"{name}_mcse"]
 
 
+@pytest.mark.slow
 def test_measures_have_their_closed_forms():
     found = run(normal, [t_test, shifted], 1, 10, 4000)
     assert found["estimate"].dims == ("method", "replicate")
@@ -126,6 +127,7 @@ def test_arguments_reach_the_functions_that_name_them():
     ]
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("wrap", [np.array, list, pd.Series, lambda x: {"x": (x,)}])
 def test_a_method_changes_nothing_for_the_others(wrap):
     def inner(data):
@@ -289,6 +291,7 @@ def test_a_sweep_from_a_file_is_reported_in_its_own_words(folder, capsys):
     assert "<scatter>" not in (folder / "out/report.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("extra", ["", "hydra: {sweeper: {params: {n: '5,9'}}}"])
 def test_the_stored_file_repeats_the_study(folder, extra):
     (folder / "s.yaml").write_text(STUDY + extra)
@@ -299,6 +302,7 @@ def test_the_stored_file_repeats_the_study(folder, extra):
     assert (simstudy.load("a")["mean_estimate"].sel({"method": "mean"}) < 0).all()
 
 
+@pytest.mark.slow
 def test_a_simulation_needs_no_file(folder):
     words = ["generate=located.draw", "method=[numpy.mean]", "truth=3", "centre=3", "replicates=5"]
     assert main([*words, "distribution=laplace", "out=a", "report=false", "n_jobs=1"]) == 0
@@ -307,6 +311,7 @@ def test_a_simulation_needs_no_file(folder):
     assert main(["verify", "a"]) == 2  # it names code that is not ours
 
 
+@pytest.mark.slow
 def test_conformal_coverage_has_its_beta_law(tmp_path):
     study = Simulation.named("conformal", n=100, replicates=1000)
     coverage = study.run(tmp_path, 1, report=False)["estimate"].loc[100]

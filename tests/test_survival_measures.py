@@ -71,6 +71,7 @@ def test_the_baseline_is_kaplan_meier():
     assert fit(Constant(), x, y).model.predict(x) == pytest.approx(kaplan_meier(y))
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(("n", "ties"), [(150, False), (150, True), (30, True)])
 def test_measures_equal_scikit_survival_and_lifelines(n, ties):
     _, y, risk = cohort(n, ties=ties)
@@ -97,6 +98,7 @@ def test_rows_without_weight_do_not_count():
     )
 
 
+@pytest.mark.slow
 def test_the_true_concordance_of_a_doubling_hazard():
     source = {"use": "proportional_hazards", "dim": 1, "signal": np.log(2)}
     study = Study(distribution=source, learner="fixed", n=50, replicates=2)

@@ -125,6 +125,7 @@ def test_a_structured_target_is_read_as_the_columns_are():
     assert result.estimate == evaluate(TABLE, **KEYS).estimate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", [CoxPHSurvivalAnalysis(ties="efron"), CoxPHFitter()])
 def test_other_packages_cox_models_score_as_the_built_in_one(estimator):
     own = evaluate(TABLE, **KEYS, learner={"use": "cox", "penalty": 0})
@@ -133,6 +134,7 @@ def test_other_packages_cox_models_score_as_the_built_in_one(estimator):
     np.testing.assert_allclose(other.model.predict(TABLE), own.model.predict(TABLE), atol=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", [FastSurvivalSVM(rank_ratio=0), WeibullAFTFitter()])
 def test_a_model_of_the_time_itself_gets_the_right_sign(estimator):
     result = evaluate(NUMBERS, **KEYS, learner=estimator)

@@ -33,6 +33,7 @@ def test_shards_are_merged_before_they_are_summarised(tmp_path):
     assert (len(errors), result.rmse.item()) == pytest.approx((8, np.sqrt(np.mean(errors**2))))
 
 
+@pytest.mark.slow
 @given(st.lists(st.floats(-1e3, 1e3), min_size=2, max_size=50))
 def test_the_mse_decomposes_and_quantiles_match_numpy(errors):
     found = summarise(series(errors))

@@ -89,6 +89,7 @@ def test_a_claim_that_can_mean_nothing_is_refused(statement, message):
 PIECES = [*WORDS, "bias(a)", "mse(a, n=2)", " within ", "%", "==", "^", "-", "0", "n", "[", "\0"]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_is_read_or_refused(statement):

@@ -47,6 +47,7 @@ def test_a_claim_on_its_boundary_is_rarely_supported(noise_df, statement, replic
     assert share_supported(result, statement, replicates) <= 0.025
 
 
+@pytest.mark.slow
 def test_a_clear_difference_of_skewed_squares_is_found():
     result = run(protocols=["holdout", "kfold"], replicates=200 * 100)
     assert share_supported(result, "mse(kfold) < mse(holdout)", 200) >= 0.9

@@ -141,6 +141,7 @@ def test_any_file(file):
     assert_some_planned_and_some_refused(st.tuples(contents, further), planned)
 
 
+@pytest.mark.slow
 def test_any_claim():
     def planned(claim):
         keys = {"protocols": ["kfold", "loo"], "factors": {"n": [20]}}

@@ -244,6 +244,7 @@ def test_a_dry_run_writes_nothing(tmp_path, capsys):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_refuted_claim_is_a_result(tmp_path):
     simulate("protocol=resubstitution", 'claims=["resubstitution is pessimistic"]')
     assert json.loads((tmp_path / "out" / "claims.json").read_text())[0]["verdict"] == "refuted"

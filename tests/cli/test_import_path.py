@@ -55,6 +55,7 @@ def probe(X, y, fit, rng):
     return 0.0
 
 
+@pytest.mark.slow
 def test_the_folder_joins_the_path_only_for_a_trusted_name_of_its_own(folder, capsys):
     words = ["replicates=1", "report=false", "n_jobs=1", "truth_samples=20"]
     assert main([f"protocol={__name__}.probe", *words, "out=first"]) == 0

@@ -71,6 +71,7 @@ def test_an_interpolation_resolves_in_each_cell(text, study, write):
     assert dims(study("experiment=swept.yaml distribution.dim=3")) == [3, 3]
 
 
+@pytest.mark.slow
 def test_a_level_may_follow_another_factor(study, write):
     write("lab/learner/near.yaml", "use: knn\nk: ${distribution.dim}")
     write("lab/experiment/e.yaml", "factors: {learner: [near, ridge], distribution.dim: [2, 3]}")

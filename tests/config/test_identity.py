@@ -110,6 +110,7 @@ def test_closures_of_one_function_are_not_taken_for_each_other():
     np.testing.assert_allclose(estimate[:, 1], 2 * estimate[:, 0])
 
 
+@pytest.mark.slow
 def test_a_setting_that_is_added_later_is_no_difference(tmp_path):
     result = run(learner=Fixed(), **SMALL)
     config = json.loads(result.attrs["config"])
@@ -175,6 +176,7 @@ def key(learner):
     return run(learner=learner, **SMALL | {"replicates": 1}).key.item()
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("make", HOLDERS.values(), ids=HOLDERS)
 def test_what_shapes_predictions_shapes_the_key(make):
     assert key(Holder(make(0))) == key(Holder(make(0))) != key(Holder(make(1)))
@@ -201,6 +203,7 @@ def test_an_estimator_is_stored_without_its_defaults():
     assert stored(LogisticRegression(C=3)).keys() == {"_target_", "C", "_version_"}
 
 
+@pytest.mark.slow
 def test_an_installed_package_is_known_by_its_version(tmp_path):
     lightgbm = pytest.importorskip("lightgbm")
     words = "learner=lightgbm.LGBMRegressor learner.verbose=-1 learner.n_estimators=2"

@@ -117,6 +117,7 @@ def persistent(n, rng):
     return series[:-1, None], series[1:]
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("function", [plain, sorted_classes, in_sites, persistent])
 def test_one_fixed_population_raises_no_caution(function):
     assert not cautions(function)
@@ -145,6 +146,7 @@ def test_shift_and_clustered_take_a_user_s_function():
     assert result["truth"].mean() == pytest.approx(1 / 3 + 1 / 4, abs=0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source", [TwoGaussians(prior=0.2), LogisticLabels(prior=0.2), Mixture(classes=5)]
 )

@@ -164,6 +164,7 @@ def test_clustered_rows_keep_their_margins_and_resemble_their_site():
     )
 
 
+@pytest.mark.slow
 def test_the_truth_under_shift_is_the_fields():
     shift = Shift(field=Linear(dim=1, noise=2), laboratory=Linear(dim=1, noise=1), field_share=0.2)
     result = run(shift, Fixed(1), "resubstitution", replicates=4000)

@@ -56,13 +56,14 @@ def test_workers_change_no_bit(pair, in_workers):
     xr.testing.assert_equal(quietly(study, n_jobs=2), alone)
 
 
-@pytest.mark.slow_but_first
+@pytest.mark.slow
 def test_a_short_run_is_the_start_of_a_long_one(pair):
     study, whole = pair
     short = study.replicates * 3 // 7
     assert_same_bits(quietly(study, replicates=short), whole.isel(replicate=slice(short)))
 
 
+@pytest.mark.slow
 def test_other_protocols_and_metrics_change_no_bit(pair):
     study, whole = pair
     last, metric = whole.protocol.values[-1], whole.metric.values[0]

@@ -98,6 +98,7 @@ def test_no_name_of_a_patient_is_written(tmp_path, capsys):
     assert not any("Lovelace" in text for text in (printed, str(stored.to_dict()), *texts))
 
 
+@pytest.mark.slow
 def test_dated_rows_are_tested_on_the_future():
     frame = series()
     expected = -cross_val_score(
@@ -112,6 +113,7 @@ def test_dated_rows_are_tested_on_the_future():
     assert dated.y.iloc[result.predictions["row"]].tolist() == result.predictions.observed.tolist()
 
 
+@pytest.mark.slow
 def test_rows_in_an_order_that_no_column_names():
     frame = series().assign(b=np.random.default_rng(4).normal(size=N).cumsum())
     frame["y"] += np.arange(N) / 5
@@ -148,6 +150,7 @@ def test_a_shared_trend_is_no_leak():
     assert findings(evaluate(frame, time="t")) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copied", [N // 5, N])
 def test_copies_are_kept_together(copied):
     rows = np.r_[:N, :copied]
@@ -196,6 +199,7 @@ def test_a_column_that_gives_the_target_away_is_left_out_unless_it_is_named(leak
     assert "out of the features" in named.cautions[0]
 
 
+@pytest.mark.slow
 def test_the_time_of_follow_up_is_no_predictor_of_the_event():
     times = np.random.default_rng(6).exponential(size=(2, N)) * [np.exp(-NUMBER.a), np.ones(N)]
     frame = NUMBER.drop(columns="y").assign(futime=times.min(0), status=1 * (times[0] < times[1]))

@@ -56,6 +56,7 @@ def test_pipelines_under_their_own_names():
     assert result.model.predict(X) == pytest.approx(models["near"].fit(X, Y).predict(X))
 
 
+@pytest.mark.slow
 def test_holm():
     p_values = [0.04, 0.001, 0.03, 0.6, 0.012]
     turns = iter([*p_values, np.nan])
@@ -79,6 +80,7 @@ def test_several_rivals():
     assert evaluate(X, Y).p_value is evaluate(X, Y).comparisons is None
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("keys", "test"),
     [

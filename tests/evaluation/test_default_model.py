@@ -102,6 +102,7 @@ def test_a_rival_is_scaled_as_the_learner_is_unless_it_has_steps(keys):
     assert rival({"use": "knn", "step": ["impute"]}) == pytest.approx(unscaled)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("protocol", [None, "repeated_stratified_kfold", "kfold"])
 def test_the_calibration_slope_is_pooled_whatever_the_folds_are_called(protocol):
     def slope(**settings):

@@ -65,6 +65,7 @@ def by_name(*, columns=("site",)):
     )
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(("degree", "expected"), list(enumerate(AUTO, 1)))
 def test_auto_leave_one_out(degree, expected):
     result = evaluate(
@@ -111,6 +112,7 @@ def test_it_is_the_first_replicate_of_a_study():
     assert result.chosen == {"k": simulated["chosen_k"][0, 0]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["ridge", by_name()], ids=["built-in", "own pipeline"])
 def test_categories_and_gaps_are_handled_inside_each_split(mixed, learner):
     frame, y = mixed
@@ -123,6 +125,7 @@ def test_categories_and_gaps_are_handled_inside_each_split(mixed, learner):
     assert model.predict(new) == pytest.approx(by_name().fit(frame, y).predict(new))
 
 
+@pytest.mark.slow
 def test_a_tuned_pipeline_keeps_its_gaps_and_its_category_types(mixed):
     frame, y = mixed
     frame = frame.assign(site=frame["site"].map({"north": 1, "south": 2}).astype("category"))
@@ -165,6 +168,7 @@ def test_breast_cancer_agrees_with_scikit_learn():
     assert metrics.auc(*rates) == pytest.approx(metrics.roc_auc_score(sick, shares), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_several_classes_and_a_choice_among_learners():
     x, codes = load_iris(return_X_y=True)
     labels = np.array(["c", "a", "b"])[codes]
@@ -251,6 +255,7 @@ def test_a_gap_in_new_rows_is_refused_unless_the_model_imputes(grouped):
     assert model.predict([[0, np.nan, 0]]) == pytest.approx(model.predict([[0, x[:, 1].mean(), 0]]))
 
 
+@pytest.mark.slow
 def test_another_result_is_never_replaced_silently(mixed, tmp_path):
     keys = {"out": tmp_path, "report": False}
     first = evaluate(*mixed, **keys).estimate

@@ -123,6 +123,7 @@ def test_it_sees_what_cross_validate_shows(estimator, x, y, positive):
         assert result.estimates.loc[("KFold", "auc"), "estimate"] == pytest.approx(auc, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
 def test_beside_a_target_an_identifier_stays_out_unless_the_pipeline_asks_for_it(kind):
     frame = kind({"id": np.arange(90), "x": X[:, 0], "note": TEXTS, "y": WORDS})
@@ -179,6 +180,7 @@ class ByPosition(RegressorMixin, BaseEstimator):
         return x[:, 0] + self.level_
 
 
+@pytest.mark.slow
 def test_only_an_estimator_that_cannot_take_the_data_gets_it_encoded():
     def predicted(x, y, learner, **keys):
         return evaluate(x, y, learner=learner, protocol=FOLDS, **keys).predictions["predicted"]
@@ -263,6 +265,7 @@ class AtTheMedian:
         yield np.flatnonzero(low), np.flatnonzero(~low)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("pick", [lambda x: np.asarray(x)[:, 1], lambda x: x["dose"]])
 @pytest.mark.parametrize("form", ["beside y", "with the target", "in a file"])
 def test_a_splitter_sees_the_user_s_columns(pick, form, tmp_path):
@@ -284,6 +287,7 @@ def test_a_splitter_that_needs_an_array_gets_one():
     assert found.estimate == pytest.approx(-scores["test_score"][0])
 
 
+@pytest.mark.slow
 def test_an_rmse_that_small_folds_lower_gets_a_warning():
     keys = {"learner": Ridge(), "metrics": "rmse", "checks": False}
     with pytest.warns(UserWarning, match="pooled=true"):

@@ -77,6 +77,7 @@ def test_a_saved_model_holds_no_rows(case):
     assert len(content) < len(saved(frame[:100], target, **keys)) + 500  # a byte for each new row
 
 
+@pytest.mark.slow
 def test_a_saved_svm_holds_its_support_vectors_alone():
     frame = patients(200)
     frame["event"] = np.where(frame["a"] > 0, "yes", "no")
@@ -104,6 +105,7 @@ def test_an_svm_ignores_a_class_of_weight_zero():
     assert result.model.estimator.predict(x[y > 0]).tolist() == y[y > 0].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["ridge", "constant", "svm", Tree(**SMALL)])
 def test_the_estimator_of_a_weighted_fit_predicts_as_the_model_does(learner):
     frame = patients(80)

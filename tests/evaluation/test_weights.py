@@ -64,6 +64,7 @@ def test_a_column_of_weights_from_the_terminal(tmp_path):
     assert found["estimate"].values[0] == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_curve_and_the_rate_of_guessing_are_weighted():
     result = evaluate(X, EVENT, protocol=FOLDS, weights=WEIGHTS)
     auc = metrics.roc_auc_score(EVENT, result.predictions["score"], sample_weight=WEIGHTS)

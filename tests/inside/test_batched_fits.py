@@ -57,6 +57,7 @@ def _each_solver(request, monkeypatch):
         monkeypatch.setattr(working_sets, "WORKING_SET", 18)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.usefixtures("_each_solver")
 @pytest.mark.parametrize(
     ("learner", "tune", "n", "p", "classes"),
@@ -121,6 +122,7 @@ def test_degrees_of_freedom_are_the_trace_of_the_smoother():
             assert found[0, s, c] == pytest.approx((values / (values + penalty)).sum())
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     st.integers(0, 2**32),

@@ -176,6 +176,7 @@ def test_packing_keeps_each_replicate_once_in_jobs_of_equal_length(job, cells, m
     assert max(lengths) <= 1.01 * share + max(seconds.values())
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("cell_seconds", "jobs"),
     [(0.001, 1), (0.125, 10), (30, 256), (180, 500), (10_000, 1001)],

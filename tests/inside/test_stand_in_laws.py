@@ -54,6 +54,7 @@ def test_a_stand_in_finds_a_curve_and_its_noise():
     assert np.std(sample.y - np.sin(2 * np.pi * sample.x[..., 0])) == pytest.approx(0.3, rel=0.12)
 
 
+@pytest.mark.slow
 def test_strength_changes_the_signal_and_keeps_the_prevalence():
     x, y, _ = rows_of(TwoGaussians(dim=1, separation=1.5, prior=0.2), 600)
     samples = [drawn(stand_in(x, y).scaled(strength)) for strength in (0.5, 1, 2)]

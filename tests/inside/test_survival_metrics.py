@@ -24,6 +24,7 @@ def test_influence_is_the_derivative_by_each_weight(name):
     np.testing.assert_allclose(metric.influence(y, risk, weight), (up - down) / 2e-5, atol=1e-7)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("name", NAMES)
 def test_the_truth_agrees_with_an_uncensored_test_sample(name):
     source = ProportionalHazards(dim=2, signal=1.5, shape=2, censoring=0.5, correlation=0.3)

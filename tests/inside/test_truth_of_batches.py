@@ -28,7 +28,7 @@ def truth(distribution, sample, models, metric, size=100):
     return np.moveaxis(judge.of(models, {"it": metric})["it"], -1, 0)
 
 
-@pytest.mark.slow_but_first
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "steps",
     [

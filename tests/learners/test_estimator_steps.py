@@ -94,6 +94,7 @@ def test_the_truth_of_a_linear_model_stays_exact(step):
     np.testing.assert_allclose(found.truth, 0.5, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_selector_outside_the_splits_is_as_the_built_in_screen():
     keys = {"distribution": {"use": "two_gaussians", "dim": 30}, "n": 40, "replicates": 3}
     theirs = Study(steps={"use": SelectKBest(k=3), "inside": False}, **keys).run()

@@ -35,6 +35,7 @@ def test_a_few_separated_rows_leave_no_optimum(classes):
     assert "no optimum" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_an_svm_of_many_small_classes_votes_as_scikit_learn(kernel):
     sample = clusters(1100, 6, 55)

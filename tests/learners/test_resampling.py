@@ -50,6 +50,7 @@ def resampled(step, sample, pairs):
     return zip((sample.take(train) for train, _ in pairs), Keeper.seen, strict=True)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("kind", [Undersample, Oversample, Smote])
 @pytest.mark.parametrize(("classes", "ratio"), [(2, 1), (2, 0.7), (3, 1)])
 def test_the_classes_get_the_sizes_that_imbalanced_learn_gives(kind, classes, ratio):

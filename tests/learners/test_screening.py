@@ -34,6 +34,7 @@ def kept(x, y, classes, counts, **settings):
     return np.array([seen[s] for s in range(len(counts))], int)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("features", [20, 500])
 @pytest.mark.parametrize(
     ("classes", "ranking"),

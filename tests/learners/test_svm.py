@@ -66,18 +66,21 @@ def test_the_sigmoid_kernel_reaches_scikit_learns_minimum(classes, atol):
     assert_agrees(learner, expected, sample, PLANS["folds"], output_for(classes), 1e-2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [0, 2])
 def test_a_sample_too_large_for_one_matrix_agrees_with_scikit_learn(classes):
     sample = data(svm.WHOLE_MATRIX_ROWS + 50, 6, classes)
     assert_agrees(SVM(5), libsvm(SVM(5), classes), sample, None, output_for(classes), 1e-2)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("classes", [2, 3])
 def test_many_rows_and_features(classes):
     sample, expected = data(160, 150, classes), libsvm(SVM(), classes)
     assert_agrees(SVM(), expected, sample, PLANS["folds"], output_for(classes), 1e-3)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("p", [4, 90])
 def test_constant_and_copied_columns_and_more_of_them_than_rows(kernel, p, atol):
@@ -111,6 +114,7 @@ def test_a_path_equals_its_candidates_fitted_alone(classes, atol):
     assert_path_is_its_candidates(SVM(), tune, sample, "holdout", output_for(classes), atol, 1e-7)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize("protocol", ["nested", {"use": "bootstrap632", "resamples": 10}])
 def test_protocols_give_the_estimates_of_scikit_learn(protocol):
     sample, tune = data(60, 3, 2), {"C": [0.3, 30.0], "gamma": [0.03, 1.0]}

@@ -104,6 +104,7 @@ class NeedsRowZero:
         return np.full(len(x), self.level)
 
 
+@pytest.mark.slow
 def test_a_fold_average_does_not_skip_a_failed_fit():
     sample, protocol = table(np.arange(12), [1, -1] * 6), p.KFold(3, aggregate="folds")
     assert np.isnan(evaluated(sample, protocol, NeedsRowZero()).estimate)

@@ -58,6 +58,7 @@ def test_a_fixed_classifier_has_binomial_errors():
     assert_near(result, "variance", risk * (1 - risk) / 20, at_most=1e-4)
 
 
+@pytest.mark.slow
 def test_the_best_of_twenty_coin_flips():
     coins = {"slope": np.eye(20).tolist()}
     keys = {"tune": coins, "metrics": "zero_one"}
@@ -86,6 +87,7 @@ def test_pooled_leave_one_out_auc_of_the_prevalence():
     assert result.n_skipped.sel(protocol="folds") == 50 * 24
 
 
+@pytest.mark.slow
 def test_the_three_targets():
     protocols = {"refitted": Holdout(), "kept": Holdout(refit=False)}
     tested = run(Linear(), Ridge(0, False), protocols, 30, 40_000, against="tested")

@@ -78,6 +78,7 @@ def test_one_wild_value_does_not_raise_the_lower_limit(metric):
     assert np.isinf(wild.interval[1]) == (metric == "squared")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sites", [5, 10])
 def test_few_groups_hold_each_side_with_finite_limits(sites):
     folds = p.KFold(5, grouped=True, interval="calibrated")

@@ -97,6 +97,7 @@ def test_unrelated_files_outlive_every_command(out, table):
     assert not (out / "figures" / "errors.png").exists()
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     "name",
     [

@@ -121,6 +121,7 @@ def test_nothing_is_copied_unless_asked_and_the_copies_are_listed(lab, capsys):
     assert all(f"code/{name}" in listed for name in copies(lab / "out"))
 
 
+@pytest.mark.slow
 def test_installed_packages_are_not_copied(tmp_path):
     study = simstudy.Study(learner="sklearn.linear_model.Ridge", protocols="holdout", replicates=2)
     study.run(tmp_path, 1, report=False, copy_code=True)

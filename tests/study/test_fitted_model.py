@@ -81,6 +81,7 @@ def test_precision_is_that_of_the_mean_truth():
     assert result["n_replicates"].item() < 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [0.0, 1.5, 6.0])
 def test_risk_error_agrees_with_a_plain_loop(signal):
     source = {"use": "logistic_labels", "dim": 2, "signal": signal}
@@ -141,6 +142,7 @@ def test_bias_variance_and_noise_add_up_to_the_brier_score(source):
     assert excess > 10 * error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["ridge", {"use": "tree", "max_depth": 2}])
 def test_an_extended_study_has_the_bits_of_a_whole_one(tmp_path, learner):
     run("linear", learner, [], replicates=21, points=50, out=tmp_path)
@@ -150,6 +152,7 @@ def test_an_extended_study_has_the_bits_of_a_whole_one(tmp_path, learner):
     xr.testing.assert_equal(extended, whole)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_replicates_times_points():
     run("sine", MEAN, [], replicates=1, points=2)
     tracemalloc.start()
@@ -159,6 +162,7 @@ def test_memory_does_not_grow_with_replicates_times_points():
     assert peak < 8 * 4096 * 4000 / 3
 
 
+@pytest.mark.slow
 def test_the_best_achievable_is_that_of_the_true_model():
     metrics = ["auc", "zero_one", "calibration_slope", "recall"]
     best = run("two_gaussians", None, [], replicates=2, metrics=metrics)["best_truth"].squeeze()
@@ -167,6 +171,7 @@ def test_the_best_achievable_is_that_of_the_true_model():
     np.testing.assert_allclose(best, [(2 / np.pi) ** 0.5, 0.5])
 
 
+@pytest.mark.slow
 def test_the_report_describes_no_estimate(tmp_path):
     study = Study("sine", "polynomial", [], replicates=32, points=20, factors={"n": [20, 40]})
     study.run(tmp_path, n_jobs=1, progress=False)

@@ -144,6 +144,7 @@ def test_a_stored_result_is_reported_again_under_other_names(folder, tmp_path, c
         assert main(["report", copy, bad]) == 2
 
 
+@pytest.mark.slow
 def test_names_change_no_key_and_mathematics_is_opt_in():
     study = Study(protocols="kfold", replicates=5, factors={"n": [20, 30]})
     named = study.updated({"names.n": "size $n$", "names.protocol.kfold": "$k$"})

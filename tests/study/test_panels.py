@@ -23,6 +23,7 @@ def places(panels):
     return [(ax.get_subplotspec().rowspan[0], ax.get_subplotspec().colspan[0]) for ax in panels]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plot", [report.plot_measure, report.plot_truth])
 def test_rows_and_columns_are_those_asked_for(plot):
     panels = plot(models().sel(metric=["auc"]), rows="distribution.dim", columns="learner")
@@ -31,6 +32,7 @@ def test_rows_and_columns_are_those_asked_for(plot):
     assert panels[5].texts[0].get_text().replace("\n", " ") == "distribution.dim = 8"
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(("sharey", "scales"), [(True, 1), ("row", 2), ("col", 3), (False, 6)])
 def test_axes_are_shared_as_asked(sharey, scales):
     one = models().sel(metric=["auc"])

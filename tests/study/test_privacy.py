@@ -115,6 +115,7 @@ def test_a_data_path_serves_verify_and_stays_out_of_the_report(tmp_path):
     assert "private_folder" not in report
 
 
+@pytest.mark.slow
 def test_a_stored_command_keeps_its_other_words(tmp_path, monkeypatch):
     (tmp_path / "lab").mkdir()
     (tmp_path / "here" / "conf").mkdir(parents=True)

@@ -135,6 +135,7 @@ def test_a_tuned_study_names_the_metric_that_chose(tmp_path):
         assert "chosen by the mean absolute error" in (tmp_path / name).read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_paper_has_no_path_of_this_machine(plain, tmp_path):
     results = plain.copy(deep=True)
     results["warning"] = (results["status"] * 0 + 9).astype("uint32")

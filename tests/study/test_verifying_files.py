@@ -53,6 +53,7 @@ def test_our_own_later_commands_change_nothing(out):
     assert verify(out, n_jobs=1).outcome == "identical"
 
 
+@pytest.mark.slow
 def test_a_folder_without_checksums_says_so(out):
     (out / ".simstudy-files").unlink()
     assert "no file was checked" in str(verify(out, n_jobs=1))

@@ -57,6 +57,7 @@ def test_an_identifier_is_no_feature_and_leaves_no_value(name, cells):
     assert name in load({name: cells}, features=[name]).columns
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     ("name", "cells"),
     [

@@ -34,6 +34,7 @@ def times_of(cells, **options):
     return read(frame.assign(y=frame.x**3), target="y", time="day", **options)
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(
     "form",
     ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y", "%A, %B %d, %Y",
@@ -154,6 +155,7 @@ def test_the_terminal_takes_a_format(tmp_path, capsys):
     assert "Times: 60, from day (20122023 to 17022024)" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [[1] * 60, [5, 9, 7, 8, 6, 9, 4] * 3])
 def test_windows_are_judged_on_the_times_that_follow(sizes):
     frame = panel(sizes)
@@ -187,6 +189,7 @@ def test_folds_are_limited_by_the_window_with_the_fewest_times_or_groups(sizes):
             run(source, protocols={"use": name, "k": most + 1}, replicates=60)
 
 
+@pytest.mark.slow
 def test_places_reach_the_samples_of_a_table():
     frame = daily(east=np.sqrt(np.arange(60)), north=np.cos(np.arange(60)))
     source = FromTable(frame, target="y", coordinates=["east", "north"])
