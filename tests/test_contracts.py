@@ -110,6 +110,7 @@ def test_a_target_s_default_parts_serve_it(task):
     assert len(set(example)) > 1
 
 
+@pytest.mark.slow_but_first
 @pytest.mark.parametrize(("group", "name"), options(*PART_GROUPS))
 def test_the_bits_are_the_same_however_the_work_is_cut(group, name):
     for own in jobs(group, name):

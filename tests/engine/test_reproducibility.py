@@ -225,3 +225,12 @@ def test_no_spelling_imports_code_unasked(spoil, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="trust=true"):
         verify(tmp_path)
     assert not (tmp_path / "marker.py.imported").exists()
+
+
+def test_the_features_are_numpy_s_normals_from_the_documented_stream():
+    purpose = int.from_bytes(hashlib.sha256(b"('sample',)").digest()[:16], "little")
+    rng = np.random.default_rng(np.random.SeedSequence(7, spawn_key=(3, purpose)))
+    x, y, _ = Study({"use": "linear", "dim": 10, "signal": 0}, n=100_000, seed=7).sample(3)
+    assert np.abs(x).max() > 4  # the tails are drawn by another method
+    np.testing.assert_array_equal(x, rng.standard_normal((100_000, 10)))
+    np.testing.assert_array_equal(y, rng.standard_normal(100_000))

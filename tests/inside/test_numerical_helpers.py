@@ -25,7 +25,6 @@ from internals import (
     smooth_calibration,
     spent,
     spread,
-    standard_normal,
 )
 from scipy import stats
 from sklearn.metrics import roc_auc_score
@@ -175,14 +174,6 @@ def test_no_information_is_the_measure_over_all_pairs():
     assert m.Absolute().no_information(Y, OUTPUT, classes_or_numbers(0)) == pytest.approx(
         np.mean(np.abs(gaps))
     )
-
-
-def test_compiled_normals_are_numpys_to_the_bit():
-    ours, theirs = np.random.default_rng(0), np.random.default_rng(0)
-    drawn = standard_normal(ours, (100_000, 10))
-    assert np.abs(drawn).max() > 4  # the tails are drawn by another method
-    np.testing.assert_array_equal(drawn, theirs.standard_normal((100_000, 10)))
-    assert ours.random() == theirs.random()
 
 
 def series(estimate, truth=0.0, **flags):

@@ -1,13 +1,20 @@
 """Every built-in part's sentence, without the run of a study for each."""
 
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from internals import Catalogue, PartWriter, Sweeps, citations, html, prose, resolved, wrapped
-from support import PART_GROUPS, options
+import yaml
+from internals import PartWriter, Sweeps, citations, html, prose, wrapped
+from support import PART_GROUPS, options, said
 
+CONF = Path(__file__).parents[2] / "conf"
 PARTS = [(group, name) for group in PART_GROUPS for name in options(group)]
+
+
+def resolved(group, name):
+    return yaml.safe_load(said("list", group, name)[1])
 
 
 @pytest.mark.parametrize(("group", "name"), PARTS)
@@ -16,9 +23,9 @@ def test_every_part_has_a_sentence_that_can_be_set_and_whose_works_are_known(gro
     text = PartWriter(Sweeps({})).describe(group, group, name)
     assert text.endswith(".")
     ElementTree.fromstring(f"<p>{html.inline(text)}</p>")
-    cited = re.findall(r"[ \[]@(\w+)", Catalogue().find(group, name).read_text())
+    cited = re.findall(r"[ \[]@(\w+)", (CONF / group / f"{name}.yaml").read_text())
     assert {*cited, *prose.cited(text)} <= citations.works().keys()
-    entries = re.findall(r"^#: (\w+)", Catalogue().find(group, name).read_text(), re.M)
+    entries = re.findall(r"^#: (\w+)", (CONF / group / f"{name}.yaml").read_text(), re.M)
     fields = spec.keys() | {"name", "text", "informative", "encoding"}
     assert set(entries) <= fields
     described = prose.plain(text)

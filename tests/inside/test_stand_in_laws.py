@@ -8,8 +8,8 @@ from internals import (
     Sample,
     StandIn,
     StandInStudy,
-    build_setup,
     classes_or_numbers,
+    job_at,
     read_table,
     rows_needed,
     substituted,
@@ -99,7 +99,7 @@ def test_the_clock_overrules_the_plan_only_if_ten_seconds_would_be_missed(
         self.replicates, self.seconds = replicates, each * replicates
 
     monkeypatch.setattr(StandInStudy, "run", pretend)
-    setup = build_setup({"protocol": "holdout"}, Linear(dim=1).problem(20))
+    setup = job_at(simstudy.Study(Linear(dim=1), protocols="holdout", n=20), {}).cell
     run = StandInStudy(Linear(dim=1), setup, seed=0)
     run.run_for(10, planned)
     assert run.replicates == replicates

@@ -204,7 +204,7 @@ def visible_texts(figure):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("power", "p_values")])
 @pytest.mark.parametrize(("name", "slides"), [("odd", False), ("broken", True)])
-def test_labels_are_neither_clipped_nor_overlapping(request, name, slides, kind):
+def test_labels_are_neither_clipped_nor_overlapping(request, name, slides, kind, tmp_path):
     with style.styled(slides):
         figure = getattr(report, f"plot_{kind}")(request.getfixturevalue(name)).figure
     figure.draw_without_rendering()
