@@ -124,8 +124,8 @@ for name in ("SIGHUP", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU", "getitimer", 
     vars(signal).pop(name, None)
 for name in ("getppid", "fork", "getuid", "killpg"):
     vars(os).pop(name, None)
-from simstudy.cli.main import main
-sys.exit(main(sys.argv[1:]))
+import runpy
+runpy.run_module("simstudy", run_name="__main__")
 """
 
 

@@ -20,8 +20,7 @@ ROWS = 100_000
 
 
 def drawn(source, n=ROWS):
-    sample = source.example(n)
-    return sample.x[0], sample.y[0]
+    return Study(source, n=n).sample()[:2]
 
 
 def run(source, **keys):

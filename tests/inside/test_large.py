@@ -1,5 +1,6 @@
 """A result that stays on disk gives just what one in memory gives."""
 
+import json
 import re
 import shutil
 import tracemalloc
@@ -37,7 +38,9 @@ def from_terminal(out, *, recompute=(), **settings):
 
 
 def notes(dataset, folder):
-    page = report.write_report(dataset, folder).read_text("utf-8")
+    config = json.loads(dataset.attrs["config"]) | {"figures": [{"plot": "cost"}]}
+    dataset = dataset.assign_attrs(config=json.dumps(config))
+    page = report.write_report(dataset, folder, csv=False).read_text("utf-8")
     return re.findall(r"(?m)^.*(?:too high|undefined|failed).*$", page)
 
 

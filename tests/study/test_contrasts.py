@@ -50,8 +50,8 @@ def test_the_paper_begins_with_the_truth_and_names_the_protocol_once(results, tm
 
 
 def test_stratified_folds_of_times_keep_the_share_of_events():
-    study = simstudy.Study("proportional_hazards", "cox", "stratified_kfold", n=100)
-    said = study.plan().layout().attributes["procedures"]
+    study = simstudy.Study("proportional_hazards", "cox", "stratified_kfold", 100, 1)
+    said = study.run(n_jobs=1).attrs["procedures"]
     assert "shares of events and censored rows" in str(said)
 
 
