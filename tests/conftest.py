@@ -1,25 +1,12 @@
 import os
-import sys
-from functools import lru_cache
 
 import pytest
-import threadpoolctl
 from hypothesis import settings
 
 # Tests run side by side, one to a core.
 for library in ("OPENBLAS", "OMP"):
     os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
-
-@lru_cache(1)
-def _pools(modules):
-    """Finding the loaded libraries is a third of a small evaluation, and only imports add any."""
-    return threadpoolctl.ThreadpoolController()
-
-
-threadpoolctl.threadpool_limits = lambda limits=None, user_api=None: _pools(len(sys.modules)).limit(
-    limits=limits, user_api=user_api
-)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -105,6 +105,12 @@ class Run:
         refits = self.outcome.models is None or bool(self.outcome.settings)
         return log.fits + max(log.whole_fits, refits)
 
+    @property
+    def notes(self) -> list[Note]:
+        """Of the fits that the estimates rest on, given that the batch has one replicate."""
+        log = self.validator.log
+        return log.notes + (self.batch.notes if log.whole_fits else [])
+
     def candidates_truth(self, metric: str) -> Floats:
         """(R, 1, C, ...): of each candidate fitted to all rows."""
         return self.batch.true_values[metric][self.validator.replicates]

@@ -1,13 +1,19 @@
 """All that the core knows of one cell of a study."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.analysis.series import Series
 from simstudy.store.records import Checkpoint, Columns
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 Keys = Mapping[str, Mapping[str, str]]
 """The keys of some series, by method and then by estimand. In model assessment these are the
@@ -46,14 +52,21 @@ class Cell(ABC):
         return 1
 
 
+@lru_cache(1)
+def _thread_pools(modules: int) -> "ThreadpoolController":
+    """The search is slow, so it is repeated only once imports may have loaded another library."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def repeatable() -> Iterator[None]:
     """One BLAS thread, since more would change the last bits; NaN is a result here, not news."""
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be limited)
-    from threadpoolctl import threadpool_limits
 
     # Once it has freed a block this large, glibc keeps working arrays instead of returning them to
     # the system, and paging them in again for every chunk. Elsewhere this does nothing.
     np.empty(30 * 2**20, np.uint8)
-    with threadpool_limits(1), np.errstate(all="ignore"):
+    with _thread_pools(len(sys.modules)).limit(limits=1), np.errstate(all="ignore"):
         yield

@@ -217,7 +217,8 @@ class Evaluator:
                 runs = self._runs()
                 first = next(iter(runs.values()))
                 fitted, chosen = self._final(first)
-            remarks = [t for k, run in runs.items() for t in about_fits(k, run.validator.log.notes)]
+            remarks = [t for k, run in runs.items() for t in about_fits(k, run.notes)]
+            remarks += about_fits("", [note for note in first.model.notes() if not note.failed])
             remarks += [] if new is None else about_new_rows(table, new)
             attributes |= {
                 "learner": fitted.learner.label,
@@ -298,6 +299,6 @@ class Evaluator:
             dataset = with_differences(dataset, comparison.name, runs, rivals, added)
         texts += comparison.cautions(texts)
         for name, own in rivals.items():
-            remarks = (t for k, run in own.items() for t in about_fits(k, run.validator.log.notes))
+            remarks = (t for k, run in own.items() for t in about_fits(k, run.notes))
             texts += [f"For {name}: {text}" for text in dict.fromkeys(remarks)]
         return dataset.assign_attrs(cautions=json.dumps(texts))
