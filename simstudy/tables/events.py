@@ -9,6 +9,7 @@ from simstudy.core.arrays import Bools, Floats
 from simstudy.core.errors import InputError
 from simstudy.plotting.wording import listed
 from simstudy.tables.column import Column
+from simstudy.tables.numbers import holds_numbers
 from simstudy.tables.reading import Label, Reading
 from simstudy.tables.table import Table
 from simstudy.tables.target import CodedTarget, polarity, positive_class
@@ -68,17 +69,20 @@ def _events(column: Column, wanted: Label | None) -> tuple[Bools, str | None]:
     return np.array([folded(text) == key for text in column.texts]), value
 
 
+def refuse_swap(target: Column, event: Column | None) -> None:
+    if event and len(event.distinct) > 3 >= len(target.distinct) and holds_numbers(event):
+        raise InputError(
+            "target= and event= look swapped: the target is the time of follow-up, and event= "
+            f"says how it ended. Give target={typed(event.name)} event={typed(target.name)}."
+        )
+
+
 def understand_times(column: Column, times: Floats, event: Column, reading: Reading) -> CodedTarget:
     """From the target's `times` (n,) of follow-up. Neither column has a missing cell."""
     if (times < 0).any():
         raise InputError(
             f"{column.quote(int(np.argmax(times < 0)))}, and a time of follow-up cannot be "
             "negative. Correct it, or drop the row."
-        )
-    if len(np.unique(times)) <= 3 < len(event.distinct) and event.plain is not None:
-        raise InputError(
-            "target= and event= look swapped: the target is the time of follow-up, and event= "
-            f"says how it ended. Give target={typed(event.name)} event={typed(column.name)}."
         )
     happened, value = _events(event, reading.positive)
     if reading.horizon == times.max():  # rows that are followed to the end are known to survive it

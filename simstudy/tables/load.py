@@ -13,7 +13,7 @@ from simstudy.plotting.wording import counted, listed
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Encoder, Feature, to_matrix
-from simstudy.tables.events import time_and_event, understand_times
+from simstudy.tables.events import refuse_swap, time_and_event, understand_times
 from simstudy.tables.features import NamedColumns, Selection
 from simstudy.tables.files import read_file
 from simstudy.tables.in_memory import from_frame, from_matrix, from_vector
@@ -121,6 +121,7 @@ def _understand(
     wishes = NamedColumns.of(whole, reading)
     offered = [column for column in sheet.columns if column is not target]
     candidates = _candidates(sheet, target, roles, wishes, reading)
+    refuse_swap(target, roles.event)
     is_numeric = _is_numeric_target(target, wishes, reading) or bool(roles.event)
     keep = _has_target(target, is_numeric, roles.event)
 
