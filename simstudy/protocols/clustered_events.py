@@ -2,6 +2,7 @@
 
 A sample may then lack the groups with the most events. It looks both good and certain, and no
 standard error shows that. So the score is taken again with one more group, which has only events.
+Of several classes, the rarest counts as the event.
 The constants were set on the cases of benchmarks/validation.py.
 """
 

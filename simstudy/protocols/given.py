@@ -155,8 +155,8 @@ def _skewed(
     tested: Predictions, metric: Metric, estimate: Estimate, level: float, *, fitted: bool = False
 ) -> Interval:
     value, centres, sample = estimate.value, [], tested.sample
-    unequal = sample.groups is not None or sample.weights is not None
-    if isinstance(metric, HazardSlope) or (unequal and metric.bounded and not metric.pairwise):
+    unequal = sample.weights is not None or not (sample.groups is None or metric.pairwise)
+    if isinstance(metric, HazardSlope) or (unequal and metric.bounded):
         found = spread(tested, metric)
         down, up = _added_reach(found.error, found.df, np.array([found.fall, found.rise]), level)
         centres = [value - down, value + up]
