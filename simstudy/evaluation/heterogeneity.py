@@ -71,23 +71,32 @@ def _posterior(values: Floats, errors: Floats) -> Floats:
     )
 
 
+def _quantile(probability: Floats, mean: Floats, spread: Floats, level: float) -> Floats:
+    """Of mixtures of normal distributions, whose components are on the last axis."""
+    found = dot(probability, mean)
+    for _ in range(_MOST_STEPS):  # Newton's, which does not overshoot from the centre outwards
+        z = (found[..., None] - mean) / spread
+        density = dot(probability, np.exp(-z * z / 2) / spread) / np.sqrt(2 * np.pi)
+        found = found - (excess := dot(probability, ndtr(z)) - level) / density
+        if np.abs(excess).max() < 1e-9:
+            break
+    return found
+
+
 def random_effects(values: Floats, errors: Floats, confidence: float) -> Floats:
     """The mean, its interval, and the prediction interval of a new true value.
 
     With few estimates the standard deviation tau of their true values is barely known, so it is
     integrated out under its reference prior (Bodnar and others, 2017). True values are often
-    skewed, so each limit of prediction also allows for a copy of the most extreme on its side.
+    skewed, and may go with the precision. So the limits also cover those that follow with a copy
+    of either extreme estimate, and with equal errors.
     """
     each = np.arange(len(values))
     rows = each, np.r_[each, values.argmin()], np.r_[each, values.argmax()]
-    found = np.array([_posterior(values[own], errors[own]) for own in rows])[[0, 0, 0, 0, 1, 2]]
-    probability, mean, spread = found[:, 0], found[:, 1], np.vstack([found[:2, 2], found[2:, 3]])
-    tails = np.tile([(1 - confidence) / 2, (1 + confidence) / 2], 3)
-    limits = np.full(6, centre := probability[0] @ mean[0])
-    for _ in range(_MOST_STEPS):  # Newton's, which does not overshoot from the centre outwards
-        z = (limits[:, None] - mean) / spread
-        density = dot(probability, np.exp(-z * z / 2) / spread) / np.sqrt(2 * np.pi)
-        limits -= (excess := dot(probability, ndtr(z)) - tails) / density
-        if np.abs(excess).max() < 1e-9:
-            break
-    return np.array([centre, *limits[:2], limits[2::2].min(), limits[3::2].max()])
+    cases = [(values[own], errors[own]) for own in rows]
+    cases.append((values, np.full(len(values), np.sqrt(np.mean(errors**2)))))
+    found = np.stack([_posterior(*case) for case in cases], 1)
+    probability, mean, spreads = found[0], found[1], found[2:]
+    low = _quantile(probability, mean, spreads, (1 - confidence) / 2).min(1)
+    high = _quantile(probability, mean, spreads, (1 + confidence) / 2).max(1)
+    return np.array([probability[0] @ mean[0], low[0], high[0], low[1], high[1]])

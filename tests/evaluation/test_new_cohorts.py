@@ -114,9 +114,17 @@ def test_sites_that_differ_far_beyond_chance_get_students_intervals():
     found = validate(rows, target="y", predictions="p", groups="site", by="site", metrics=bias)
     own = found.subgroups
     assert own.pooled.iloc[0] == pytest.approx(own.estimate.mean(), abs=1e-3)
-    half = stats.t.ppf(0.975, 5) * own.estimate.std() / np.sqrt(6)
-    assert (own.pooled_upper - own.pooled).iloc[0] == pytest.approx(half, 0.01)
-    assert 0.99 < (own.new_site_upper - own.pooled).iloc[0] / (half * np.sqrt(7)) < 1.2
+    seen = own.estimate.to_numpy()
+    samples = seen, np.r_[seen, seen.min()], np.r_[seen, seen.max()]
+    for name, of_one_site in (("pooled", 0), ("new_site", 1)):
+        limits = [
+            stats.t.interval(
+                0.95, len(x) - 1, x.mean(), x.std(ddof=1) * (1 / len(x) + of_one_site) ** 0.5
+            )
+            for x in samples
+        ]
+        found = own[[f"{name}_lower", f"{name}_upper"]].iloc[0].tolist()
+        assert found == pytest.approx([np.min(limits), np.max(limits)], abs=0.01 * np.ptp(limits))
 
 
 def test_each_site_is_left_out_in_turn():
