@@ -21,7 +21,7 @@ from simstudy.metrics.laws import Law
 from simstudy.metrics.ranking import AUC
 from simstudy.metrics.scores import Brier
 from simstudy.targets import Target
-from simstudy.targets.risk_sets import RiskSets
+from simstudy.targets.risk_sets import RiskSets, at
 from simstudy.targets.times import Times
 
 _WEIGHTED = (
@@ -242,6 +242,19 @@ class HazardSlope(SurvivalMetric, CalibrationSlope):
 
     def influence(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         return self._fitted(y, output, weight).influence()
+
+    def unseen_fall(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        """How far it falls with one more row of the highest risk, which outlasts 3 in 4 events.
+
+        A few such rows can govern a population's slope, and most samples lack them.
+        """
+        present = weight > 0
+        times = np.sort(np.where(present & ~np.signbit(y), y, np.inf))
+        late = at(times, np.isfinite(times).sum(-1, keepdims=True) * 3 // 4)
+        highest = np.where(present, output, 0).max(-1, keepdims=True)
+        usual = ratio(weight.sum(-1, keepdims=True), present.sum(-1, keepdims=True))
+        more = (np.concatenate(p, -1) for p in ((y, -late), (output, highest), (weight, usual)))
+        return np.nan_to_num(self.value(y, output, weight) - self.value(*more))
 
     def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         return weight * ~np.signbit(y)

@@ -84,9 +84,14 @@ def recalibration(y: Floats, probability: Floats, weight: Floats) -> tuple[Float
     return CalibrationIntercept().value(y, expit(stretched), weight), slope
 
 
+def _columns(own: Predictions) -> tuple[Floats, Floats, Floats]:
+    """The targets, the probabilities and the weights, each (R, n)."""
+    return own.y[:, 0, 0], own.outputs["probability"][:, 0, 0], own.weight[:, 0, 0]
+
+
 def _calibration_terms(own: Predictions, metric: _Calibration) -> tuple[Floats, Floats]:
     """Each row's influence (R, n), and the variance (R,) if the logistic model is right."""
-    y, said, weight = (a[:, 0, 0] for a in (own.y, own.outputs["probability"], own.weight))
+    y, said, weight = _columns(own)
     x, fits_slope = metric.log_odds(said, weight), isinstance(metric, CalibrationSlope)
     if fits_slope:
         x = x * metric.value(y, said, weight)[:, None]
@@ -104,6 +109,7 @@ def _sampling(tested: Predictions, metric: Metric) -> tuple[StandardError, Float
     if not isinstance(metric, _Calibration) or metric.has_influence:
         found = spread(tested, metric)
         steps = np.maximum([found.fall, found.rise], metric.unseen_loss / (found.trials + 1))
+
         return StandardError(found.error, found.df), steps
     first, second = tested.sides()
     influence, variance = _calibration_terms(first, metric)
@@ -144,6 +150,9 @@ def _added_reach(error: Floats, df: Floats | float, steps: Floats, level: float)
 
 def _one_more(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
     error, steps = _sampling(tested, metric)
+    if isinstance(metric, HazardSlope):  # a fall of the second model's slope raises a difference
+        for way, side in enumerate(tested.sides()[: 1 + tested.paired]):
+            steps[way] = np.maximum(steps[way], metric.unseen_fall(*_columns(side)))
     (low, high), (down, up) = (
         error.interval(estimate.value, level),
         _added_reach(*error, steps, level),
@@ -209,7 +218,8 @@ _FOR_GROUPS_TOO = (
     IntervalMethod(
         _one_more,
         "Each limit is Wald's, with a sandwich or jackknife standard error, after adding one more "
-        "row or group like the one with the most influence in that direction.",
+        "row or group like the one with the most influence in that direction. For a Cox slope, "
+        "that may be a row of the highest risk that outlasts three quarters of the events.",
         lambda metric, paired: paired or isinstance(metric, HazardSlope),
     ),
     IntervalMethod(

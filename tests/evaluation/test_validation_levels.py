@@ -106,12 +106,11 @@ def test_a_high_auc_with_fifteen_events(rng):
 
 @pytest.mark.slow
 def test_a_cox_slope_that_rests_on_a_few_extreme_risks(rng):
-    """A known limit: it is too high in 5.9% of these samples, which is over the usual bound."""
     kind = Times(1)
     metric = CalibrationSlope().for_target(kind)
     truth = given(*followed(rng, (1, 300_000)), kind).score(metric).item()
     found = figures(given(*followed(rng, (4000, 100)), kind), metric)
-    assert_level(*found[1:3], truth, 0.06)
+    assert_level(*found[1:3], truth)
     p_values = [equality_p_value(eight, metric, kind) for eight in np.split(found, 500, 1)]
     assert_rate(np.array(p_values) < 0.05, 0.065)
 
