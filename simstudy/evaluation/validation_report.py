@@ -106,7 +106,8 @@ def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
     note = (
         f"Levels with at least {FEWEST_ROWS} rows are pooled by random effects, with a reference "
         f"prior for their variance. The prediction interval is for the true figure of one new "
-        f"{by}. It needs three, and allows for one more like the most extreme on each side."
+        f"{by}. Both intervals need three, and allow for one more like the most extreme on each "
+        "side. With fewer than ten, they can miss a kind that is not among them."
     )
     headings = ["metric", "pooled", f"{level} interval", f"prediction interval for a new {by}"]
     return doc.Table(headings, rows, (1, 2, 3), note)

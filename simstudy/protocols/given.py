@@ -148,15 +148,20 @@ def _added_reach(error: Floats, df: Floats | float, steps: Floats, level: float)
     return steps + np.nan_to_num(stdtrit(df, (1 + level) / 2) * (np.hypot(error, steps) - error))
 
 
+def _with_unseen_row(steps: Floats, tested: Predictions, metric: Metric) -> Floats:
+    """The fall and the rise (2, R). A fall of the second model's Cox slope raises a difference."""
+    unseen = np.zeros_like(steps)
+    if isinstance(metric, HazardSlope):
+        for way, side in enumerate(tested.sides()[: 1 + tested.paired]):
+            unseen[way] = metric.unseen_fall(*_columns(side))
+    return np.maximum(steps, unseen)
+
+
 def _one_more(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
     error, steps = _sampling(tested, metric)
-    if isinstance(metric, HazardSlope):  # a fall of the second model's slope raises a difference
-        for way, side in enumerate(tested.sides()[: 1 + tested.paired]):
-            steps[way] = np.maximum(steps[way], metric.unseen_fall(*_columns(side)))
-    (low, high), (down, up) = (
-        error.interval(estimate.value, level),
-        _added_reach(*error, steps, level),
-    )
+
+    low, high = error.interval(estimate.value, level)
+    down, up = _added_reach(*error, _with_unseen_row(steps, tested, metric), level)
     return within_range((low - down, high + up), tested, metric)
 
 
@@ -167,7 +172,8 @@ def _skewed(
     unequal = sample.weights is not None or not (sample.groups is None or metric.pairwise)
     if isinstance(metric, HazardSlope) or (unequal and metric.bounded):
         found = spread(tested, metric)
-        down, up = _added_reach(found.error, found.df, np.array([found.fall, found.rise]), level)
+        steps = _with_unseen_row(np.array([found.fall, found.rise]), tested, metric)
+        down, up = _added_reach(found.error, found.df, steps, level)
         centres = [value - down, value + up]
     return calibrated(tested, metric, value, level, centres, fitted=fitted)
 
