@@ -13,6 +13,7 @@ from simstudy.evaluation.recipes import given_keys
 from simstudy.evaluation.report import evaluation_blocks
 from simstudy.evaluation.result import Evaluation
 from simstudy.plotting.terminal import show
+from simstudy.plotting.wording import counted
 from simstudy.store.folder import Folder
 
 UNRECORDED = ("out", "overwrite", "report", "n_jobs")
@@ -36,7 +37,8 @@ def evaluate(arguments: Arguments) -> int:
         evaluator = Evaluator.of(keys["data"], None, keys)
     predict = str(keys["predict"]) if "predict" in keys else None
     rows, features = evaluator.table.x.shape
-    with heartbeat(f"Fitting to {rows:,} rows of {features:,} features", evaluator.cores.tally):
+    task = f"Fitting to {counted(rows, 'row')} of {counted(features, 'feature')}"
+    with heartbeat(task, evaluator.cores.tally):
         result = evaluator.run(arguments.command(*UNRECORDED), secrets, predict)
     return shown(result, evaluator.destination)
 

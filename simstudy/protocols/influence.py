@@ -1,8 +1,10 @@
 """How much a held-out score varies, judged by the influence of each row or group on it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from simstudy.core.arrays import Array, Floats, Ints, dense_ranks, dot, ratio, weighted_mean
 from simstudy.metrics.base import Metric
@@ -157,6 +159,11 @@ def spread(tested: Predictions, metric: Metric) -> Spread:
     scale = np.maximum(np.abs(by_unit).max(1, keepdims=True), np.finfo(float).tiny)
     df = np.maximum(number - 1, 1)
     error = scale[:, 0] * np.sqrt(np.square(by_unit / scale).sum(1) * (df + 1) / df)
+    if (
+        sample.groups is not None
+    ):  # a few may agree by chance, but they tell no more than their rows
+        alone = spread(replace(tested, sample=replace(sample, groups=None)), metric)
+        error = np.maximum(error, alone.error * stdtrit(alone.df, 0.975) / stdtrit(df, 0.975))
     # One row still gives an exact interval for a share of decisions, but nothing else does.
     if sample.groups is not None or not metric.decides:
         error = np.where(number < 1.001, np.inf, error)

@@ -177,3 +177,15 @@ def test_the_cores_change_no_bit(rng):
     assert one.equals(four)
     with pytest.raises(InputError, match="n_jobs"):
         validate(rows[:500], n_jobs=0, **keys)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_groups_that_agree_by_chance_do_not_narrow_an_interval(seed):
+    rng = np.random.default_rng(seed)
+    y, risk, _ = two_models(rng, (200,))
+    rows = pd.DataFrame(
+        {"y": np.tile(y, 6), "p": np.tile(risk, 6), "site": np.arange(6).repeat(200)}
+    )
+    keys = {"target": "y", "predictions": "p", "metrics": ["brier", "auc"]}
+    alone, grouped = (validate(rows, groups=groups, **keys).dataset for groups in (None, "site"))
+    assert (grouped.upper - grouped.lower >= 0.99 * (alone.upper - alone.lower)).all()
