@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints, choose, gather
+from simstudy.core.cores import for_each
 from simstudy.core.errors import InputError
 from simstudy.core.settings import setting
 from simstudy.data.sample import Problem, Sample
@@ -21,6 +22,7 @@ from simstudy.metrics.base import Output
 
 L = TypeVar("L", bound=Learner)
 
+_ROWS_PER_TASK = 5000  # of a long table, whose predictions the cores share
 _FEATURE_RULES = {"sqrt": math.sqrt, "log2": math.log2}
 
 _SAME_METHOD: dict[str, tuple[Any, ...]] = {
@@ -219,6 +221,10 @@ class Ensembles(Models):
         """
         from simstudy.learners.kernels.descent import sum_trees
 
+        if rows is None and in_bag is None and len(x) == 1 and x.shape[1] >= 2 * _ROWS_PER_TASK:
+            parts = np.array_split(x, -(-x.shape[1] // _ROWS_PER_TASK), 1)
+            found = for_each(lambda part: self.sums(part, None, interleaved), parts, x.shape[1])
+            return np.concatenate(found, 3)
         width = self.trees.values.shape[1] * interleaved + (in_bag is not None)
         size = x.shape[1] if rows is None else rows.shape[2]
         first, count, depth = self.members

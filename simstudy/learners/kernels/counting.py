@@ -19,6 +19,7 @@ from simstudy.learners.nodes import Workspace
 
 CUT_MASK = 2**32 - 1
 """A key is negative if the feature is constant, else a gain's bits and this minus the cut."""
+_UNCOUNTED = -(2**63)  # the first key of a group of features, until one of them is tried
 _MOST_WEIGHT = 2**12  # so that a product of two weights is exact in single precision
 _ROWS_PER_FEATURE = 8  # of the rarer class, for each feature tried, at which buckets cost as much
 _WHOLES, _REALS = ir.VectorType(ir.IntType(32), LANES), ir.VectorType(ir.FloatType(), LANES)
@@ -75,38 +76,49 @@ def repays_counting(work: Workspace, tried: int, total: int, share: float) -> bo
 
 
 @inlined
-def count_splits(work: Workspace, members: Array, total: int, share: float) -> None:
-    """Fill `work.keys`. A cut sends left the rows whose grade is below it."""
-    grades, keys, packed = in_groups(work.grades), in_groups(work.keys), work.packed
-    rare, found, ones, tied = work.sorting[0], np.uint64(0), signed(total * share + 0.5), False
+def list_rarer(work: Workspace, members: Array, share: float) -> int:
+    """Prepare a node for `key_of`, and return the number of its rows of the rarer class."""
+    rare, found = work.sorting[0], np.uint64(0)
     for i in range(len(members)):
         row = members[i]
         label = signed(work.target[row])
-        packed[row] = work.weight[row] * (2**16 + label)
+        work.packed[row] = work.weight[row] * (2**16 + label)
         rare[found] = row
         found += np.uint64(label == (share < 0.5))
     rare[found] = rare[0]
-    for f in range(len(work.tied)):
+    for first in range(0, len(work.keys), LANES):
+        work.keys[first] = _UNCOUNTED
+    return signed(found)
+
+
+@inlined
+def key_of(work: Workspace, members: Array, rarer: int, total: int, ones: int, feature: int) -> int:
+    """Of the feature's best cut, which sends left the rows whose grade is below it."""
+    grades, packed, rare = in_groups(work.grades), work.packed, work.sorting[0]
+    group, tied = np.uint64(feature) // np.uint64(LANES), False
+    if work.keys[group * np.uint64(LANES)] != _UNCOUNTED:
+        return signed(work.keys[feature])
+    for f in range(signed(group) * LANES, min(len(work.tied), (signed(group) + 1) * LANES)):
         tied |= work.tied[f]
-    for group in range(len(keys)):
-        best = _keys(_zeros(), _zeros(), total, ones)
-        # One pass counts for two cuts. Without ties, a row's other cut follows by subtraction.
-        for i in range(0, signed(found), 1 if tied else 2):
-            one, other = rare[i], rare[i + (not tied)]
-            first, second = _plus(grades[one, group], 1), _plus(grades[other, group], not tied)
-            left_of_first = left_of_second = _zeros()
-            for j in range(len(members)):
-                weight, own = packed[members[j]], grades[members[j], group]
-                left_of_first = _plus_if_below(left_of_first, weight, own, first)
-                left_of_second = _plus_if_below(left_of_second, weight, own, second)
-            best = greater(best, _keys(left_of_first, first, total, ones))
-            best = greater(best, _keys(left_of_second, second, total, ones))
-            if not tied:
-                before = _plus(left_of_first, -packed[one])
-                best = greater(best, _keys(before, grades[one, group], total, ones))
-                before = _plus(left_of_second, -packed[other])
-                best = greater(best, _keys(before, grades[other, group], total, ones))
-        keys[group] = best
+    best = _keys(_zeros(), _zeros(), total, ones)
+    # One pass counts for two cuts. Without ties, a row's other cut follows by subtraction.
+    for i in range(0, rarer, 1 if tied else 2):
+        one, other = rare[i], rare[i + (not tied)]
+        first, second = _plus(grades[one, group], 1), _plus(grades[other, group], not tied)
+        left_of_first = left_of_second = _zeros()
+        for j in range(len(members)):
+            weight, own = packed[members[j]], grades[members[j], group]
+            left_of_first = _plus_if_below(left_of_first, weight, own, first)
+            left_of_second = _plus_if_below(left_of_second, weight, own, second)
+        best = greater(best, _keys(left_of_first, first, total, ones))
+        best = greater(best, _keys(left_of_second, second, total, ones))
+        if not tied:
+            before = _plus(left_of_first, -packed[one])
+            best = greater(best, _keys(before, grades[one, group], total, ones))
+            before = _plus(left_of_second, -packed[other])
+            best = greater(best, _keys(before, grades[other, group], total, ones))
+    in_groups(work.keys)[group] = best
+    return signed(work.keys[feature])
 
 
 @inlined

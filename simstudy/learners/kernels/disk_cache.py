@@ -18,9 +18,17 @@ from numba.core import caching
 _PACKAGE = Path(__file__).parents[2]
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At every depth. Unlike `ast.walk` it skips the expressions, which are most of a file."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
+
+
 def _imported(source: Path) -> Iterator[Path]:
     """The files of this package that `source` imports."""
-    for node in ast.walk(ast.parse(source.read_bytes())):
+    for node in _statements(ast.parse(source.read_bytes())):
         if isinstance(node, ast.Import):
             places = [_PACKAGE.parent.joinpath(*alias.name.split(".")) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

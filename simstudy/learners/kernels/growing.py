@@ -13,7 +13,13 @@ from simstudy.core.arrays import Array, Floats
 from simstudy.learners.kernels.bags import plant, select_rows
 from simstudy.learners.kernels.bits import advance, below, bits_of, inlined, signed
 from simstudy.learners.kernels.buckets import Buckets, gini_gain, load_node, scan_buckets
-from simstudy.learners.kernels.counting import CUT_MASK, count_splits, divide_at, repays_counting
+from simstudy.learners.kernels.counting import (
+    CUT_MASK,
+    divide_at,
+    key_of,
+    list_rarer,
+    repays_counting,
+)
 from simstudy.learners.kernels.histograms import Histograms, best_edge, repays_bins, scan_bins
 from simstudy.learners.kernels.thresholds import (
     NO_SPLIT,
@@ -36,6 +42,13 @@ Split = tuple[int, int, int, int]
 
 _LEAST_RANGE = 1e-280  # targets that are closer count as equal
 _ROOT_LISTS = 2
+
+
+@inlined
+def _write_leaf(work: Workspace, nodes: Array, index: int, level: int, total: int) -> None:
+    leaf = nodes[index]
+    leaf["threshold"], leaf["feature"], leaf["left"] = np.inf, 0, index
+    leaf["level"], leaf["weight"], work.totals[index] = level, total, total
 
 
 @inlined
@@ -67,11 +80,9 @@ def _add_leaf(
         tally_classes(work, members, total)
         for k in range(rules.classes):
             values[index, k] = work.tallies[0, k] / total
-    leaf = nodes[index]
-    leaf["threshold"], leaf["feature"], leaf["left"] = np.inf, 0, index
-    leaf["level"], leaf["weight"], work.totals[index] = level, total, total
+    _write_leaf(work, nodes, index, level, total)
     if len(work.sampling):  # the least weight is one that single precision holds
-        leaf["weight"] = max(weighted_means(work, members, values[index]), 1e-30)
+        nodes[index]["weight"] = max(weighted_means(work, members, values[index]), 1e-30)
     work.ranges[index] = extent if total >= 2 * rules.leaf else 0.0
 
 
@@ -86,14 +97,14 @@ def _next_feature(work: Workspace, tried: int) -> int:
 
 @inlined
 def _cut_by_counting(work: Workspace, rules: Rules, members: Array, total: int, mean: float) -> Cut:
-    count_splits(work, members, total, mean)
+    rarer, ones = list_rarer(work, members, mean), signed(total * mean + 0.5)
     best, chosen = NO_SPLIT, signed(0)
     for tried in range(len(work.features)):
         if tried >= rules.features and best > NO_SPLIT:
             break
         feature = _next_feature(work, tried)
-        chosen = feature if work.keys[feature] > best else chosen
-        best = max(best, work.keys[feature] | CUT_MASK)
+        key = key_of(work, members, rarer, total, ones, feature)
+        chosen, best = feature if key > best else chosen, max(best, key | CUT_MASK)
     return chosen, 0 if best == NO_SPLIT else best - work.keys[chosen]
 
 
@@ -242,9 +253,18 @@ def grow(
         node["feature"], node["left"] = feature, size
         work.spans[size, 0], work.spans[size, 1] = work.spans[index, 0], middle
         work.spans[size + 1, 0], work.spans[size + 1, 1] = middle, work.spans[index, 1]
-        for child in range(size, size + 2):
-            _add_leaf(work, rules, nodes, values, child, level + 1)
-            if sorts is not None and level + 1 < depth and work.ranges[child] > _LEAST_RANGE:
-                _inherit_lists(work, index, level, child)
+        if buckets is not None:  # the larger child's weights follow by subtraction
+            left_is_larger = 2 * going_left > len(members)
+            small, large = size + left_is_larger, size + 1 - left_is_larger
+            _add_leaf(work, rules, nodes, values, small, level + 1)
+            rest = total - work.totals[small]
+            ones = np.rint(total * mean - work.totals[small] * values[small, 0])
+            values[large, 0], work.ranges[large] = abs(ones) / rest, 0 < ones < rest
+            _write_leaf(work, nodes, large, level + 1, rest)
+        else:
+            for child in range(size, size + 2):
+                _add_leaf(work, rules, nodes, values, child, level + 1)
+                if level + 1 < depth and work.ranges[child] > _LEAST_RANGE:
+                    _inherit_lists(work, index, level, child)
         size += 2
     return size
