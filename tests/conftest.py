@@ -1,4 +1,5 @@
 import os
+import pickle
 
 import pytest
 from hypothesis import settings
@@ -15,6 +16,7 @@ settings.load_profile("seeded")
 def _placeholder(figure, path, **keys):
     from PIL import Image
 
+    pickle.dumps(figure)  # as a command does, which renders its PDF in a second process
     Image.new("RGB", (8, 8)).save(path, "png")
 
 

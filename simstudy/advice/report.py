@@ -126,7 +126,7 @@ def figure_names(metrics: int) -> list[str]:
 def write_advice(dataset: "xr.Dataset", folder: Path) -> None:
     """report.html, and its figures as files."""
     from simstudy.plotting.html import as_html
-    from simstudy.plotting.style import save_figure, styled
+    from simstudy.plotting.style import save_figures, styled
 
     files = Files(folder)
     stems = [f"figures/{name}" for name in figure_names(dataset.sizes["metric"])]
@@ -135,7 +135,7 @@ def write_advice(dataset: "xr.Dataset", folder: Path) -> None:
     for m, stem in enumerate(stems):
         data = dataset.isel(metric=m)
         with styled():
-            save_figure(_figure(data), files, stem)
+            save_figures([(stem, _figure(data))], files)
         name = metric_name(data["metric"].item())
         blocks += [doc.Heading(name[:1].upper() + name[1:]), *_ranking(data, "" if m else _KEY)]
         blocks.append(doc.Figure(stem, _CAPTION))

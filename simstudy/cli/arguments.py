@@ -47,6 +47,7 @@ class Arguments:
     multirun: bool = False
     dry_run: bool = False
     print_config: bool = False
+    owns_process: bool = False  # as against a call of `main` from a program
     reads_tables: bool = True  # if not, a key such as `target` is the user's, and may be a number
 
     @cached_property

@@ -12,6 +12,7 @@ from simstudy.evaluation.evaluator import KEYS, Evaluator
 from simstudy.evaluation.recipes import given_keys
 from simstudy.evaluation.report import evaluation_blocks
 from simstudy.evaluation.result import Evaluation
+from simstudy.plotting.pdf_process import pdf_process
 from simstudy.plotting.terminal import show
 from simstudy.plotting.wording import counted
 from simstudy.store.folder import Folder
@@ -38,7 +39,8 @@ def evaluate(arguments: Arguments) -> int:
     predict = str(keys["predict"]) if "predict" in keys else None
     rows, features = evaluator.table.x.shape
     task = f"Fitting to {counted(rows, 'row')} of {counted(features, 'feature')}"
-    with heartbeat(task, evaluator.cores.tally):
+    beside = pdf_process(arguments.owns_process and evaluator.cores.count > 1)
+    with beside, heartbeat(task, evaluator.cores.tally):
         result = evaluator.run(arguments.command(*UNRECORDED), secrets, predict)
     return shown(result, evaluator.destination)
 

@@ -105,7 +105,7 @@ def _configure_output() -> None:
             stream.reconfigure(encoding=None if kept else "utf-8", errors="backslashreplace")
 
 
-def _dispatch(argv: list[str]) -> int:
+def _dispatch(argv: list[str], owns_process: bool) -> int:
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("words", nargs="*")
     parser.add_argument("-h", "--help", action="store_true")
@@ -140,6 +140,7 @@ def _dispatch(argv: list[str]) -> int:
         given.multirun,
         given.dry_run,
         bool(given.cfg),
+        owns_process,
     )
     module, _, function = _COMMANDS[command].partition(".")
     with arguments.catalogue.in_use(), modules_on_demand([*folders, Path.cwd()]):
@@ -154,7 +155,7 @@ def main(argv: list[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         with interruptible():
-            return _dispatch(sys.argv[1:] if argv is None else argv)
+            return _dispatch(sys.argv[1:] if argv is None else argv, argv is None)
     except (InputError, RunError) as error:
         print(f"Error: {without_secrets(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -8,7 +8,7 @@ from simstudy.cli.simulate import RUN_KEYS, study_of
 from simstudy.config.overrides import STUDY_KEYS, unknown_key
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag
-from simstudy.plotting.style import save_figure, styled
+from simstudy.plotting.style import save_figures, styled
 from simstudy.store.files import Files, figure_files
 from simstudy.study.samples import illustrating
 from simstudy.study.study import Study
@@ -47,6 +47,6 @@ def show(arguments: Arguments) -> int:
     files.reserve(figure_files("sample"))
     figure = illustrating.show(study, settings.replicate, slides=settings.slides)
     with styled(settings.slides):
-        save_figure(figure, files, "sample")
+        save_figures([("sample", figure)], files)
     print(f"Wrote {files.path / 'sample.png'}, and beside it PDF and SVG")
     return 0

@@ -15,6 +15,7 @@ from simstudy.engine import running
 from simstudy.engine.backends import Backend
 from simstudy.engine.forecasting import forecast
 from simstudy.kinds import kind_of
+from simstudy.plotting.pdf_process import pdf_process
 
 _SWITCHES = ("overwrite", "report", "slides", "fail_fast", "progress", "copy_code")
 RUN_KEYS = ("out", "n_jobs", "backend", "recompute", *_SWITCHES)
@@ -81,7 +82,8 @@ def run(arguments: Arguments) -> int:
     if table := getattr(getattr(study, "distribution", None), "table", None):
         print(table.describe())
     try:
-        dataset = running.run(study.plan(), options)
+        with pdf_process(arguments.owns_process and options.report and options.backend.workers > 1):
+            dataset = running.run(study.plan(), options)
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(arguments.how_to_resume(options.out))
         raise

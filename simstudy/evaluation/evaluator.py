@@ -232,7 +232,8 @@ class Evaluator:
             if len(self.setup.grid) > 1:
                 attributes["chosen_by"] = self.setup.tune_metric.label
             setup = self._with_absolute_error(first)
-            dataset = as_dataset(table, setup, runs, attributes)
+            with self.cores.in_use():
+                dataset = as_dataset(table, setup, runs, attributes)
             dataset = with_findings(dataset, self.findings, self.setup, self._repeat)
             if self.comparison:
                 dataset = self._compared(self.comparison, dataset, runs)

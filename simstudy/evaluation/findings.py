@@ -9,8 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from simstudy.config.factors import as_list
 from simstudy.core.arrays import Array, Floats, Ints
@@ -98,6 +96,9 @@ def with_roles(table: Table, findings: Sequence[Finding]) -> Table:
 
 def _joined(first: Ints, second: Ints) -> Ints:
     """The finest groups that divide neither of two groupings."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     size = len(first)
     links = coo_array((np.ones(size), (first, size + second)), (2 * size, 2 * size))
     return connected_components(links, directed=False)[1][first]

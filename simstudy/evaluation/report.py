@@ -259,13 +259,12 @@ def write_evaluation(dataset: "xr.Dataset", folder: Path) -> None:
     """report.html, and its figures as files."""
     from simstudy.evaluation.gallery import all_figures, caption
     from simstudy.plotting.html import as_html
-    from simstudy.plotting.style import save_figure, styled
+    from simstudy.plotting.style import save_figures, styled
 
     files, drawn = Files(folder), all_figures(dataset)
     files.reserve(["report.html", *figure_files(*(f"figures/{name}" for name in drawn))])
     with styled():
-        for name, figure in drawn.items():
-            save_figure(figure, files, f"figures/{name}")
+        save_figures(((f"figures/{name}", figure) for name, figure in drawn.items()), files)
     figures = {name: doc.Figure(f"figures/{name}", caption(name)) for name in drawn}
     limits = (
         f"Choosing the best of several evaluations makes its estimate optimistic; use "

@@ -108,14 +108,14 @@ def write_plan(dataset: "xr.Dataset", folder: Path) -> None:
     from simstudy.planning.figure import plan_figure
     from simstudy.plotting.html import as_html
     from simstudy.plotting.markdown import as_markdown
-    from simstudy.plotting.style import save_figure, styled
+    from simstudy.plotting.style import save_figures, styled
 
     plan, files, stem = Wording(dataset), Folder(folder), f"figures/{FIGURE}"
     blocks = [doc.Heading("How many rows does the model need?", 1), *_answer(plan)]
     blocks += [doc.Figure(stem, _CAPTION), *_details(plan), *_paragraph(plan)]
     names = ["report.html", PARAGRAPH, *figure_files(stem)]
     with files.reporting(names) as written, styled():
-        save_figure(plan_figure(plan), files, stem)
+        save_figures([(stem, plan_figure(plan))], files)
         files.write(PARAGRAPH, as_markdown(_paragraph(plan)))
         files.write("report.html", as_html([*blocks, *origin(dataset.attrs)], folder))
         written += names

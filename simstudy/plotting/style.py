@@ -4,7 +4,7 @@ import io
 import math
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -17,6 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from simstudy.core.arrays import Array
+from simstudy.plotting.pdf_process import begin_pdf
 from simstudy.store.files import Files
 
 INK, MUTED, FAINT = "#222222", "#777777", "#e6e6e6"
@@ -164,21 +165,37 @@ def plain_log_ticks(axis: Axis) -> None:
     axis.set_minor_locator(ticker.NullLocator())  # minor ticks also double the time to draw
 
 
-def save_figure(figure: Figure, files: Files, stem: str) -> None:
-    """Write `stem` as PDF, SVG and PNG."""
+def _lay_out(figure: Figure) -> None:
+    """Once, or each format would be laid out and drawn twice."""
     for axis in (axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis)):
         if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
             plain_log_ticks(axis)
-    formats: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
-            figure.set_layout_engine(None)  # or each format would be laid out and drawn twice
-        for suffix, metadata in formats.items():
-            # A browser has the scripts that Matplotlib's font lacks.
-            lacking = any("missing from" in str(warning.message) for warning in caught)
-            fonts: dict[Any, Any] = {"svg.fonttype": "none" if lacking else "path"}
-            name = f"{stem}.{suffix}"
-            with mpl.rc_context(fonts), files.replacing(name, durable=False) as temporary:
-                figure.savefig(temporary, format=suffix, dpi=170, metadata=metadata)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+def save_figures(figures: Iterable[tuple[str, Figure]], files: Files) -> None:
+    """Write each under its stem as PNG, SVG and PDF. A PDF may be rendered meanwhile."""
+    formats: dict[str, Any] = {"png": {}, "svg": {"Date": None}}
+    begun: dict[str, Callable[[], bytes]] = {}
+
+    def finish_pdf() -> None:
+        while begun:
+            name, pdf = begun.popitem()
+            with files.replacing(name, durable=False) as temporary:
+                temporary.write_bytes(pdf())
+
+    for stem, figure in figures:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            _lay_out(figure)
+            finish_pdf()
+            begun[f"{stem}.pdf"] = begin_pdf(figure)
+            for suffix, metadata in formats.items():
+                # A browser has the scripts that Matplotlib's font lacks.
+                lacking = any("missing from" in str(warning.message) for warning in caught)
+                fonts: dict[Any, Any] = {"svg.fonttype": "none" if lacking else "path"}
+                name = f"{stem}.{suffix}"
+                with mpl.rc_context(fonts), files.replacing(name, durable=False) as temporary:
+                    figure.savefig(temporary, format=suffix, dpi=170, metadata=metadata)
+    finish_pdf()

@@ -51,7 +51,8 @@ def changed_versions(then: dict[str, Any]) -> list[str]:
 @cache
 def requirements() -> str:
     """Every installed package, pinned by name and version and never by address."""
-    pins = {d.name.lower(): d.version for d in metadata.distributions() if d.name}
+    records = (distribution.metadata for distribution in metadata.distributions())
+    pins = {one["Name"].lower(): one["Version"] for one in records if "Name" in one}
     own = pins.pop("simstudy", "")
     header = (
         f"# Python {platform.python_version()}, with simstudy {own} (code {code_version()}), "

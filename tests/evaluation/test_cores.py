@@ -77,3 +77,18 @@ def test_ctrl_c_ends_a_compiled_fit_that_would_take_long(tmp_path, cores):
             assert "Interrupted." in process.stderr.read()
         finally:
             process.kill()
+
+
+@pytest.mark.slow
+def test_no_figure_depends_on_the_cores(tmp_path):
+    x, y = table(100)
+    pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(tmp_path / "table.csv", index=False)
+    for cores in (1, 2):
+        words = f"evaluate data=table.csv target=y n_jobs={cores} out={cores}.out".split()
+        subprocess.run(command(*words), cwd=tmp_path, check=True, capture_output=True)
+    one, two = (
+        {path.name: path.read_bytes() for path in (tmp_path / f"{cores}.out/figures").iterdir()}
+        for cores in (1, 2)
+    )
+    assert one == two
+    assert one["roc.pdf"].startswith(b"%PDF")

@@ -16,7 +16,7 @@ from simstudy.analysis.statistic import HEAVY, NO_MEAN
 from simstudy.config.factors import as_list
 from simstudy.core.errors import InputError
 from simstudy.plotting import document as doc
-from simstudy.plotting.style import save_figure
+from simstudy.plotting.style import save_figures
 from simstudy.plotting.wording import one_line
 from simstudy.store.files import Files, figure_files
 from simstudy.study.figures import comparisons, grids, measures, power, replicates
@@ -243,9 +243,8 @@ def _draw(view: View, folder: Path, index: int, spec: Spec) -> Figure:
     return figure
 
 
-def draw_figures(view: View, folder: Path) -> list[doc.Block]:
-    """Saves the figures. A spec that does not fit the results gives a warning in its place."""
-    blocks: list[doc.Block] = []
+def _drawn(view: View, folder: Path, blocks: list[doc.Block]) -> Iterator[tuple[str, Any]]:
+    """Each figure with its stem. `blocks` gets it too, or a warning if its spec does not fit."""
     taken: set[str] = set()
     for specs in (view.config.get("figures") or [], default_specs(view)):
         for index, spec in enumerate(specs):
@@ -256,8 +255,14 @@ def draw_figures(view: View, folder: Path) -> list[doc.Block]:
                 text = f"The figure {name} is not drawn. {one_line(error)}"
                 blocks.append(doc.Paragraph(text, "warning"))
             else:
-                save_figure(figure, Files(folder), f"figures/{name}")
+                yield f"figures/{name}", figure
                 blocks.append(doc.Figure(f"figures/{name}", _caption(view, spec)))
         if any(isinstance(block, doc.Figure) for block in blocks):
             break
+
+
+def draw_figures(view: View, folder: Path) -> list[doc.Block]:
+    """Saves the figures, and returns the blocks that show them."""
+    blocks: list[doc.Block] = []
+    save_figures(_drawn(view, folder, blocks), Files(folder))
     return blocks
