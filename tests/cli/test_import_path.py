@@ -16,7 +16,7 @@ import subprocess, sys
 def draw(n, rng):
     return rng.random((n, 1)), rng.random(n)
 
-if sys.argv[0] != "-c":
+if "pytest" in sys.modules:
     last_place = sys.path[-1]
     found_by_a_worker = subprocess.run([sys.executable, "-c", "import on_demand"]).returncode == 0
 """
