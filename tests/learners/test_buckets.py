@@ -14,7 +14,8 @@ BARE = {"protocol": "resubstitution", "metrics": "brier", "checks": False}
 def table(seed, n):
     """Smooth, tied, mostly zero and binary features, of which any may carry a weak signal."""
     rng = np.random.default_rng(seed)
-    x = rng.normal(size=(n, 4)).astype(np.float32).astype(float)  # as scikit-learn keeps them
+    x = rng.normal(size=(n, 4)).round(2 if seed % 2 else 9)
+    x = x.astype(np.float32).astype(float)  # as scikit-learn keeps them
     x[:, 1], x[:, 2], x[:, 3] = x[:, 1].round() / 2, x[:, 2].clip(0.5), x[:, 3] > 1
     log_odds = x @ (rng.normal(size=4) * rng.integers(2, size=4)) + rng.uniform(-2, 1)
     return x, rng.logistic(size=n) < log_odds
@@ -23,7 +24,7 @@ def table(seed, n):
 @pytest.mark.parametrize("seed", range(12))
 def test_a_stump_has_the_least_impurity_of_any_threshold(seed):
     """A tree's Brier score on its own rows is half of its Gini impurity."""
-    x, y = table(seed, 500 + 500 * seed)
+    x, y = table(seed, 500 + 1000 * seed)
     least = np.inf
     for column in x.T:
         order = np.argsort(column)

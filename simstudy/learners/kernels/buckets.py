@@ -2,7 +2,8 @@
 
 The rows fall into buckets by their rank. The gain in Gini impurity is convex in the two classes'
 weights on the left, so inside a bucket it is at most what it would be if one class came first. Only
-the few buckets whose bound reaches the best gain so far are sorted.
+the few buckets whose bound reaches the best gain so far are sorted. In a short table, each rank is
+a bucket.
 """
 
 from typing import Any, NamedTuple, Self
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.learners.kernels.bits import inlined, signed
+from simstudy.learners.kernels.bits import inlined, signed, trailing_zeros
 from simstudy.learners.kernels.lanes import LANES, highest, if_positive, in_groups, spread
 from simstudy.learners.nodes import Workspace
 
@@ -27,13 +28,14 @@ class Buckets(NamedTuple):
     edges: Floats  # (2, B + 1): the weight before each bucket, and that of class 1
     bounds: Floats  # (B,): on the gains in each bucket
     slots: Ints  # a member's grade in the high half, and its place in the low
+    by_grade: Ints  # (n,): the sums of entries; 0 between scans
 
     @classmethod
     def of(cls, n: int, most_rows: int) -> Self:
         size = n // _ROWS_PER_BUCKET + LANES
         entries, grades, slots = (np.empty(rows, np.int64) for rows in (n, n, most_rows))
         sums, edges = np.empty(size, np.int64), np.zeros((2, size + 1))
-        return cls(entries, grades, sums, edges, np.empty(size), slots)
+        return cls(entries, grades, sums, edges, np.empty(size), slots, np.zeros(n, np.int64))
 
 
 @inlined
@@ -69,6 +71,33 @@ def _fill_bounds(buckets: Buckets, size: int, total: float, ones: float) -> tupl
         at_edges = if_positive(edge - at_edges, edge, at_edges)
         anywhere = if_positive(bound - anywhere, bound, anywhere)
     return highest(at_edges), highest(anywhere)
+
+
+@inlined
+def scan_grades(
+    buckets: Buckets,
+    marks: Array,
+    by_row: Array,
+    members: Array,
+    total: float,
+    ones: float,
+    best: float,
+) -> tuple[float, int]:
+    """As `scan_buckets`, by visiting every grade that is present. `marks` has a bit for each."""
+    sums, running, cut, one = buckets.by_grade, 0, 0, np.uint64(1)
+    for i in range(len(members)):
+        grade = np.uint64(by_row[members[i]])
+        sums[grade] += buckets.entries[i]
+        marks[grade >> np.uint64(6)] |= one << (grade & np.uint64(63))
+    for place in range(len(marks)):
+        word, marks[place] = marks[place], 0
+        while word:
+            grade, word = np.uint64(64 * place) + trailing_zeros(word), word & (word - one)
+            running, sums[grade] = running + sums[grade], 0
+            left = float(running >> 32)
+            gain = gini_gain(left, float(running & _LOW), total, ones) if left < total else -1.0
+            cut, best = signed(grade) + 1 if gain > best else cut, gain if gain > best else best
+    return best, cut
 
 
 @inlined

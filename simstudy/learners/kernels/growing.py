@@ -12,7 +12,13 @@ import numpy as np
 from simstudy.core.arrays import Array, Floats
 from simstudy.learners.kernels.bags import plant, select_rows
 from simstudy.learners.kernels.bits import advance, below, bits_of, inlined, signed
-from simstudy.learners.kernels.buckets import Buckets, gini_gain, load_node, scan_buckets
+from simstudy.learners.kernels.buckets import (
+    Buckets,
+    gini_gain,
+    load_node,
+    scan_buckets,
+    scan_grades,
+)
 from simstudy.learners.kernels.counting import (
     CUT_MASK,
     divide_at,
@@ -42,6 +48,7 @@ Split = tuple[int, int, int, int]
 
 _LEAST_RANGE = 1e-280  # targets that are closer count as equal
 _ROOT_LISTS = 2
+_SHORT = 4096  # the rows of a table up to which buckets do not repay
 
 
 @inlined
@@ -119,7 +126,12 @@ def _cut_by_buckets(
         if cut and (tried >= rules.features or best >= perfect):
             break
         feature = _next_feature(work, tried)
-        best, own = scan_buckets(buckets, work.rank[feature], members, size, ones, best)
+        grades, middle = work.rank[feature], len(work.node) // 2
+        # Many equal values would share a bucket; the median's ties stand for all.
+        if len(grades) <= _SHORT or grades[work.order[feature, middle]] < middle - 64:
+            best, own = scan_grades(buckets, work.marks, grades, members, size, ones, best)
+        else:
+            best, own = scan_buckets(buckets, grades, members, size, ones, best)
         chosen, cut = (feature, own) if own else (chosen, cut)
     return chosen, cut
 
