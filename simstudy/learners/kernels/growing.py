@@ -59,30 +59,39 @@ def _write_leaf(work: Workspace, nodes: Array, index: int, level: int, total: in
 
 
 @inlined
+def _weigh(work: Workspace, index: int) -> tuple[int, int]:
+    """The weight of a node's rows, and of those of class 1."""
+    members, total, ones = work.members[work.spans[index, 0] : work.spans[index, 1]], 0, 0
+    for i in range(len(members)):
+        total += work.weight[members[i]]
+        ones += work.weight[members[i]] * signed(work.target[members[i]])
+    return total, ones
+
+
+@inlined
+def _add_binary_leaf(
+    work: Workspace, nodes: Array, values: Floats, index: int, level: int, total: int, ones: int
+) -> None:
+    _write_leaf(work, nodes, index, level, total)
+    values[index, 0], work.ranges[index] = ones / total, 0 < ones < total
+
+
+@inlined
 def _add_leaf(
     work: Workspace, rules: Rules, nodes: Array, values: Floats, index: int, level: int
 ) -> None:
     """Make a leaf of the rows in its span."""
     members, total = work.members[work.spans[index, 0] : work.spans[index, 1]], signed(0)
-    if rules.classes == 2:
-        ones = 0
-        for i in range(len(members)):
-            row = members[i]
-            work.node[row] = index
-            total += work.weight[row]
-            ones += work.weight[row] * signed(work.target[row])
-        values[index, 0], extent = ones / total, 1.0 if 0 < ones < total else 0.0
-    else:
-        summed, least, greatest = 0.0, np.inf, -np.inf
-        for i in range(len(members)):
-            row = members[i]
-            target = work.target[row]
-            work.node[row] = index
-            total += work.weight[row]
-            summed += work.weight[row] * target
-            least = target if target < least else least
-            greatest = target if target > greatest else greatest
-        values[index, 0], extent = min(max(summed / total, least), greatest), greatest - least
+    summed, least, greatest = 0.0, np.inf, -np.inf
+    for i in range(len(members)):
+        row = members[i]
+        target = work.target[row]
+        work.node[row] = index
+        total += work.weight[row]
+        summed += work.weight[row] * target
+        least = target if target < least else least
+        greatest = target if target > greatest else greatest
+    values[index, 0], extent = min(max(summed / total, least), greatest), greatest - least
     if rules.classes > 2:
         tally_classes(work, members, total)
         for k in range(rules.classes):
@@ -233,9 +242,11 @@ def grow(
         work.features[f] = f
     if new_bag:
         plant(work)
-    _add_leaf(work, rules, nodes, values, root, root)
-    if new_bag:
-        for f in range(work.lists.shape[1]):
+    if buckets is not None:
+        _add_binary_leaf(work, nodes, values, root, root, *_weigh(work, root))
+    if sorts is not None:
+        _add_leaf(work, rules, nodes, values, root, root)
+        for f in range(work.lists.shape[1] if new_bag else 0):
             select_rows(work.order[f], work.node, root, work.lists[_ROOT_LISTS, f])
     for index in range(len(nodes)):
         if index == size or nodes[index]["level"] >= depth:
@@ -266,14 +277,12 @@ def grow(
         work.spans[size, 0], work.spans[size, 1] = work.spans[index, 0], middle
         work.spans[size + 1, 0], work.spans[size + 1, 1] = middle, work.spans[index, 1]
         if buckets is not None:  # the larger child's weights follow by subtraction
-            left_is_larger = 2 * going_left > len(members)
-            small, large = size + left_is_larger, size + 1 - left_is_larger
-            _add_leaf(work, rules, nodes, values, small, level + 1)
-            rest = total - work.totals[small]
-            ones = np.rint(total * mean - work.totals[small] * values[small, 0])
-            values[large, 0], work.ranges[large] = abs(ones) / rest, 0 < ones < rest
-            _write_leaf(work, nodes, large, level + 1, rest)
-        else:
+            small = size + (2 * going_left > len(members))
+            own, ones = _weigh(work, small)
+            _add_binary_leaf(work, nodes, values, small, level + 1, own, ones)
+            rest, ones = total - own, signed(total * mean + 0.5) - ones
+            _add_binary_leaf(work, nodes, values, 2 * size + 1 - small, level + 1, rest, ones)
+        if sorts is not None:
             for child in range(size, size + 2):
                 _add_leaf(work, rules, nodes, values, child, level + 1)
                 if level + 1 < depth and work.ranges[child] > _LEAST_RANGE:
