@@ -16,7 +16,7 @@ from simstudy.core.failures import tolerated
 from simstudy.core.settings import Part
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.traits import Counterpart, Workload
+from simstudy.learners.traits import Counterpart, Footprint
 from simstudy.learners.transform import Step
 from simstudy.metrics.base import Output
 
@@ -129,7 +129,7 @@ class Models(ABC):
 
 
 @dataclass(frozen=True)
-class Learner(Workload, Counterpart, Part):
+class Learner(Footprint, Counterpart, Part):
     """Fits (replicates x splits x candidates) models in one call.
 
     Define `fit`. Every trait, here and in its bases, has a default that is safe.

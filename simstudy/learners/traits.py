@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from simstudy.data.sample import Problem
 
 
-class Workload:
+class Footprint:
     """What a fit costs, from which the size of a batch is planned."""
 
     looped: ClassVar[bool] = False  # fits one model at a time, so it is given one replicate

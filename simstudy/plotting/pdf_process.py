@@ -11,13 +11,15 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+DPI = 170
+"""Of a saved figure, in every format."""
 _PROCESS: ContextVar[subprocess.Popen[bytes] | None] = ContextVar("pdf_process", default=None)
 
 
 def _rendered(figure: Any) -> bytes:
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the other formats raise the same ones
-        figure.savefig(file, format="pdf", dpi=170, metadata={"CreationDate": None})
+        figure.savefig(file, format="pdf", dpi=DPI, metadata={"CreationDate": None})
     return file.getvalue()
 
 

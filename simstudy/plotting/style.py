@@ -17,7 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from simstudy.core.arrays import Array
-from simstudy.plotting.pdf_process import begin_pdf
+from simstudy.plotting.pdf_process import DPI, begin_pdf
 from simstudy.store.files import Files
 
 INK, MUTED, FAINT = "#222222", "#777777", "#e6e6e6"
@@ -197,5 +197,5 @@ def save_figures(figures: Iterable[tuple[str, Figure]], files: Files) -> None:
                 fonts: dict[Any, Any] = {"svg.fonttype": "none" if lacking else "path"}
                 name = f"{stem}.{suffix}"
                 with mpl.rc_context(fonts), files.replacing(name, durable=False) as temporary:
-                    figure.savefig(temporary, format=suffix, dpi=170, metadata=metadata)
+                    figure.savefig(temporary, format=suffix, dpi=DPI, metadata=metadata)
     finish_pdf()

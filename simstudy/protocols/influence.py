@@ -120,16 +120,13 @@ def prediction_errors(pool: Predictions, metric: Metric) -> Floats:
 
 def intraclass_correlation(errors: Floats, weight: Floats, units: Ints) -> Floats:
     """(R,), about 0 and at least 0: of the errors (R, m) of two rows of one unit."""
-    size, terms = (
-        int(units.max()) + 1,
-        (weighted := errors * weight, weighted**2, weight, weight**2),
-    )
+    size, weighted = int(units.max()) + 1, errors * weight
+    terms = weighted, weighted**2, weight, weight**2
     total, squares, mass, mass_squares = (sums_by(term, units, size) for term in terms)
     products = np.nan_to_num(ratio(total**2 - squares, mass)).sum(1)
     pairs = np.nan_to_num(ratio(mass**2 - mass_squares, mass)).sum(1)
-    return np.clip(
-        np.nan_to_num(ratio(products, pairs * ratio(dot(weighted, errors), weight.sum(1)))), 0, 1
-    )
+    mean_square = ratio(dot(weighted, errors), weight.sum(1))
+    return np.clip(np.nan_to_num(ratio(products, pairs * mean_square)), 0, 1)
 
 
 def tested_groups(tested: Predictions) -> Ints:
@@ -159,9 +156,8 @@ def spread(tested: Predictions, metric: Metric) -> Spread:
     scale = np.maximum(np.abs(by_unit).max(1, keepdims=True), np.finfo(float).tiny)
     df = np.maximum(number - 1, 1)
     error = scale[:, 0] * np.sqrt(np.square(by_unit / scale).sum(1) * (df + 1) / df)
-    if (
-        sample.groups is not None
-    ):  # a few may agree by chance, but they tell no more than their rows
+    # A few groups may agree by chance, but they tell no more than their rows.
+    if sample.groups is not None:
         alone = spread(replace(tested, sample=replace(sample, groups=None)), metric)
         error = np.maximum(error, alone.error * stdtrit(alone.df, 0.975) / stdtrit(df, 0.975))
     # One row still gives an exact interval for a share of decisions, but nothing else does.
