@@ -12,8 +12,8 @@ from simstudy.core.arrays import power_of_two
 from simstudy.core.errors import RunError
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import first_failure
 from simstudy.learners.grid import Grid
+from simstudy.learners.notes import first_failure
 from simstudy.protocols import Protocol
 
 _QUICK_FIT = 4e-3

@@ -15,8 +15,9 @@ from simstudy.distributions import Distribution
 from simstudy.distributions.truth import Truth
 from simstudy.evaluation.defaults import suitable_protocol
 from simstudy.evaluation.recipes import sample_of
-from simstudy.learners.base import Models, first_failure
+from simstudy.learners.base import Models
 from simstudy.learners.grid import Grid
+from simstudy.learners.notes import first_failure
 from simstudy.metrics import AUC, Brier, Metric, Squared, ZeroOne
 from simstudy.metrics.concordance import HarrellC
 from simstudy.protocols.validator import Validator

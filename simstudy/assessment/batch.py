@@ -12,8 +12,9 @@ from simstudy.core.cores import for_each
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.distributions.truth import Truth
-from simstudy.learners.base import Models, Note
+from simstudy.learners.base import Models
 from simstudy.learners.grid import Grid
+from simstudy.learners.notes import Note
 from simstudy.metrics.base import Metric
 from simstudy.protocols.calibrated import within_range
 from simstudy.protocols.outcome import Estimate, Outcome

@@ -9,7 +9,7 @@ from simstudy.assessment.batch import Run
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats, Ints, choose
 from simstudy.distributions.truth import Truth
-from simstudy.learners.base import NAN_OUTPUT, Note
+from simstudy.learners.notes import NAN_OUTPUT, Note
 from simstudy.protocols.outcome import Estimate, Outcome
 from simstudy.store.dataset import column_of_extra, is_number
 from simstudy.store.records import Columns, blank, code

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.assessment.setup import Setup
-from simstudy.learners.base import NAN_OUTPUT, Note
+from simstudy.learners.notes import NAN_OUTPUT, Note
 from simstudy.plotting.wording import level_text
 from simstudy.tables import Table
 from simstudy.tables.words import typed, words_of

@@ -35,8 +35,9 @@ from simstudy.evaluation.stability import Stability, with_stability
 from simstudy.evaluation.subgroups import Subgroups, with_subgroups
 from simstudy.evaluation.user_data import UserData
 from simstudy.learners import Estimator
-from simstudy.learners.base import Learner, first_failure
+from simstudy.learners.base import Learner
 from simstudy.learners.fitted import Fitted
+from simstudy.learners.notes import first_failure
 from simstudy.learners.precompiling import compiling_beside
 from simstudy.metrics import Absolute
 from simstudy.tables import Table

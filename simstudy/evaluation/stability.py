@@ -14,7 +14,7 @@ from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
 from simstudy.evaluation.dataset import training_outputs
-from simstudy.learners.base import first_failure
+from simstudy.learners.notes import first_failure
 from simstudy.metrics.base import Output
 from simstudy.protocols.tuning import choose_within
 from simstudy.protocols.validator import FitLog

@@ -16,7 +16,8 @@ from simstudy.core.cores import Cores, current_cores
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import conventions
-from simstudy.learners.base import Learner, Models, Note, PathValues, notes_of, noting
+from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.notes import Note, notes_of, noting
 from simstudy.learners.survival_estimators import fit_lifelines, is_lifelines
 from simstudy.learners.template import Template
 from simstudy.learners.trained import Inputs, OneClass, Rows, Trained, TrainedOnTimes, call

@@ -14,8 +14,9 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits, scramble
-from simstudy.learners.base import NOT_FINITE, Learner, Models, Note, notes_where
+from simstudy.learners.base import Learner, Models
 from simstudy.learners.nodes import NODE, UNLIMITED, Block, Rules, Trees, Workspace
+from simstudy.learners.notes import NOT_FINITE, Note, notes_where
 from simstudy.learners.shares import from_shares
 from simstudy.learners.weights import relative_weights, training_counts
 from simstudy.metrics.base import Output

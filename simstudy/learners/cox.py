@@ -8,8 +8,9 @@ import numpy as np
 from simstudy.core.settings import number
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues, failure_notes, notes_where
+from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.linear import HazardModels, from_row_space, row_space
+from simstudy.learners.notes import failure_notes, notes_where
 from simstudy.learners.weights import training_counts, training_weights
 from simstudy.targets.risk_sets import time_keys
 from simstudy.targets.times import Times

@@ -15,8 +15,9 @@ from simstudy.core.settings import setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import conventions
-from simstudy.learners.base import Learner, Models, Note, PathValues, noting
+from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.linear import LinearModels
+from simstudy.learners.notes import Note, noting
 from simstudy.learners.template import Template
 from simstudy.learners.transform import Step, each_alone
 from simstudy.learners.weights import training_counts

@@ -8,7 +8,8 @@ import numpy as np
 
 from simstudy.core.arrays import BUDGET, Floats, Ints, choose, slices
 from simstudy.data.sample import Sample
-from simstudy.learners.base import Models, Note, notes_of
+from simstudy.learners.base import Models
+from simstudy.learners.notes import Note, notes_of
 from simstudy.metrics.base import Output
 
 WIDE = 150

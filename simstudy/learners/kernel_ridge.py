@@ -11,8 +11,9 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import number
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues, failure_notes
+from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.kernel_models import KernelModels
+from simstudy.learners.notes import failure_notes
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 

@@ -11,7 +11,8 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import count
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, Note, PathValues, notes_where
+from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.notes import Note, notes_where
 from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Output
 

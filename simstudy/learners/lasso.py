@@ -10,8 +10,9 @@ from simstudy.core.arrays import Bools, Floats
 from simstudy.core.settings import number
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues, failure_notes, notes_where
+from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.linear import LinearModels, class_sizes, log_priors, with_absent_classes
+from simstudy.learners.notes import failure_notes, notes_where
 from simstudy.learners.weights import training_weights
 
 _SEPARABLE = "lasso: no optimum was reached, as when classes are separable; raise the penalty"

@@ -11,7 +11,8 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import number, setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, Note, PathValues, notes_of
+from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.notes import Note, notes_of
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 from simstudy.metrics.hazard_law import log_hazard_of, risk_of

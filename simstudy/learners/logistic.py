@@ -10,7 +10,7 @@ from simstudy.core.arrays import Floats
 from simstudy.core.settings import number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues, failure_notes, notes_where
+from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.linear import (
     LinearModels,
     class_sizes,
@@ -18,6 +18,7 @@ from simstudy.learners.linear import (
     log_priors,
     row_space,
 )
+from simstudy.learners.notes import failure_notes, notes_where
 from simstudy.learners.weights import training_weights
 
 _SEPARABLE = "logistic: no optimum, as when classes are separable; raise the penalty"

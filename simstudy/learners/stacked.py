@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from simstudy.core.arrays import Floats, Ints, choose
-from simstudy.learners.base import Models, Note
+from simstudy.learners.base import Models
+from simstudy.learners.notes import Note
 from simstudy.learners.trained import Trained
 from simstudy.metrics.base import Output
 

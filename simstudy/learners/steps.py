@@ -11,10 +11,11 @@ from simstudy.core.arrays import Floats, Ints, dot, gather
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, Note, PathValues
+from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.estimator_step import AfterEstimatorStep, EstimatorStep
 from simstudy.learners.feature_steps import Impute
 from simstudy.learners.linear import LinearModels
+from simstudy.learners.notes import Note
 from simstudy.learners.resampling import ClassWeights
 from simstudy.learners.transform import RowStep, Step, Transform, each_alone
 from simstudy.learners.weights import training_weights

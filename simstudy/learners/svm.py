@@ -10,9 +10,10 @@ from simstudy.core.arrays import BUDGET, Array, Floats, Ints, dot, slices
 from simstudy.core.settings import number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, Note, PathValues, failure_notes
+from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.kernel_models import KernelModels, elect
 from simstudy.learners.linear import LinearModels
+from simstudy.learners.notes import Note, failure_notes
 from simstudy.learners.weights import training_counts, training_weights
 from simstudy.metrics.base import Output
 

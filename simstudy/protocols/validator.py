@@ -14,8 +14,9 @@ from simstudy.core.failures import tolerated
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.distributions.truth import Truth
-from simstudy.learners.base import NAN_OUTPUT, Models, Note, notes_where
+from simstudy.learners.base import Models
 from simstudy.learners.grid import Grid
+from simstudy.learners.notes import NAN_OUTPUT, Note, notes_where
 from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Metric, Output
 from simstudy.protocols.predictions import Predictions
