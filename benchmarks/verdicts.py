@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from simstudy.analysis.claims import cell_tests
+from simstudy.analysis.claim_tests import Evidence, cell_groups, cell_test
 from simstudy.analysis.language import parse
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.series import Series
@@ -131,7 +131,9 @@ def shares(claim: str, draws: Draws) -> tuple[float, float]:
     """Of the seeds, each a study by itself: those that support the claim, and that refute it."""
     statement, errors = CLAIMS[claim](draws)
     with np.errstate(all="ignore"):
-        tests = cell_tests(Synthetic(errors), parse(statement))
+        results, parsed = Synthetic(errors), parse(statement)
+        groups = cell_groups(results, parsed)
+        tests = (cell_test(Evidence(results, parsed, cells), parsed, cells) for cells in groups)
         verdicts = [(test.p_holds <= ALPHA, test.p_opposite <= ALPHA) for test in tests]
     supported, refuted = np.mean(verdicts, axis=0)
     return float(supported), float(refuted)

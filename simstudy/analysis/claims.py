@@ -13,7 +13,6 @@ from scipy.special import ndtri
 from simstudy.analysis.claim_terms import Claim, Term, leaves
 from simstudy.analysis.claim_tests import (
     FORMS,
-    CellTest,
     Evidence,
     Untestable,
     cell_groups,
@@ -58,12 +57,6 @@ def _named(results: Results, claim: Claim, cells: Sequence[Position]) -> dict[st
     if claim.along:
         named[claim.along] = [levels[claim.along][cell[claim.along]] for cell in cells]
     return named
-
-
-def cell_tests(results: Results, claim: Claim) -> Iterator[CellTest]:
-    """The test in each cell, before any correction for their number."""
-    for cells in cell_groups(results, claim):
-        yield cell_test(Evidence(results, claim, cells), claim, cells)
 
 
 def _finding(results: Results, claim: Claim, cells: Sequence[Position]) -> _Finding:

@@ -270,6 +270,15 @@ VARIABLES: dict[str, Variable] = {
 """By their names in a dataset, a table or a figure."""
 
 
+def check_extra_name(name: object, who: str) -> None:
+    """Of a further number that a user's function returned."""
+    if not (isinstance(name, str) and re.fullmatch(r"\w{1,60}", name, re.ASCII)):
+        raise InputError(
+            f"{who} returned a number called {name!r:.70}. Use up to 60 letters, digits and "
+            "underscores."
+        )
+
+
 def extra_column(name: str) -> str | None:
     """The column that `mean_NAME` averages, unless that is a name of ours."""
     is_ours = name in VARIABLES or name.endswith(("_mcse", "_pareto_k"))

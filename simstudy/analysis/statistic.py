@@ -157,10 +157,8 @@ class Statistic:
             return float(not self.value > bound)
         if math.isinf(bound) or math.isnan(error):
             return float(bound > 0 or math.isnan(error))
-        t, skew = (
-            float(np.clip((self.value - bound) / error, -1e6, 1e6)),
-            self.skew() if hall else 0,
-        )
+        t = float(np.clip((self.value - bound) / error, -1e6, 1e6))
+        skew = self.skew() if hall else 0
         corrected = t + skew * t**2 / 3 + skew**2 * t**3 / 27 + skew / 6
         return float(stdtr(self.size - 1, -min(t, corrected)))
 

@@ -18,6 +18,7 @@ from simstudy.learners.notes import Note
 from simstudy.metrics.base import Metric
 from simstudy.protocols.calibrated import within_range
 from simstudy.protocols.outcome import Estimate, Outcome
+from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.validator import Validator
 from simstudy.protocols.whole_fit import WholeFit
@@ -143,30 +144,26 @@ class Run:
         paired = first and second and first.minus(second)
 
         def of(name: str) -> Estimate:
-            own, metric = self.outcome.estimates[name], self.validator.metrics[name]
-            difference = _difference(own, other.outcome.estimates[name])
-            if paired:
-                same = paired.outputs[metric.needs] == paired.versus[metric.needs]
-                same = same.reshape(len(own.value), -1).all(1) & np.isfinite(difference.value)
-                difference = difference._replace(value=np.where(same, 0.0, difference.value))
-                test, p_value = (
-                    procedure.test(metric, weighted=paired.sample.weights is not None),
-                    None,
-                )
-                if test:
-                    p_value = test.p_value(paired, metric)
-                    p_value = np.where(np.isnan(difference.value), np.nan, p_value)
-                interval = procedure.bounds(paired, metric, difference)
-                if self.batch.setup.intervals_of_tests and test and test.error:
-                    interval = test.error(paired, metric).interval(
-                        difference.value, procedure.confidence
-                    )
-                    interval = within_range(interval, paired, metric)
-                difference = difference._replace(interval=interval, p_value=p_value)
-            return difference
+            found = _difference(self.outcome.estimates[name], other.outcome.estimates[name])
+            return self._tested(found, paired, self.metrics[name], procedure) if paired else found
 
         names = self.outcome.estimates
         return dict(zip(names, for_each(of, names, first.y.size if first else 0), strict=True))
+
+    def _tested(
+        self, difference: Estimate, paired: Predictions, metric: Metric, procedure: Procedure
+    ) -> Estimate:
+        """With its interval and p-value. Where the two learners predict the same, it is 0."""
+        same = paired.outputs[metric.needs] == paired.versus[metric.needs]
+        same = same.reshape(len(difference.value), -1).all(1) & np.isfinite(difference.value)
+        difference = difference._replace(value=(value := np.where(same, 0.0, difference.value)))
+        test = procedure.test(metric, weighted=paired.sample.weights is not None)
+        p_value = test and np.where(np.isnan(value), np.nan, test.p_value(paired, metric))
+        if self.batch.setup.intervals_of_tests and test and test.error:
+            own = test.error(paired, metric).interval(value, procedure.confidence)
+            return difference._replace(interval=within_range(own, paired, metric), p_value=p_value)
+        interval = procedure.bounds(paired, metric, difference)
+        return difference._replace(interval=interval, p_value=p_value)
 
 
 def _difference(first: Estimate, second: Estimate) -> Estimate:

@@ -1,8 +1,8 @@
 """Spreading the fits of one table over the processor's cores. A study uses worker processes."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from simstudy.core.context import temporarily
 from simstudy.core.settings import Part, setting
 
 T = TypeVar("T")
@@ -56,14 +57,9 @@ class Cores(Part):
         wanted = self.n_jobs or -1
         return wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1)
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self) -> AbstractContextManager[None]:
         """Meanwhile, `current_cores` gives these, but not in the threads that they run."""
-        token = _IN_USE.set(self)
-        try:
-            yield
-        finally:
-            _IN_USE.reset(token)
+        return temporarily(_IN_USE, self)
 
     def in_threads(self, tasks: Sequence[Callable[[], T]], most: int) -> list[T]:
         """Their results, from at most so many at once. Meanwhile this thread can take a Ctrl-C."""

@@ -15,6 +15,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from simstudy.core.errors import InputError, without_paths
+from simstudy.core.functions import defaults_of
 from simstudy.core.imports import is_built_in
 from simstudy.core.redaction import HIDDEN, is_secret, without_secrets
 from simstudy.core.settings import Part
@@ -120,11 +121,6 @@ def _keeps_fit_when_cloned(estimator: Any) -> bool:
     return copy is estimator or _is_fitted(copy)
 
 
-def _defaults(function: Any) -> dict[str, Any]:
-    parameters = inspect.signature(function).parameters.values()
-    return {p.name: p.default for p in parameters if p.default is not p.empty}
-
-
 def _same(one: Any, other: Any) -> bool:
     """To an estimator, 1 and 1.0 may be one feature and all of them."""
     other = other.item() if isinstance(other, np.generic) else other
@@ -198,7 +194,7 @@ class Describer:
             remarks["_code_"] = code_digest(getattr(named, "__func__", named))
             if inspect.isfunction(named) and not self.terse:
                 simple = bool | int | float | str | None
-                own = {k: v for k, v in _defaults(named).items() if isinstance(v, simple)}
+                own = {k: v for k, v in defaults_of(named).items() if isinstance(v, simple)}
                 remarks |= {"_defaults_": self.describe(own)} if own else {}
         elif package != "simstudy" and not self.terse:
             version = getattr(sys.modules.get(package), "__version__", None)
@@ -239,7 +235,7 @@ class Describer:
     def _estimator(self, estimator: Any) -> ObjectSpec:
         """An installed one goes without its defaults, which change from version to version."""
         cls, settings = type(estimator), estimator.get_params(deep=False)
-        defaults = {} if is_users(cls) else _defaults(cls)
+        defaults = {} if is_users(cls) else defaults_of(cls)
         given = {k: v for k, v in settings.items() if not (k in defaults and _same(defaults[k], v))}
         return replace(self._reference(cls), settings=self._foreign(given))
 

@@ -9,12 +9,13 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from subprocess import CalledProcessError, TimeoutExpired
 from types import FrameType
 
+from simstudy.core.context import temporarily
 from simstudy.core.errors import InputError, RunError, cause
 
 CODE_ERRORS = (Exception, SystemExit)
@@ -91,8 +92,7 @@ def stoppable() -> Iterator[None]:
     else:
         stops = []
         try:
-            with ExitStack() as stack:
-                stack.callback(_STOPS.reset, _STOPS.set(stops))
+            with temporarily(_STOPS, stops), ExitStack() as stack:
                 _watch_handlers(stack, stops)
                 yield
         finally:
@@ -100,14 +100,9 @@ def stoppable() -> Iterator[None]:
                 raise stops[0] from None
 
 
-@contextmanager
-def raising() -> Iterator[None]:
+def raising() -> AbstractContextManager[None]:
     """Let exceptions through, with their tracebacks, for a debugger."""
-    token = _RAISING.set(True)
-    try:
-        yield
-    finally:
-        _RAISING.reset(token)
+    return temporarily(_RAISING, True)
 
 
 def _is_transient(error: BaseException | None) -> bool:

@@ -17,6 +17,11 @@ def _callable(value: Any) -> Any:
     return function
 
 
+def defaults_of(function: Any) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
 def required_arguments(function: Any) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     return [
@@ -38,9 +43,7 @@ class FunctionPart(Part):
         return getattr(function, "__name__", type(function).__name__).strip("<>")
 
     def settings(self) -> dict[str, Any]:
-        parameters = inspect.signature(self.function).parameters.values()
-        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
-        return defaults | super().settings()
+        return defaults_of(self.function) | super().settings()
 
     def _with(self, changes: dict[str, Any]) -> Self:
         own = {key: changes.pop(key) for key in super().settings() if key in changes}

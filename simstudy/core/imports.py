@@ -5,7 +5,7 @@ import pkgutil
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.machinery import PathFinder
@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from simstudy.core.context import temporarily
 from simstudy.core.errors import InputError, cause
 from simstudy.core.failures import CODE_ERRORS
 
@@ -34,14 +35,9 @@ class UntrustedError(InputError):
         self.path = path
 
 
-@contextmanager
-def trusting(trusted: bool) -> Iterator[None]:
+def trusting(trusted: bool) -> AbstractContextManager[None]:
     """Unless `trusted`, only this package's own parts can be located."""
-    token = _TRUSTED.set(trusted)
-    try:
-        yield
-    finally:
-        _TRUSTED.reset(token)
+    return temporarily(_TRUSTED, trusted)
 
 
 @dataclass(frozen=True)
@@ -82,13 +78,12 @@ def modules_on_demand(folders: Sequence[Path]) -> Iterator[None]:
     then, PYTHONSAFEPATH keeps the current folder off the path of new workers too.
     """
     own = _OwnFolders(list(map(str, folders)), os.environ.get("PYTHONSAFEPATH"))
-    token = _OWN.set(own)
     os.environ["PYTHONSAFEPATH"] = "1"
     try:
-        yield
+        with temporarily(_OWN, own):
+            yield
     finally:
         own.restore_environment()
-        _OWN.reset(token)
 
 
 _LAST_RESORT: ContextVar[_OwnFolders | None] = ContextVar("last_resort", default=None)
@@ -100,12 +95,12 @@ def modules_as_last_resort(folder: Path) -> Iterator[None]:
 
     Its modules are then forgotten, since another result may have others of the same names.
     """
-    token = _LAST_RESORT.set(_OwnFolders([str(folder)], os.environ.get("PYTHONSAFEPATH")))
+    own = _OwnFolders([str(folder)], os.environ.get("PYTHONSAFEPATH"))
     was_open = str(folder) in sys.path
     try:
-        yield
+        with temporarily(_LAST_RESORT, own):
+            yield
     finally:
-        _LAST_RESORT.reset(token)
         if str(folder) in sys.path and not was_open:
             for name in [name for name in list(sys.modules) if _is_from(folder, name)]:
                 del sys.modules[name]
@@ -113,11 +108,8 @@ def modules_as_last_resort(folder: Path) -> Iterator[None]:
 
 
 def _is_from(folder: Path, name: str) -> bool:
-    module = getattr(sys.modules[name], "__dict__", {})
-    if (
-        not (folder / (top := name.partition(".")[0])).is_dir()
-        and not (folder / f"{top}.py").is_file()
-    ):
+    module, top = getattr(sys.modules[name], "__dict__", {}), name.partition(".")[0]
+    if not ((folder / top).is_dir() or (folder / f"{top}.py").is_file()):
         return False
     places = [module["__file__"]] if module.get("__file__") else module.get("__path__", [])
     return any(Path(place).is_relative_to(folder) for place in places)

@@ -47,13 +47,8 @@ def number(
     default: float | None, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
 ) -> Any:
     """A finite number between `low` and `high`, which are themselves excluded if `strict`."""
-    limits = [
-        f"{word} {limit:g}"
-        for word, limit in zip(
-            ("above", "below") if strict else ("at least", "at most"), (low, high), strict=True
-        )
-        if math.isfinite(limit)
-    ]
+    words = ("above", "below") if strict else ("at least", "at most")
+    limits = [f"{w} {x:g}" for w, x in zip(words, (low, high), strict=True) if math.isfinite(x)]
 
     def convert(value: Any) -> float | None:
         if value is None and default is None:

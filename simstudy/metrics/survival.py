@@ -226,6 +226,7 @@ class HazardSlope(SurvivalMetric, CalibrationSlope):
     """The Cox slope on log(-log(1 - risk)): ideally 1, and below 1 for an overconfident model."""
 
     name = "calibration_slope"
+    rests_on_extremes = True
     text = (
         r"It is the coefficient of $\log(-\log(1 - p))$, for the predicted risk $p$, in a Cox "
         "regression over the whole follow-up [@vanhouwelingen2000]."

@@ -18,6 +18,7 @@ class Variation:
     # What an interval allows a bad row to cost, though the sample has none like it: as a share of
     # the range if that is finite, and else in the metric's units.
     unseen_loss: ClassVar[float] = 0.0
+    rests_on_extremes: ClassVar[bool] = False  # a few rows can govern it; it defines `unseen_fall`
 
     def limits(self, target: Target) -> tuple[float, float]:
         """The least and the greatest value that it can have."""
@@ -33,6 +34,10 @@ class Variation:
         self, y: Floats, output: Floats, weight: Floats, versus: Floats | None = None
     ) -> Floats:
         """Of a pairwise measure, or of its difference from that of the outputs `versus`."""
+        raise NotImplementedError
+
+    def unseen_fall(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        """How far it falls with one more row of the worst kind."""
         raise NotImplementedError
 
 

@@ -23,7 +23,8 @@ def interval_option(textbook: str | None, *others: str | None) -> Any:
 class Protocol(Part):
     """Turns a sample into a model and an estimate of its performance, for any learner.
 
-    Declare the settings, and define `compose`.
+    Declare the settings, and define `compose`. The settings `confidence` and `refit`, if it has
+    them, reach the procedure unasked.
     """
 
     def compose(self) -> Procedure:
@@ -32,7 +33,12 @@ class Protocol(Part):
 
     @cached_property
     def procedure(self) -> Procedure:
-        return replace(self.resolved().compose(), label=self.label)
+        return replace(self.resolved().compose(), **self._passed_on())
+
+    def _passed_on(self) -> dict[str, Any]:
+        """The fields of the procedure that `compose` need not set."""
+        own = {name: value for name, value in vars(self).items() if name in ("confidence", "refit")}
+        return own | {"label": self.label}
 
     def resolved(self, *, calibrated: bool = False) -> Self:
         """With `interval=auto` replaced by the calibrated one, if asked for and offered, and
@@ -83,8 +89,7 @@ class Comparing(Protocol):
                 f"{self.label}: test must be {', '.join(names)} or a function, not {self.test!r}."
             )
 
-    def with_tests(self, *components: Any, **settings: Any) -> Procedure:
-        """A procedure of these arguments, with this protocol's tests and shared splits."""
+    def _passed_on(self) -> dict[str, Any]:
         tests = [one for one in self.tests if self.test in (None, one.name)]
         tests = [users_test(self.test)] if callable(self.test) else tests
-        return replace(Procedure(*components, **settings), tests=tests, shared_splits=self.splits)
+        return super()._passed_on() | {"tests": tests, "shared_splits": self.splits}

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, weighted_mean
+from simstudy.core.arrays import weighted_mean
 from simstudy.core.errors import InputError
 from simstudy.core.settings import count, fraction
 from simstudy.data.sample import Problem
@@ -43,9 +43,6 @@ class _BiasCorrected(ErrorEstimator):
     ) -> None:
         if not choosing and not any(metric.per_row for metric in metrics):
             raise InputError("it estimates per-row losses alone. Add one to metric.")
-
-    def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
-        return tested.score(metric)
 
     def sentence(self, metric: Metric, work: Workload) -> str:
         return metric.per_row * (
@@ -105,4 +102,4 @@ class Bates(Shuffled, Protocol):
 
     def compose(self) -> Procedure:
         scheme = _NestedFolds(self.k, self.repeats, **self.dealing)
-        return Procedure(scheme, _BiasCorrected(), [_INTERVAL], confidence=self.confidence)
+        return Procedure(scheme, _BiasCorrected(), [_INTERVAL])

@@ -125,10 +125,5 @@ class BBC(Shuffled, Protocol):
     interval: str = interval_option(*_INTERVALS)
 
     def compose(self) -> Procedure:
-        return Procedure(
-            Folds(self.k, **self.dealing),
-            _WinnersScore(),
-            [_INTERVALS[self.interval]],
-            tuning=_OnResamples(self.resamples, self.grouped),
-            confidence=self.confidence,
-        )
+        scheme, tuning = Folds(self.k, **self.dealing), _OnResamples(self.resamples, self.grouped)
+        return Procedure(scheme, _WinnersScore(), [_INTERVALS[self.interval]], tuning=tuning)

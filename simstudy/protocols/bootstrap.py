@@ -173,8 +173,7 @@ class LooBootstrap(Protocol):
 
     def compose(self) -> Procedure:
         scheme = _Resamples(self.resamples, isinstance(self._estimator, _LessOptimism))
-        intervals = [_INTERVAL] if self.interval else []
-        return Procedure(scheme, self._estimator, intervals, confidence=self.confidence)
+        return Procedure(scheme, self._estimator, [_INTERVAL] if self.interval else [])
 
 
 @dataclass(frozen=True)

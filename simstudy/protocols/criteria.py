@@ -16,7 +16,7 @@ from simstudy.metrics.regression import Squared
 from simstudy.metrics.scores import LogLoss
 from simstudy.protocols.base import Protocol, interval_option
 from simstudy.protocols.estimators import ErrorEstimator
-from simstudy.protocols.intervals import CALIBRATED, WILSON
+from simstudy.protocols.intervals import ON_ONE_SET
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.schemes import AllRows, Scheme, Workload
@@ -45,9 +45,6 @@ class _OutOfBagScore(ErrorEstimator):
     def predict(self, validator: Validator, scheme: Scheme, stream: Stream) -> Predictions:
         return validator.out_of_bag
 
-    def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
-        return tested.score(metric)
-
 
 @dataclass(frozen=True)
 class OutOfBag(Protocol):
@@ -58,11 +55,10 @@ class OutOfBag(Protocol):
 
     confidence: float = fraction(0.95)
     _: KW_ONLY
-    interval: str | None = interval_option("wilson", "calibrated", None)
+    interval: str | None = interval_option(*ON_ONE_SET)
 
     def compose(self) -> Procedure:
-        intervals = {"wilson": WILSON, "calibrated": CALIBRATED, None: ()}[self.interval]
-        return Procedure(AllRows(), _OutOfBagScore(), intervals, confidence=self.confidence)
+        return Procedure(AllRows(), _OutOfBagScore(), ON_ONE_SET[self.interval])
 
 
 @dataclass(frozen=True)

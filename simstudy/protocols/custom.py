@@ -1,7 +1,6 @@
 """A protocol from one function of the user's."""
 
 import inspect
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simstudy.analysis.measures import check_extra_name
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.core.functions import FunctionPart
@@ -29,8 +29,6 @@ from simstudy.protocols.splitters import user_target, users_order
 from simstudy.protocols.validator import Validator, noting_failure
 from simstudy.tables.events import time_and_event
 from simstudy.targets.times import coded_times
-
-_EXTRA_NAME = re.compile(r"\w{1,60}", re.ASCII)
 
 
 def _coded(y: ArrayLike) -> Floats:
@@ -145,11 +143,7 @@ class EstimateFunction(FunctionPart, Protocol):
             raise InputError(f"{self.label} returned its interval as (high, low). Swap them.")
         extras = {}
         for name, number in named.items():
-            if not (isinstance(name, str) and _EXTRA_NAME.fullmatch(name)):
-                raise InputError(
-                    f"{self.label} returned a number called {str(name)[:70]!r}. Use up to 60 "
-                    "letters, digits and underscores."
-                )
+            check_extra_name(name, self.label)
             if not isinstance(number, Real | np.bool_):
                 raise InputError(
                     f"{self.label} returned {name} as {type(number).__name__}. Make it one number."

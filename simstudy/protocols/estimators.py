@@ -34,7 +34,7 @@ class ErrorEstimator:
 
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
         """The estimate (R, C) for each candidate."""
-        raise NotImplementedError
+        return tested.score(metric, self.aggregate)
 
     def predict(self, validator: Validator, scheme: Scheme, stream: Stream) -> Predictions:
         """Fit and test on the scheme's splits."""
@@ -79,7 +79,7 @@ class HeldOut(ErrorEstimator):
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
         repeats = tested.splits.repeats
         if repeats == 1 or metric.per_row or not tested.pools(metric, self.aggregate):
-            return tested.score(metric, self.aggregate)
+            return super().score(validator, tested, metric)
         # A pool holds each row once.
         each = tested.regroup(len(tested.splits) // repeats).score(metric, "pooled")
         return each.reshape(-1, repeats, each.shape[1]).mean(1)

@@ -60,12 +60,8 @@ class KFold(Shuffled, Comparing):
     confidence: float = fraction(0.95)
 
     def compose(self) -> Procedure:
-        return self.with_tests(
-            Folds(self.k, self.repeats, **self.dealing),
-            HeldOut(self.aggregate),
-            _INTERVALS[self.interval],
-            confidence=self.confidence,
-        )
+        scheme = Folds(self.k, self.repeats, **self.dealing)
+        return Procedure(scheme, HeldOut(self.aggregate), _INTERVALS[self.interval])
 
 
 @dataclass(frozen=True)
@@ -92,8 +88,7 @@ class FiveByTwo(Shuffled, Comparing):
             "The interval is Student's on five degrees of freedom, from the mean variance of a "
             "repeat's two scores",
         )
-        scheme = _FiveByTwoFolds(2, 5, **self.dealing)
-        return self.with_tests(scheme, HeldOut(), intervals, confidence=self.confidence)
+        return Procedure(_FiveByTwoFolds(2, 5, **self.dealing), HeldOut(), intervals)
 
 
 @dataclass(frozen=True)
@@ -121,8 +116,7 @@ class LeaveOneOut(Comparing):
     confidence: float = fraction(0.95)
 
     def compose(self) -> Procedure:
-        estimator, intervals = HeldOut(self.aggregate), _INTERVALS[self.interval]
-        return self.with_tests(EachRow(), estimator, intervals, confidence=self.confidence)
+        return Procedure(EachRow(), HeldOut(self.aggregate), _INTERVALS[self.interval])
 
 
 @dataclass(frozen=True)

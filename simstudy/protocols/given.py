@@ -18,7 +18,6 @@ from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.metrics.base import Metric, Output
 from simstudy.metrics.calibration import CalibrationIntercept, CalibrationSlope
 from simstudy.metrics.ranking import AUC
-from simstudy.metrics.survival import HazardSlope
 from simstudy.protocols.base import Comparing
 from simstudy.protocols.calibrated import calibrated, within_range
 from simstudy.protocols.clustered_events import clustering, unseen_shifts, widened
@@ -128,9 +127,9 @@ def _sampling(tested: Predictions, metric: Metric) -> tuple[StandardError, Float
 def sampling_error(tested: Predictions, metric: Metric) -> StandardError:
     """Of the score of one split, or of a difference, from the influence of each row or group."""
     error, steps = _sampling(tested, metric)
-    if not isinstance(metric, HazardSlope):
+    if not metric.rests_on_extremes:
         return error
-    # It can rest on a few extreme risks, so it gets the error that its 95% interval implies.
+    # It gets the error that its 95% interval implies.
     added = _added_reach(*error, steps, 0.95).mean(0) / stdtrit(error.df, 0.975)
     return error._replace(value=error.value + added)
 
@@ -151,7 +150,7 @@ def _added_reach(error: Floats, df: Floats | float, steps: Floats, level: float)
 def _with_unseen_row(steps: Floats, tested: Predictions, metric: Metric) -> Floats:
     """The fall and the rise (2, R). A fall of the second model's Cox slope raises a difference."""
     unseen = np.zeros_like(steps)
-    if isinstance(metric, HazardSlope):
+    if metric.rests_on_extremes:
         for way, side in enumerate(tested.sides()[: 1 + tested.paired]):
             unseen[way] = metric.unseen_fall(*_columns(side))
     return np.maximum(steps, unseen)
@@ -170,7 +169,7 @@ def _skewed(
 ) -> Interval:
     value, centres, sample = estimate.value, [], tested.sample
     unequal = sample.weights is not None or not (sample.groups is None or metric.pairwise)
-    if isinstance(metric, HazardSlope) or (unequal and metric.bounded):
+    if metric.rests_on_extremes or (unequal and metric.bounded):
         found = spread(tested, metric)
         steps = _with_unseen_row(np.array([found.fall, found.rise]), tested, metric)
         down, up = _added_reach(found.error, found.df, steps, level)
@@ -207,10 +206,10 @@ def _for_groups(method: IntervalMethod) -> IntervalMethod:
 
 def _error_of_difference(tested: Predictions, metric: Metric) -> StandardError:
     """With the allowances that its 95% interval makes on the side of 0."""
-    value, error = tested.score(metric)[:, 0], sampling_error(tested, metric)
+    value, df = tested.score(metric)[:, 0], _sampling(tested, metric)[0].df
     low, high = _with_unseen_group(_one_more, tested, metric, Estimate(value), 0.95)
     reach = np.where(value > 0, value - low, high - value)
-    return error._replace(value=reach / stdtrit(error.df, 0.975))
+    return StandardError(reach / stdtrit(df, 0.975), df)
 
 
 _TWO_AUCS = IntervalMethod(
@@ -226,7 +225,7 @@ _FOR_GROUPS_TOO = (
         "Each limit is Wald's, with a sandwich or jackknife standard error, after adding one more "
         "row or group like the one with the most influence in that direction. For a Cox slope, "
         "that may be a row of the highest risk that outlasts three quarters of the events.",
-        lambda metric, paired: paired or isinstance(metric, HazardSlope),
+        lambda metric, paired: paired or metric.rests_on_extremes,
     ),
     IntervalMethod(
         _wald,
@@ -291,12 +290,10 @@ class AsGiven(Comparing):
             raise InputError(f"test={self.test} ignores the groups. Leave it out.")
         delong = () if self.grouped or self.weighted else (_TWO_AUCS,)
         others = map(_for_groups, _FOR_GROUPS_TOO) if self.grouped else _FOR_GROUPS_TOO
-        procedure = self.with_tests(
-            _NoTraining(self.grouped),
-            _AsStored(),
-            (*delong, *others),
-            confidence=self.confidence,
-        )
-        tests = [_SANDWICH_T] if self.grouped and not self.test else procedure.tests
+        return Procedure(_NoTraining(self.grouped), _AsStored(), (*delong, *others))
+
+    def _passed_on(self) -> dict[str, Any]:
+        usual = super()._passed_on()
+        tests = [_SANDWICH_T] if self.grouped and not self.test else usual["tests"]
         # A difference of losses is skewed, so it takes these intervals and not its t test's.
-        return replace(procedure, tests=[test._replace(error=None) for test in tests])
+        return usual | {"tests": [test._replace(error=None) for test in tests]}

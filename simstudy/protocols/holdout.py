@@ -14,7 +14,7 @@ from simstudy.data.splits import Splits
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Comparing, Protocol, interval_option
 from simstudy.protocols.estimators import HeldOut, TrainingError
-from simstudy.protocols.intervals import CALIBRATED, CORRECTED_T, WILSON, IntervalMethod, normal
+from simstudy.protocols.intervals import CALIBRATED, CORRECTED_T, ON_ONE_SET, IntervalMethod, normal
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
@@ -24,7 +24,6 @@ from simstudy.protocols.significance import ON_ONE_SPLIT
 from simstudy.protocols.validator import Validator
 
 _MOST_HALVINGS = 1000
-_ON_ONE_SPLIT = {"wilson": WILSON, "calibrated": CALIBRATED, None: ()}
 
 
 @dataclass(frozen=True)
@@ -50,14 +49,11 @@ class Holdout(Shuffled, Comparing):
     refit: bool = flag(True)
     confidence: float = fraction(0.95)
     _: KW_ONLY
-    interval: str | None = interval_option(*_ON_ONE_SPLIT)
+    interval: str | None = interval_option(*ON_ONE_SET)
 
     def compose(self) -> Procedure:
         scheme = RandomHoldouts(self.test_fraction, **self.dealing)
-        intervals = _ON_ONE_SPLIT[self.interval]
-        return self.with_tests(
-            scheme, HeldOut(), intervals, confidence=self.confidence, refit=self.refit
-        )
+        return Procedure(scheme, HeldOut(), ON_ONE_SET[self.interval])
 
 
 @dataclass(frozen=True)
@@ -139,6 +135,4 @@ class RandomSplits(Shuffled, Comparing):
             raise InputError(
                 "random_splits: halvings does nothing without interval=conservative_z."
             )
-        return self.with_tests(
-            scheme, HeldOut(self.aggregate), intervals, confidence=self.confidence
-        )
+        return Procedure(scheme, HeldOut(self.aggregate), intervals)

@@ -73,12 +73,8 @@ def _jackknife(pool: Predictions, metric: Metric, units: Ints) -> tuple[Floats, 
     shuffled = np.random.default_rng(0).permutation(pool.splits.n)[units]
     block = dense_ranks(shuffled) % _JACKKNIFE_BLOCKS
     weight = np.broadcast_to(pool.weight[:, 0, 0], block.shape)
-    without = np.hstack(
-        [
-            pool.by_split(metric, (weight * (block != b))[:, None, None])[:, 0]
-            for b in range(_JACKKNIFE_BLOCKS)
-        ]
-    )
+    weights = ((weight * (block != b))[:, None, None] for b in range(_JACKKNIFE_BLOCKS))
+    without = np.hstack([pool.by_split(metric, own)[:, 0] for own in weights])
     used = np.isfinite(without) & (sums_by(weight, block, _JACKKNIFE_BLOCKS) > 0)
     blocks = used.sum(1, keepdims=True)
     mean = ratio(np.where(used, without, 0).sum(1, keepdims=True), blocks)

@@ -28,6 +28,8 @@ from simstudy.protocols.standard_errors import (
 from simstudy.protocols.validator import Validator
 
 Bounds = Callable[[Predictions, Metric, Estimate, float], Interval]
+FurtherScores = Callable[[Validator, Predictions, Stream], Mapping[str, tuple[Floats, ...]]]
+"""By metric, the scores that bounds need in `estimate.further_scores`, from further fits."""
 
 
 class IntervalMethod(NamedTuple):
@@ -37,10 +39,7 @@ class IntervalMethod(NamedTuple):
     text: str
     suits: Callable[[Metric, bool], bool] = lambda metric, paired: True
     independent_rows: bool = False  # it takes the rows as independent, even within a group
-    # By metric, the scores that `bounds` needs in `estimate.further_scores`, from further fits.
-    further: Callable[[Validator, Predictions, Stream], Mapping[str, tuple[Floats, ...]]] | None = (
-        None
-    )
+    further: FurtherScores | None = None
 
 
 def normal(value: Floats, error: Floats, confidence: float) -> Interval:
@@ -110,8 +109,7 @@ def _of_folds(tested: Predictions, metric: Metric, estimate: Estimate, level: fl
     return normal(estimate.value, np.sqrt(ratio(variance * tested.splits.repeats, folds)), level)
 
 
-def _of_rows(bounds: Bounds, text: str, suits: Callable[[Metric, bool], bool]) -> IntervalMethod:
-    return IntervalMethod(bounds, text, suits, independent_rows=True)
+_of_rows = partial(IntervalMethod, independent_rows=True)
 
 
 NAIVE = (
@@ -188,6 +186,8 @@ def _calibrated(tested: Predictions, metric: Metric, estimate: Estimate, level: 
 
 
 CALIBRATED = (IntervalMethod(_calibrated, CALIBRATED_TEXT),)
+ON_ONE_SET = {"wilson": WILSON, "calibrated": CALIBRATED, None: ()}
+"""The choices where all held-out rows are scored as one test set."""
 
 
 def _students(

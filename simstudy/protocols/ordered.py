@@ -168,11 +168,9 @@ class _InTime(Comparing):
     interval: str | None = interval_option("serial", "naive", None)
     confidence: float = fraction(0.95)
 
-    def _on(self, scheme: Scheme, *, refit: bool = True) -> Procedure:
+    def _on(self, scheme: Scheme) -> Procedure:
         intervals = {"serial": _serial(self.aggregate), "naive": NAIVE, None: ()}[self.interval]
-        return self.with_tests(
-            scheme, HeldOut(self.aggregate), intervals, confidence=self.confidence, refit=refit
-        )
+        return Procedure(scheme, HeldOut(self.aggregate), intervals)
 
 
 @dataclass(frozen=True)
@@ -204,7 +202,7 @@ class LastBlock(_InTime):
     refit: bool = flag(True)
 
     def compose(self) -> Procedure:
-        return self._on(_Latest(self.test_fraction, gap=self.gap), refit=self.refit)
+        return self._on(_Latest(self.test_fraction, gap=self.gap))
 
 
 @dataclass(frozen=True)

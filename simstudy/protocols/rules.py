@@ -12,7 +12,7 @@ from simstudy.core.settings import Part, setting
 from simstudy.learners.grid import Grid
 from simstudy.metrics.base import Metric
 from simstudy.protocols.predictions import Predictions
-from simstudy.protocols.standard_errors import defined_variance
+from simstudy.protocols.standard_errors import defined_variance, jackknife_error
 
 _JACKKNIFE_BLOCKS = 20
 
@@ -48,10 +48,7 @@ def _pooled_errors(tested: Predictions, metric: Metric) -> Floats:
     blocks = np.minimum(counted[..., -1], _JACKKNIFE_BLOCKS)
     block = counted % np.maximum(blocks, 1)[..., None]
     without = (pool.by_split(metric, pool.weight * (block != b)) for b in range(_JACKKNIFE_BLOCKS))
-    scores = np.concatenate(list(without), 1)
-    scores = np.where(np.arange(_JACKKNIFE_BLOCKS)[:, None] < blocks, scores, np.nan)
-    variance, defined = defined_variance(scores.swapaxes(1, 2))
-    return np.sqrt(ratio(variance * (defined - 1) ** 2, defined))
+    return jackknife_error(np.concatenate(list(without), 1).swapaxes(1, 2), blocks).value
 
 
 def _standard_errors(tested: Predictions, metric: Metric) -> Floats:

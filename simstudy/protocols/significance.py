@@ -114,11 +114,12 @@ def t_test(
     error: Callable[[Predictions, Metric], StandardError],
     text: str,
     difference: Callable[[Predictions, Metric], Floats] = _mean_difference,
+    suits: Callable[[Metric], bool] = lambda metric: True,
 ) -> Test:
     def p_value(tested: Predictions, metric: Metric) -> Floats:
         return error(tested, metric).p_value(difference(tested, metric))
 
-    return Test(name, p_value, f"The test is {text}.", error=error)
+    return Test(name, p_value, f"The test is {text}.", suits, error)
 
 
 ON_ONE_SPLIT = (
@@ -129,12 +130,10 @@ ON_ONE_SPLIT = (
         lambda metric: metric.binomial,
         takes_weights=False,
     ),
-    t_test("paired_t", error_over_rows, "the paired $t$ test over the rows")._replace(
-        suits=lambda metric: metric.per_row
+    t_test(
+        "paired_t", error_over_rows, "the paired $t$ test over the rows", suits=lambda m: m.per_row
     ),
-    t_test("delong", delong_error, "DeLong's [@delong1988]")._replace(
-        suits=lambda metric: metric.pairwise
-    ),
+    t_test("delong", delong_error, "DeLong's [@delong1988]", suits=lambda m: m.pairwise),
 )
 ON_SEVERAL_SPLITS = (
     t_test("corrected_t", corrected_error, "the corrected resampled $t$ test [@nadeau2003]"),

@@ -78,18 +78,14 @@ class _Tiles(Scheme):
     def inner(self, problem: Problem, k: int) -> Scheme:
         return replace(self, k=k)
 
-    def tiles(self, places: Floats) -> Ints:
-        """(R, n): a code for the tile, or without `blocks` the fold, of each place of flat maps."""
-        if self.blocks:
-            return grid_tiles(places, self.blocks)
-        return np.stack([even_folds(own, self.k) for own in places])
-
     def plan(self, sample: Sample, stream: Stream) -> Splits:
         assert sample.places is not None
-        groups: list[Ints | None] = [None] * sample.replicates
-        if sample.groups is not None and not self.blocks:
-            groups = list(sample.groups)
-        tiles = self.tiles(np.stack(list(map(_to_tile, sample.places, groups))))
+        if self.blocks:
+            tiles = grid_tiles(np.stack([flat_map(own) for own in sample.places]), self.blocks)
+        else:
+            groups = [None] * sample.replicates if sample.groups is None else sample.groups
+            maps = map(_to_tile, sample.places, groups)
+            tiles = np.stack([even_folds(own, self.k) for own in maps])
         splits = Folds(self.k, grouped=True).plan(replace(sample, groups=tiles), stream)
         return _buffered(splits, sample.places, self.gap) if self.gap else splits
 
@@ -140,10 +136,8 @@ class SpatialKFold(Comparing):
     confidence: float = fraction(0.95)
 
     def compose(self) -> Procedure:
-        scheme, estimator = _Tiles(self.k, self.blocks, self.gap), HeldOut(self.aggregate)
-        return self.with_tests(
-            scheme, estimator, _INTERVALS[self.interval], confidence=self.confidence
-        )
+        scheme = _Tiles(self.k, self.blocks, self.gap)
+        return Procedure(scheme, HeldOut(self.aggregate), _INTERVALS[self.interval])
 
 
 def spatial_folds_for(places: Floats, groups: Ints | None = None) -> SpatialKFold:

@@ -56,6 +56,13 @@ def defined_variance(scores: Floats) -> tuple[Floats, Floats]:
     return row_variance(np.where(defined, scores, 0), defined), defined.sum(-1)
 
 
+def jackknife_error(without: Floats, blocks: Ints) -> StandardError:
+    """From the scores (..., B) without each block of rows; only the first `blocks` hold any."""
+    scores = np.where(np.arange(without.shape[-1]) < blocks, without, np.nan)
+    variance, used = defined_variance(scores)
+    return StandardError(np.sqrt(variance * ratio((used - 1) ** 2, used)), used - 1)
+
+
 def split_variance(tested: Predictions, metric: Metric) -> tuple[Floats, Floats]:
     return defined_variance(tested.by_split(metric)[..., 0])
 
@@ -110,13 +117,6 @@ def serial_error(tested: Predictions, metric: Metric, aggregate: str = "auto") -
     blocks = np.minimum(steps, _JACKKNIFE_BLOCKS)
     block = (place * blocks).astype(int).reshape(-1, *tested.y.shape[1:])
     pooled = "pooled" if tested.pools(metric, aggregate) else "folds"
-    without = np.hstack(
-        [
-            replace(tested, weight=tested.weight * (block != b)).score(metric, pooled)
-            for b in range(_JACKKNIFE_BLOCKS)
-        ]
-    )
-    variance, used = defined_variance(
-        np.where(np.arange(_JACKKNIFE_BLOCKS) < blocks, without, np.nan)
-    )
-    return StandardError(np.sqrt(variance * ratio((used - 1) ** 2, used)), used - 1)
+    weights = (tested.weight * (block != b) for b in range(_JACKKNIFE_BLOCKS))
+    without = [replace(tested, weight=weight).score(metric, pooled) for weight in weights]
+    return jackknife_error(np.hstack(without), blocks)

@@ -4,7 +4,6 @@ import copy
 import hashlib
 import math
 import pickle
-import re
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,7 +16,7 @@ import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 from scipy.special import ndtri
 
-from simstudy.analysis.measures import extra_column
+from simstudy.analysis.measures import check_extra_name, extra_column
 from simstudy.analysis.replicates import Status
 from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError, cause
@@ -75,11 +74,7 @@ def as_number(value: Any, who: str, name: str) -> float:
 def _column(name: object, who: str) -> str:
     if name in _FIELDS:
         return str(name)
-    if not isinstance(name, str) or not re.fullmatch(r"\w{1,60}", name, re.ASCII):
-        raise InputError(
-            f"{who} returned a number called {name!r:.70}. Use up to 60 letters, digits and "
-            "underscores."
-        )
+    check_extra_name(name, who)
     if not (column := extra_column(f"mean_{name}")):
         raise InputError(f"{who} returned {name}, but mean_{name} is taken. Rename it.")
     return column
