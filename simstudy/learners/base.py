@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from simstudy.core.arrays import Array, Floats, Ints
+from simstudy.core.arrays import Array, Floats, Ints, choose
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.notes import Note
+from simstudy.learners.notes import Note, notes_of
 from simstudy.learners.traits import Counterpart, Footprint
 from simstudy.learners.transform import Step
 from simstudy.metrics.base import Output
@@ -75,6 +75,32 @@ class Models(ABC):
     def each(self, measure: Callable[["Models"], Floats]) -> Floats:
         """`measure` (R, S, C, ...) applied to each kind of model that these consist of."""
         return measure(self)
+
+
+@dataclass(frozen=True)
+class ArrayModels(Models):
+    """Models whose parameters are arrays. Name those fields, and define `predict`."""
+
+    by_candidate: ClassVar[tuple[str, ...]]  # the fields (R, S, C, ...)
+    by_replicate: ClassVar[tuple[str, ...]] = ()  # the fields (R, ...) that candidates share
+
+    remarks: tuple[Note, ...] = field(default=(), kw_only=True)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return getattr(self, self.by_candidate[0]).shape[:3]
+
+    def pick(self, choice: Ints) -> Self:
+        arrays: Any = {name: choose(getattr(self, name), choice) for name in self.by_candidate}
+        return replace(self, **arrays)
+
+    def take(self, replicates: slice) -> Self:
+        arrays = {n: getattr(self, n)[replicates] for n in self.by_candidate + self.by_replicate}
+        remarks = notes_of(self.remarks, range(self.shape[0])[replicates])
+        return replace(self, remarks=remarks, **arrays)
+
+    def notes(self) -> list[Note]:
+        return list(self.remarks)
 
 
 @dataclass(frozen=True)

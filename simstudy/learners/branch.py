@@ -29,12 +29,13 @@ class Branch:
         if own or (own is None and "class_weight" in self.axes):
             object.__setattr__(self, "learner", Pipeline({}, self.learner))
 
+    def combinations(self) -> Iterator[dict[str, Any]]:
+        for values in itertools.product(*self.axes.values()):
+            yield dict(zip(self.axes, values, strict=True))
+
     @cached_property
     def candidates(self) -> list[Learner]:
-        return [
-            self.learner.updated(dict(zip(self.axes, values, strict=True)))
-            for values in itertools.product(*self.axes.values())
-        ]
+        return [self.learner.updated(changes) for changes in self.combinations()]
 
     @cached_property
     def positions(self) -> Ints:
@@ -49,7 +50,7 @@ class Branch:
         }
 
     @cached_property
-    def _families(self) -> list[list[int]]:
+    def families(self) -> list[list[int]]:
         """Candidates that one call can fit."""
         apart = [key not in self.learner.path for key in self.axes]
         families: dict[tuple[int, ...], list[int]] = {}
@@ -67,13 +68,13 @@ class Branch:
         return [np.inf if value is None else value for value in values]
 
     def size(self, problem: Problem) -> int:
-        return sum(self.candidates[own[0]].path_size(problem, len(own)) for own in self._families)
+        return sum(self.candidates[own[0]].path_size(problem, len(own)) for own in self.families)
 
-    def calls(self, replicates: int) -> Iterator[tuple[Learner, PathValues, list[int]]]:
-        """The learner and the path of each call that fits some candidates, and which those are."""
-        for members in self._families:
+    def calls(self, replicates: int) -> Iterator[tuple[Learner, PathValues]]:
+        """The learner and the path of each call that fits some candidates."""
+        for members in self.families:
             path = {k: np.tile(v[members], (replicates, 1)) for k, v in self._path.items()}
-            yield self.candidates[members[0]], path, members
+            yield self.candidates[members[0]], path
 
     def average(self, choices: Ints, counted: Array) -> tuple[Ints, dict[str, Floats]]:
         """From each replicate's choices (R, S), those `counted`: a candidate (R,), and the means
@@ -108,7 +109,7 @@ class Branch:
         }
         apart = [key for key in means if key not in path]
         family = np.zeros(len(self.candidates))
-        for f, members in enumerate(self._families):
+        for f, members in enumerate(self.families):
             family[members] = f
         signature = np.column_stack([family[candidate], *(means[key] for key in apart)])
         _, first, index = np.unique(signature, axis=0, return_index=True, return_inverse=True)

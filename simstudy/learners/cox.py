@@ -55,12 +55,11 @@ class Cox(Learner):
         penalties = np.asarray(path["penalty"], float)
         fitted = cox(x, sample.y, order, counts, weights, penalties, sample.target.horizon)
         no_events = weights @ ~np.signbit(sample.y)[..., None] == 0
-        levels = fitted[..., -1:]
+        slopes, levels = from_row_space(fitted[..., None, :-1], rotation), fitted[..., -1:]
+        with_events = np.where(no_events[..., None], 0, levels)
         remarks = notes_where(no_events, True, _NO_EVENTS)
-        remarks += failure_notes(
-            np.where(no_events[..., None], 0, levels), sample, counts, _DIVERGED
-        )
-        return HazardModels(from_row_space(fitted[..., None, :-1], rotation), levels, 0, remarks)
+        remarks += failure_notes(with_events, sample, counts, _DIVERGED)
+        return HazardModels(slopes, levels, 0, remarks=remarks)
 
     def size(self, problem: Problem) -> int:
         return problem.features + problem.n

@@ -245,7 +245,7 @@ class _SeparateModels(Models):
             if not isinstance(own, LinearModels):
                 return None
             kind, slopes[r, s], intercepts[r, s] = type(own), own.slopes[0, 0], own.intercepts[0, 0]
-        return kind(slopes, intercepts, self.classes, tuple(self.notes()))
+        return kind(slopes, intercepts, self.classes, remarks=tuple(self.notes()))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The candidates of a tuning: one or several learners, each with a grid of settings."""
 
-import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +14,12 @@ from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.branch import Branch, most_frequent
+from simstudy.learners.concatenated import ConcatenatedModels
 from simstudy.learners.conventions import reads_columns, takes_missing
 from simstudy.learners.estimator import Estimator
 from simstudy.learners.estimator_step import EstimatorStep
 from simstudy.learners.feature_steps import Columns
 from simstudy.learners.linear import LinearModels
-from simstudy.learners.stacked import Stacked
 from simstudy.learners.steps import Pipeline, with_imputation
 from simstudy.learners.transform import Step
 
@@ -69,13 +69,12 @@ class Grid:
         return any(branch.learner.looped for branch in self.branches)
 
     def __len__(self) -> int:
-        return int(self._ends[-1])
+        return int(self._starts[-1])
 
     @cached_property
-    def _ends(self) -> Ints:
-        return np.cumsum(
-            [np.prod([len(v) for v in b.axes.values()], dtype=int) for b in self.branches]
-        )
+    def _starts(self) -> Ints:
+        """The first candidate of each branch, and last the number of all."""
+        return np.cumsum([0, *(math.prod(map(len, b.axes.values())) for b in self.branches)])
 
     @cached_property
     def settings(self) -> list[dict[str, Any]]:
@@ -85,9 +84,9 @@ class Grid:
         if len(set(labels)) < len(labels):
             labels = [f"{label} #{b + 1}" for b, label in enumerate(labels)]
         return [
-            ({"learner": label} if named else {}) | dict(zip(branch.axes, values, strict=True))
+            ({"learner": label} if named else {}) | changes
             for label, branch in zip(labels, self.branches, strict=True)
-            for values in itertools.product(*branch.axes.values())
+            for changes in branch.combinations()
         ]
 
     @cached_property
@@ -129,13 +128,14 @@ class Grid:
             return size + 2 * problem.n
         return size + (0 if shortcut else problem.n // 4)
 
-    def _calls(self, replicates: int) -> tuple[list[tuple[Learner, PathValues]], list[Ints]]:
-        calls, members = [], []
-        for branch, end in zip(self.branches, self._ends, strict=True):
-            for learner, path, own in branch.calls(replicates):
-                calls.append((learner, path))
-                members.append(np.array(own) + end - len(branch.candidates))
-        return calls, members
+    def _calls(self, replicates: int) -> list[tuple[Learner, PathValues]]:
+        return [call for branch in self.branches for call in branch.calls(replicates)]
+
+    @cached_property
+    def _places(self) -> Ints:
+        """(C,): where each candidate is among the models of all calls, laid end to end."""
+        by_branch = zip(self.branches, self._starts, strict=False)
+        return np.concatenate([np.argsort(np.concatenate(b.families)) + n for b, n in by_branch])
 
     def refuse_gaps(self, x: Floats) -> None:
         """Missing features need a step that fills or drops them, or an estimator to judge them."""
@@ -152,18 +152,17 @@ class Grid:
         if sample.failure:
             shape = (sample.replicates, len(splits), len(self))
             return LinearModels.failed(shape, sample, sample.failure)
-        calls, members = self._calls(sample.replicates)
+        calls = self._calls(sample.replicates)
         families = tuple(learner.fit(sample, splits, path) for learner, path in calls)
         if len(families) == 1:
             return families[0]
-        index = np.argsort(np.concatenate(members))[None, None]
-        return Stacked(families, tuple(map(len, members)), index)
+        return ConcatenatedModels(families, self._places[None, None])
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits) -> Floats:
         """(R, S, C)."""
-        calls, members = self._calls(sample.replicates)
+        calls = self._calls(sample.replicates)
         found = [learner.degrees_of_freedom(sample, splits, path) for learner, path in calls]
-        return np.concatenate(found, 2)[:, :, np.argsort(np.concatenate(members))]
+        return np.concatenate(found, 2)[:, :, self._places]
 
     def average(
         self, sample: Sample, choices: Ints
@@ -173,14 +172,13 @@ class Grid:
         The most frequent learner wins, and its settings are averaged over the times it was chosen.
         If any is continuous, also returns their means (R,) and the models fitted with them.
         """
-        owner = np.searchsorted(self._ends, choices, side="right")
+        owner = np.searchsorted(self._starts[1:], choices, side="right")
         winner = most_frequent(owner, choices >= 0, len(self.branches))
         nearest, index = np.zeros((2, len(choices)), np.int64)
         settings: dict[str, Floats] = {}
         plans = []
         for b in np.unique(winner):
-            branch, won = self.branches[b], winner == b
-            start = self._ends[b] - len(branch.candidates)
+            branch, start, won = self.branches[b], self._starts[b], winner == b
             counted = (owner == b) & (choices >= 0)
             candidate, means = branch.average(np.where(counted, choices - start, 0), counted)
             nearest[won] = candidate[won] + start
@@ -194,5 +192,4 @@ class Grid:
             fitted, which = branch.fit_between(sample, candidate, means)
             index[won] = which[won] + len(families)
             families += fitted
-        models = Stacked(tuple(families), (1,) * len(families), index[:, None, None])
-        return nearest, settings, models
+        return nearest, settings, ConcatenatedModels(tuple(families), index[:, None, None])

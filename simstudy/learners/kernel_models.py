@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from simstudy.core.arrays import BUDGET, Floats, Ints, choose, slices
-from simstudy.data.sample import Sample
-from simstudy.learners.base import Models
-from simstudy.learners.notes import Note, notes_of
+from simstudy.core.arrays import BUDGET, Floats, Ints, slices
+from simstudy.learners.base import ArrayModels, Models
 from simstudy.metrics.base import Output
 
 WIDE = 150
 """With so many rows and features, BLAS predicts faster than a compiled loop."""
 
 
-def elect(scores: Iterable[Floats], classes: int) -> Floats:
+def majority_vote(scores: Iterable[Floats], classes: int) -> Floats:
     """The class with most votes, or the lowest if tied; NaN if any score is.
 
     For each class a in turn, `scores` (K - 1 - a, ...) vote for the later classes if positive.
@@ -30,48 +28,48 @@ def elect(scores: Iterable[Floats], classes: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class KernelModels(Models):
-    """gamma (R, S, C), weights (R, S, C, L, n) of the sample's rows, intercepts (R, S, C, L, L).
+class KernelModels(ArrayModels):
+    """gamma (R, S, C), weights (R, S, C, L, n) of the training rows, intercepts (R, S, C, L, L).
 
     L is 1 for a numeric target and for the score of two classes. Otherwise it is K, and each pair
     of classes a < b votes, for b if its score is positive. That score has the intercept [a, b],
     and takes the weights of class a's rows from line b, and those of class b's from line a.
     """
 
-    sample: Sample
+    by_candidate = ("gamma", "weights", "intercepts")
+    by_replicate = ("x", "y")
+
+    x: Floats
+    y: Floats
+    classes: int
     kind: int  # of kernel
     gamma: Floats
     weights: Floats
     intercepts: Floats
-    remarks: tuple[Note, ...] = ()
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.gamma.shape
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         rows = np.arange(x.shape[1])[None, None] if rows is None else rows
-        if self.sample.classes > 2:
+        if self.classes > 2:
             return self._vote(x, rows)
-        score = self._sums(self.sample.x, self.weights, x, rows)[:, :, :, 0]
+        score = self._sums(self.x, self.weights, x, rows)[:, :, :, 0]
         score += self.intercepts[..., 0]
-        return (score > 0) + 0 * score if self.sample.classes and output == "prediction" else score
+        return (score > 0) + 0 * score if self.classes and output == "prediction" else score
 
     def _sums(self, train: Floats, weights: Floats, x: Floats, rows: Ints) -> Floats:
         from simstudy.learners.kernels.gram import RBF, weighted_sums
         from simstudy.learners.kernels.wide import gaussian_sums
 
-        if self.kind == RBF and min(self.sample.n, self.sample.features) >= WIDE:
+        if self.kind == RBF and min(self.x.shape[1:]) >= WIDE:
             return gaussian_sums(train, weights, self.gamma, x, rows)
         return weighted_sums(self.kind, train, weights, self.gamma, self.gamma.argsort(), x, rows)
 
     def _vote(self, x: Floats, rows: Ints) -> Floats:
-        classes, supports, elected = self.sample.classes, [], []
+        classes, supports, winners = self.classes, [], []
         for k in range(classes):
-            own = self.sample.y == k
+            own = self.y == k
             kept = own.any(0)
             weights = self.weights.compress(kept, -1) * own[:, None, None, None, kept]
-            supports.append((self.sample.x.compress(kept, 1), np.ascontiguousarray(weights)))
+            supports.append((self.x.compress(kept, 1), np.ascontiguousarray(weights)))
         levels = np.moveaxis(self.intercepts, (3, 4), (0, 1))[..., None]
         for some in slices(rows.shape[2], 8 * BUDGET // self.intercepts.size):
             asked = np.ascontiguousarray(rows[..., some])
@@ -81,33 +79,11 @@ class KernelModels(Models):
             scores = (
                 sums[a, a + 1 :] + sums[a + 1 :, a] + levels[a, a + 1 :] for a in range(classes)
             )
-            elected.append(elect(scores, classes))
-        return np.concatenate(elected, -1)
+            winners.append(majority_vote(scores, classes))
+        return np.concatenate(winners, -1)
 
     def for_prediction(self) -> Models:
         """With the support vectors alone, and their classes only where pairs of classes vote."""
-        sample, kept = self.sample, np.flatnonzero(self.weights[0, 0, 0].any(0))
-        y = sample.y[:, kept] if sample.classes > 2 else np.zeros((1, len(kept)))
-        support = Sample(sample.x[:, kept], y, sample.target)
-        return replace(self, sample=support, weights=self.weights[..., kept])
-
-    def pick(self, choice: Ints) -> Self:
-        return replace(
-            self,
-            gamma=choose(self.gamma, choice),
-            weights=choose(self.weights, choice),
-            intercepts=choose(self.intercepts, choice),
-        )
-
-    def take(self, replicates: slice) -> Self:
-        return replace(
-            self,
-            sample=self.sample.take(replicates),
-            gamma=self.gamma[replicates],
-            weights=self.weights[replicates],
-            intercepts=self.intercepts[replicates],
-            remarks=notes_of(self.remarks, range(len(self.gamma))[replicates]),
-        )
-
-    def notes(self) -> list[Note]:
-        return list(self.remarks)
+        kept = np.flatnonzero(self.weights[0, 0, 0].any(0))
+        y = self.y[:, kept] if self.classes > 2 else np.zeros((1, len(kept)))
+        return replace(self, x=self.x[:, kept], y=y, weights=self.weights[..., kept])

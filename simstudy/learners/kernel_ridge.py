@@ -54,8 +54,10 @@ class KernelRidge(Learner):
         weights, _ = _solve(sample, splits, path, traced=False)
         gamma = np.repeat(_gamma(sample, path)[:, None], len(splits), 1)
         remarks = failure_notes(weights, sample, splits.counts, _SINGULAR)
-        intercepts = np.zeros((*gamma.shape, 1, 1))
-        return KernelModels(sample, RBF, gamma, weights[:, :, :, None], intercepts, remarks)
+        weights, intercepts = weights[:, :, :, None], np.zeros((*gamma.shape, 1, 1))
+        return KernelModels(
+            sample.x, sample.y, sample.classes, RBF, gamma, weights, intercepts, remarks=remarks
+        )
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         """The trace of the smoother."""

@@ -1,43 +1,44 @@
 """k nearest neighbours."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from simstudy.core.arrays import Array, Floats, Ints, choose
+from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.core.settings import count
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.base import ArrayModels, Learner, Models, PathValues
 from simstudy.learners.notes import Note, notes_where
 from simstudy.learners.shares import from_shares
 from simstudy.metrics.base import Output
 
 
 @dataclass(frozen=True)
-class NeighbourModels(Models):
-    """The sample itself, with training counts (R, S, n) and k (R, S, C)."""
+class NeighbourModels(ArrayModels):
+    """The rows themselves, with training counts (R, S, n) and k (R, S, C)."""
 
-    sample: Sample
+    by_candidate = ("k",)
+    by_replicate = ("x", "y", "counts")
+
+    x: Floats
+    y: Floats
+    classes: int
     counts: Array
     k: Ints
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.k.shape
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         from simstudy.learners.kernels.neighbours import by_split
 
-        y, classes, splits = self.sample.y[:, None], self.sample.classes, self.k.shape[1]
+        y, classes, splits = self.y[:, None], self.classes, self.k.shape[1]
         if rows is None:
             rows = np.broadcast_to(np.arange(x.shape[1]), (len(x), splits, x.shape[1]))
         targets = (y == np.arange(classes)[:, None]).astype(float) if classes > 2 else y
         if splits * max(rows.shape[2], 16) <= 2 * max(x.shape[1], 16):  # splits share few queries
-            means = by_split(self.sample.x, self.counts, targets, x, rows, self.k)
+            means = by_split(self.x, self.counts, targets, x, rows, self.k)
         else:
             means = self._from_one_ordering(targets, x, rows)
         shares = means if classes > 2 else means[..., 0]
@@ -48,26 +49,16 @@ class NeighbourModels(Models):
         from simstudy.learners.kernels.neighbours import average, order
 
         # Deep enough for nearly every query to meet k training rows; the rest make it go deeper.
-        n, k = self.sample.n, int(self.k.max())
+        n, k = self.x.shape[1], int(self.k.max())
         trained = max(int(np.count_nonzero(self.counts, axis=-1).min()), 1)
         spare = (k * (n - trained) + 5 * np.sqrt(k * n * (n - trained))) / trained
         depth = k + min(int(spare) + 3, n - trained)
         while True:
-            nearest = order(self.sample.x, x, min(depth, n))
+            nearest = order(self.x, x, min(depth, n))
             means = [average(nearest, rows, self.counts, t, self.k) for t in targets.swapaxes(0, 1)]
             if depth >= n or not np.isnan(means[0]).any():
                 return np.stack(means, -1)
             depth *= 2
-
-    def for_prediction(self) -> Models:
-        sample = self.sample
-        return replace(self, sample=Sample(sample.x, sample.y, sample.target))
-
-    def pick(self, choice: Ints) -> Self:
-        return replace(self, k=choose(self.k, choice))
-
-    def take(self, replicates: slice) -> Self:
-        return type(self)(self.sample.take(replicates), self.counts[replicates], self.k[replicates])
 
     def notes(self) -> list[Note]:
         short = self.k > self.counts.sum(-1, keepdims=True)
@@ -92,7 +83,8 @@ class KNN(Learner):
     k: int = count(5)
 
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
-        return NeighbourModels(sample, splits.counts, np.repeat(path["k"][:, None], len(splits), 1))
+        k = np.repeat(path["k"][:, None], len(splits), 1)
+        return NeighbourModels(sample.x, sample.y, sample.classes, splits.counts, k)
 
     @classmethod
     def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:

@@ -60,9 +60,10 @@ class Lasso(Learner):
             one_class = np.count_nonzero(sizes, axis=-1) == 1
             solution[one_class], separable[one_class] = 0.0, False
             solution[one_class, :, :, -1] = log_priors(sizes[one_class])[:, None]
-        remarks = failure_notes(solution[..., -1], sample, splits.counts, _UNCONVERGED)
+        slopes, intercepts = solution[..., :-1].copy(), solution[..., -1]
+        remarks = failure_notes(intercepts, sample, splits.counts, _UNCONVERGED)
         remarks += notes_where(separable, False, _SEPARABLE)
-        return LinearModels(solution[..., :-1].copy(), solution[..., -1], sample.classes, remarks)
+        return LinearModels(slopes, intercepts, sample.classes, remarks=remarks)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         """The intercepts and the slopes that are not zero, if their columns are independent.

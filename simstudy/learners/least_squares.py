@@ -1,18 +1,18 @@
 """Ridge and polynomial regression."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
-from simstudy.core.arrays import BUDGET, Array, Floats, Ints, choose, dot, gather, slices
+from simstudy.core.arrays import BUDGET, Array, Floats, Ints, dot, gather, slices
 from simstudy.core.errors import InputError
 from simstudy.core.settings import count, flag, number
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.base import ArrayModels, Learner, Models, PathValues
 from simstudy.learners.linear import LinearModels, from_row_space, row_space
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
@@ -21,16 +21,13 @@ DOMINANT = 1 - 1e-4
 """A row with more than this share of a sum is not subtracted from it: its split is refitted."""
 
 
-class _Solution(NamedTuple):
-    coefficients: Floats  # (R, S, C, width)
-    origin: Floats  # (R, S, p)
-    span: Floats  # (R, S)
-
-
 def _solve(
     x: Floats, sample: Sample, splits: Splits, basis: int, penalties: Floats, widths: Ints
-) -> _Solution:
-    """Least squares for candidates with penalties (R, C) and numbers of coefficients (R, C)."""
+) -> tuple[Floats, ...]:
+    """Least squares for candidates with penalties (R, C) and numbers of coefficients (R, C).
+
+    Returns coefficients (R, S, C, width), and the origin (R, S, p) and span (R, S) of their basis.
+    """
     from simstudy.learners.kernels import least_squares as kernels
 
     (replicates, n, _), y, unweighted = x.shape, sample.y, sample.weights is None
@@ -48,18 +45,18 @@ def _solve(
         intercept = int(basis == kernels.INTERCEPT)
         coefficients = solve_growing(x, y, ends, intercept, penalties)[:, :, penalty_of]
         origin = np.broadcast_to(intercept * x[:, :1], (replicates, len(splits), x.shape[2]))
-        return _Solution(coefficients, origin, np.ones(origin.shape[:2]))
+        return coefficients, origin, np.ones(origin.shape[:2])
     sizes = splits.train[0].sum(-1) if splits.train is not None else np.ones(1)
     if sizes.max() > 2 * sizes.min():
         # Fits that run side by side all take as long as the largest, so keep like with like.
         owner = np.tile(np.arange(replicates), len(splits))
         solved = fit(owner, training_weights(sample, splits).swapaxes(0, 1).reshape(-1, n))[:3]
         by_split = (a.reshape(len(splits), replicates, *a.shape[1:]) for a in solved)
-        return _Solution(*(a.swapaxes(0, 1) for a in by_split))
+        return tuple(a.swapaxes(0, 1) for a in by_split)
     if not (unweighted and splits.leaves_one_out):
         owner = np.repeat(np.arange(replicates), len(splits))
         solved = fit(owner, training_weights(sample, splits).reshape(-1, n))[:3]
-        return _Solution(*(a.reshape(replicates, len(splits), *a.shape[1:]) for a in solved))
+        return tuple(a.reshape(replicates, len(splits), *a.shape[1:]) for a in solved)
 
     assert splits.test is not None
     whole, origin, span, factors = fit(np.arange(replicates), np.ones(y.shape, np.uint16), True)
@@ -70,9 +67,7 @@ def _solve(
         design = np.concatenate([np.ones_like(design[..., :1]), design], -1)
     held = gather(y, splits.test)[..., 0]
     coefficients, leverage = kernels.remove_rows(design, held, whole, factors, penalty_of, widths)
-    solution = _Solution(
-        coefficients, *(np.repeat(a[:, None], len(splits), 1) for a in (origin, span))
-    )
+    solution = coefficients, *(np.repeat(a[:, None], len(splits), 1) for a in (origin, span))
 
     squares = (y - y.mean(-1, keepdims=True)) ** 2
     # An outlying target drags the mean along, which caps its share at (n - 1) / n.
@@ -130,9 +125,8 @@ class Ridge(Learner):
         coefficients, origin, _ = _solve(x, sample, splits, basis, path["penalty"], widths)
         slopes = coefficients[..., int(self.intercept) :]
         intercepts = self.intercept * coefficients[..., 0] - dot(slopes, origin[:, :, None])
-        return LinearModels(
-            from_row_space(slopes, rotation)[:, :, :, None], intercepts[..., None], 0
-        )
+        slopes = from_row_space(slopes, rotation)
+        return LinearModels(slopes[:, :, :, None], intercepts[..., None], 0)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         design, counts = sample.x[:, None], training_weights(sample, splits)
@@ -158,30 +152,21 @@ class Ridge(Learner):
 
 
 @dataclass(frozen=True)
-class PolynomialModels(Models):
+class PolynomialModels(ArrayModels):
     """Chebyshev series, coefficients (R, S, C, width), in (x - origin) / span, both (R, S)."""
+
+    by_candidate = ("coefficients",)
+    by_replicate = ("origin", "span")
 
     coefficients: Floats
     origin: Floats
     span: Floats
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.coefficients.shape[:3]
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         from simstudy.learners.kernels.least_squares import chebyshev_values
 
         points = x[:, None, :, 0] if rows is None else gather(x[..., 0], rows)
         return chebyshev_values(points, self.origin, self.span, self.coefficients)
-
-    def pick(self, choice: Ints) -> Self:
-        return replace(self, coefficients=choose(self.coefficients, choice))
-
-    def take(self, replicates: slice) -> Self:
-        return type(self)(
-            self.coefficients[replicates], self.origin[replicates], self.span[replicates]
-        )
 
 
 @dataclass(frozen=True)
@@ -207,22 +192,17 @@ class Polynomial(Learner):
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         from simstudy.learners.kernels.least_squares import CHEBYSHEV
 
-        coefficients, origin, span = _solve(
-            sample.x, sample, splits, CHEBYSHEV, path["penalty"], path["degree"] + 1
-        )
+        penalties, widths = path["penalty"], path["degree"] + 1
+        coefficients, origin, span = _solve(sample.x, sample, splits, CHEBYSHEV, penalties, widths)
         return PolynomialModels(coefficients, origin[..., 0], span)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
-        degrees = path["degree"]
-        penalties = path["penalty"]
-        counts = training_weights(sample, splits)
+        degrees, penalties = path["degree"], path["penalty"]
+        x, counts = sample.x[:, None, :, 0], training_weights(sample, splits)
+        # Raw powers lose rank to rounding, which matters only without a penalty.
+        scaled = (x - x.mean(-1, keepdims=True)) / (np.ptp(x, axis=-1, keepdims=True) / 2 + 1e-300)
         found = np.empty((sample.replicates, len(splits), degrees.shape[1]))
         for degree in np.unique(degrees):
-            # Raw powers lose rank to rounding, which matters only without a penalty.
-            x = sample.x[:, None, :, 0]
-            scaled = (x - x.mean(-1, keepdims=True)) / (
-                np.ptp(x, axis=-1, keepdims=True) / 2 + 1e-300
-            )
             rank = _smoother_trace(chebvander(scaled, degree), counts, np.zeros_like(penalties))
             trace = _smoother_trace(x[..., None] ** np.arange(degree + 1), counts, penalties)
             own = np.where(penalties[:, None] == 0, rank, trace)

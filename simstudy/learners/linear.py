@@ -1,18 +1,18 @@
 """Linear models, and the two learners that hardly look at their data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from simstudy.core.arrays import Bools, Floats, Ints, choose, dot, gather, weighted_mean
+from simstudy.core.arrays import Bools, Floats, Ints, dot, gather, weighted_mean
 from simstudy.core.errors import InputError
 from simstudy.core.settings import number, setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.notes import Note, notes_of
+from simstudy.learners.base import ArrayModels, Learner, Models, PathValues
+from simstudy.learners.notes import Note
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 from simstudy.metrics.hazard_law import log_hazard_of, risk_of
@@ -22,28 +22,14 @@ from simstudy.targets.times import Times
 
 
 @dataclass(frozen=True)
-class LinearModels(Models):
-    """slopes (R, S, C, L, p) and intercepts (R, S, C, L).
+class LinearScores(ArrayModels):
+    """L scores that are linear in the features: slopes (R, S, C, L, p), intercepts (R, S, C, L)."""
 
-    L is 1 for a numeric target and for the log-odds of two classes, and otherwise K.
-    """
+    by_candidate = ("slopes", "intercepts")
 
     slopes: Floats
     intercepts: Floats
     classes: int
-    remarks: tuple[Note, ...] = ()
-
-    @classmethod
-    def failed(cls, shape: tuple[int, ...], sample: Sample, reason: str) -> Self:
-        """(R, S, C) models that predict NaN."""
-        lines = sample.classes if sample.classes > 2 else 1
-        slopes = np.full((*shape, lines, sample.features), np.nan)
-        remarks = tuple(Note(r, True, reason) for r in range(shape[0]))
-        return cls(slopes, slopes[..., 0], sample.classes, remarks)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.intercepts.shape[:3]
 
     def scores(self, x: Floats, rows: Ints | None) -> Floats:
         """(R, S, C, L, t), at the rows that `predict` takes."""
@@ -57,6 +43,18 @@ class LinearModels(Models):
         scores = scores.reshape(replicates, splits, candidates, lines, -1)
         scores += self.intercepts[..., None]
         return scores
+
+
+class LinearModels(LinearScores):
+    """L is 1 for a numeric target and for the log-odds of two classes, and otherwise K."""
+
+    @classmethod
+    def failed(cls, shape: tuple[int, ...], sample: Sample, reason: str) -> Self:
+        """(R, S, C) models that predict NaN."""
+        lines = sample.classes if sample.classes > 2 else 1
+        slopes = np.full((*shape, lines, sample.features), np.nan)
+        remarks = tuple(Note(r, True, reason) for r in range(shape[0]))
+        return cls(slopes, slopes[..., 0], sample.classes, remarks=remarks)
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         scores = self.scores(x, rows)
@@ -72,24 +70,7 @@ class LinearModels(Models):
     def linear_predictor(self, x: Floats) -> Floats:
         return x @ self.slopes[0, 0, 0].T + self.intercepts[0, 0, 0]
 
-    def pick(self, choice: Ints) -> Self:
-        return replace(
-            self, slopes=choose(self.slopes, choice), intercepts=choose(self.intercepts, choice)
-        )
 
-    def take(self, replicates: slice) -> Self:
-        return replace(
-            self,
-            slopes=self.slopes[replicates],
-            intercepts=self.intercepts[replicates],
-            remarks=notes_of(self.remarks, range(len(self.slopes))[replicates]),
-        )
-
-    def notes(self) -> list[Note]:
-        return list(self.remarks)
-
-
-@dataclass(frozen=True)
 class HazardModels(LinearModels):
     """Of times to an event: the score is the log of the cumulative hazard by the horizon."""
 

@@ -63,7 +63,7 @@ class Logistic(Learner):
         remarks = failure_notes(intercepts, sample, weights, _UNCONVERGED)
         remarks += notes_where(separable, False, _SEPARABLE)
         slopes = from_row_space(solution[..., :-1], rotation)
-        return LinearModels(slopes, intercepts, sample.classes, remarks)
+        return LinearModels(slopes, intercepts, sample.classes, remarks=remarks)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         """The trace of (information + penalty)^-1 information."""

@@ -1,17 +1,17 @@
 """Gaussian naive Bayes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
 
-from simstudy.core.arrays import Floats, Ints, choose, gather
+from simstudy.core.arrays import Floats, Ints, gather
 from simstudy.core.settings import number
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.base import ArrayModels, Learner, Models, PathValues
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 
@@ -22,16 +22,15 @@ _UNINFORMATIVE = 1e200
 
 
 @dataclass(frozen=True)
-class NaiveBayesModels(Models):
+class NaiveBayesModels(ArrayModels):
     """Log priors (R, S, K), means (R, S, K, p) and variances (R, S, C, K, p)."""
+
+    by_candidate = ("variances",)
+    by_replicate = ("log_priors", "means")
 
     log_priors: Floats
     means: Floats
     variances: Floats
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.variances.shape[:3]
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         points = x[:, None] if rows is None else gather(x, rows)
@@ -49,12 +48,6 @@ class NaiveBayesModels(Models):
             return softmax(joint, -1)
         log_odds = np.clip(joint[..., 1] - joint[..., 0], -1e100, 1e100)
         return log_odds if output == "score" else expit(log_odds)
-
-    def pick(self, choice: Ints) -> Self:
-        return replace(self, variances=choose(self.variances, choice))
-
-    def take(self, replicates: slice) -> Self:
-        return type(self)(*(array[replicates] for array in vars(self).values()))
 
 
 def _moments(x: Floats, weights: Floats) -> tuple[Floats, Floats]:

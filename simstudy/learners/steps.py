@@ -69,11 +69,8 @@ class PipelineModels(Models):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (
-            self.inner.shape[0] // self.spread,
-            self.inner.shape[1] * self.spread,
-            self.inner.shape[2],
-        )
+        replicates, splits, candidates = self.inner.shape
+        return replicates // self.spread, splits * self.spread, candidates
 
     def predict_all(
         self, x: Floats, rows: Ints | None, names: Iterable[Output]
@@ -108,10 +105,9 @@ class PipelineModels(Models):
         return replace(self, inner=self.inner.pick(spread))
 
     def take(self, replicates: slice) -> Self:
-        inner = self.inner.take(
-            slice(replicates.start * self.spread, replicates.stop * self.spread)
-        )
-        return type(self)(tuple(t.take(replicates) for t in self.transforms), inner, self.spread)
+        own = slice(replicates.start * self.spread, replicates.stop * self.spread)
+        transforms = tuple(transform.take(replicates) for transform in self.transforms)
+        return replace(self, transforms=transforms, inner=self.inner.take(own))
 
     def notes(self) -> list[Note]:
         return [n._replace(replicate=n.replicate // self.spread) for n in self.inner.notes()]
@@ -232,12 +228,9 @@ class Pipeline(Learner):
         if not isinstance(inner, LinearModels) or any(t.fill is not None for t in transforms):
             return models
         # Still linear in the raw features, which keeps the true risk exact.
-        linear = type(inner)(
-            inner.slopes.reshape(replicates, len(splits), *inner.slopes.shape[2:]),
-            inner.intercepts.reshape(replicates, len(splits), *inner.intercepts.shape[2:]),
-            sample.classes,
-            tuple(models.notes()),
-        )
+        slopes = inner.slopes.reshape(replicates, len(splits), *inner.slopes.shape[2:])
+        intercepts = inner.intercepts.reshape(slopes.shape[:-1])
+        linear = replace(inner, slopes=slopes, intercepts=intercepts, remarks=tuple(models.notes()))
         for transform, width in zip(reversed(transforms), reversed(widths), strict=True):
             linear = _absorb(transform, linear, width)
         return linear

@@ -11,9 +11,9 @@ from simstudy.core.settings import number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.kernel_models import KernelModels, elect
-from simstudy.learners.linear import LinearModels
-from simstudy.learners.notes import Note, failure_notes
+from simstudy.learners.kernel_models import KernelModels, majority_vote
+from simstudy.learners.linear import LinearModels, LinearScores
+from simstudy.learners.notes import failure_notes
 from simstudy.learners.weights import training_counts, training_weights
 from simstudy.metrics.base import Output
 
@@ -37,33 +37,17 @@ def _scaled_gamma(x: Floats, counts: Array) -> Floats:
     return 1 / np.where(variance == 0, 1.0, x.shape[2] * variance)
 
 
-@dataclass(frozen=True)
-class PairwiseModels(Models):
+class PairwiseModels(LinearScores):
     """A linear score for each pair of classes, which votes for the higher one if it is positive."""
 
-    pairs: LinearModels
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.pairs.shape
-
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
-        size, elected = x.shape[1] if rows is None else rows.shape[2], []
-        classes = self.pairs.classes
-        for some in slices(size, 8 * BUDGET // self.pairs.intercepts.size):
+        size, winners = x.shape[1] if rows is None else rows.shape[2], []
+        ends = np.arange(self.classes - 1, 0, -1).cumsum()  # of each class's pairs with later ones
+        for some in slices(size, 8 * BUDGET // self.intercepts.size):
             asked = (x[:, some], None) if rows is None else (x, rows[..., some])
-            scores = np.moveaxis(self.pairs.scores(*asked), 3, 0)
-            elected.append(elect(np.split(scores, np.arange(classes - 1, 0, -1).cumsum()), classes))
-        return np.concatenate(elected, -1)
-
-    def pick(self, choice: Ints) -> Self:
-        return type(self)(self.pairs.pick(choice))
-
-    def take(self, replicates: slice) -> Self:
-        return type(self)(self.pairs.take(replicates))
-
-    def notes(self) -> list[Note]:
-        return self.pairs.notes()
+            scores = np.moveaxis(self.scores(*asked), 3, 0)
+            winners.append(majority_vote(np.split(scores, ends), self.classes))
+        return np.concatenate(winners, -1)
 
 
 @dataclass(frozen=True)
@@ -108,12 +92,14 @@ class SVM(Learner):
         if self.kernel == "linear":
             slopes, intercepts = _hyperplanes(sample, weights, costs)
             remarks = failure_notes(intercepts, sample, weights, _UNCONVERGED)
-            models = LinearModels(slopes, intercepts, sample.classes, remarks)
-            return PairwiseModels(models) if sample.classes > 2 else models
+            linear = PairwiseModels if sample.classes > 2 else LinearModels
+            return linear(slopes, intercepts, sample.classes, remarks=remarks)
         kind, gamma = KINDS.index(self.kernel), self._gamma(sample, splits, path)
         duals, intercepts = _solve(kind, sample, weights, costs, gamma)
         remarks = failure_notes(intercepts, sample, weights, _UNCONVERGED)
-        return KernelModels(sample, kind, gamma, duals, intercepts, remarks)
+        return KernelModels(
+            sample.x, sample.y, sample.classes, kind, gamma, duals, intercepts, remarks=remarks
+        )
 
     def _gamma(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         """(R, S, C). As in scikit-learn, "scale" does not weigh the training rows."""

@@ -14,11 +14,10 @@ from simstudy.metrics.base import Output
 
 
 @dataclass(frozen=True)
-class Stacked(Models):
+class ConcatenatedModels(Models):
     """Models of several kinds: `index` (R or 1, S or 1, C) points into them, laid end to end."""
 
     families: tuple[Models, ...]
-    sizes: tuple[int, ...]
     index: Ints
 
     def each(self, measure: Callable[[Models], Floats]) -> Floats:
@@ -36,7 +35,8 @@ class Stacked(Models):
 
     def _only_family(self) -> Models:
         """That of (1, 1, 1) models."""
-        return self.families[np.searchsorted(np.cumsum(self.sizes), self.index.item(), "right")]
+        ends = np.cumsum([family.shape[2] for family in self.families])
+        return self.families[np.searchsorted(ends, self.index.item(), "right")]
 
     def trained(self) -> Trained | None:
         return self._only_family().trained()
@@ -48,17 +48,18 @@ class Stacked(Models):
         return self._only_family().linear_predictor(x)
 
     def pick(self, choice: Ints) -> Self:
-        flat, ends = choose(self.index, choice), np.cumsum(self.sizes)
-        family, width = np.searchsorted(ends, flat, side="right"), choice.shape[2]
+        flat, width = choose(self.index, choice), choice.shape[2]
+        starts = np.cumsum([0, *(family.shape[2] for family in self.families)])
+        owner = np.searchsorted(starts[1:], flat, side="right")
         picked = tuple(
-            models.pick(np.where((family == f) & (choice >= 0), flat - ends[f] + size, -1))
-            for f, (models, size) in enumerate(zip(self.families, self.sizes, strict=True))
+            family.pick(np.where((owner == f) & (choice >= 0), flat - starts[f], -1))
+            for f, family in enumerate(self.families)
         )
-        return type(self)(picked, (width,) * len(picked), family * width + np.arange(width))
+        return type(self)(picked, owner * width + np.arange(width))
 
     def take(self, replicates: slice) -> Self:
         index = self.index if len(self.index) == 1 else self.index[replicates]
-        return type(self)(tuple(f.take(replicates) for f in self.families), self.sizes, index)
+        return type(self)(tuple(f.take(replicates) for f in self.families), index)
 
     def notes(self) -> list[Note]:
         return [note for family in self.families for note in family.notes()]
