@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pickle import PicklingError
@@ -19,7 +19,6 @@ from simstudy.learners import conventions
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.notes import Note, notes_of, noting
 from simstudy.learners.survival_estimators import fit_lifelines, is_lifelines
-from simstudy.learners.template import Template
 from simstudy.learners.trained import Inputs, OneClass, Rows, Trained, TrainedOnTimes, call
 from simstudy.metrics.base import Output
 
@@ -119,8 +118,8 @@ class LoopedModels(Models):
             tested = is_sample and rows is self.splits.test
             known = self.at_test_rows.setdefault((r, s), {}) if tested else {}
             if output not in known:
-                points = rows_of(sample, r, some) if is_sample else Rows(x[i], some)
-                known |= model.outputs(model.inputs.features(points, model.trained_on), output)
+                points = _rows_of(sample, r, some) if is_sample else Rows(x[i], some)
+                known |= model.outputs(model.shown(points), output)
             return known.pop(output)
 
         return self._outputs(x.shape[1] if rows is None else rows.shape[2], output, compute)
@@ -129,8 +128,8 @@ class LoopedModels(Models):
         def compute(model: Trained, i: int, s: int) -> Floats:
             r = self.replicates[i]
             assert (self.splits.counts[r, s] == 1).all()
-            rows = rows_of(self.sample, r, np.arange(self.sample.n))
-            return model.out_of_bag(model.inputs.features(rows, model.trained_on), output)
+            rows = _rows_of(self.sample, r, np.arange(self.sample.n))
+            return model.out_of_bag(model.shown(rows), output)
 
         return self._outputs(self.sample.n, output, compute)
 
@@ -167,14 +166,10 @@ class OneModel(Models):
 
     def predict(self, x: Floats, rows: Ints | None, output: Output) -> Floats:
         points = Rows(x[0], np.arange(x.shape[1]) if rows is None else rows[0, 0])
-        shown = self.model.inputs.features(points, self.model.trained_on)
-        return self.model.outputs(shown, output)[output][None, None, None]
+        return self.model.outputs(self.model.shown(points), output)[output][None, None, None]
 
     def trained(self) -> Trained:
         return self.model
-
-    def linear_predictor(self, x: Floats) -> Floats | None:
-        return self.model.linear_predictor(x)
 
     def pick(self, choice: Ints) -> Self:
         return self
@@ -183,7 +178,7 @@ class OneModel(Models):
         return self
 
 
-def rows_of(sample: Sample, r: int, rows: Ints) -> Rows:
+def _rows_of(sample: Sample, r: int, rows: Ints) -> Rows:
     return Rows(sample.x[r], rows, None if sample.rows is None else sample.rows[r, rows])
 
 
@@ -205,8 +200,8 @@ class Adapter(Learner):
         return _ENCODED
 
     @cached_property
-    def _template(self) -> Template:
-        return Template.of(self.estimator)
+    def _template(self) -> conventions.Template:
+        return conventions.Template.of(self.estimator)
 
     def takes_weights(self, classes: int) -> bool:
         return conventions.weight_argument(self.estimator) is not None
@@ -216,7 +211,7 @@ class Adapter(Learner):
         classes, inputs, template = sample.classes, self.inputs, self._template
         if sample.as_frame and inputs is _ENCODED and conventions.reads_columns(self.estimator):
             inputs = _AsFrame(decode=sample.as_frame)
-        y, codes, training = sample.y[r, rows], np.arange(classes), rows_of(sample, r, rows)
+        y, codes, training = sample.y[r, rows], np.arange(classes), _rows_of(sample, r, rows)
         labels = codes if inputs.labels is None else inputs.labels
         if classes:
             y = labels[y.astype(int)]
@@ -229,14 +224,7 @@ class Adapter(Learner):
         arguments = {**(self.fit_params or {}), **inputs.arguments(training)}
         if sample.weights is not None:
             arguments[str(conventions.weight_argument(model))] = sample.weights[r, rows]
-        with ExitStack() as stack:
-            if template.composite:
-                stack.enter_context(conventions.global_seed(seed))
-            else:
-                # `check` has validated the parameters; doing so again costs more than many fits.
-                from sklearn import config_context
-
-                stack.enter_context(config_context(skip_parameter_validation=True))
+        with template.fitting(seed):
             x = inputs.features(training, training.places)
             if horizon := sample.target.horizon:
                 fit = partial(fit_lifelines, model) if is_lifelines(model) else model.fit

@@ -1,9 +1,8 @@
 """What a learner is, and what it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from simstudy.core.arrays import Array, Floats, Ints, choose
@@ -12,8 +11,7 @@ from simstudy.core.settings import Part
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.notes import Note, notes_of
-from simstudy.learners.traits import Counterpart, Footprint
-from simstudy.learners.transform import Step
+from simstudy.learners.traits import Footprint, Traits
 from simstudy.metrics.base import Output
 
 if TYPE_CHECKING:
@@ -104,20 +102,15 @@ class ArrayModels(Models):
 
 
 @dataclass(frozen=True)
-class Learner(Footprint, Counterpart, Part):
+class Learner(Traits, Footprint, Part):
     """Fits (replicates x splits x candidates) models in one call.
 
-    Define `fit`. Every trait, here and in its bases, has a default that is safe.
+    Define `tasks` and `fit`, whose models are usually `ArrayModels`. All else has a safe default,
+    here and in `traits.py`.
     """
 
     tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")  # the kinds of target
     path: ClassVar[tuple[str, ...]] = ()  # the settings in which one call's candidates may differ
-    flexibility: ClassVar[Mapping[str, int]] = {}  # by setting: 1 if more is more flexible, or -1
-    exact_truth: ClassVar[bool] = False  # a distribution that `integrates` needs no test sample
-    memorises: ClassVar[bool] = True  # may reproduce its training labels, whatever they are
-    bagged: ClassVar[bool] = False  # its models define `out_of_bag`
-    weighted: ClassVar[bool] = False  # `fit` uses the sample's weights
-    leaks: ClassVar[bool] = True  # may look at rows outside the training set
     symbols = {"penalty": r"\lambda"}
     wording = {
         ("class_weight", None): "",
@@ -138,6 +131,18 @@ class Learner(Footprint, Counterpart, Part):
         """
         raise NotImplementedError
 
+    def check(self, problem: Problem) -> None:
+        """Refuse a problem that cannot be fitted; `problem.n` is the smallest training set."""
+        if not (target := problem.target).is_among(self.tasks):
+            raise InputError(
+                f"The learner {self.label} is for {' or '.join(self.tasks)}, and the task is "
+                f"{target.name}. Use learner={target.learner}, for one, or other data."
+            )
+
+    def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
+        """(R, S, C): the effective number of parameters of each fit, the intercept included."""
+        raise NotImplementedError
+
     @property
     def has_degrees_of_freedom(self) -> bool:
         return type(self).degrees_of_freedom is not Learner.degrees_of_freedom
@@ -146,40 +151,3 @@ class Learner(Footprint, Counterpart, Part):
     def final(self) -> "Learner":
         """The learner that comes after any steps."""
         return self
-
-    @property
-    def preparation(self) -> Mapping[str, Step]:
-        """The steps that come first, by label."""
-        return {}
-
-    def gives(self, output: Output) -> bool:
-        """Whether a classifier's models can predict this kind of output."""
-        return True
-
-    def gives_once_fitted(self, output: Output, problem: Problem) -> bool:
-        """The same, for a learner that can tell only by trying."""
-        return self.gives(output)
-
-    def takes_weights(self, classes: int) -> bool:
-        """Whether `fit` uses `sample.weights`."""
-        return self.weighted
-
-    def chosen_settings(self, sample: Sample) -> dict[str, float]:
-        """The settings that the learner picks for itself on all rows of one replicate."""
-        return {}
-
-    def can_average(self, key: str, values: Sequence[Any]) -> bool:
-        """Whether a setting's numbers lie on one scale: 5 may be a count, where 0.5 is a share."""
-        return len({isinstance(value, Integral) for value in values}) == 1
-
-    def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
-        """(R, S, C): the effective number of parameters of each fit, the intercept included."""
-        raise NotImplementedError
-
-    def check(self, problem: Problem) -> None:
-        """Refuse a problem that cannot be fitted; `problem.n` is the smallest training set."""
-        if not (target := problem.target).is_among(self.tasks):
-            raise InputError(
-                f"The learner {self.label} is for {' or '.join(self.tasks)}, and the task is "
-                f"{target.name}. Use learner={target.learner}, for one, or other data."
-            )

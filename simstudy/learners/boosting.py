@@ -1,8 +1,7 @@
 """Gradient boosting."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit, softmax
@@ -13,7 +12,7 @@ from simstudy.core.settings import count, number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import cart
-from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.base import Models, PathValues
 from simstudy.learners.nodes import Rules
 from simstudy.learners.shares import from_shares
 from simstudy.learners.weights import training_counts, training_weights
@@ -63,21 +62,11 @@ def _starts_and_steps(sample: Sample, counts: Array) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class Boosting(Learner):
+class Boosting(cart.TreeLearner):
     """scikit-learn's gradient boosting: of squared error for numbers, of log-loss for classes."""
 
     name = "boosting"
     path = ("n_estimators",)
-    weighted = True
-    leaks = False
-    flexibility: ClassVar = {
-        "n_estimators": 1,
-        "learning_rate": 1,
-        "max_depth": 1,
-        "min_samples_leaf": -1,
-        "subsample": 1,
-        "max_features": 1,
-    }
     full_name = "gradient boosting"
     text = (
         "$B$ regression trees are fitted in turn to the gradient of the squared error or the log "
@@ -85,7 +74,6 @@ class Boosting(Learner):
         "[@friedman2001; @friedman2002]."
     )
     symbols = {"n_estimators": "B", "subsample": "f", "learning_rate": r"\nu"}
-    wording = cart.WORDING
 
     n_estimators: int = count(100)
     learning_rate: float = number(0.1, 0)
@@ -125,15 +113,9 @@ class Boosting(Learner):
         return BoostedModels(trees, members, sample.classes, starts)
 
     def size(self, problem: Problem) -> int:
-        nodes = cart.most_nodes(self.subsample * problem.n, self.min_samples_leaf, self.max_depth)
-        trees = self.n_estimators * cart.value_width(problem.classes)
-        return trees * (nodes * cart.node_size(1) + 2) + problem.n
+        tree = cart.tree_size(self.subsample * problem.n, self.min_samples_leaf, self.max_depth, 0)
+        return self.n_estimators * cart.value_width(problem.classes) * (tree + 2) + problem.n
 
     def workspace(self, problem: Problem) -> int:
         scores = 2 * problem.n * cart.value_width(problem.classes)
         return cart.growing_space(problem) + scores + 3 * self.size(problem)
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        same = name in ("GradientBoostingClassifier", "GradientBoostingRegressor")
-        return cart.twin(cls, parameters) if same else None

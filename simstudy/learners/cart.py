@@ -1,16 +1,15 @@
 """What trees, forests and boosting share: their settings, their growth and their models."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, Ints, choose, gather
 from simstudy.core.cores import for_each
-from simstudy.core.errors import InputError
 from simstudy.core.settings import setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits, scramble
@@ -21,46 +20,8 @@ from simstudy.learners.shares import from_shares
 from simstudy.learners.weights import relative_weights, training_counts
 from simstudy.metrics.base import Output
 
-L = TypeVar("L", bound=Learner)
-
 _ROWS_PER_TASK = 5000  # of a long table, whose predictions the cores share
 _FEATURE_RULES = {"sqrt": math.sqrt, "log2": math.log2}
-
-_SAME_METHOD: dict[str, tuple[Any, ...]] = {
-    "ccp_alpha": (0,),
-    "class_weight": (None,),
-    "criterion": ("gini", "squared_error", "friedman_mse", "deprecated"),
-    "init": (None,),
-    "loss": ("log_loss", "squared_error"),
-    "max_features": (None,),
-    "max_leaf_nodes": (None,),
-    "min_impurity_decrease": (0,),
-    "min_samples_split": (2,),
-    "min_weight_fraction_leaf": (0,),
-    "monotonic_cst": (None,),
-    "n_iter_no_change": (None,),
-    "splitter": ("best",),
-}
-"""scikit-learn's parameters that a learner here may lack, and the values that it then acts as."""
-_WITHOUT_EFFECT = {
-    *("random_state", "n_jobs", "verbose", "warm_start", "oob_score"),
-    *("alpha", "tol", "validation_fraction"),  # of other losses, and of early stopping
-}
-
-
-def twin(learner: type[L], parameters: Mapping[str, Any]) -> L | None:
-    """The learner with scikit-learn's parameters, if it has or acts as every one."""
-    own = {spec.name for spec in fields(learner)} & parameters.keys()
-    for name in parameters.keys() - own - _WITHOUT_EFFECT:
-        value = parameters[name]
-        if not isinstance(value, str | Real | None) or value not in _SAME_METHOD.get(name, ()):
-            return None
-    if isinstance(parameters.get("min_samples_leaf"), float):  # a share of the rows
-        return None
-    try:
-        return learner(**{name: parameters[name] for name in own})
-    except InputError:
-        return None
 
 
 def count_or_share(default: str | None, *words: str) -> Any:
@@ -99,9 +60,9 @@ def most_nodes(rows: float, leaf: int, depth: int | None) -> int:
     return 2 * min(max(int(rows) // leaf, 1), 2 ** min(depth or 62, 62)) - 1
 
 
-def node_size(width: int) -> int:
-    """The numbers in a node with `width` values."""
-    return NODE.itemsize // 8 + width
+def tree_size(rows: float, leaf: int, depth: int | None, classes: int) -> int:
+    """The numbers in the largest tree, which splits on so many `classes`, or on a number if 0."""
+    return most_nodes(rows, leaf, depth) * (NODE.itemsize // 8 + value_width(classes))
 
 
 def value_width(classes: int) -> int:
@@ -113,14 +74,28 @@ def growing_space(problem: Problem) -> int:
     return problem.n * (6 * problem.features + 16)
 
 
-WORDING: dict[Any, str] = {
-    "max_depth": "The depth of a tree is at most %(max_depth)s.",
-    ("max_depth", None): "The depth of a tree is not limited.",
-    "min_samples_leaf": "The fewest rows in a leaf is %(min_samples_leaf)s.",
-    "max_features": "The number or share of features that a node tries is %(max_features)s.",
-    ("max_features", None): "Each node tries all features.",
-}
-"""For the methods text, of the settings that all learners of trees have."""
+class TreeLearner(Learner):
+    """A setting means the same in each learner of trees that has it."""
+
+    weighted = True
+    leaks = False
+    flexibility = {
+        "max_depth": 1,
+        "min_samples_leaf": -1,
+        "ccp_alpha": -1,
+        "max_features": 1,
+        "n_estimators": 1,
+        "max_samples": 1,
+        "subsample": 1,
+        "learning_rate": 1,
+    }
+    wording = {
+        "max_depth": "The depth of a tree is at most %(max_depth)s.",
+        ("max_depth", None): "The depth of a tree is not limited.",
+        "min_samples_leaf": "The fewest rows in a leaf is %(min_samples_leaf)s.",
+        "max_features": "The number or share of features that a node tries is %(max_features)s.",
+        ("max_features", None): "Each node tries all features.",
+    }
 
 
 class Growth(NamedTuple):

@@ -4,9 +4,9 @@ import copy
 import inspect
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import is_dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -72,10 +72,6 @@ def components(value: Any) -> Iterator[Any]:
 def classes_in(estimator: Any) -> list[type]:
     """The classes of all its `components`, with their bases."""
     return [kind for part in components(estimator) for kind in type(part).__mro__]
-
-
-def unseeded(estimator: Any) -> list[Any]:
-    return [part for part in components(estimator) if getattr(part, "random_state", 0) is None]
 
 
 @contextmanager
@@ -172,3 +168,48 @@ def weight_argument(estimator: Any) -> str | None:
         return "sample_weight" if inside <= {"sample_weight"} else None
     passes_on = any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values())
     return inside.pop() if passes_on and len(inside) == 1 else None
+
+
+class Template(NamedTuple):
+    """An unfitted estimator, and what is found out about it once for all its fits."""
+
+    estimator: Any
+    seed_keys: list[str]
+    composite: bool  # it holds other estimators or splitters, or is not scikit-learn's own
+    needs_consecutive_classes: bool
+
+    @classmethod
+    def of(cls, unfitted: Any) -> Self:
+        estimator = fresh(unfitted)
+        given = parameters(estimator).items()
+        plain = is_scikit_learns(estimator) and not any(
+            callable(value) or key in ("cv", "estimator") for key, value in given
+        )
+        return cls(
+            estimator,
+            [key for key, value in given if key.endswith("random_state") and value is None],
+            not plain or len(list(components(estimator))) > 1,
+            is_xgboost(estimator),
+        )
+
+    def seeded(self, seed: int) -> Any:
+        """A new estimator, in which every `random_state` left at None is set."""
+        model = copy.deepcopy(self.estimator)
+        for key in self.seed_keys:
+            if "__" in key:
+                model.set_params(**{key: seed})
+            else:
+                object.__setattr__(model, key, seed)
+        for part in list(components(model)) if self.composite else ():
+            if getattr(part, "random_state", 0) is None:
+                object.__setattr__(part, "random_state", seed)
+        return model
+
+    def fitting(self, seed: int) -> AbstractContextManager[None]:
+        """The context in which a copy is fitted."""
+        if self.composite:
+            return global_seed(seed)
+        from sklearn import config_context
+
+        # `check` has validated the parameters; doing so again costs more than many fits.
+        return config_context(skip_parameter_validation=True)

@@ -1,15 +1,14 @@
 """Cox's proportional hazards model."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from simstudy.core.settings import number
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.linear import HazardModels, from_row_space, row_space
+from simstudy.learners.base import Models, PathValues
+from simstudy.learners.linear import HazardModels, LinearLearner, from_row_space, row_space
 from simstudy.learners.notes import failure_notes, notes_where
 from simstudy.learners.weights import training_counts, training_weights
 from simstudy.targets.risk_sets import time_keys
@@ -23,7 +22,7 @@ _DIVERGED = (
 
 
 @dataclass(frozen=True)
-class Cox(Learner):
+class Cox(LinearLearner):
     """Minus the log partial likelihood + penalty |w|^2, so scikit-survival's alpha is 2 penalty.
 
     Ties are handled by Efron's method, and the baseline hazard is Breslow's.
@@ -32,9 +31,6 @@ class Cox(Learner):
     name = "cox"
     tasks = ("survival",)
     path = ("penalty",)
-    flexibility: ClassVar = {"penalty": -1}
-    exact_truth = weighted = True
-    memorises = leaks = False
     full_name = "Cox regression"
     text = (
         r"The hazard is $h_0(t) \exp(w^\top x)$ [@cox1972], where $w$ maximises the log partial "

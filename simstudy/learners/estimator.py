@@ -2,8 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,18 +11,11 @@ from simstudy.core.errors import InputError
 from simstudy.core.imports import locate
 from simstudy.core.settings import setting
 from simstudy.data.sample import Problem
+from simstudy.learners import conventions
 from simstudy.learners.adapter import Adapter
 from simstudy.learners.base import Learner
-from simstudy.learners.conventions import (
-    has_output,
-    invalid_parameter,
-    is_continuous,
-    is_scikit_learns,
-    is_xgboost,
-    parameters,
-    with_parameters,
-)
 from simstudy.learners.survival_estimators import is_lifelines, is_survival_estimator
+from simstudy.learners.twins import twin_of
 from simstudy.metrics.base import Output
 
 _LIMITS = ("max_depth", "max_leaf_nodes", "max_leaves")
@@ -81,7 +73,7 @@ class Estimator(Adapter):
         return signs | {key.replace("__", "."): sign for key, sign in signs.items()}
 
     def settings(self) -> dict[str, Any]:
-        return parameters(self.estimator)
+        return conventions.parameters(self.estimator)
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         changes = {key.replace(".", "__"): value for key, value in changes.items()}
@@ -103,10 +95,10 @@ class Estimator(Adapter):
         return any(argument.kind is argument.VAR_KEYWORD for argument in arguments)
 
     def _with(self, changes: dict[str, Any]) -> Self:
-        return replace(self, estimator=with_parameters(self.estimator, changes))
+        return replace(self, estimator=conventions.with_parameters(self.estimator, changes))
 
     def gives(self, output: Output) -> bool:
-        return output == "prediction" or has_output(self.estimator, output)
+        return output == "prediction" or conventions.has_output(self.estimator, output)
 
     def can_average(self, key: str, values: Sequence[Any]) -> bool:
         sizes = self.sizes(key, values)
@@ -115,12 +107,12 @@ class Estimator(Adapter):
     def sizes(self, key: str, values: Sequence[float | None]) -> list[float] | None:
         """A setting's values on one scale, where no limit is infinite; None if they have none."""
         owner, name = self._owner(key)
-        if None in values and is_xgboost(owner):  # there None is a default, such as a depth of 6
-            return None
+        if None in values and conventions.is_xgboost(owner):
+            return None  # there None is a default, such as a depth of 6
         sizes = [math.inf if v is None or (name in _LIMITS and v <= 0) else v for v in values]
         finite = [size for size in sizes if math.isfinite(size)]
-        one_scale = not finite or is_continuous(owner, name) or super().can_average(key, finite)
-        return sizes if one_scale else None
+        continuous = conventions.is_continuous(owner, name)
+        return sizes if not finite or continuous or super().can_average(key, finite) else None
 
     def check(self, problem: Problem) -> None:
         target, of_times = problem.target, is_survival_estimator(self.estimator)
@@ -149,24 +141,13 @@ class Estimator(Adapter):
 
     @cached_property
     def _objection(self) -> str | None:
-        return invalid_parameter(self.estimator)
-
-
-def _subclasses(kind: type[Learner]) -> Iterator[type[Learner]]:
-    for subclass in kind.__subclasses__():
-        yield subclass
-        yield from _subclasses(subclass)
+        return conventions.invalid_parameter(self.estimator)
 
 
 def find_twin(learner: Learner) -> Learner | None:
     """The built-in learner of a scikit-learn estimator's own method."""
-    if not (isinstance(learner, Estimator) and is_scikit_learns(learner.estimator)):
-        return None
-    for kind in _subclasses(Learner):
-        with suppress(InputError):  # a setting that only scikit-learn takes
-            if twin := kind.twin_of(learner.label, learner.settings()):
-                return twin
-    return None
+    own = isinstance(learner, Estimator) and conventions.is_scikit_learns(learner.estimator)
+    return twin_of(learner.label, learner.settings()) if own else None
 
 
 def batched_twin(learner: Learner) -> str | None:

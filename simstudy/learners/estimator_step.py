@@ -18,7 +18,6 @@ from simstudy.learners import conventions
 from simstudy.learners.base import Learner, Models, PathValues
 from simstudy.learners.linear import LinearModels
 from simstudy.learners.notes import Note, noting
-from simstudy.learners.template import Template
 from simstudy.learners.transform import Step, each_alone
 from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Output
@@ -104,8 +103,8 @@ class EstimatorStep(Step):
         return not tagged or conventions.reads_columns(own) or conventions.takes_missing(own)
 
     @cached_property
-    def _template(self) -> Template:
-        return Template.of(self.estimator)
+    def _template(self) -> conventions.Template:
+        return conventions.Template.of(self.estimator)
 
     def settings(self) -> dict[str, Any]:
         return conventions.parameters(self.estimator) | {"inside": self.inside}

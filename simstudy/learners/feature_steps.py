@@ -1,7 +1,7 @@
 """The built-in steps that prepare the features."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class Screen(Step):
     """
 
     name = "screen"
-    flexibility: ClassVar = {"keep": 1}
+    flexibility = {"keep": 1}
     full_name = "feature screening"
     text = (
         "The $m$ features most correlated with the target are kept; for classes, those with the "
@@ -107,10 +107,7 @@ class Columns(Step):
     supervised = False
     full_name = "a choice of features"
     text = "Only some features are kept."
-    wording = {
-        "keep": "Their positions, counted from 0, are %(keep)s.",
-        "inside": "",
-    }
+    wording = {"keep": "Their positions, counted from 0, are %(keep)s.", "inside": ""}
 
     keep: tuple[int, ...] = setting((0,), _positions)
 

@@ -1,8 +1,7 @@
 """Random forests."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from simstudy.core.settings import count, flag, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import cart
-from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.base import Models, PathValues
 from simstudy.learners.nodes import Rules
 from simstudy.learners.weights import training_counts
 from simstudy.metrics.base import Output
@@ -37,7 +36,7 @@ class ForestModels(cart.Ensembles):
 
 
 @dataclass(frozen=True)
-class Forest(Learner):
+class Forest(cart.TreeLearner):
     """scikit-learn's random forest, for either task: the mean of trees on resampled rows.
 
     `max_features="auto"` tries the square root of the features for classes, and all for numbers.
@@ -47,22 +46,13 @@ class Forest(Learner):
 
     name = "forest"
     path = ("n_estimators", "max_depth")
-    weighted = True
-    leaks = False
-    flexibility: ClassVar = {
-        "n_estimators": 1,
-        "max_features": 1,
-        "max_depth": 1,
-        "min_samples_leaf": -1,
-        "max_samples": 1,
-    }
     full_name = "a random forest"
     text = (
         "The prediction is the mean of $B$ trees, grown by Gini impurity or squared error "
         "[@breiman2001]."
     )
     symbols = {"n_estimators": "B"}
-    wording = cart.WORDING | {
+    wording = {
         ("max_features", "auto"): (
             r"Each node tries a random $\lfloor \sqrt{p} \rfloor$ of the $p$ features for classes, "
             "and all for a numeric target."
@@ -112,9 +102,8 @@ class Forest(Learner):
     def size(self, problem: Problem) -> int:
         drawn = int(self._bag_sizes(np.array(problem.n)))
         distinct = -problem.n * np.expm1(-drawn / problem.n) if self.bootstrap else drawn
-        nodes = cart.most_nodes(distinct, self.min_samples_leaf, self.max_depth)
-        tree = nodes * cart.node_size(cart.value_width(problem.classes)) + problem.n // 8 + 2
-        return self.n_estimators * tree
+        tree = cart.tree_size(distinct, self.min_samples_leaf, self.max_depth, problem.classes)
+        return self.n_estimators * (tree + problem.n // 8 + 2)
 
     def workspace(self, problem: Problem) -> int:
         # The forest on all rows is kept while one split's replaces another's.
@@ -130,8 +119,3 @@ class Forest(Learner):
                 f"forest: max_samples = {self.max_samples} exceeds the {problem.n} rows of the "
                 "smallest training set. Lower it, or set bootstrap=true."
             )
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        same = name in ("RandomForestClassifier", "RandomForestRegressor")
-        return cart.twin(cls, parameters) if same else None

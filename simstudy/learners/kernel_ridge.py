@@ -1,8 +1,6 @@
 """Kernel ridge regression."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -31,7 +29,7 @@ class KernelRidge(Learner):
 
     name = "kernel_ridge"
     path = ("penalty", "gamma")
-    flexibility: ClassVar = {"penalty": -1, "gamma": 1}
+    flexibility = {"penalty": -1, "gamma": 1}
     weighted = True
     leaks = False
     full_name = "kernel ridge regression"
@@ -41,9 +39,7 @@ class KernelRidge(Learner):
         r"coded as $\pm 1$."
     )
     symbols = {"gamma": r"\gamma"}
-    wording = {
-        ("gamma", None): r"$\gamma$ is one over the number of features.",
-    }
+    wording = {("gamma", None): r"$\gamma$ is one over the number of features."}
 
     penalty: float = number(1.0, 0, strict=True)
     gamma: float | None = number(None, 0, strict=True)
@@ -78,13 +74,6 @@ class KernelRidge(Learner):
             raise InputError(
                 "The learner kernel_ridge handles two classes at most. Use learner=svm."
             )
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        if name != "KernelRidge" or parameters["kernel"] != "rbf":
-            return None
-        alpha, gamma = parameters["alpha"], parameters["gamma"]
-        return None if np.ndim(alpha) or alpha == 0 or gamma == 0 else cls(alpha, gamma)
 
 
 def _gamma(sample: Sample, path: PathValues) -> Floats:

@@ -1,8 +1,6 @@
 """k nearest neighbours."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -72,7 +70,7 @@ class KNN(Learner):
     name = "knn"
     leaks = False
     path = ("k",)
-    flexibility: ClassVar = {"k": -1}
+    flexibility = {"k": -1}
     full_name = "nearest neighbours"
     text = (
         "The prediction is the mean or the vote of the $k$ training rows that are nearest in "
@@ -85,14 +83,6 @@ class KNN(Learner):
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         k = np.repeat(path["k"][:, None], len(splits), 1)
         return NeighbourModels(sample.x, sample.y, sample.classes, splits.counts, k)
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        if name not in ("KNeighborsClassifier", "KNeighborsRegressor"):
-            return None
-        distance = parameters["metric"], parameters["p"]
-        plain = parameters["weights"] == "uniform" and distance == ("minkowski", 2)
-        return cls(parameters["n_neighbors"]) if plain and not parameters["metric_params"] else None
 
     def size(self, problem: Problem) -> int:
         return max(problem.classes, 1)

@@ -1,8 +1,6 @@
 """The lasso and the elastic net."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,8 +8,8 @@ from simstudy.core.arrays import Bools, Floats
 from simstudy.core.settings import number
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.linear import LinearModels, class_sizes, log_priors, with_absent_classes
+from simstudy.learners import linear
+from simstudy.learners.base import Models, PathValues
 from simstudy.learners.notes import failure_notes, notes_where
 from simstudy.learners.weights import training_weights
 
@@ -28,7 +26,7 @@ def _has_one_hessian(n: int, features: int, candidates: int) -> bool:
 
 
 @dataclass(frozen=True)
-class Lasso(Learner):
+class Lasso(linear.LinearLearner):
     """Mean loss + penalty (l1_ratio |w|_1 + (1 - l1_ratio) |w|^2 / 2), intercept unpenalised.
 
     The loss is half the squared error, so `penalty` is scikit-learn's alpha. For classes it is the
@@ -37,9 +35,7 @@ class Lasso(Learner):
 
     name = "lasso"
     path = ("penalty", "l1_ratio")
-    flexibility: ClassVar = {"penalty": -1, "l1_ratio": -1}
-    exact_truth = weighted = True
-    memorises = leaks = False
+    flexibility = {"penalty": -1, "l1_ratio": -1}
     full_name = "the lasso"
     text = (
         r"The model $a + w^\top x$ minimises the mean loss plus $\lambda (\alpha \|w\|_1 + (1 - "
@@ -54,16 +50,16 @@ class Lasso(Learner):
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         solution, separable = _solve(sample, splits, path)
         if sample.classes:
-            sizes = class_sizes(sample, splits)
+            sizes = linear.class_sizes(sample, splits)
             if sample.classes > 2:
-                solution = with_absent_classes(solution, sizes[:, :, None] == 0)
+                solution = linear.with_absent_classes(solution, sizes[:, :, None] == 0)
             one_class = np.count_nonzero(sizes, axis=-1) == 1
             solution[one_class], separable[one_class] = 0.0, False
-            solution[one_class, :, :, -1] = log_priors(sizes[one_class])[:, None]
+            solution[one_class, :, :, -1] = linear.log_priors(sizes[one_class])[:, None]
         slopes, intercepts = solution[..., :-1].copy(), solution[..., -1]
         remarks = failure_notes(intercepts, sample, splits.counts, _UNCONVERGED)
         remarks += notes_where(separable, False, _SEPARABLE)
-        return LinearModels(slopes, intercepts, sample.classes, remarks=remarks)
+        return linear.LinearModels(slopes, intercepts, sample.classes, remarks=remarks)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         """The intercepts and the slopes that are not zero, if their columns are independent.
@@ -86,15 +82,6 @@ class Lasso(Learner):
         lines = problem.classes if problem.classes > 2 else 1
         chosen = lines * (min(problem.features, most_chosen) + 1)
         return super().workspace(problem) + 2 * chosen * (chosen + 512)
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        """A logistic regression has none, since its C is not divided by the number of rows."""
-        if name not in ("Lasso", "ElasticNet"):
-            return None
-        if parameters["positive"] or not parameters["fit_intercept"]:
-            return None
-        return cls(parameters["alpha"], parameters.get("l1_ratio", 1.0))
 
 
 def _penalties(path: PathValues) -> tuple[Floats, Floats]:

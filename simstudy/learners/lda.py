@@ -1,16 +1,14 @@
 """Linear discriminant analysis."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 
 from simstudy.core.arrays import Array, Bools, Floats, dot, gather
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.linear import LinearModels, log_priors, with_absent_classes
+from simstudy.learners.base import Models, PathValues
+from simstudy.learners.linear import LinearLearner, LinearModels, log_priors, with_absent_classes
 from simstudy.learners.weights import training_weights
 
 _SINGULAR = 1e-6
@@ -70,9 +68,8 @@ def _fit_all(sample: Sample, counts: Array) -> tuple[Floats, Floats, Bools]:
 
     sizes, means, scatter = class_scatter(sample.x, sample.y, counts, sample.classes)
     contrasts, midpoints = _contrasts(means, sizes)
-    solved, pivots = solve_symmetric(
-        scatter.reshape(-1, *scatter.shape[2:]), contrasts.reshape(-1, *contrasts.shape[2:])
-    )
+    by_fit = (a.reshape(-1, *a.shape[2:]) for a in (scatter, contrasts))
+    solved, pivots = solve_symmetric(*by_fit)
     slopes, intercepts = _discriminants(solved.reshape(contrasts.shape), midpoints, sizes)
     safe = pivots.reshape(counts.shape[:2]) > _SINGULAR
     return slopes, intercepts, safe & _all_vary(sizes, means, scatter)
@@ -105,13 +102,11 @@ def _leave_one_out(sample: Sample, splits: Splits) -> tuple[Floats, Floats, Bool
 
 
 @dataclass(frozen=True)
-class LDA(Learner):
+class LDA(LinearLearner):
     """Linear discriminant analysis, with the maximum-likelihood covariance, as scikit-learn's."""
 
     name = "lda"
     tasks = ("classification",)
-    exact_truth = weighted = True
-    memorises = leaks = False
     full_name = "linear discriminant analysis"
     text = (
         "The classes are taken to be Gaussian with one covariance matrix [@fisher1936; "
@@ -128,19 +123,10 @@ class LDA(Learner):
         else:
             slopes, intercepts, safe = _fit_all(sample, training_weights(sample, splits))
         for r, s in np.argwhere(~safe):
-            split = splits.take(slice(r, r + 1)).select(slice(s, s + 1))
-            weights = training_weights(sample.take(slice(r, r + 1)), split)[0, 0]
-            slopes[r, s], intercepts[r, s] = _fit_one(
-                sample.x[r], sample.y[r], weights, sample.classes
-            )
+            one, split = sample.take(slice(r, r + 1)), splits.take(slice(r, r + 1))
+            weights = training_weights(one, split.select(slice(s, s + 1)))[0, 0]
+            slopes[r, s], intercepts[r, s] = _fit_one(one.x[0], one.y[0], weights, one.classes)
         return LinearModels(slopes[:, :, None], intercepts[:, :, None], sample.classes)
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        if name != "LinearDiscriminantAnalysis" or parameters["shrinkage"]:
-            return None
-        plain = parameters["priors"] is None and parameters["covariance_estimator"] is None
-        return cls() if plain else None
 
     def size(self, problem: Problem) -> int:
         return problem.features * min(problem.features, problem.n)

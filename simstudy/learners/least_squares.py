@@ -1,8 +1,7 @@
 """Ridge and polynomial regression."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
@@ -12,8 +11,8 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import count, flag, number
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import ArrayModels, Learner, Models, PathValues
-from simstudy.learners.linear import LinearModels, from_row_space, row_space
+from simstudy.learners.base import ArrayModels, Models, PathValues
+from simstudy.learners.linear import LinearLearner, LinearModels, from_row_space, row_space
 from simstudy.learners.weights import training_weights
 from simstudy.metrics.base import Output
 
@@ -90,15 +89,13 @@ def _smoother_trace(design: Floats, counts: Array, penalties: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Ridge(Learner):
+class Ridge(LinearLearner):
     """Least squares + penalty |w|^2, intercept unpenalised; penalty 0 gives the minimum norm."""
 
     name = "ridge"
     tasks = ("regression",)
     path = ("penalty",)
-    flexibility: ClassVar = {"penalty": -1}
-    exact_truth = downdates = weighted = True
-    memorises = leaks = False
+    downdates = True
     full_name = "ridge regression"
     text = (
         r"The model $a + w^\top x$ minimises $\sum_i (y_i - a - w^\top x_i)^2 + \lambda \|w\|^2$ "
@@ -141,15 +138,6 @@ class Ridge(Learner):
             return linear_model.LinearRegression(fit_intercept=self.intercept)
         return linear_model.Ridge(self.penalty, fit_intercept=self.intercept, solver="svd")
 
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        if name not in ("LinearRegression", "Ridge") or parameters["positive"]:
-            return None
-        penalty = parameters.get("alpha", 0)
-        return (
-            cls(penalty, parameters["fit_intercept"]) if isinstance(penalty, int | float) else None
-        )
-
 
 @dataclass(frozen=True)
 class PolynomialModels(ArrayModels):
@@ -170,15 +158,14 @@ class PolynomialModels(ArrayModels):
 
 
 @dataclass(frozen=True)
-class Polynomial(Learner):
+class Polynomial(LinearLearner):
     """A polynomial in one feature; the penalty acts on the coefficient of every raw power."""
 
     name = "polynomial"
     tasks = ("regression",)
     path = ("degree", "penalty")
-    flexibility: ClassVar = {"degree": 1, "penalty": -1}
-    exact_truth = downdates = weighted = True
-    memorises = leaks = False
+    flexibility = {"degree": 1, "penalty": -1}
+    downdates = True
     full_name = "polynomial regression"
     text = (
         r"The model $\sum_{j=0}^d w_j x^j$ minimises the sum of squared residuals plus $\lambda "

@@ -104,9 +104,8 @@ def row_space(x: Floats) -> tuple[Floats, Basis | None]:
     by_gram = np.zeros(replicates, bool)
     if p >= 8 * n:
         gram = x @ x.swapaxes(1, 2)
-        values, vectors = np.linalg.eigh(
-            np.where(np.isfinite(gram).all((1, 2), keepdims=True), gram, 0)
-        )
+        finite = np.isfinite(gram).all((1, 2), keepdims=True)
+        values, vectors = np.linalg.eigh(np.where(finite, gram, 0))
         by_gram = values[:, 0] > 1e-6 * values[:, -1] + 1e-200
         roots, vectors = np.sqrt(values[by_gram, None]), vectors[by_gram]
         reduced[by_gram], mix[by_gram] = vectors * roots, (vectors / roots).swapaxes(1, 2)
@@ -146,15 +145,21 @@ def with_absent_classes(lines: Floats, absent: Bools) -> Floats:
     return np.where(absent, unlikely, lines)
 
 
+class LinearLearner(Learner):
+    """One whose models are linear in their coefficients, and which takes weights."""
+
+    exact_truth = weighted = True
+    memorises = leaks = False
+    flexibility = {"penalty": -1}
+
+
 @dataclass(frozen=True)
-class Constant(Learner):
+class Constant(LinearLearner):
     """The training mean; for classes, the majority, with the training shares as probabilities;
     for times to an event, Kaplan-Meier's risk."""
 
     name = "constant"
     tasks = ("regression", "classification", "survival")
-    exact_truth = weighted = True
-    memorises = leaks = False
     full_name = "a constant model"
     text = (
         "The prediction is the training mean or the majority class, with the training shares as "
@@ -195,14 +200,12 @@ def _slopes(value: Any) -> float | tuple[float, ...]:
 
 
 @dataclass(frozen=True)
-class Fixed(Learner):
+class Fixed(LinearLearner):
     """A linear model that ignores its data; for two classes it gives the log-odds, and for times
     to an event the log of the cumulative hazard by the horizon."""
 
     name = "fixed"
     tasks = Constant.tasks
-    exact_truth = weighted = True
-    memorises = leaks = False
     full_name = "a fixed linear model"
     text = (
         r"The model $a + w^\top x$ ignores its training rows; for two classes it gives the "

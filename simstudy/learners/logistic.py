@@ -1,8 +1,7 @@
 """Logistic regression."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +9,8 @@ from simstudy.core.arrays import Floats
 from simstudy.core.settings import number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner, Models, PathValues
-from simstudy.learners.linear import (
-    LinearModels,
-    class_sizes,
-    from_row_space,
-    log_priors,
-    row_space,
-)
+from simstudy.learners import linear
+from simstudy.learners.base import Models, PathValues
 from simstudy.learners.notes import failure_notes, notes_where
 from simstudy.learners.weights import training_weights
 
@@ -29,7 +22,7 @@ _UNCONVERGED = (
 
 
 @dataclass(frozen=True)
-class Logistic(Learner):
+class Logistic(linear.LinearLearner):
     """Sum of log losses + penalty |w|^2, so scikit-learn's C is 1 / (2 penalty).
 
     Multinomial for more than two classes. Trained on one class, it predicts that class.
@@ -38,9 +31,6 @@ class Logistic(Learner):
     name = "logistic"
     tasks = ("classification",)
     path = ("penalty",)
-    flexibility: ClassVar = {"penalty": -1}
-    exact_truth = weighted = True
-    memorises = leaks = False
     full_name = "logistic regression"
     text = (
         r"The log-odds $a + w^\top x$ minimise the sum of the log losses plus $\lambda \|w\|^2$ "
@@ -53,21 +43,21 @@ class Logistic(Learner):
     def fit(self, sample: Sample, splits: Splits, path: PathValues) -> Models:
         from simstudy.learners.kernels.logistic import logistic
 
-        x, rotation = row_space(sample.x)
+        x, rotation = linear.row_space(sample.x)
         lines = 1 if sample.classes == 2 else sample.classes
         weights = training_weights(sample, splits)
         solution, separable = logistic(x, sample.y, weights, lines, path["penalty"])
-        sizes = class_sizes(sample, splits)
+        sizes = linear.class_sizes(sample, splits)
         one_class = (np.count_nonzero(sizes, axis=-1) == 1)[:, :, None, None]
-        intercepts = np.where(one_class, log_priors(sizes)[:, :, None], solution[..., -1])
+        intercepts = np.where(one_class, linear.log_priors(sizes)[:, :, None], solution[..., -1])
         remarks = failure_notes(intercepts, sample, weights, _UNCONVERGED)
         remarks += notes_where(separable, False, _SEPARABLE)
-        slopes = from_row_space(solution[..., :-1], rotation)
-        return LinearModels(slopes, intercepts, sample.classes, remarks=remarks)
+        slopes = linear.from_row_space(solution[..., :-1], rotation)
+        return linear.LinearModels(slopes, intercepts, sample.classes, remarks=remarks)
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:
         """The trace of (information + penalty)^-1 information."""
-        x, _ = row_space(sample.x)
+        x, _ = linear.row_space(sample.x)
         design = np.concatenate([x, np.ones_like(x[..., :1])], -1)
         shares = self.fit(sample, splits, path).predict(sample.x, None, "probability")
         shares = shares[..., None] if sample.classes == 2 else shares
@@ -87,21 +77,6 @@ class Logistic(Learner):
         cost = 1 / (2 * self.penalty) if self.penalty else np.inf
         return LogisticRegression(
             C=cost, class_weight=self.class_weight, solver="newton-cholesky", tol=1e-10
-        )
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        if name != "LogisticRegression" or parameters["l1_ratio"]:
-            return None
-        squared = parameters.get("penalty", "l2") not in ("l1", "elasticnet", None)
-        # liblinear penalises the intercept too.
-        if not (squared and parameters["fit_intercept"]) or parameters["solver"] == "liblinear":
-            return None
-        # From scikit-learn 1.10 on, there is no `penalty`, and C gives way to alpha = 1 / C.
-        by_alpha = isinstance(parameters.get("C", ""), str)
-        return cls(
-            (parameters["alpha"] if by_alpha else 1 / parameters["C"]) / 2,
-            parameters["class_weight"],
         )
 
     def workspace(self, problem: Problem) -> int:

@@ -1,8 +1,6 @@
 """Gaussian naive Bayes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -98,8 +96,3 @@ class NaiveBayes(Learner):
 
     def size(self, problem: Problem) -> int:
         return problem.n * (problem.features + problem.classes)
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        plain = name == "GaussianNB" and parameters["priors"] is None
-        return cls(parameters["var_smoothing"]) if plain else None

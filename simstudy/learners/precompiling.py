@@ -39,13 +39,8 @@ def compiling_beside(learners: Iterable[Learner], target: Target) -> Iterator[No
     class Listener(event.Listener):  # type: ignore[misc]
         def on_start(self, _: Any) -> None:
             if not started:
-                command = [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    __name__,
-                    pickle.dumps((built_in, target)).hex(),
-                ]
+                arguments = pickle.dumps((built_in, target)).hex()
+                command = [sys.executable, "-P", "-m", __name__, arguments]
                 started.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
                 stack.callback(started[0].wait)
                 stack.callback(started[0].kill)

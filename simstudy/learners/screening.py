@@ -79,7 +79,6 @@ def strongest(x: Floats, sample: Sample, share: Floats, keep: int, signed: bool)
         clear = best[:, :keep].min(-1) - best[:, keep] > _TIE * bound
         for s in np.flatnonzero(~clear):  # so that a tie falls the same way on either route
             one = np.s_[r : r + 1, s : s + 1]
-            columns[one] = _ranked(
-                x[one[0]], share[one], contrasts[one], divisor[one], keep, signed
-            )
+            of_split = share[one], contrasts[one], divisor[one]
+            columns[one] = _ranked(x[r : r + 1], *of_split, keep, signed)
     return columns

@@ -1,8 +1,7 @@
 """Support vector machines."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +58,7 @@ class SVM(Learner):
 
     name = "svm"
     path = ("C", "gamma")
-    flexibility: ClassVar = {"C": 1, "gamma": 1}
+    flexibility = {"C": 1, "gamma": 1}
     weighted = True
     leaks = False
     exact_truth = property(lambda self: self.kernel == "linear")
@@ -125,27 +124,6 @@ class SVM(Learner):
 
     def workspace(self, problem: Problem) -> int:
         return super().workspace(problem) + 4 * min(problem.n, WHOLE_MATRIX_ROWS) ** 2
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        fixed = {"coef0": 0, "degree": 3, "epsilon": 0.1, "max_iter": -1}
-        fixed |= {"break_ties": False}
-        kernel, gamma = parameters.get("kernel"), parameters.get("gamma")
-        if (
-            name not in ("SVC", "SVR")
-            or kernel not in ("rbf", "linear", "poly", "sigmoid")
-            or gamma in ("auto", 0)
-            or not np.isfinite(parameters["C"])
-            or parameters.get("probability") is True
-            or any(parameters.get(key, value) != value for key, value in fixed.items())
-        ):
-            return None
-        return cls(
-            parameters["C"],
-            kernel,
-            None if gamma == "scale" else gamma,
-            parameters.get("class_weight"),
-        )
 
 
 def _solve(

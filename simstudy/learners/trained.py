@@ -94,14 +94,10 @@ def ordered_scores(shares: Floats) -> Floats:
 def call(model: Any, method: str, x: Any, *y: Any, **arguments: Any) -> Any:
     """With `check_input=False` for scikit-learn's trees, whose checks slow a small fit."""
     is_tree = type(model).__module__.startswith("sklearn.tree.")
-    if is_tree and _needs_no_check(x):
+    plain = type(x) is np.ndarray and x.dtype == float and x.ndim == 2
+    if is_tree and plain and np.abs(x).max() < 1e38:
         x, arguments = np.ascontiguousarray(x, np.float32), arguments | {"check_input": False}
     return getattr(model, method)(x, *y, **arguments)
-
-
-def _needs_no_check(x: Any) -> bool:
-    plain = type(x) is np.ndarray and x.dtype == float and x.ndim == 2
-    return plain and np.abs(x).max() < 1e38
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +117,10 @@ class Trained:
     def without_rows(self) -> Self:
         places = self.trained_on if self.inputs.needs_training_places else None
         return replace(self, inputs=self.inputs.without_rows(), trained_on=places)
+
+    def shown(self, rows: Rows) -> Any:
+        """These rows, in the form in which the estimator takes them."""
+        return self.inputs.features(rows, self.trained_on)
 
     def _coded(self, labels: Any) -> Ints:
         matches = self.labels[:, None] == np.ravel(labels)
@@ -145,9 +145,8 @@ class Trained:
         model, rows = self.estimator, count_rows(x)
         if output == "prediction":
             predicted = np.asarray(call(model, "predict", x)).reshape(rows)
-            return {
-                output: np.asarray(self._coded(predicted) if self.classes else predicted, float)
-            }
+            coded = self._coded(predicted) if self.classes else predicted
+            return {output: np.asarray(coded, float)}
         decides = hasattr(model, "decision_function")
         if output == "score" and decides:
             scores = np.asarray(model.decision_function(x), float).reshape(rows)
@@ -177,7 +176,7 @@ class Trained:
         if not hasattr(self.last_step()[1], "coef_"):
             return None
         method = "decision_function" if self.classes else "predict"
-        shown = self.inputs.features(Rows(x, np.arange(len(x))), self.trained_on)
+        shown = self.shown(Rows(x, np.arange(len(x))))
         scores = np.asarray(getattr(self.estimator, method)(shown), float).reshape(len(x), -1)
         return self.in_coded_order(scores) if self.classes else scores
 
@@ -190,9 +189,8 @@ class Trained:
         members, codes = ensemble.estimators_, self.columns() if classes else self.codes
         features = getattr(ensemble, "estimators_features_", [slice(None)] * len(members))
         total, votes = np.zeros((rows, classes or 1)), np.zeros((rows, 1))
-        for member, bag, columns in zip(
-            members, ensemble.estimators_samples_, features, strict=True
-        ):
+        bags = ensemble.estimators_samples_
+        for member, bag, columns in zip(members, bags, features, strict=True):
             unseen = np.flatnonzero(np.bincount(bag, minlength=rows) == 0)
             if not len(unseen):
                 continue
@@ -226,5 +224,5 @@ class TrainedOnTimes(Trained):
         last = self.last_step()[1]
         if not (gives_risk(last) and (hasattr(last, "coef_") or hasattr(last, "params_"))):
             return None
-        shown = self.inputs.features(Rows(x, np.arange(len(x))), self.trained_on)
+        shown = self.shown(Rows(x, np.arange(len(x))))
         return log_hazard_of(self.outputs(shown, "probability")["probability"])[:, None]

@@ -1,9 +1,52 @@
-"""What a learner may say besides its fit. Every default is safe, and only slower."""
+"""What a learner may declare besides its fit. Every default is safe, and only slower."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, ClassVar
 
-from simstudy.data.sample import Problem
+from simstudy.data.sample import Problem, Sample
+from simstudy.learners.transform import Step
+from simstudy.metrics.base import Output
+
+
+class Traits:
+    """What a learner and its models can do, and what others must beware of."""
+
+    flexibility: ClassVar[Mapping[str, int]] = {}  # by setting: 1 if more is more flexible, or -1
+    exact_truth: ClassVar[bool] = False  # a distribution that `integrates` needs no test sample
+    memorises: ClassVar[bool] = True  # may reproduce its training labels, whatever they are
+    bagged: ClassVar[bool] = False  # its models define `out_of_bag`
+    weighted: ClassVar[bool] = False  # `fit` uses the sample's weights
+    leaks: ClassVar[bool] = True  # may look at rows outside the training set
+
+    @property
+    def preparation(self) -> Mapping[str, Step]:
+        """The steps that come first, by label."""
+        return {}
+
+    def gives(self, output: Output) -> bool:
+        """Whether a classifier's models can predict this kind of output."""
+        return True
+
+    def gives_once_fitted(self, output: Output, problem: Problem) -> bool:
+        """The same, for a learner that can tell only by trying."""
+        return self.gives(output)
+
+    def takes_weights(self, classes: int) -> bool:
+        """Whether `fit` uses `sample.weights`."""
+        return self.weighted
+
+    def chosen_settings(self, sample: Sample) -> dict[str, float]:
+        """The settings that the learner picks for itself on all rows of one replicate."""
+        return {}
+
+    def can_average(self, key: str, values: Sequence[Any]) -> bool:
+        """Whether a setting's numbers lie on one scale: 5 may be a count, where 0.5 is a share."""
+        return len({isinstance(value, Integral) for value in values}) == 1
+
+    def prototype(self, classes: int) -> Any:
+        """An unfitted estimator in scikit-learn's manner that is the same method, or None."""
+        return None
 
 
 class Footprint:
@@ -23,19 +66,3 @@ class Footprint:
     def workspace(self, problem: Problem) -> int:
         """About how many numbers a call needs however few models it fits."""
         return 4 * problem.n * problem.features
-
-
-class Counterpart:
-    """The same method in scikit-learn."""
-
-    def prototype(self, classes: int) -> Any:
-        """An unfitted estimator in scikit-learn's manner that is the same method, or None."""
-        return None
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        """This learner, set to act as scikit-learn's class `name` with these parameters.
-
-        None unless it is the same method, with every parameter accounted for.
-        """
-        return None

@@ -1,8 +1,7 @@
 """A single decision tree."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from simstudy.core.settings import count, number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import cart
-from simstudy.learners.base import Learner, Models, PathValues
+from simstudy.learners.base import Models, PathValues
 from simstudy.learners.nodes import Rules
 
 
@@ -30,17 +29,14 @@ class TreeModels(cart.Ensembles):
 
 
 @dataclass(frozen=True)
-class Tree(Learner):
+class Tree(cart.TreeLearner):
     """A decision tree for either task, grown and pruned as scikit-learn's is."""
 
     name = "tree"
     path = ("max_depth", "ccp_alpha")
-    weighted = True
-    leaks = False
-    flexibility: ClassVar = {"max_depth": 1, "min_samples_leaf": -1, "ccp_alpha": -1}
     full_name = "a decision tree"
     text = "A binary tree is grown greedily, by Gini impurity or squared error [@breiman1984]."
-    wording = cart.WORDING | {
+    wording = {
         ("ccp_alpha", 0): "",
         "ccp_alpha": "It is pruned by cost and complexity, with the parameter %(ccp_alpha)s.",
     }
@@ -62,8 +58,7 @@ class Tree(Learner):
         return models.pruned(np.broadcast_to(path["ccp_alpha"][:, None], models.shape))
 
     def size(self, problem: Problem) -> int:
-        nodes = cart.most_nodes(problem.n, self.min_samples_leaf, self.max_depth)
-        return nodes * cart.node_size(cart.value_width(problem.classes))
+        return cart.tree_size(problem.n, self.min_samples_leaf, self.max_depth, problem.classes)
 
     def workspace(self, problem: Problem) -> int:
         return cart.growing_space(problem) + 3 * self.size(problem)
@@ -73,8 +68,3 @@ class Tree(Learner):
 
         kind = DecisionTreeClassifier if classes else DecisionTreeRegressor
         return kind(**{k: v for k, v in self.settings().items() if v is not None}, random_state=0)
-
-    @classmethod
-    def twin_of(cls, name: str, parameters: Mapping[str, Any]) -> Self | None:
-        same = name in ("DecisionTreeClassifier", "DecisionTreeRegressor")
-        return cart.twin(cls, parameters) if same else None
