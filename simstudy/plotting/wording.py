@@ -138,6 +138,11 @@ def listed(items: Iterable[object], most: int = 8, separator: str = ", ") -> str
     return separator.join(texts[:most]) + f" and {len(texts) - most:,} more" * (len(texts) > most)
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it keeps the capitals of MSE."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from simstudy.analysis.published import check_published
 from simstudy.config.extension import covering, differences
-from simstudy.config.factors import as_list
 from simstudy.config.interpolation import as_yaml
 from simstudy.config.specification import Specification
-from simstudy.core.errors import InputError, unknown
+from simstudy.core.errors import InputError
 from simstudy.engine.plan import Plan
 from simstudy.engine.schedule import Job
 from simstudy.store.folder import Stored
@@ -28,15 +28,13 @@ class GridPlan(Plan):
         self.design = design
 
     def _check_figures(self, *, extras: bool, samples: bool = True) -> None:
-        if self.design.figures or self.design.published:
-            from simstudy.study.figures.specs import check_specs
+        if self.design.figures:
+            from simstudy.study.figures.specs import check_spec
 
-            check_specs(self.design.figures, self.design.published, extras=extras, samples=samples)
             dims = [*self.design.factors, "protocol", "method", "metric"]
             for spec in self.design.figures:
-                for dim in [*as_list(spec.get("rows") or []), *as_list(spec.get("columns") or [])]:
-                    if dim not in dims:
-                        raise unknown("dimension of a figure's panels", dim, dims)
+                check_spec(spec, dims, extras=extras, samples=samples)
+        check_published(self.design.published)
 
     def _analysis(self, claims: list[str]) -> dict[str, Any]:
         """What `judge` reads from the dataset."""

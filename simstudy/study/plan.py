@@ -58,11 +58,9 @@ class StudyPlan(GridPlan):
         for label, protocol in self.labels("protocol").items():
             if not (estimable and protocol.procedure.estimator.gives_estimate):
                 continue
-            word = (
-                "optimistic"
-                if tuned and not protocol.procedure.tuning.nests
-                else protocol.procedure.expected_bias
-            )
+            word = protocol.procedure.expected_bias
+            if tuned and not protocol.procedure.tuning.nests:
+                word = "optimistic"
             claim = f"{quote(label)} is {word}" + (" within 5%" if word == "unbiased" else "")
             if self.compares:
                 claim = f"abs(bias({quote(label)})) < 0.25 * error_sd({quote(label)})"
@@ -177,42 +175,31 @@ class StudyPlan(GridPlan):
             analysis["default_claims"] = claims
         if self.compares:  # a difference of two shares is no share, and yet has no long tails
             analysis["bounded_differences"] = [name for name, m in metrics.items() if m.bounded]
-        return Layout(
-            levels | {"protocol": protocols, "metric": list(metrics)},
-            slots,
-            self._facts(),
-            {
-                "higher_is_better": [m.higher_is_better for m in metrics.values()],
-                "bounded": [m.bounded and not self.compares for m in metrics.values()],
-            },
-            {
-                "config": self.design.describe(),
-                "procedures": self._procedures(),
-                "analysis": analysis,
-            },
-        )
+        traits = {
+            "higher_is_better": [m.higher_is_better for m in metrics.values()],
+            "bounded": [m.bounded and not self.compares for m in metrics.values()],
+        }
+        coordinates = levels | {"protocol": protocols, "metric": list(metrics)}
+        stated = {"config": self.describe(), "procedures": self._procedures(), "analysis": analysis}
+        return Layout(coordinates, slots, self._facts(), traits, stated)
 
     def remarks(self) -> Iterator[tuple[str, bool]]:
         grids = (grid for job in self.jobs for grid in job.cell.grids)
         for learner in (branch.learner.final for grid in grids for branch in grid.branches):
             if twin := batched_twin(learner):
-                same = f"is the same method as scikit-learn's {learner.label}"
-                yield (
-                    f"simstudy.learners.{twin} {same}, and is batched, so it is far faster.",
-                    False,
-                )
+                same = f"is the same method as scikit-learn's {learner.label}, and is batched"
+                yield f"simstudy.learners.{twin} {same}, so it is far faster.", False
         sources = {job.cell.distribution.label: job.cell.distribution for job in self.jobs}
         yield from ((text, True) for source in sources.values() for text in source.cautions())
 
     def report_files(self) -> list[str]:
         from simstudy.study.figures.gallery import possible_specs
+        from simstudy.study.figures.specs import SAMPLE_PLOTS
         from simstudy.study.report.writing import possible_files
-        from simstudy.study.samples.stored import SAMPLE_PLOTS
 
         tuned = list({key: None for job in self.jobs for key in job.cell.grid.tuned})
-        specs = self.design.figures or possible_specs(
-            tuned, bool(self.design.factors), self.compares
-        )
+        usual = possible_specs(tuned, bool(self.design.factors), self.compares)
+        specs = self.design.figures or usual
         return possible_files(specs) + [SAMPLES] * any(s.get("plot") in SAMPLE_PLOTS for s in specs)
 
     def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None:

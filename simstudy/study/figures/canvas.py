@@ -23,8 +23,8 @@ from simstudy.core.arrays import Array
 from simstudy.core.errors import InputError
 from simstudy.plotting import style
 from simstudy.plotting.prose import as_mathtext, has_formula, length
-from simstudy.study.figures.layout import PanelGrid, PanelLayout, Sharing, named_dims
-from simstudy.study.figures.scales import CHARACTER, Limits, Points, room, wrapped
+from simstudy.study.figures.layout import Limits, PanelGrid, PanelLayout
+from simstudy.study.figures.scales import CHARACTER, Points, room, set_x, set_y, wrapped
 from simstudy.study.report.view import View, measure_name
 
 MOST_PANELS = 30
@@ -84,7 +84,7 @@ class Look:
     @classmethod
     def of(cls, view: View, dim: str | None, position: Position) -> Self:
         """The methods that are compared have their own colours; other levels run along a ramp."""
-        of_models = not view.estimates or (dim and dim == view.contrasted)
+        of_models = not view.estimates or (dim and dim == view.compared_factor)
         if of_models and not (dim and view.numeric(dim)):
             slot = position[dim] if dim else 0
             color = style.PALETTE[slot % len(style.PALETTE)]
@@ -94,9 +94,8 @@ class Look:
         elif dim is None or dim == view.method:
             labels = view.levels[view.method]
             # The whole study's protocols, so that a selection of them changes no colour.
-            slot = style.slots([*view.config.get(view.method, {}), *labels])[
-                labels[position[view.method]]
-            ]
+            slots = style.slots([*view.config.get(view.method, {}), *labels])
+            slot = slots[labels[position[view.method]]]
             color = style.PALETTE[slot % len(style.PALETTE)]
             slot += slot // len(style.PALETTE)
         else:
@@ -109,27 +108,11 @@ class Look:
         return Line2D([], [], **vars(self) | changes)
 
 
-def compared(view: View, taken: Sequence[str | None]) -> str | None:
-    """The dimension whose levels compete: the methods or, if nothing is estimated, a factor."""
-    if view.estimates or view.method in view.varying:
-        return None if view.method in taken else view.method
-    return next((dim for dim in view.rivals() if dim not in taken), None)
+class Canvas(PanelGrid):
+    """Axes for each combination of the dimensions that a plot does not use itself."""
 
-
-def x_and_hue(
-    view: View, x: str | None, hue: str | None, layout: PanelLayout
-) -> tuple[str, str | None]:
-    """As given, or else the factor with the most levels, and the methods that are compared."""
-    taken = [hue, *named_dims(layout)]
-    free = [dim for dim in view.by_size if dim not in taken]
-    x = x or ("n" if "n" in free and not view.estimates else next(iter(free), view.method))
-    hue = None if x == hue else hue or compared(view, [x, *taken])
-    view.check_dims(x, hue)
-    return x, hue
-
-
-class Canvas:
-    """One panel for each combination of the dimensions that a plot does not use itself."""
+    sideways = False
+    """Whether the values run along the x axis."""
 
     def __init__(
         self,
@@ -145,9 +128,8 @@ class Canvas:
         stacked: bool = False,
     ) -> None:
         """`panel` and `alone` are inches for one of many and for the only one."""
-        self.view, self.given, self.layout = view, ax is not None, layout
-        self.grid = PanelGrid.of(view, used, layout, keep, stacked=stacked)
-        self.facets, self.positions = self.grid.facets, self.grid.positions
+        super().__init__(view, used, layout, keep, stacked)
+        self.given = ax is not None
         self.legend: dict[str, Artist] = {}
         count = len(self.positions)
         if count > (1 if self.given else MOST_PANELS):
@@ -158,17 +140,22 @@ class Canvas:
         if ax is not None:
             self.axes = Panels([ax])
             return
-        rows, columns = self.grid.shape
-        title = 0.16 * max(0, len(self.facets) - 1) - 0.3 * bool(self.grid.down)
+        rows, columns = (max(own) + 1 for own in zip(*self.places, strict=True))
+        title = 0.16 * max(0, len(self.facets) - 1) - 0.3 * bool(self.down)
         width = style.page_width(margin + panel[0] * columns, columns)
         size = (width, 0.7 + (panel[1] + title) * rows)
         _, axes = style.new_figure(rows, columns, size=size if count > 1 else alone)
-        self.axes = Panels(axes[place] for place in self.grid.places)
+        self.axes = Panels(axes[place] for place in self.places)
         for spare in set(axes.flat) - set(self.axes):
             spare.remove()
 
     def __iter__(self) -> Iterator[tuple[Axes, dict[str, int]]]:
         return zip(self.axes, self.positions, strict=True)
+
+    def methods(self, cell: Position) -> list[tuple[Position, Look, str]]:
+        """Each method's position in a cell, its look, and its label."""
+        view, dim = self.view, self.view.method
+        return [(at, Look.of(view, dim, at), view.label(at, dim)) for at in view.along(dim, cell)]
 
     def axis_name(self, *measures: str) -> str:
         name = ", ".join(dict.fromkeys(map(measure_name, measures)))
@@ -184,69 +171,83 @@ class Canvas:
         metric += " loss" * (metric in ("squared", "absolute", "zero_one"))
         return metric if len(measures) > 2 else f"{name} ({metric})"  # the legend names them
 
-    def mark(
-        self,
-        ax: Axes,
-        x: Array,
-        points: Points,
-        look: Look,
-        limits: Limits,
-        *,
-        sideways: bool = False,
-    ) -> None:
-        """Hollow markers for doubtful values, and arrowheads for those beyond the `limits`."""
-        y, order = points.values, -1 if sideways else 1
-        if (hollow := points.doubtful & (y >= limits[0]) & (y <= limits[1])).any():
+    def set_scales(self, limits: Sequence[Limits], *, log: bool = False) -> None:
+        """Give each panel its limits for the values, widened where panels share a scale."""
+        limits = self.shared(limits, "x" if self.sideways else "y", log=log)
+        for ax, own in zip(self.axes, limits, strict=True):
+            (set_x if self.sideways else set_y)(ax, own, log=log)
+
+    def reference_line(self, ax: Axes, value: float | None, **line: Any) -> None:
+        if value is not None:
+            usual: dict[str, Any] = {"color": style.MUTED, "lw": 0.8, "zorder": 1}
+            (ax.axvline if self.sideways else ax.axhline)(value, **usual | line)
+
+    def band(self, ax: Axes, points: Points) -> Array:
+        """The ends of their intervals, cut at the limits that the panel already has."""
+        axis, reach = ax.xaxis if self.sideways else ax.yaxis, np.outer([-1, 1], points.reach)
+        if axis.get_scale() == "log":  # those of the logarithm, which stay above zero
+            return np.clip(points.values * np.exp(reach / points.values), *axis.get_view_interval())
+        return np.clip(points.values + reach, *axis.get_view_interval())
+
+    def dots(self, ax: Axes, places: Array, points: Points, look: Look, label: str) -> None:
+        """Points with their intervals."""
+        bars = ax.hlines if self.sideways else ax.vlines
+        bars(places, *self.band(ax, points), color=look.color)
+        at = (points.values, places) if self.sideways else (places, points.values)
+        ax.plot(*at, label=label, ls="", color=look.color, marker=look.marker)
+        self.mark(ax, places, points, look)
+
+    def mark(self, ax: Axes, x: Array, points: Points, look: Look, fill: str = "") -> None:
+        """Hollow markers for doubtful values, and arrowheads in `fill` for those off scale."""
+        y, order = points.values, -1 if self.sideways else 1
+        low, high = ax.get_xlim() if self.sideways else ax.get_ylim()
+        if (hollow := points.doubtful & (y >= low) & (y <= high)).any():
             at = (x[hollow], y[hollow])[::order]
             ax.plot(*at, ls="", marker=look.marker, c=look.color, mfc="white", zorder=4)
-            self.explain_hollow()
-        heads = "<>" if sideways else "v^"
-        for beyond, edge, head in zip((y < limits[0], y > limits[1]), limits, heads, strict=True):
+            key = Look(style.MUTED, linestyle="").handle(mfc="white")
+            self.legend["heavy tails or missing replicates"] = key
+        heads = "<>" if self.sideways else "v^"
+        for beyond, edge, head in ((y < low, low, heads[0]), (y > high, high, heads[1])):
             if beyond.any():
                 at = (x[beyond], np.full(beyond.sum(), edge))[::order]
-                ax.plot(*at, head, c=look.color, mec=style.INK, clip_on=False, zorder=5)
-                self.explain_arrowhead(heads[1])
+                ax.plot(*at, head, c=fill or look.color, mec=style.INK, clip_on=False, zorder=5)
+                self.legend["off scale"] = Look(style.MUTED, heads[1], "").handle(mec=style.INK)
 
-    def explain_hollow(self) -> None:
-        key = Look(style.MUTED, linestyle="").handle(mfc="white")
-        self.legend["heavy tails or missing replicates"] = key
+    def say_empty(self, ax: Axes, text: str = "no estimate") -> None:
+        ax.text(0.5, 0.6, text, transform=ax.transAxes, ha="center", color=style.MUTED)
 
-    def explain_arrowhead(self, head: str) -> None:
-        self.legend["off scale"] = Look(style.MUTED, head, "").handle(mec=style.INK)
-
-    def _share(self, name: Literal["x", "y"], sharing: Sharing) -> None:
+    def _share(self, name: Literal["x", "y"]) -> None:
         """Panels with one scale have its labels once, at the edge."""
         limits = [getattr(ax, f"get_{name}lim")() for ax in self.axes]
         side: Any = "bottom" if name == "x" else "left"
         kinds = {getattr(ax, f"get_{name}scale")() for ax in self.axes}
-        if not sharing or len(kinds) > 1:
+        if not (sharing := self.sharing[name]) or len(kinds) > 1:
             return
-        for i, ends in enumerate(self.grid.shared(limits, sharing, log=False)):
+        for i, ends in enumerate(self.shared(limits, name, log=False)):
             self.axes[i].set(**{f"{name}lim": ends})
-            if sharing != ("row" if name == "x" else "col") and not self.grid.is_edge(i, side):
+            if sharing != ("row" if name == "x" else "col") and not self.is_edge(i, side):
                 self.axes[i].tick_params(name, which="both", **{f"label{side}": False})
 
     def finish(self, xlabel: str, ylabel: str = "", subtitles: Sequence[str] = ()) -> Drawn:
         """Chosen rows are named at the right, and chosen columns at the top."""
-        grid, in_grid = self.grid, bool(named_dims(self.layout))
-        self._share("x", self.layout.get("sharex"))
-        self._share("y", self.layout.get("sharey"))
+        self._share("x")
+        self._share("y")
         for i, (ax, at) in enumerate(self):
             width = max(12, int(room(ax)))
             height = max(16, int(width * ax.bbox.height / ax.bbox.width))
-            above = [dim for dim in self.facets if dim not in grid.down]
-            above *= grid.is_edge(i, "top") or not in_grid
-            lines = [wrapped(self.view.label(at, [dim]), width, 3) for dim in above]
+            above = [dim for dim in self.facets if dim not in self.down]
+            above *= self.is_edge(i, "top") or not self.chosen
+            lines = [wrapped(self.view.label(at, dim), width, 3) for dim in above]
             lines += [wrapped(text, int(1.1 * width)) for text in subtitles[i : i + 1]]
             ax.set_title("\n".join(lines), parse_math=False)
-            if grid.down and grid.is_edge(i, "right"):
-                name = "\n".join(wrapped(self.view.label(at, [dim]), height) for dim in grid.down)
+            if self.down and self.is_edge(i, "right"):
+                name = "\n".join(wrapped(self.view.label(at, dim), height) for dim in self.down)
                 ax.text(
                     1.04, 0.5, name, transform=ax.transAxes, rotation=-90, va="center", ma="center"
                 )
-            if grid.is_edge(i, "bottom"):
+            if self.is_edge(i, "bottom"):
                 ax.set_xlabel(wrapped(xlabel, width), parse_math=False)
-            if grid.is_edge(i, "left"):
+            if self.is_edge(i, "left"):
                 ax.set_ylabel(wrapped(ylabel, height, 3), parse_math=False)
         if self.legend:
             self._draw_legend()
@@ -254,10 +255,8 @@ class Canvas:
 
     def _draw_legend(self) -> None:
         # Plain keys follow the coloured ones, whichever panel first needed them.
-        entries = sorted(
-            self.legend.items(), key=lambda item: item[0].startswith(("best a", "heavy t", "off s"))
-        )
-        labels, handles = [wrapped(label, 36) for label, _ in entries], [h for _, h in entries]
+        keys = sorted(self.legend, key=lambda key: key.startswith(("best a", "heavy t", "off s")))
+        labels, handles = [wrapped(key, 36) for key in keys], [self.legend[key] for key in keys]
         blanks = ["?"] * len(labels)  # Matplotlib would drop a label that starts with "_"
         if self.given:
             legend = self.axes[0].legend(handles, blanks)
@@ -283,42 +282,28 @@ def _legend_columns(labels: list[str], characters: float) -> int:
     return 1
 
 
-def level_rows(canvas: Canvas, ax: Axes, dim: str | None = None) -> None:
-    """Levels down the y axis, at 0, 1, ..., named at the left of each row of panels."""
-    levels = canvas.view.across([dim := dim or canvas.view.method])
-    labels = [wrapped(canvas.view.label(at, [dim]), 22) for at in levels]
-    ax.set_yticks(range(len(labels)), labels, parse_math=False)
-    ax.tick_params(axis="y", length=0, labelleft=canvas.grid.is_edge(canvas.axes.index(ax), "left"))
-    ax.spines["left"].set_visible(False)
-    ax.set_ylim(len(labels) - 0.5, -0.7)
+class RowCanvas(Canvas):
+    """Each level of `y` has a row that is `row` inches high, at 0, 1, ... from the top."""
 
+    sideways = True
 
-def rows_canvas(
-    view: View,
-    ax: Axes | None,
-    row: float,
-    layout: PanelLayout,
-    dim: str | None = None,
-    hue: str | None = None,
-) -> Canvas:
-    """For plots with a row, this many inches high, for each level of `dim`."""
-    height = row * len(view.levels[dim := dim or view.method])
-    sizes: dict[str, Any] = {"panel": (2.4, 0.6 + 0.8 * height), "alone": (5.6, 1.2 + height)}
-    return Canvas(view, [dim, hue], ax, layout, margin=1.3, **sizes)
-
-
-def say_empty(ax: Axes, text: str = "no estimate") -> None:
-    ax.text(0.5, 0.6, text, transform=ax.transAxes, ha="center", color=style.MUTED)
-
-
-def check_estimated(view: View) -> None:
-    if not view.estimates:
-        raise InputError("This study estimates nothing. Plot truth, or the measure mean_truth.")
+    def __init__(
+        self, view: View, y: str, hue: str | None, ax: Axes | None, layout: PanelLayout, row: float
+    ) -> None:
+        labels = [wrapped(view.label(at, y), 22) for at in view.across([y])]
+        height = row * len(labels)
+        many, alone = (2.4, 0.6 + 0.8 * height), (5.6, 1.2 + height)
+        super().__init__(view, [y, hue], ax, layout, panel=many, alone=alone, margin=1.3)
+        for i, panel in enumerate(self.axes):
+            panel.set_yticks(range(len(labels)), labels, parse_math=False)
+            panel.tick_params(axis="y", length=0, labelleft=self.is_edge(i, "left"))
+            panel.spines["left"].set_visible(False)
+            panel.set_ylim(len(labels) - 0.5, -0.7)
 
 
 def check_plottable(view: View, measure: str) -> None:
     entry = variable(measure)
-    if isinstance(entry, Measure) and entry.uses_estimate and not entry.needs:
-        check_estimated(view)
+    if isinstance(entry, Measure) and entry.uses_estimate and not (entry.needs or view.estimates):
+        raise InputError("This study estimates nothing. Plot truth, or the measure mean_truth.")
     if isinstance(view.reading(measure, next(view.positions())).value, str):
         raise InputError(f"{measure} is not a number, so it cannot be plotted. Put it in a table.")

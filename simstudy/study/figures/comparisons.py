@@ -8,23 +8,13 @@ from matplotlib.colors import to_rgba
 
 from simstudy.analysis.statistic import quantiles
 from simstudy.core.arrays import Floats
-from simstudy.plotting.style import INK, MUTED
-from simstudy.study.figures import references, scales
-from simstudy.study.figures.canvas import (
-    Canvas,
-    Drawn,
-    Look,
-    check_plottable,
-    compared,
-    level_rows,
-    plotting,
-    rows_canvas,
-    say_empty,
-    x_and_hue,
-)
-from simstudy.study.figures.layout import PanelLayout, named_dims
-from simstudy.study.figures.scales import Points, plotted
-from simstudy.study.report.view import SPREADS, View
+from simstudy.plotting.style import INK
+from simstudy.study.figures import scales
+from simstudy.study.figures.canvas import Canvas, Drawn, Look, RowCanvas, check_plottable, plotting
+from simstudy.study.figures.layout import PanelLayout, competing_dim, named_dims, x_and_hue
+from simstudy.study.figures.reference_lines import best_values, draw_best, ideal_value
+from simstudy.study.figures.scales import Points
+from simstudy.study.report.view import SPREADS, MeasureValue, View
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,42 +55,31 @@ def plot_dots(
         `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
-    measure = measure or ("bias" if view.estimates else "mean_truth")
+    measure = measure or view.usual_measure
     check_plottable(view, measure)
-    y = y or compared(view, [hue, *named_dims(layout)]) or view.method
+    y = y or competing_dim(view, [hue, *named_dims(layout)]) or view.method
     view.check_dims(y, hue)
     shifts = _shifts(len(view.levels[hue]) if hue else 1, 0.7)
-    canvas = rows_canvas(view, ax, 0.18 + 0.08 * len(shifts), layout, y, hue)
-    reference, places = references.ideal_value(view, [measure]), np.arange(len(view.levels[y]))
-    log = (
-        measure in SPREADS
-        and Points.of([plotted(view, measure, at) for at in view.positions()]).wide()
-    )
+    canvas = RowCanvas(view, y, hue, ax, layout, 0.18 + 0.08 * len(shifts))
+    reference, places = ideal_value(view, [measure]), np.arange(len(view.levels[y]))
+    log = measure in SPREADS and Points.of(view, measure, view.positions()).wide()
+    anchor = 0.0 if measure in SPREADS else reference
     panels, limits = [], []
-    for _, cell in canvas:
-        lines = list(view.across([hue] if hue else [], cell))
-        readings = [[plotted(view, measure, at) for at in view.across([y], one)] for one in lines]
-        best = references.best(view, [measure], y, hue, cell)
-        anchors = [0.0 if measure in SPREADS else reference, *best]
-        limits.append(Points.of([r for own in readings for r in own]).limits(log, *anchors))
-        panels.append((lines, list(map(Points.of, readings)), best))
-    limits = canvas.grid.shared(limits, layout.get("sharex"), log=log)
-    for i, (panel, (lines, points, best), own) in enumerate(
-        zip(canvas.axes, panels, limits, strict=True)
-    ):
-        for at, dots, shift in zip(lines, points, shifts, strict=True):
+    for panel, cell in canvas:
+        series = [(at, Points.of(view, measure, view.along(y, at))) for at in view.along(hue, cell)]
+        best = best_values(view, [measure], y, hue, cell)
+        limits.append(Points.pooled(points for _, points in series).limits(log, anchor, *best))
+        panels.append((panel, series, best))
+    canvas.set_scales(limits, log=log)
+    for panel, series, best in panels:
+        for (at, points), shift in zip(series, shifts, strict=True):
             look = Look.of(view, hue, at) if hue else Look(INK)
-            panel.hlines(places + shift, *dots.band(own, log), color=look.color)
-            panel.plot(dots.values, places + shift, look.marker, color=look.color, label=measure)
-            canvas.mark(panel, places + shift, dots, look, own, sideways=True)
+            canvas.dots(panel, places + shift, points, look, measure)
             if hue:
-                canvas.legend[view.label(at, [hue])] = look.handle(linestyle="")
-        if reference is not None:
-            panel.axvline(reference, color=MUTED, lw=0.8, zorder=1)
-        references.draw_best(canvas, i, places, best, vertical=True)
-        level_rows(canvas, panel, y)
+                canvas.legend[view.label(at, hue)] = look.handle(linestyle="")
+        canvas.reference_line(panel, reference)
+        draw_best(canvas, panel, places, best)
         panel.grid(axis="y")
-        scales.value_ticks(panel, own, log=log)
     return canvas.finish(canvas.axis_name(measure))
 
 
@@ -137,18 +116,18 @@ def plot_truth(
     levels = view.levels[x]
     order = np.argsort(levels) if view.numeric(x) else np.arange(len(levels))
     places, panels, limits = np.argsort(order), [], []
-    for _, cell in canvas:
+    for panel, cell in canvas:
         boxes = []
         for at in view.across([x, hue] if hue else [x], cell):
             truths = scales.without_noise(view, at, view.series(at).used_by("mean_truth")["truth"])
             if len(truths):
                 boxes.append((at, quantiles(truths, list(_BOX.values()))))
-        best = references.best(view, ["mean_truth"], x, hue, cell)
+        best = best_values(view, ["mean_truth"], x, hue, cell)
         ends = np.array([box for _, box in boxes]).reshape(-1, len(_BOX))
         limits.append(scales.around_boxes(ends, best))
-        panels.append((boxes, best))
-    limits = canvas.grid.shared(limits, layout.get("sharey"), log=False)
-    for i, (panel, (boxes, best), own) in enumerate(zip(canvas.axes, panels, limits, strict=True)):
+        panels.append((panel, boxes, best))
+    canvas.set_scales(limits)
+    for panel, boxes, best in panels:
         for at, box in boxes:
             look = Look.of(view, hue, at)
             line: dict[str, Any] = {"color": look.color, "lw": 1}
@@ -164,14 +143,13 @@ def plot_truth(
                 whiskerprops=line,
                 medianprops=line | {"lw": 1.6, "solid_capstyle": "butt"},
             )
-            far = Points(box[[0, -1]], np.zeros(2), np.zeros(2, bool))
-            canvas.mark(panel, drawn["whiskers"][0].get_xdata(), far, look, own)
+            far = Points(map(MeasureValue, box[[0, -1]]))
+            canvas.mark(panel, drawn["whiskers"][0].get_xdata(), far, look)
             if hue:
-                canvas.legend[view.label(at, [hue])] = drawn["boxes"][0]
+                canvas.legend[view.label(at, hue)] = drawn["boxes"][0]
         if not boxes:
-            say_empty(panel, "no truth")
-        references.draw_best(canvas, i, places, best)
+            canvas.say_empty(panel, "no truth")
+        draw_best(canvas, panel, places, best)
         shown = view.shown_levels(x) if x != view.method or view.estimates else [""] * len(levels)
         scales.category_ticks(panel, [shown[k] for k in order])
-        scales.set_y(panel, own, False)
     return canvas.finish("" if x == view.method else view.names.of(x), canvas.axis_name("truth"))

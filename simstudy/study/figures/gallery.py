@@ -1,10 +1,11 @@
 """The report's figures: which to draw, what to call them, and their captions."""
 
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,16 +15,21 @@ from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
 from simstudy.analysis.statistic import HEAVY, NO_MEAN
 from simstudy.config.factors import as_list
-from simstudy.core.errors import InputError
+from simstudy.core.errors import InputError, unknown
 from simstudy.plotting import document as doc
 from simstudy.plotting.style import save_figures
-from simstudy.plotting.wording import one_line
-from simstudy.store.files import Files, figure_files
+from simstudy.plotting.wording import capitalised, level_text, one_line
+from simstudy.store.files import SAMPLES, Files, figure_files
 from simstudy.study.figures import comparisons, grids, measures, power, replicates
-from simstudy.study.figures.canvas import compared, x_and_hue
+from simstudy.study.figures.layout import competing_dim, x_and_hue
 from simstudy.study.figures.specs import COMMON, PLOTS
-from simstudy.study.report.design import tuning_text
-from simstudy.study.report.view import View, measure_name, select
+from simstudy.study.report.overview import tuning_text
+from simstudy.study.report.view import View, measure_name
+from simstudy.study.samples.drawing import draw_panels
+from simstudy.study.samples.panels import read_panels
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 Spec = Mapping[str, Any]
 MOST_FACETS = 12
@@ -53,6 +59,24 @@ _CAPTIONS = {
 }
 
 
+def select(dataset: "xr.Dataset", selection: Mapping[str, Any]) -> "xr.Dataset":
+    """The dataset at some levels, each given as a value or as its text."""
+    dims = [str(dim) for dim in dataset["status"].dims if dim != "replicate"]
+    for dim, wanted in selection.items():
+        if dim not in dims:
+            raise unknown("dimension", dim, dims)
+        levels = dataset[dim].values.tolist()
+        dataset = dataset.isel({dim: [_index(dim, levels, level) for level in as_list(wanted)]})
+    return dataset
+
+
+def _index(dim: str, levels: list[Any], level: Any) -> int:
+    for index, known in enumerate(levels):
+        if known == level or level_text(known) in (level_text(level), json.dumps(level)):
+            return index
+    raise unknown(f"level of {dim}", level, levels)
+
+
 def _or_quantile(view: View, measure: str) -> dict[str, Any]:
     """A figure of this measure or, if it has no expectation in some cell, of its counterpart."""
     robust = variable(measure).robust
@@ -64,10 +88,9 @@ def _or_quantile(view: View, measure: str) -> dict[str, Any]:
 
     if not robust or not any(map(has_no_mean, view.positions())):
         return spec
-    name = measure_name(robust)
     caption = (
-        f"{name[:1].upper()}{name[1:]}, in place of the {measure_name(measure)}, which may not "
-        f"exist here: some {view.method}'s errors have very heavy tails."
+        f"{capitalised(measure_name(robust))}, in place of the {measure_name(measure)}, which may "
+        f"not exist here: some {view.method}'s errors have very heavy tails."
     )
     return spec | {"measure": robust, "caption": caption}
 
@@ -75,8 +98,8 @@ def _or_quantile(view: View, measure: str) -> dict[str, Any]:
 def _usual_plot(view: View, cells: int, metrics: int) -> dict[str, Any]:
     """Curves, or dots if many methods compete, or else nested loops if the cells are many."""
     x, hue = x_and_hue(view, None, None, {})
-    if contrast := view.contrasted not in (None, x):
-        hue = view.contrasted
+    if contrast := view.compared_factor not in (None, x):
+        hue = view.compared_factor
     methods = hue or (view.method if view.numeric(x) else x)
     sizes = {dim: len(view.levels[dim]) for dim in view.factors}
     panels = metrics * cells // math.prod(sizes.get(dim or "", 1) for dim in (x, hue))
@@ -93,7 +116,7 @@ def _usual_plot(view: View, cells: int, metrics: int) -> dict[str, Any]:
 def _of_models(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     """Learning curves and boxes where nothing is estimated, and what `points` gives."""
     plot = _usual_plot(view, cells, metrics)
-    if view.contrasted or (not view.estimates and cells > 1):
+    if view.compared_factor or (not view.estimates and cells > 1):
         heavy = any("!" in view.reading("mean_truth", at).marks for at in view.positions())
         yield plot | {"measure": "median_truth" if heavy else "mean_truth", "name": "mean_truth"}
     if not view.estimates and plot["plot"] != "nested_loop":
@@ -102,7 +125,8 @@ def _of_models(view: View, cells: int, metrics: int) -> Iterator[Spec]:
         plot = _usual_plot(view, cells, 1)
         plot |= {"select": {"metric": view.levels["metric"][0]}} if metrics > 1 else {}
         names = view.present(*AT_POINTS)
-        if plot["plot"] == "measure" and not compared(view, view.by_size[:1]) and len(names) == 3:
+        one_colour = not competing_dim(view, view.by_size[:1])
+        if plot["plot"] == "measure" and one_colour and len(names) == 3:
             yield plot | {"measure": names[:2], "name": "model_variance"}
             names = names[2:]
         yield from (plot | {"measure": name, "name": name} for name in names)
@@ -114,7 +138,7 @@ def _summaries(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     if view.any_estimand and cells > 1:
         shown += view.present("model_se_relative_error", "rejection_rate")
     specs = [_or_quantile(view, measure) for measure in shown]
-    if view.heavy and cells > 1 and specs[0]["measure"] != "median_error":
+    if view.heavy_tailed and cells > 1 and specs[0]["measure"] != "median_error":
         specs.insert(3, {"measure": "median_error", "name": "median_error"})
     yield from (_usual_plot(view, cells, metrics) | spec for spec in specs)
     large = len(view.by_size) == 2 and all(len(view.levels[dim]) > 4 for dim in view.by_size)
@@ -125,12 +149,10 @@ def _summaries(view: View, cells: int, metrics: int) -> Iterator[Spec]:
 def _tests(view: View, cells: int, metrics: int) -> Iterator[Spec]:
     if not view.has("rejection_rate"):
         return
-    if (
-        view.compares
-        and cells > 1
-        and metrics * cells <= MOST_FACETS * min(len(view.levels[f]) for f in view.by_size)
-    ):
-        yield {"plot": "power"}
+    if view.compares and cells > 1:
+        shortest = min(len(view.levels[factor]) for factor in view.by_size)
+        if metrics * cells <= MOST_FACETS * shortest:
+            yield {"plot": "power"}
     if cells * metrics <= 6:
         yield {"plot": "p_values"}
 
@@ -152,11 +174,10 @@ def _with_intervals(view: View, metrics: list[str]) -> list[str]:
 def default_specs(view: View) -> list[Spec]:
     cells = math.prod(len(view.levels[factor]) for factor in view.factors)
     bare = _without_estimates(view, "metric")
-    metrics = [m for m in view.levels["metric"] if m not in bare][
-        : MOST_FACETS if cells == 1 else 4
-    ]
+    most_metrics = MOST_FACETS if cells == 1 else 4
+    metrics = [m for m in view.levels["metric"] if m not in bare][:most_metrics]
     kinds = [_tests, _summaries] * view.estimates
-    kinds.insert(0 if view.contrasted else len(kinds), _of_models)
+    kinds.insert(0 if view.compared_factor else len(kinds), _of_models)
     specs = [spec for kind in kinds for spec in kind(view, cells, len(metrics))]
     if cells * len(metrics) <= 6 and view.estimates:
         specs.append({"plot": "errors"})
@@ -166,10 +187,8 @@ def default_specs(view: View) -> list[Spec]:
         specs += [{"plot": "choices", "setting": setting} for setting in view.settings_tuned[:3]]
         specs += [{"plot": "cost"}] * (cells * len(metrics) <= 6 and view.estimates)
     unused = _without_estimates(view, view.method)
-    shown = {
-        "metric": metrics,
-        view.method: [m for m in view.levels[view.method] if m not in unused],
-    }
+    methods = [m for m in view.levels[view.method] if m not in unused]
+    shown = {"metric": metrics, view.method: methods}
     if shown := {dim: own for dim, own in shown.items() if own != view.levels[dim]}:
         specs = [{"select": shown, **spec} for spec in specs]
     if len(metrics) > 1 and (covered := _with_intervals(view, metrics)) != metrics:
@@ -180,10 +199,10 @@ def default_specs(view: View) -> list[Spec]:
 
 def _caption(view: View, spec: Spec) -> str:
     kind = spec["plot"]
-    measures = as_list(spec.get("measure", "bias" if view.estimates else "mean_truth"))
+    measures = as_list(spec.get("measure", view.usual_measure))
     names = " and ".join(map(measure_name, measures))
     usual = _CAPTIONS.get(kind, "{names}." if kind in PLOTS else "").format(
-        of=spec.get("of", "error"), method=view.method, names=names[:1].upper() + names[1:]
+        of=spec.get("of", "error"), method=view.method, names=capitalised(names)
     )
     parts = [one_line(spec.get("caption") or usual)]
     if chosen := spec.get("select") if kind in PLOTS else None:
@@ -236,11 +255,9 @@ def _draw(view: View, folder: Path, index: int, spec: Spec) -> Figure:
         plot = _FUNCTIONS[f"plot_{spec['plot']}"]
         keywords = {key: value for key, value in spec.items() if key not in COMMON}
         return plot(select(view.dataset, spec.get("select", {})), **keywords).figure
-    from simstudy.study.samples.stored import sample_figure
-
-    if (figure := sample_figure(folder, index, spec)) is None:
+    if not (panels := read_panels(folder / SAMPLES, index, spec["plot"])):
         raise InputError("No sample is stored for it. Run the study again with the same out.")
-    return figure
+    return draw_panels(panels)
 
 
 def _drawn(view: View, folder: Path, blocks: list[doc.Block]) -> Iterator[tuple[str, Any]]:

@@ -1,6 +1,7 @@
 """Plots that hold a whole grid of cells in one view."""
 
 import math
+from itertools import cycle
 from typing import TYPE_CHECKING, Unpack
 
 import matplotlib as mpl
@@ -14,10 +15,10 @@ from simstudy.core.errors import InputError
 from simstudy.plotting.style import DASHES, FAINT, INK, MUTED, plain_log_ticks, tick_text
 from simstudy.plotting.wording import listed
 from simstudy.study.figures import scales
-from simstudy.study.figures.canvas import Canvas, Drawn, Look, check_plottable, plotting, say_empty
+from simstudy.study.figures.canvas import Canvas, Drawn, Look, check_plottable, plotting
 from simstudy.study.figures.layout import PanelLayout, named_dims
-from simstudy.study.figures.scales import Points, plotted
-from simstudy.study.report.view import SIGNED, SPREADS, MeasureValue, View
+from simstudy.study.figures.scales import Points
+from simstudy.study.report.view import SIGNED, SPREADS, View
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,13 +36,14 @@ def _colour_scale(measure: str, points: Points) -> Normalize:
     return Normalize(*scales.padded(values.min(), values.max()))
 
 
-def _write_values(ax: Axes, mesh: QuadMesh, grid: list[list[MeasureValue]]) -> None:
+def _write_values(ax: Axes, mesh: QuadMesh, grid: list[Points]) -> None:
     """The numbers, where they fit; otherwise only the marks of doubt."""
-    texts = [[tick_text(float(f"{r.value:.2g}")) + r.marks.strip("c") for r in row] for row in grid]
-    tall = ax.bbox.height * 72 / ax.figure.dpi / len(grid) > 1.2 * mpl.rcParams["font.size"]
-    fit = tall and max(len(t) for row in texts for t in row) * len(grid[0]) <= scales.room(ax) * 1.1
-    for (y, x), value in np.ndenumerate([[reading.value for reading in row] for row in grid]):
-        text = texts[y][x] if fit else grid[y][x].marks.strip("c") * tall
+    rows = [row.readings for row in grid]
+    texts = [[tick_text(float(f"{r.value:.2g}")) + r.marks.strip("c") for r in row] for row in rows]
+    tall = ax.bbox.height * 72 / ax.figure.dpi / len(rows) > 1.2 * mpl.rcParams["font.size"]
+    fit = tall and max(len(t) for row in texts for t in row) * len(rows[0]) <= scales.room(ax) * 1.1
+    for (y, x), value in np.ndenumerate([row.values for row in grid]):
+        text = texts[y][x] if fit else rows[y][x].marks.strip("c") * tall
         if text and math.isfinite(value):
             red, green, blue, _ = mesh.cmap(mesh.norm(value))
             shade = "white" if 0.3 * red + 0.59 * green + 0.11 * blue < 0.5 else INK
@@ -80,23 +82,19 @@ def plot_heatmap(
     x, y = x or next(spare, "metric"), y or next(spare, "metric")
     view.check_dims(x, y)
     height = float(np.clip(0.25 * len(view.levels[y]), 1.4, 4))
-    canvas = Canvas(
-        view, [x, y], ax, layout, panel=(2.6, 0.7 + height), alone=(5.6, 1.6 + height), margin=1.3
-    )
-    grids = [
-        [
-            [plotted(view, measure, at) for at in view.across([x], row)]
-            for row in view.across([y], cell)
-        ]
-        for _, cell in canvas
-    ]
+    many, alone = (2.6, 0.7 + height), (5.6, 1.6 + height)
+    canvas = Canvas(view, [x, y], ax, layout, panel=many, alone=alone, margin=1.3)
     colours = mpl.colormaps["PuOr" if measure in SIGNED else "cividis"].with_extremes(bad=FAINT)
     for metric in {at["metric"] for _, at in canvas}:  # each metric has its own units
-        own = [(a, g) for (a, at), g in zip(canvas, grids, strict=True) if at["metric"] == metric]
-        points = Points.of([reading for _, grid in own for row in grid for reading in row])
+        grids = {
+            panel: [Points.of(view, measure, view.along(x, row)) for row in view.along(y, cell)]
+            for panel, cell in canvas
+            if cell["metric"] == metric
+        }
+        points = Points.pooled(row for grid in grids.values() for row in grid)
         norm = _colour_scale(measure, points)
-        for panel, grid in own:
-            values = np.array([Points.of(row).values for row in grid])
+        for panel, grid in grids.items():
+            values = np.array([row.values for row in grid])
             edges = (np.arange(size + 1) - 0.5 for size in values.shape[::-1])
             mesh = panel.pcolormesh(*edges, values, cmap=colours, norm=norm)
             _write_values(panel, mesh, grid)
@@ -108,9 +106,8 @@ def plot_heatmap(
             panel.tick_params(length=0)
             panel.spines[:].set_visible(False)
         clipped = (np.abs(norm(points.values[~np.isnan(points.values)]) - 0.5) > 0.501).any()
-        bar = panel.figure.colorbar(
-            mesh, ax=[a for a, _ in own], extend="both" if clipped else "neither", aspect=25
-        )
+        extend = "both" if clipped else "neither"
+        bar = panel.figure.colorbar(mesh, ax=list(grids), extend=extend, aspect=25)
         bar.set_label(scales.wrapped(canvas.axis_name(measure), 28), parse_math=False)
         bar.outline.set_visible(False)
         if isinstance(norm, LogNorm):
@@ -123,17 +120,11 @@ def _draw_loops(
 ) -> None:
     """Each factor's level as a staircase, in the lowest `share` of the axes."""
     band, place = share / len(factors), ax.get_xaxis_transform()
+    edges = np.arange(len(cells) + 1) - 0.5
     for index, factor in enumerate(reversed(factors)):
         levels, floor = view.shown_levels(factor), band * (index + 0.08)
         steps = floor + 0.42 * band * np.array([at[factor] for at in cells]) / (len(levels) - 1)
-        ax.stairs(
-            steps,
-            np.arange(len(cells) + 1) - 0.5,
-            baseline=None,
-            color=MUTED,
-            lw=0.8,
-            transform=place,
-        )
+        ax.stairs(steps, edges, baseline=None, color=MUTED, lw=0.8, transform=place)
         text = f"{view.names.of(factor)}: {listed(map(scales.tick_label, levels), 10)}"
         text = scales.wrapped(text, int(scales.room(ax)), 1)
         ax.text(0.005, floor + 0.48 * band, text, transform=ax.transAxes, va="bottom", size="small")
@@ -166,52 +157,32 @@ def plot_nested_loop(
     if not (factors := [dim for dim in view.factors if dim in looped]):
         raise InputError("A nested-loop plot needs a factor with several levels. Sweep one.")
     height = 2.9 + 0.4 * len(factors)
-    canvas = Canvas(
-        view,
-        [*factors, view.method],
-        ax,
-        layout,
-        panel=(7, height),
-        alone=(7.5, height + 0.5),
-        stacked=True,
-    )
+    many, alone = (7, height), (7.5, height + 0.5)
+    used = [*factors, view.method]
+    canvas = Canvas(view, used, ax, layout, panel=many, alone=alone, stacked=True)
     share = 0.4 * len(factors) / (height - 0.3)
     for panel, metric in canvas:
-        cells = list(view.across(factors, metric))
-        rows = list(view.across([view.method], metric))
-        curves = [[plotted(view, measure, at) for at in view.across(factors, row)] for row in rows]
-        everything = Points.of([reading for curve in curves for reading in curve])
+        cells, methods = list(view.across(factors, metric)), canvas.methods(metric)
+        curves = [Points.of(view, measure, view.across(factors, at)) for at, _, _ in methods]
+        everything = Points.pooled(curves)
         log = measure in SPREADS and everything.wide()
         limits = everything.limits(log, 0.0 if measure in (*SIGNED, *SPREADS) else None)
-        x = np.arange(len(cells))
-        for index, (at, curve) in enumerate(zip(rows, curves, strict=True)):
-            points, look = Points.of(curve), Look.of(view, view.method, at)
-            dashes, label = DASHES[index % len(DASHES)], view.label(at, [view.method])
+        scales.set_y(panel, limits, log=log)
+        edges = np.arange(len(cells) + 1) - 0.5
+        for (_, look, label), points, dashes in zip(methods, curves, cycle(DASHES)):
             y = np.clip(points.values, *limits)
-            panel.stairs(
-                y,
-                np.append(x, len(x)) - 0.5,
-                baseline=None,
-                color=look.color,
-                ls=dashes,
-                lw=1.2,
-                label=label,
-            )
-            canvas.mark(panel, x, points, look, limits)
+            panel.stairs(y, edges, baseline=None, color=look.color, ls=dashes, lw=1.2, label=label)
+            canvas.mark(panel, np.arange(len(cells)), points, look)
             canvas.legend[label] = Look(look.color, "", dashes).handle()
-        scales.set_y(panel, limits, log)
         ticks = [tick for tick in panel.get_yticks() if limits[0] <= tick <= limits[1]]
         panel.yaxis.set_major_locator(FixedLocator(ticks))
         low, high = np.log(limits) if log else limits
         bottom = low - (high - low) * share / (1 - share)
-        panel.set(
-            ylim=(np.exp(bottom) if log else bottom, limits[1]),
-            xlim=(-0.5, len(x) - 0.5),
-            xticks=[],
-        )
+        panel.set_ylim(np.exp(bottom) if log else bottom, limits[1])
+        panel.set(xlim=(edges[0], edges[-1]), xticks=[])
         if measure in SIGNED:
             panel.axhline(0, color=MUTED, lw=0.8, zorder=0.8)
         if np.isnan(everything.values).all():
-            say_empty(panel)
+            canvas.say_empty(panel)
         _draw_loops(panel, view, factors, cells, share)
     return canvas.finish(f"{len(cells):,} cells, in nested order", canvas.axis_name(measure))

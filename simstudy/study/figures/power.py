@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from simstudy.core.errors import InputError
 from simstudy.plotting.style import INK, MUTED
 from simstudy.study.figures import scales
-from simstudy.study.figures.canvas import Canvas, Drawn, Look, plotting, say_empty
+from simstudy.study.figures.canvas import Canvas, Drawn, Look, plotting
 from simstudy.study.figures.layout import PanelLayout, named_dims
 from simstudy.study.figures.scales import Points
 from simstudy.study.report.view import View
@@ -28,10 +28,9 @@ def _view(dataset: "xr.Dataset") -> View:
 
 
 def _finish_panel(canvas: Canvas, ax: Axes, *, vertical: bool) -> None:
-    """With the scale of shares, and a line at each nominal level."""
+    """With a scale in percent, and a line at each nominal level."""
     if not ax.lines:
-        say_empty(ax, "no test")
-    scales.set_y(ax, _SHARES, False)
+        canvas.say_empty(ax, "no test")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     levels = canvas.view.values("nominal_level")
     for level in np.unique(levels[np.isfinite(levels)]):
@@ -68,26 +67,23 @@ def plot_power(
     view.check_dims(x, view.method)
     canvas = Canvas(view, [x, view.method], ax, layout)
     for panel, cell in canvas:
-        for at in view.across([view.method], cell):
-            along = view.across([x] if x else [], at)
-            tested = [one for one in along if np.isfinite(view.at("rejection_rate", one))]
+        scales.set_y(panel, _SHARES)
+        for at, look, label in canvas.methods(cell):
+            tested = [p for p in view.along(x, at) if np.isfinite(view.at("rejection_rate", p))]
             if not tested:
                 continue
             tested.sort(key=lambda one: view.at("mean_truth", one))
             differences = np.array([view.at("mean_truth", one) for one in tested])
-            rates = Points.of([view.reading("rejection_rate", one) for one in tested])
-            look, label = Look.of(view, view.method, at), view.label(at, [view.method])
-            panel.vlines(differences, *rates.band(_SHARES, False), color=look.color, lw=1)
+            rates = Points(view.reading("rejection_rate", one) for one in tested)
+            panel.vlines(differences, *canvas.band(panel, rates), color=look.color, lw=1)
             panel.plot(differences, rates.values, label=label, **vars(look))
-            canvas.mark(panel, differences, rates, look, _SHARES)
+            canvas.mark(panel, differences, rates, look)
             canvas.legend[label] = look.handle()
         _finish_panel(canvas, panel, vertical=False)
         panel.axvline(0, color=MUTED, lw=0.8, zorder=1)
-        scales.value_ticks(panel, panel.get_xlim())
-    return canvas.finish(
-        canvas.axis_name("mean true difference" if view.compares else "mean_truth"),
-        "rejection rate",
-    )
+        scales.set_x(panel, panel.get_xlim())
+    difference = "mean true difference" if view.compares else "mean_truth"
+    return canvas.finish(canvas.axis_name(difference), "rejection rate")
 
 
 @plotting
@@ -109,17 +105,17 @@ def plot_p_values(
     canvas = Canvas(view, [view.method], ax, layout, panel=(2.4, 2.3), alone=(5.2, 3.9))
     levels = np.linspace(0, 1, 401)
     for panel, cell in canvas:
-        for at in view.across([view.method], cell):
+        scales.set_y(panel, _SHARES)
+        for at, look, label in canvas.methods(cell):
             if np.isnan(view.at("rejection_rate", at)):
                 continue
             p_values = np.sort(view.series(at)["p_value"])
             shares = np.searchsorted(p_values, levels, side="right") / len(p_values)
-            look, label = Look.of(view, view.method, at), view.label(at, [view.method])
             every = (20 + 13 * at[view.method] % 80, 80)
             panel.plot(levels, shares, label=label, markevery=every, **vars(look))
             canvas.legend[label] = look.handle()
         _finish_panel(canvas, panel, vertical=True)
         panel.plot([0, 1], [0, 1], color=INK, lw=0.8, ls=":")
-        scales.value_ticks(panel, (-0.01, 1.0))
+        scales.set_x(panel, (-0.01, 1.0))
     canvas.legend["uniform"] = Look(INK, "", ":").handle(lw=0.8)
     return canvas.finish("p-value", "share of samples up to it")

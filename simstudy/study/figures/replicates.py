@@ -1,6 +1,5 @@
 """Plots of the replicates themselves."""
 
-import json
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
@@ -17,18 +16,8 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.style import INK, MUTED
 from simstudy.plotting.wording import one_line
 from simstudy.study.figures import scales
-from simstudy.study.figures.canvas import (
-    Canvas,
-    Drawn,
-    Look,
-    check_estimated,
-    level_rows,
-    plotting,
-    rows_canvas,
-    say_empty,
-)
-from simstudy.study.figures.layout import PanelLayout
-from simstudy.study.figures.scales import Limits
+from simstudy.study.figures.canvas import Canvas, Drawn, Look, RowCanvas, check_plottable, plotting
+from simstudy.study.figures.layout import Limits, PanelLayout
 from simstudy.study.report.view import View
 
 if TYPE_CHECKING:
@@ -55,15 +44,8 @@ def _draw_distribution(ax: Axes, row: int, values: Floats, color: str, limits: L
         ax.vlines(atoms, base, base - 0.68 * counts / counts.max(), color=color, alpha=0.6, lw=2)
     elif len(inside):
         counts, edges = np.histogram(inside, int(np.clip(2 * len(inside) ** 0.5, 10, 70)), limits)
-        ax.stairs(
-            base - 0.68 * counts / counts.max(),
-            edges,
-            baseline=base,
-            fill=True,
-            color=color,
-            alpha=0.45,
-            lw=0,
-        )
+        tops = base - 0.68 * counts / counts.max()
+        ax.stairs(tops, edges, baseline=base, fill=True, color=color, alpha=0.45, lw=0)
     low, q1, median, q3, high = quantiles(values, [0.05, 0.25, 0.5, 0.75, 0.95])
     ax.hlines([base + 0.1] * 2, [low, q1], [high, q3], color=color, lw=[1, 3.5])
     ax.plot(median, base + 0.1, "o", color=color, mfc="white", label="median")
@@ -96,48 +78,36 @@ def plot_errors(
     if of not in ("error", "estimate"):
         raise unknown("quantity to plot", of, ("error", "estimate"))
     view = View(dataset)
-    check_estimated(view)
-    canvas = rows_canvas(view, ax, 0.62, layout)
+    check_plottable(view, "bias")
+    canvas = RowCanvas(view, view.method, None, ax, layout, 0.62)
     canvas.legend["median"] = Look(MUTED, linestyle="").handle(mfc="white")
     canvas.legend["mean"] = Look(INK, "|", "").handle(mew=1.3, ms=8)
     canvas.legend["middle 50% and 90%"] = Look(MUTED, "").handle(lw=3.5)
     for panel, cell in canvas:
-        rows = list(view.across([view.method], cell))
-        samples = [s.error if of == "error" else s["estimate"] for s in map(view.series, rows)]
-        samples = [
-            scales.without_noise(view, at, values[np.isfinite(values)])
-            for at, values in zip(rows, samples, strict=True)
-        ]
-        truths = np.array(
-            [
-                view.series(at).used_by("mean_truth").target.mean() if len(s) else np.nan
-                for at, s in zip(rows, samples, strict=True)
-            ]
-        )
-        low, high = scales.bulk(*samples)
-        anchor = (
-            0.0
-            if of == "error"
-            else np.median(np.concatenate([view.series(at).target for at in rows]).tolist() or low)
-        )
-        limits = (
-            (low, high)
-            if low <= anchor <= high
-            else scales.padded(min(low, anchor), max(high, anchor))
-        )
-        for row, (at, values) in enumerate(zip(rows, samples, strict=True)):
+        methods, samples, targets = canvas.methods(cell), [], list[float]()
+        for at, _, _ in methods:
+            series = view.series(at)
+            values = series.error if of == "error" else series["estimate"]
+            samples.append(scales.without_noise(view, at, values[np.isfinite(values)]))
+            targets += series.target.tolist() if of == "estimate" else []
+        low, high = limits = scales.bulk(*samples)
+        anchor = 0.0 if of == "error" else np.median(targets or low)
+        if not low <= anchor <= high:
+            limits = scales.padded(min(low, anchor), max(high, anchor))
+        truths = np.full(len(methods), np.nan)
+        for row, ((at, look, _), values) in enumerate(zip(methods, samples, strict=True)):
             if len(values):
-                _draw_distribution(panel, row, values, Look.of(view, view.method, at).color, limits)
+                _draw_distribution(panel, row, values, look.color, limits)
+                truths[row] = view.series(at).used_by("mean_truth").target.mean()
             else:
                 _remark(panel, 0.02, row, "no estimate", size="small")
         if of == "error":
-            panel.axvline(0, color=MUTED, lw=0.8, zorder=1)
+            canvas.reference_line(panel, 0)
         else:
-            y = np.arange(len(rows))
+            y = np.arange(len(methods))
             panel.vlines(truths, y - 0.6, y + 0.35, color=INK, lw=0.9, ls=":")
             canvas.legend["mean truth"] = Look(INK, "", ":").handle(lw=0.9)
-        level_rows(canvas, panel)
-        scales.value_ticks(panel, limits)
+        scales.set_x(panel, limits)
     return canvas.finish(canvas.axis_name("estimate − truth" if of == "error" else of))
 
 
@@ -157,14 +127,14 @@ def plot_estimate_vs_truth(
         `rows` and `columns` name the panels' dimensions; `sharex` and `sharey` are as Matplotlib's.
     """
     view = View(dataset)
-    check_estimated(view)
+    check_plottable(view, "bias")
     canvas = Canvas(view, [], ax, layout, keep=view.planned, panel=(2.3, 2.3), alone=(4.2, 3.9))
     canvas.legend["estimate = truth"] = Look(INK, "").handle(lw=0.8)
     subtitles = []
     for panel, at in canvas:
         peers = [
             scales.without_noise(view, p, np.array([series.target, series["estimate"]]))
-            for p in view.across([view.method], at)
+            for p in view.along(view.method, at)
             for series in [view.series(p)]
         ]
         x, y = (own := peers[at[view.method]])[:, :MOST_DOTS]
@@ -173,10 +143,10 @@ def plot_estimate_vs_truth(
         color = Look.of(view, view.method, at).color
         panel.plot(x, y, ".", color=color, alpha=0.4, ms=4, mew=0, rasterized=len(x) > 300)
         panel.plot(across, across, color=INK, lw=0.8)
-        scales.set_y(panel, up, False)
-        scales.value_ticks(panel, across)
+        scales.set_y(panel, up)
+        scales.set_x(panel, across)
         if not len(x):
-            say_empty(panel)
+            canvas.say_empty(panel)
         hidden = int((_outside(x, across) | _outside(y, up)).sum())
         r = view.series(at).value_and_mcse("correlation")[0]
         parts = [f"r = {r:.2f}"] * int(np.isfinite(r)) + [f"{hidden:,} off scale"] * bool(hidden)
@@ -199,7 +169,7 @@ def _draw_zipper(ax: Axes, series: Series, color: str) -> None:
         ends = np.clip([low[shown][chosen], high[shown][chosen]], *limits)
         ax.hlines(rank[chosen], *ends, color=shade, lw=width, alpha=1 if shade == INK else 0.65)
     ax.axvline(0, color=INK, lw=0.8)
-    scales.value_ticks(ax, limits)
+    scales.set_x(ax, limits)
 
 
 @plotting
@@ -222,15 +192,11 @@ def plot_coverage(
         raise InputError(
             f"No {view.method} here gives an interval, so there is no coverage to plot."
         )
-    canvas = Canvas(
-        view,
-        [],
-        ax,
-        layout,
-        keep=lambda at: np.isfinite(view.at("coverage", at)),
-        panel=(2.3, 2.5),
-        alone=(4.4, 3.8),
-    )
+
+    def has_interval(at: Position) -> bool:
+        return np.isfinite(view.at("coverage", at))
+
+    canvas = Canvas(view, [], ax, layout, keep=has_interval, panel=(2.3, 2.5), alone=(4.4, 3.8))
     canvas.legend["misses the truth"] = Look(INK, "").handle()
     subtitles = []
     for panel, at in canvas:
@@ -249,7 +215,7 @@ def plot_coverage(
 
 def _options(view: View, setting: str, chosen: Array) -> list[Any]:
     """Every candidate's value, in order, whether or not it was ever chosen."""
-    grids = json.loads(view.dataset.attrs.get("candidates", "[]"))
+    grids = view.attribute("candidates")
     tried = [c[setting] for grid in grids for c in grid["settings"] if setting in c]
     if chosen.dtype.kind == "f":
         numbers = {value for value in tried if isinstance(value, int | float)}
@@ -303,26 +269,18 @@ def plot_choices(
     chosen = view.dataset[f"chosen_{setting}"].transpose(*view.dims, "replicate").variable
     seen = np.concatenate([np.unique(chosen[slab].values) for slab in slabs(chosen.shape)])
     options = _options(view, setting.removesuffix("_label"), seen) or [""]
-
-    def own(at: Position) -> Array:
-        return chosen[view.index(at)].values[view.series(at).ok]
-
+    width = 0.8 / len(view.levels[view.method])
     for panel, cell in canvas:
-        rows = list(view.across([view.method], cell))
-        width = 0.8 / len(rows)
-        for index, at in enumerate(rows):
-            paint: dict[str, Any] = {
-                "facecolor": Look.of(view, view.method, at).color,
-                "hatch": _HATCHES[index % len(_HATCHES)],
-                "edgecolor": "white",
-                "lw": 0,
-            }
+        for index, (at, look, label) in enumerate(canvas.methods(cell)):
+            hatch = _HATCHES[index % len(_HATCHES)]
+            paint: dict[str, Any] = {"facecolor": look.color, "edgecolor": "white", "lw": 0}
+            shares = _shares(chosen[view.index(at)].values[view.series(at).ok], options)
             x = np.arange(len(options)) - 0.4 + (index + 0.5) * width
-            panel.bar(x, _shares(own(at), options), width, **paint)
+            panel.bar(x, shares, width, hatch=hatch, **paint)
             if view.estimates:
-                canvas.legend[view.label(at, [view.method])] = Patch(**paint)
+                canvas.legend[label] = Patch(hatch=hatch, **paint)
         scales.category_ticks(panel, [one_line(o) if isinstance(o, str) else o for o in options])
-        scales.set_y(panel, (0.0, max(panel.get_ylim()[1], 0.05)), False)
+        scales.set_y(panel, (0.0, max(panel.get_ylim()[1], 0.05)))
         panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     name = view.names.given.get(f"tune.{setting}") or one_line(setting)
     return canvas.finish(f"chosen {name}", "share of samples")

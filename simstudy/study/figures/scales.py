@@ -1,8 +1,7 @@
 """Limits that one wild value cannot flatten, and ticks that do not collide."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from simstudy.core.arrays import Array, Bools, Floats
 from simstudy.plotting.prose import WORD, has_formula, length
 from simstudy.plotting.style import plain_log_ticks, tick_text
 from simstudy.plotting.wording import level_text
-from simstudy.study.figures.layout import Limits as Limits
+from simstudy.study.figures.layout import Limits
 from simstudy.study.report.view import MeasureValue, View
 
 Z = 1.96
@@ -39,7 +38,7 @@ def without_noise(view: View, at: Position, values: Floats) -> Floats:
     return np.where(np.abs(values) <= _resolution(view, at), 0.0, values)
 
 
-def plotted(view: View, measure: str, at: Position) -> MeasureValue:
+def _plotted(view: View, measure: str, at: Position) -> MeasureValue:
     """The reading of a measure, which is 0 if it is only rounding."""
     reading, degree = view.reading(measure, at), getattr(variable(measure), "degree", 1)
     has_unit = measure in AT_POINTS or (degree and variable(measure).kind != "count")
@@ -48,20 +47,23 @@ def plotted(view: View, measure: str, at: Position) -> MeasureValue:
     return reading
 
 
-@dataclass(frozen=True)
 class Points:
-    """Values, the half-widths of their 95% intervals, and which are marked as unreliable."""
+    """Values, the half-widths (`reach`) of their 95% intervals, and which are `doubtful`."""
 
-    values: Floats
-    reach: Floats
-    doubtful: Bools
+    def __init__(self, readings: Iterable[MeasureValue]) -> None:
+        self.readings = list(readings)
+        values = np.array([reading.value for reading in self.readings], float)
+        self.values = np.where(np.isfinite(values), values, np.nan)
+        self.reach = np.nan_to_num([Z * reading.mcse for reading in self.readings], posinf=0)
+        self.doubtful = np.array([reading.doubtful for reading in self.readings], bool)
 
     @classmethod
-    def of(cls, readings: Sequence[MeasureValue]) -> Self:
-        values = np.array([reading.value for reading in readings], float)
-        reach = np.nan_to_num([Z * reading.mcse for reading in readings], posinf=0)
-        doubtful = np.array([reading.doubtful for reading in readings], bool)
-        return cls(np.where(np.isfinite(values), values, np.nan), reach, doubtful)
+    def of(cls, view: View, measure: str, positions: Iterable[Position]) -> Self:
+        return cls(_plotted(view, measure, at) for at in positions)
+
+    @classmethod
+    def pooled(cls, parts: Iterable[Self]) -> Self:
+        return cls(reading for part in parts for reading in part.readings)
 
     def inliers(self, log: bool = False) -> Bools:
         """False for missing values, and for outliers that would flatten the rest.
@@ -81,12 +83,6 @@ class Points:
                 inliers[order[rank:]] = False
                 break
         return inliers
-
-    def band(self, limits: Limits, log: bool) -> Floats:
-        """Lower and upper ends. On a log scale they are those of the logarithm, so above zero."""
-        reach = np.array([-self.reach, self.reach])
-        ends = self.values * np.exp(reach / self.values) if log else self.values + reach
-        return np.clip(ends, *limits)
 
     def wide(self) -> bool:
         """Whether only a log scale can show all these."""
@@ -140,17 +136,6 @@ def around_boxes(boxes: Floats, best: Floats) -> Limits:
     reach = 8 * (np.median(boxes[:, -1] - boxes[:, 0]) + np.ptp(anchors)) or np.inf
     ends = np.clip([boxes.min(), boxes.max()], min(anchors) - reach, max(anchors) + reach)
     return padded(min(ends[0], *anchors), max(ends[1], *anchors))
-
-
-def set_y(ax: Axes, limits: Limits, log: bool) -> None:
-    if log:
-        ax.set_yscale("log")
-    ax.set_ylim(limits)
-    if log:
-        plain_log_ticks(ax.yaxis)
-    else:
-        ax.locator_params(axis="y", nbins=5)
-    ax.grid(axis="y")
 
 
 def log_spaced(levels: Floats) -> bool:
@@ -245,7 +230,7 @@ def numeric_x(ax: Axes, levels: Sequence[Any], log: bool | None) -> Array:
     return x
 
 
-def value_ticks(ax: Axes, limits: Limits, *, log: bool = False) -> None:
+def set_x(ax: Axes, limits: Limits, *, log: bool = False) -> None:
     """A continuous x axis with no more ticks than fit."""
     if log:
         ax.set(xscale="log", xlim=limits)
@@ -255,3 +240,13 @@ def value_ticks(ax: Axes, limits: Limits, *, log: bool = False) -> None:
     digits = 3 + np.clip(1 - np.log10(limits[1] - limits[0]), 0, 6)
     digits += np.clip(np.log10(max(map(abs, limits))), 0, 5)
     ax.locator_params(axis="x", nbins=int(np.clip(room(ax) / (digits + 3), 2, 7)))
+
+
+def set_y(ax: Axes, limits: Limits, *, log: bool = False) -> None:
+    if log:
+        ax.set(yscale="log", ylim=limits)
+        plain_log_ticks(ax.yaxis)
+    else:
+        ax.set_ylim(limits)
+        ax.locator_params(axis="y", nbins=5)
+    ax.grid(axis="y")

@@ -1,5 +1,6 @@
 """A part of a stored configuration in prose. No code of the user's is imported."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,30 +9,43 @@ from simstudy.config.build import built_in_settings
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.objects import with_defaults
 from simstudy.core.describe import ObjectSpec
-from simstudy.core.imports import is_built_in
+from simstudy.core.errors import InputError
+from simstudy.core.imports import is_built_in, locate
+from simstudy.core.settings import Part
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import joined, one_line
-from simstudy.study.methods.sentences import part_class, part_name, part_sentences
 from simstudy.study.methods.sweeps import Sweeps, distinct
-from simstudy.study.methods.values import choices, value_text
+from simstudy.study.methods.values import choices, equation, value_text
 
 _ADAPTED = ("estimator", "function", "splitter")
 """The settings under which a built-in adapter holds a user's object."""
-_SAID_BY_PROCEDURE = (
-    "outer",
-    "interval",
-    "test",
-    "stratified",
-    "grouped",
-    "refit",
-    "aggregate",
-    "final",
-)
+_SAID_BY_PROCEDURE = {
+    *("outer", "interval", "test", "stratified", "grouped", "refit", "aggregate", "final")
+}
+_Values = dict[str, list[Any]]
+"""For each setting, every value that it takes in the study."""
 USUAL = object()
 """Among given values, those that the part or a factor has."""
 
 
-def resolved(group: str, spec: Any) -> Any:
+def _part_class(target: str) -> type[Part] | None:
+    """None unless this dotted path is that of a built-in part."""
+    try:
+        found = locate(target) if is_built_in(target) else None
+    except InputError:
+        return None
+    return found if isinstance(found, type) and issubclass(found, Part) else None
+
+
+def _full_name(kind: type[Part]) -> str:
+    return written(kind.full_name) or kind.name.replace("_", " ")
+
+
+def _inherited(kind: type[Part], name: str) -> Mapping[Any, str]:
+    return ChainMap(*(vars(base).get(name, {}) for base in kind.__mro__))
+
+
+def _resolved(group: str, spec: Any) -> Any:
     """A part that is given by a built-in name, with its class and its settings."""
     given = {"use": spec} if isinstance(spec, str) else spec
     if not isinstance(given, Mapping) or "use" not in given:
@@ -54,11 +68,12 @@ def _adapted(spec: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
 
 def name_of(group: str, spec: Any) -> str:
     """What a title calls it."""
-    spec = resolved(group, spec)
+    spec = _resolved(group, spec)
     if not isinstance(spec, Mapping) or "_target_" not in spec:
         return f"a {group}"
     target = str(_adapted(spec)[0].get("_target_", f"a {group}"))
-    return part_name(target) or one_line(target).rpartition(".")[2]
+    kind = _part_class(target)
+    return _full_name(kind) if kind else one_line(target).rpartition(".")[2]
 
 
 @dataclass(frozen=True)
@@ -73,32 +88,59 @@ class PartWriter:
 
         `text` replaces the part's own.
         """
-        spec = resolved(group, spec)
+        spec = _resolved(group, spec)
         if not isinstance(spec, Mapping) or "_target_" not in spec:
             return f"{value_text(spec)}."
         inner, outer = _adapted(spec)
         if inner is not spec:
             said = self._foreign(key, inner, outer), self._adapter(key, spec, outer), text
             return " ".join(filter(None, said))
-        if not (kind := part_class(target := str(spec["_target_"]))):
+        if not (kind := _part_class(target := str(spec["_target_"]))):
             return self._foreign(key, spec, {})
         values = self._values(key, ObjectSpec.parse(with_defaults(spec)).settings)
         held = values.get("outer", [])
         if group == "protocol":  # its text says the rest
             usual = with_defaults({"_target_": target})
             changed = {k for k, v in values.items() if v != [usual.get(k)]}
-            changed -= set(_SAID_BY_PROCEDURE) if text else set()
+            changed -= _SAID_BY_PROCEDURE if text else set()
             values = {k: v for k, v in values.items() if k in kind.symbols or k in changed}
-
-        def inner_text(setting: str, part: Any) -> str:
-            return self.describe(group, f"{key}.{setting}", part)
-
-        text = part_sentences(kind, values, inner_text, text or written(kind.text))
+        text = f"{text or written(kind.text)} {self._sentences(group, key, kind, values)}"
         for part in held:
             text += f" The outer protocol is {self.describe(group, f'{key}.outer', part, ' ')}"
-        return " ".join(f"{part_name(target)}. {text}".split())
+        return " ".join(f"{_full_name(kind)}. {text}".split())
 
-    def _values(self, key: str, settings: Mapping[str, Any]) -> dict[str, list[Any]]:
+    def _sentences(self, group: str, key: str, kind: type[Part], values: _Values) -> str:
+        """A built-in part's settings, from its `symbols` and its `wording`."""
+        symbols, wording = _inherited(kind, "symbols"), _inherited(kind, "wording")
+        equations, sentences, nested, unexplained = [], list[str](), list[str](), []
+
+        def say(name: str, sentence: str, these: list[Any]) -> None:
+            shown = {k: choices(own) for k, own in (values | {name: these}).items()}
+            if holds_parts := all(isinstance(one, Mapping) and "_target_" in one for one in these):
+                parts = (self.describe(group, f"{key}.{name}", one) for one in these)
+                shown[name] = " Or, as the factors say, ".join(parts)
+            said = written(sentence) % shown
+            if said and len(these) < len(values[name]):
+                said = f"Where {code(name)} is {choices(these)}: {said}"
+            (nested if holds_parts else sentences).append(said)
+
+        for name, every in values.items():
+            special = [v for v in every if not isinstance(v, list | dict) and (name, v) in wording]
+            rest = [value for value in every if value not in special and value not in (None, [])]
+            if name in symbols:
+                if numbers := [value for value in every if value is not None]:
+                    equations.append(equation(symbols[name], numbers))
+            elif rest and name not in wording:
+                unexplained.append(f"{code(name)} = {choices(rest)}")
+            elif on := [value for value in rest if value is not False]:
+                say(name, wording[name], on)
+            for value in special if wording.get(name) != "" else []:
+                say(name, wording[name, value], [value])
+        here = f"Here {joined(equations)}." if equations else ""
+        further = f"It has {joined(unexplained)}." if unexplained else ""
+        return " ".join([here, *sentences, further, *nested])
+
+    def _values(self, key: str, settings: Mapping[str, Any]) -> _Values:
         values = {}
         for name, value in settings.items():
             usual = self.sweeps.values(f"{key}.{name}", value)
@@ -117,9 +159,8 @@ class PartWriter:
         varied = [name.removeprefix(f"{key}.") for name in self.given if name.startswith(f"{key}.")]
         if not self.sweeps.of(key):
             varied += self.sweeps.below(key)
-        values = self._values(
-            key, {k: "its default" for k in varied if k not in adapter} | settings
-        )
+        defaults = {name: "its default" for name in varied if name not in adapter}
+        values = self._values(key, defaults | settings)
         text = code(target)
         if "_code_" in remarks:
             text += ", which is defined by the study's own code"

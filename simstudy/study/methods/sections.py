@@ -1,27 +1,26 @@
 """The design by the ADEMP outline: aims, data, estimands, methods and performance measures."""
 
-import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
 from simstudy.analysis.claims import claims_of, how_judged
 from simstudy.analysis.measure_types import Variable
 from simstudy.analysis.measures import measure, variable
+from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.slabs import IN_MEMORY_VALUES, slabs
+from simstudy.assessment.points import SET_SIZE
 from simstudy.core.describe import flatten
 from simstudy.core.errors import without_paths
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code, written
-from simstudy.plotting.wording import counted, joined, one_line, rounded
-from simstudy.study.methods import estimand
-from simstudy.study.methods.learners import alternatives, at_levels, factor_name, learners
-from simstudy.study.methods.parts import PartWriter
-from simstudy.study.methods.sweeps import Sweeps
+from simstudy.plotting.wording import capitalised, counted, joined, one_line, rounded
+from simstudy.study.methods import learners, simulation
+from simstudy.study.methods.learners import alternatives, at_levels, described, factor_name
 from simstudy.study.methods.values import choices, equation, value_text
-from simstudy.study.report import models
-from simstudy.study.report.design import TARGETS, difference_text, nulls_text, span
+from simstudy.study.report import overview
 from simstudy.study.report.verdicts import Verdict
 from simstudy.study.report.view import View, measure_name
 
@@ -34,9 +33,9 @@ def _aims(view: View) -> Iterator[str]:
     if view.compares:
         usual = "how well each protocol tells the difference between two learners"
     if not view.estimates:
-        usual = models.AIM
+        usual = "how well the fitted model truly performs, and how much that varies between samples"
     if view.any_estimand:
-        usual = f"how well each method estimates {estimand.estimand_name(view)}"
+        usual = f"how well each method estimates {simulation.estimand_name(view)}"
     question = one_line(view.config.get("question") or "")
     aim = f"The question is: {question}" if question else f"The study asks {usual}."
     yield written("The design is given by the ADEMP outline [@morris2019]. ") + aim
@@ -44,8 +43,8 @@ def _aims(view: View) -> Iterator[str]:
         yield f"The claims that are tested are {joined(claims)}."
 
 
-def _factors(view: View, sweeps: Sweeps) -> Iterator[str]:
-    if not sweeps.factors:
+def _factors(view: View) -> Iterator[str]:
+    if not (sweeps := view.sweeps).factors:
         return
     cells = int((view.dataset["cell_status"] != "skipped").sum())
     parts = ("generate", "truth") if view.any_estimand else _PARTS
@@ -79,39 +78,30 @@ def _factors(view: View, sweeps: Sweeps) -> Iterator[str]:
         yield f"Cells are left out where {at_levels(view, rule)}."
 
 
-def _sources(view: View, writer: PartWriter) -> Iterator[str]:
-    for start, source in alternatives(
-        view, writer, "distribution", view.config.get("distribution")
-    ):
-        yield f"{start} data come from {writer.describe('distribution', 'distribution', source)}"
-
-
-def _data(view: View, writer: PartWriter) -> Iterator[str]:
-    config, sweeps = view.config, writer.sweeps
-    yield from estimand.generation(view, writer) if view.any_estimand else _sources(view, writer)
-    ran = view.values("n_replicates")
-    n = equation("n", sweeps.values("n", config.get("n")))
+def _data(view: View) -> Iterator[str]:
+    if view.any_estimand:
+        yield from simulation.generation(view)
+    else:
+        for start, spec in alternatives(view, "distribution"):
+            yield f"{start} data come from {described(view, 'distribution', 'distribution', spec)}"
+    n = equation("n", view.configured("n"))
+    extent = f"the size {n}" if view.any_estimand else f"{n} rows"
     size = (
-        f"A sample has {f'the size {n}' if view.any_estimand else f'{n} rows'}. The number "
-        f"{written('$N$')} of independent samples, or replicates, is "
-        f"{span(ran[ran > 0] if ran.any() else 0)}{' in each cell' if view.factors else ''}, and "
-        f"the seed is {choices(sweeps.values('seed', config.get('seed')))}."
+        f"A sample has {extent}. The number {written('$N$')} of independent samples, or "
+        f"replicates, is {overview.replicates_text(view)}{' in each cell' * bool(view.factors)}, "
+        f"and the seed is {choices(view.configured('seed'))}."
     ) + f" All {view.method}s are applied to the same samples." * view.estimates
     aimed_at = "bias" if view.estimates else "mean truth"
-    if precision := config.get("precision"):
+    if precision := view.config.get("precision"):
         size += f" Each stopped once the MCSE of its {aimed_at} was at most {precision:g}."
     yield size
-    if factors := " ".join(_factors(view, sweeps)):
-        yield factors
+    yield " ".join(_factors(view))
     if view.has("bayes_risk"):
-        risks = view.values("bayes_risk")
-        yield (
-            "The Bayes risk, the least possible squared error or error rate, is "
-            f"{span(risks[np.isfinite(risks)], '.4g')}."
-        )
+        risks = overview.range_text(view.values("bayes_risk"), ".4g")
+        yield f"The Bayes risk, the least possible squared error or error rate, is {risks}."
 
 
-def _exactness(view: View, sweeps: Sweeps) -> str:
+def _exactness(view: View) -> str:
     stored = view.dataset["truth_se"].variable
     step = math.ceil(stored.size / IN_MEMORY_VALUES)  # of a large result, an even sample will do
     parts = (stored[slab].values for slab in slabs(stored.shape))
@@ -119,7 +109,7 @@ def _exactness(view: View, sweeps: Sweeps) -> str:
     if not len(errors):
         return "It is computed exactly."
     typical = rounded(typical := float(np.median(errors)), typical)
-    rows = choices(sweeps.values("truth_samples", view.config.get("truth_samples")))
+    rows = choices(view.configured("truth_samples"))
     return (
         f"Where it has no exact form, each replicate measures it on a test sample of its own, of "
         f"up to about {rows} rows (median standard error {typical})."
@@ -130,36 +120,57 @@ def _called(view: View, group: str, label: str) -> str:
     return view.names.of_level(group, label) or code(label)
 
 
-def _estimands(view: View, writer: PartWriter) -> Iterator[str]:
-    target = TARGETS[view.settings["against"]] if view.estimates else models.TARGET
+def _truth(view: View) -> Iterator[str]:
+    target = "the true performance of the fitted model"
+    if view.estimates:
+        target = overview.TARGETS[view.settings["against"]]
+    yield f"The estimand, or truth, is {target}: the metric's value on the whole population."
+    yield _exactness(view)
+    if view.has("best_truth"):
+        yield "The best achievable value of a metric is that of the true model."
+    if not view.present(*AT_POINTS):
+        return
+    points = choices(view.configured("points"))
     yield (
-        f"The estimand, or truth, is {target}: the metric's value on the whole population. "
-        + " ".join([_exactness(view, writer.sweeps), *models.estimands(view)])
+        f"Each model also predicts at {points} points, which are drawn once from the population. "
+        "For classes it predicts probabilities, whose terms are summed if there are more than two. "
+        f"Models are compared within sets of {SET_SIZE} consecutive replicates, which gives "
+        "unbiased estimates of the variance and the squared bias, so the latter can fall below 0."
     )
-    if view.compares:
-        yield difference_text(view)
+    yield written(
+        "With the noise, the two add up to the expected squared error or Brier score [@hastie2009]."
+        if view.has("model_bias2")
+        else "The bias is not given, since the true mean of $y$ is unknown."
+    )
+
+
+def _estimands(view: View) -> Iterator[str]:
+    yield " ".join(_truth(view))
+    yield overview.difference_text(view)
     metrics = view.config.get("metric") or {}
     for label in view.levels["metric"]:
-        described = writer.describe("metric", f"metric.{label}", metrics.get(label, label))
-        yield f"The metric {_called(view, 'metric', label)} is {described}"
+        text = described(view, "metric", f"metric.{label}", metrics.get(label, label))
+        yield f"The metric {_called(view, 'metric', label)} is {text}"
 
 
 def _procedure(view: View, label: str) -> Iterator[str]:
     """What the protocol said of itself when it ran: see `StudyPlan._procedures`."""
-    for text, metrics, levels in json.loads(view.dataset.attrs.get("procedures", "{}")).get(
-        label, []
-    ):
+    for text, metrics, levels in view.attribute("procedures").get(label, []):
         limits = [f"for {joined(_called(view, 'metric', m) for m in metrics)}"] * bool(metrics)
         if levels is not None:
             limits.append(f"where {at_levels(view, levels)}" if levels else "in some cells")
-        start = ", ".join(limits)
-        yield (f"{start[0].upper()}{start[1:]}: " if start else "") + written(text)
+        yield (f"{capitalised(', '.join(limits))}: " if limits else "") + written(text)
 
 
-def _methods(view: View, writer: PartWriter) -> Iterator[str]:
-    yield from learners(view, writer)
+def _methods(view: View) -> Iterator[str]:
+    yield from learners.paragraphs(view)
     if not view.estimates:
-        yield models.fitting(view, writer)
+        text = "The learner is fitted to all rows of each sample. Its performance is not estimated."
+        for label, spec in view.config["protocol"].items() if view.settings_tuned else ():
+            key, inner = f"protocol.{label}.inner", spec.get("inner") or "kfold"
+            text += " The protocol that chooses among the candidates is "
+            text += described(view, "protocol", key, inner)
+        yield text
         return
     yield (
         "A protocol turns a sample into a model and an estimate of that model's performance. "
@@ -168,9 +179,9 @@ def _methods(view: View, writer: PartWriter) -> Iterator[str]:
     )
     protocols: Mapping[str, object] = view.config.get("protocol") or {}
     for label in view.levels["protocol"]:
-        spec, text = protocols.get(label, label), " ".join(_procedure(view, label))
-        described = writer.describe("protocol", f"protocol.{label}", spec, text)
-        yield f"The protocol {_called(view, 'protocol', label)} is {described}"
+        spec, procedure = protocols.get(label, label), " ".join(_procedure(view, label))
+        text = described(view, "protocol", f"protocol.{label}", spec, procedure)
+        yield f"The protocol {_called(view, 'protocol', label)} is {text}"
 
 
 def _definitions(view: View, entries: Mapping[str, Variable]) -> Iterator[str]:
@@ -179,8 +190,10 @@ def _definitions(view: View, entries: Mapping[str, Variable]) -> Iterator[str]:
         f"In replicate $i$ a {view.method} gives the estimate $e_i$ of the truth $t_i$, with the "
         "error $d_i = e_i - t_i$."
     )
+    if not view.estimates:
+        start = "In replicate $i$ the fitted model has the true performance $t_i$."
     defined = (f"The {k} is {written(v.definition)}." for k, v in entries.items() if v.definition)
-    yield " ".join([written(start if view.estimates else models.NOTATION), *defined])
+    yield " ".join([written(start), *defined])
     by_method: dict[str, list[str]] = {}
     for name, entry in entries.items():
         by_method.setdefault(entry.mcse_by, []).append(name)
@@ -200,7 +213,7 @@ def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> 
             "truth, which has the expectation of the error and none of its test noise. Verdicts "
             "use it where it is valid, and the plain mean of the errors elsewhere."
         )
-    yield nulls_text(view)
+    yield overview.nulls_text(view)
     if not view.estimates:
         left_out = ["Replicates without a truth are counted, and left out."]
         rules = how_judged(view, verdicts) if verdicts else []
@@ -216,16 +229,13 @@ def _measures(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> 
         yield tests
         return
     higher = view.dataset["higher_is_better"].values.ravel()
-    scores = [_called(view, "metric", m) for m in np.array(view.levels["metric"], object)[higher]]
-    yield (
-        "Optimistic means too low for a loss, and too high for a score"
-        + (f" ({', '.join(scores)}). " if scores else ". ")
-        + tests
-    )
+    scores = ", ".join(_called(view, "metric", m) for m in compress(view.levels["metric"], higher))
+    scores = f" ({scores})" if scores else ""
+    yield f"Optimistic means too low for a loss, and too high for a score{scores}. {tests}"
 
 
 def _software(view: View) -> Iterator[str]:
-    run = json.loads(view.dataset.attrs["provenance"])
+    run = view.attribute("provenance")
     versions = joined(one_line(f"{name} {version}") for name, version in run["versions"].items())
     earlier = " Some replicates came from other versions." if run.get("earlier") else ""
     yield f"The study ran on Python {one_line(run['python'])}, with {versions}.{earlier}"
@@ -233,12 +243,11 @@ def _software(view: View) -> Iterator[str]:
 
 def design_blocks(view: View, shown: Iterable[str], verdicts: Sequence[Verdict]) -> list[doc.Block]:
     """`shown` are the measures that the report's tables and figures have."""
-    writer = PartWriter(Sweeps(view.config))
     sections = {
         "Aims": _aims(view),
-        "Data-generating mechanisms": _data(view, writer),
-        "Estimands": (estimand.estimands if view.any_estimand else _estimands)(view, writer),
-        "Methods": estimand.methods(view) if view.any_estimand else _methods(view, writer),
+        "Data-generating mechanisms": _data(view),
+        "Estimands": simulation.estimands(view) if view.any_estimand else _estimands(view),
+        "Methods": simulation.methods(view) if view.any_estimand else _methods(view),
         "Performance measures": _measures(view, shown, verdicts),
         "Software": _software(view),
     }

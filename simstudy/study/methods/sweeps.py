@@ -51,6 +51,7 @@ class Sweeps:
         )
 
     def values(self, key: str, usual: Any) -> list[Any]:
+        """The swept values of a key, after the `usual` one if some cell has that."""
         swept = [setting.value for setting in self.of(key)]
         return distinct(swept if self.replaces(key) else [usual, *swept])
 

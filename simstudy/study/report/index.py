@@ -79,21 +79,15 @@ def _index(
     topics, rows = _by_topic(entries), list[str | list[str]]()
     for topic, own in topics.items():
         rows.append(one_line(topic))
-        rows += (
-            [
-                link(e.title, f"#{anchor(e.title)}"),
-                one_line(e.name),
-                tally([e]) + ", failed" * bool(e.error),
-            ]
-            for e in own
-        )
+        for entry in own:
+            title, failed = link(entry.title, f"#{anchor(entry.title)}"), bool(entry.error)
+            rows.append([title, one_line(entry.name), tally([entry]) + ", failed" * failed])
     yield doc.Heading("Verdicts", 1)
     yield doc.Paragraph(f"{_summary(entries)} To compute them again:", "lead")
     yield doc.Preformatted(command)
     yield doc.Table(["study", "name", "verdicts"], rows)
-    yield from published_results(
-        [row for own in topics.values() for e in own for row in e.published]
-    )
+    published = [row for own in topics.values() for entry in own for row in entry.published]
+    yield from published_results(published)
     for topic, own in topics.items():
         yield doc.Heading(one_line(topic))
         for entry in own:

@@ -1,6 +1,5 @@
 """What a reader must know before trusting the numbers: failures, gaps and heavy tails."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -31,7 +30,7 @@ def _causes(view: View, name: str, heading: str) -> Iterator[str]:
     ran: Counter[int] = Counter()
     counts: dict[int, Counter[int]] = defaultdict(Counter)  # by protocol, then by cause
     for at in view.across([*view.factors, view.method]):
-        metrics = [view.series(each).columns for each in view.across(["metric"], at)]
+        metrics = [view.series(each).columns for each in view.along("metric", at)]
         statuses, codes = (np.array([own[key] for own in metrics]) for key in ("status", name))
         ran[at[view.method]] += int((statuses != Status.NOT_RUN.value).any(0).sum())
         for code in np.unique(codes[codes != 0]).tolist():
@@ -41,7 +40,7 @@ def _causes(view: View, name: str, heading: str) -> Iterator[str]:
         for code, count in sorted(counts[protocol].items()):
             whose = f"{one_line(label)} " * view.estimates
             shares[code].append(f"{whose}{count:,} of {ran[protocol]:,}")
-    messages = json.loads(view.dataset.attrs.get("messages", "{}"))
+    messages = view.attribute("messages")
     for code, protocols in shares.items():
         cause = one_line(messages.get(str(code), "cause unknown")).rstrip(".")
         yield f"{heading} ({', '.join(protocols)} replicates): {cause}."
@@ -50,8 +49,8 @@ def _causes(view: View, name: str, heading: str) -> Iterator[str]:
 def _by_method_and_metric(view: View) -> Iterator[tuple[str, str, list[dict[str, int]]]]:
     """The labels of each pair, and its position in every cell."""
     for at in view.across([view.method, "metric"]):
-        label, metric = (view.label(at, [dim]) for dim in (view.method, "metric"))
-        yield label, metric, list(view.across(view.factors, at))
+        cells = list(view.across(view.factors, at))
+        yield view.label(at, view.method), view.label(at, "metric"), cells
 
 
 def _undefined(view: View) -> Iterator[str]:
@@ -60,10 +59,8 @@ def _undefined(view: View) -> Iterator[str]:
         if count := sum(int((status == Status.UNDEFINED.value).sum()) for status in statuses):
             ran = sum(int(view.at("n_replicates", cell)) for cell in cells)
             metric = "the estimate or the truth" if view.any_estimand else metric
-            yield (
-                f"{label}: " * view.estimates
-                + f"{metric} is undefined in {count:,} of {ran:,} replicates."
-            )
+            whose = f"{label}: " if view.estimates else ""
+            yield f"{whose}{metric} is undefined in {count:,} of {ran:,} replicates."
 
 
 def _skipped_folds(view: View) -> Iterator[str]:
@@ -107,19 +104,15 @@ def _heavy_tails(view: View) -> Iterator[str]:
     means = {view.best_bias: "bias", "mse": "MSE"}
     for measure, what in (means if view.estimates else {"mean_truth": "mean truth"}).items():
         heavy = Counter(
-            view.label(at, [view.method if view.estimates else "metric"])
+            view.label(at, view.method if view.estimates else "metric")
             for at in view.positions()
             if "!" in view.reading(measure, at).marks
         )
         if heavy:
-            names = (
-                label + f" in {counted(count, 'cell')}" * bool(view.factors)
-                for label, count in heavy.items()
-            )
-            yield (
-                f"Heavy tails ({', '.join(names)}): the {what} may not exist. "
-                "Read the medians and quantiles."
-            )
+            counts = (f"{label} in {counted(count, 'cell')}" for label, count in heavy.items())
+            names = ", ".join(counts if view.factors else heavy)
+            advice = "Read the medians and quantiles."
+            yield f"Heavy tails ({names}): the {what} may not exist. {advice}"
 
 
 def notes(view: View) -> list[str]:

@@ -1,153 +1,125 @@
-"""Tables of summaries, and the replicates as one tidy frame."""
+"""Which measures a study's tables have, and its replicates as one tidy frame."""
 
-import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 import numpy as np
 
-from simstudy.analysis.measures import COMPARISONS, on_demand, variable
+from simstudy.analysis.claim_terms import NO_PROTOCOL
+from simstudy.analysis.measures import COMPARISONS, extra_measures
+from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.replicates import Status
-from simstudy.analysis.results import Position, compare
+from simstudy.analysis.results import compare
 from simstudy.analysis.slabs import slabs
-from simstudy.config.factors import as_list
+from simstudy.config.names import as_names
 from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, unknown
-from simstudy.plotting.wording import listed
-from simstudy.study.report import models
-from simstudy.study.report.design import tuning_text
-from simstudy.study.report.measure_table import FORMATS, MeasureTable, csv_text
-from simstudy.study.report.view import MARKS, MeasureValue, View, measure_name, renamed
+from simstudy.plotting.wording import level_text
+from simstudy.study.report.measure_table import FORMATS, MeasureTable, Names, csv_text
+from simstudy.study.report.view import View
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-Names = str | Sequence[str] | None
 DisplayedAs = Mapping[str, str | Mapping[str, str]]
-MEASURE = "measure"
-"""Stands for the list of measures among a table's rows or columns."""
-PAIRED = tuple(COMPARISONS)
+OF_UNCERTAINTY = ("model_se", "model_se_relative_error", "coverage", "bias_eliminated_coverage")
+QUANTILES = ("error_q05", "error_q25", "median_error", "error_q75", "error_q95")
+TABLES = ("summary", "tests", "quantiles", "coverage", "comparison", "points", "details")
+"""The names of all that a report may have."""
 
 
 def usual_measures(view: View) -> list[str]:
     if not view.estimates:
-        return models.truth_measures(view)
+        others = view.present("mean_truth_versus", "best_truth")
+        return ["mean_truth", "sd_truth", "truth_q5", "median_truth", "truth_q95", *others]
     if view.any_estimand:
         usual = ["mean_estimate", "mean_truth", "bias", "sd", "rmse"]
         return usual + view.present("model_se", "coverage", "rejection_rate")
-    corrected = ["mse_corrected"] * view.sampled_truth
-    return [
-        "mean_estimate",
-        "mean_truth",
-        view.best_bias,
-        "variance",
-        "mse",
-        *corrected,
-        "direction",
-    ]
+    mse = ["mse", "mse_corrected"] if view.sampled_truth else ["mse"]
+    return ["mean_estimate", "mean_truth", view.best_bias, "variance", *mse, "direction"]
 
 
-def compared(view: View, reference: str) -> View:
+def measures_of_tests(view: View) -> list[str]:
+    tests = ["test_name", "nominal_level", "rejection_rate"] if view.has("rejection_rate") else []
+    return [*tests, "correct_choice"]
+
+
+def _further_measures(view: View) -> list[str]:
+    found = ["bias"] * (view.best_bias != "bias") + ["error_variance", "rmse", "correlation"]
+    found = found if view.estimates else []
+    if view.has("mean_regret"):
+        found += view.present("mean_regret", "correct_choice")
+    found += [*extra_measures(view.dataset), "n_fits", "n_replicates"]
+    found += ["n_failed"] * bool(view.values("n_failed").any())
+    if view.any_estimand:
+        return ["variance", "mse", *(m for m in view.present(*found[1:]) if m != "rmse")]
+    return found
+
+
+def of_points(view: View) -> View:
+    """Every metric has the same measures at the points, so one stands for all."""
+    return View(view.dataset.isel(metric=[0]).assign_coords(metric=["any"]), named=view.named)
+
+
+def _with_reference(view: View, reference: str) -> View:
     paired = compare(view.dataset, reference)
     return View(view.dataset.assign(paired.data_vars).assign_attrs(reference=reference))
 
 
-def _reading(view: View, measure: str, at: Position, digits: int | None) -> MeasureValue:
-    reading = view.reading(measure, at)
-    if variable(measure).kind != "count" or measure == "bayes_risk":
-        reading = reading._replace(digits=digits)
-    if measure in PAIRED[:2] and np.isfinite(reading.value):  # as doubtful as either of its sides
-        reference = view.levels[view.method].index(view.dataset.attrs["reference"])
-        marks = reading.marks + view.reading("mse", {**at, view.method: reference}).marks
-        return reading._replace(marks="".join(mark for mark in MARKS if mark in marks))
-    return reading
+def report_tables(
+    view: View, measures: Names, layout: tuple[Names, Names, int | None], reference: str | None
+) -> dict[str, tuple[str, MeasureTable]]:
+    """By name, each with its heading. `layout` is the rows, the columns and the digits of all."""
+    methods = view.levels[view.method]
+    estimating = [label for label in methods if view.any_estimand or label != NO_PROTOCOL]
+    if reference is None and view.estimates and len(estimating) > 1:
+        reference = "kfold" if "kfold" in estimating else estimating[0]
+    view = view if reference is None else _with_reference(view, reference)
+    wanted = {"summary": ("Summary", measures or usual_measures(view))}
+    if at_points := view.present(*AT_POINTS):
+        wanted["points"] = "Predictions at fixed points", at_points
+    if view.compares and view.estimates:
+        shown = ["mean_truth_versus", "mean_truth", *measures_of_tests(view)]
+        wanted["tests"] = "Tests and choices", shown
+    if view.estimates and (view.heavy_tailed or view.settings_tuned):
+        shown = [*QUANTILES, "error_iqr", "median_direction"]
+        wanted["quantiles"] = "Quantiles of the error", shown
+    if view.has("coverage"):
+        rest = ["miss_below", "miss_above", "width"]
+        wanted["coverage"] = "Intervals", ["coverage", "coverage_low", "coverage_high", *rest]
+        if view.any_estimand:
+            shown = view.present(*OF_UNCERTAINTY, *rest)
+            wanted["coverage"] = "Standard errors and intervals", shown
+    if reference is not None:
+        name = view.level_name(view.method, reference)
+        wanted["comparison"] = f"MSE against {name}, paired by sample", ["mse", *COMPARISONS]
+    if (further := _further_measures(view)) != ["n_fits", "n_replicates"]:
+        wanted["details"] = "Further measures", further
+    return {
+        name: (heading, MeasureTable(of_points(view) if name == "points" else view, own, *layout))
+        for name, (heading, own) in wanted.items()
+    }
 
 
-def _sign_notes(view: View, digits: int | None) -> list[str]:
-    """Where a conditioned bias seems to contradict the mean estimate and the mean truth."""
-    opposed = view.values("bias") * view.values(view.best_bias) < 0
-    places = [dict(zip(view.dims, index, strict=True)) for index in np.argwhere(opposed).tolist()]
-    dims = view.varying or [view.method]
-    plain = [f"{view.label(at, dims)}: {_reading(view, 'bias', at, digits)}" for at in places]
-    if not plain:
-        return []
-    return [
-        "The plain mean of the errors estimates the same bias with that noise, and in some rows "
-        f"has the other sign ({listed(plain, 4, '; ')})."
-    ]
-
-
-def _arranged(view: View, rows: Names, columns: Names) -> tuple[list[str], list[str]]:
-    """Dimensions that neither names go to the rows, and the measures to the columns."""
-    down, along = as_list(rows or []), as_list(columns or [])
-    for dim in (named := [*down, *along]):
-        if dim not in (*view.dims, MEASURE):
-            raise unknown("dimension", dim, (*view.dims, MEASURE))
-        if named.count(dim) > 1:
-            raise InputError(f"{dim!r} is given twice. Put it in either rows or columns, once.")
-    rest = [dim for dim in view.varying if dim not in (*named, view.method)]
-    if view.contrasted:  # the levels that compete stand next to each other
-        rest.sort(key=lambda dim: (dim != "metric", dim == view.contrasted))
-    down = [*rest, *down] if view.method in down else [*down, *rest]
-    last = [view.method] if view.estimates else models.row_dims(view)
-    down += [dim for dim in last if dim not in (*down, *along)]
-    return down, along + [MEASURE] * (MEASURE not in named)
-
-
-def build(
-    view: View,
-    measures: Names = None,
-    rows: Names = None,
-    columns: Names = None,
-    digits: int | None = None,
-) -> MeasureTable:
-    if digits is not None and (type(digits) is not int or not 0 <= digits <= 15):
-        raise InputError(f"digits must be a whole number from 0 to 15, not {digits!r}.")
-    wanted = map(str, as_list(measures or usual_measures(view)))
-    names = ["bias" if name == "plain_bias" else name for name in wanted]  # as claims call it
-    down, along = _arranged(view, rows, columns)
-    for name in names:
-        if name not in view.measures and not on_demand(name):
-            side = ("_mcse", "_pareto_k")
-            raise unknown("measure", name, (m for m in view.measures if not m.endswith(side)))
-    titles = [measure_name(name) for name in names]
-    if "bias" in names and view.best_bias != "bias":
-        titles[names.index("bias")] = "plain bias"
-
-    def combinations(dims: list[str]) -> list[dict[str, int]]:
-        sizes = (len(names if dim == MEASURE else view.levels[dim]) for dim in dims)
-        return [dict(zip(dims, i, strict=True)) for i in itertools.product(*map(range, sizes))]
-
-    def heading(column: dict[str, int], words: list[str]) -> list[str]:
-        return [words[i] if d == MEASURE else view.label(column, [d]) for d, i in column.items()]
-
-    labels, readings, heads = [], [], combinations(along)
-    for row in combinations(down):
-        places = [dict.fromkeys(view.dims, 0) | row | column for column in heads]
-        if any(view.planned(at) for at in places):
-            labels.append(
-                [
-                    titles[i] if d == MEASURE else view.level_name(d, view.levels[d][i])
-                    for d, i in row.items()
-                ]
-            )
-            readings.append([_reading(view, names[at[MEASURE]], at, digits) for at in places])
-    signs = _sign_notes(view, digits) if "bias_conditioned" in names else []
-    return MeasureTable(
-        list(map(view.names.of, down)),
-        [heading(column, titles) for column in heads],
-        [", ".join(heading(column, names)) for column in heads],
-        labels,
-        readings,
-        list(filter(None, [tuning_text(view), *signs])),
-    )
-
-
-def in_labels(view: View, *layout: Any) -> MeasureTable:
-    """As `build`, without display names: CSV is for programs, and keeps the dataset's labels."""
-    return build(View(view.dataset, named=False), *layout)
+def named_view(dataset: "xr.Dataset", names: Any, math: bool | None) -> View:
+    """With these display names on top of the study's own."""
+    if names is None and math is None:
+        return View(dataset)
+    if not isinstance(math, bool | None):
+        raise InputError(f"math must be true or false, not {math!r}.")
+    if not isinstance(names, Mapping | None):
+        raise InputError("names must map keys to their names. Write names.KEY=TEXT.")
+    config, names = json.loads(dataset.attrs.get("config", "{}")), as_names(names)
+    config["names"] = as_names(config.get("names")) | names
+    config["math"] = config.get("math", False) if math is None else math
+    view = View(dataset.assign_attrs(config=json.dumps(config)))
+    for key in sorted(names.keys() & set(view.unused_names)):
+        levels = (f"{dim}.{level_text(lv)}" for dim in view.dims for lv in view.levels[dim])
+        raise unknown("key in names", key, [*view.dims, *levels])
+    view.names.check(view.levels, view.names.given)
+    return view
 
 
 def table(
@@ -190,11 +162,10 @@ def table(
     """
     if format not in FORMATS:
         raise unknown("table format", format, FORMATS)
-    view = View(renamed(dataset, names, math))
+    view = named_view(dataset, names, math)
     if reference is not None:
-        view, measures = compared(view, reference), measures or ["mse", *PAIRED]
-    built = (in_labels if format == "csv" else build)(view, measures, rows, columns, digits)
-    return FORMATS[format][1](built)
+        view, measures = _with_reference(view, reference), measures or ["mse", *COMPARISONS]
+    return MeasureTable(view, measures or usual_measures(view), rows, columns, digits).text(format)
 
 
 def replicates_frame(dataset: "xr.Dataset") -> "pd.DataFrame":
@@ -215,16 +186,13 @@ def replicates_frame(dataset: "xr.Dataset") -> "pd.DataFrame":
     view = View(dataset)
     dims = [*view.dims, "replicate"]
     ran = np.nonzero(view.dataset["status"].transpose(*dims).values != Status.NOT_RUN.value)
-    columns: dict[str, Any] = {
-        dim: view.dataset[dim].values[i] for dim, i in zip(dims, ran, strict=True)
-    }
+    columns = {dim: view.dataset[dim].values[i] for dim, i in zip(dims, ran, strict=True)}
     stored = [str(name) for name, values in view.dataset.items() if "replicate" in values.dims]
     for name in dict.fromkeys(["status", "estimate", "truth", *stored]):
         columns[name] = view.dataset[name].transpose(*dims).values[ran]
     frame = pd.DataFrame(columns)
     frame["status"] = frame["status"].map({status.value: status.name.lower() for status in Status})
-    stated = hide(json.loads(dataset.attrs["messages"]), {})
-    messages = {int(code): text for code, text in stated.items()}
+    messages = {int(code): text for code, text in hide(view.attribute("messages"), {}).items()}
     for name in {"failure", "warning"} & set(stored):
         frame[name] = frame[name].map({0: ""} | messages)
     return frame

@@ -1,6 +1,6 @@
 """What every run prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,18 +12,10 @@ from simstudy.plotting import document as doc
 from simstudy.plotting.prose import TONES, badge, mark
 from simstudy.plotting.terminal import show
 from simstudy.plotting.wording import counted, one_line
-from simstudy.study.report import design, models
+from simstudy.study.report import overview, tables
 from simstudy.study.report.notes import notes, partial_note
 from simstudy.study.report.verdicts import verdict_list
-from simstudy.study.report.view import (
-    OF_UNCERTAINTY,
-    QUANTILES,
-    TESTS,
-    MeasureValue,
-    View,
-    footnotes,
-    measure_name,
-)
+from simstudy.study.report.view import MeasureValue, View, footnotes, measure_name
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,13 +23,8 @@ if TYPE_CHECKING:
 MOST_ROWS = 48
 MOST_NOTES = 12
 _WITH_MCSE = (
-    "bias",
-    "bias_conditioned",
-    "mse",
-    "median_error",
-    *TESTS[2:],
-    *AT_POINTS,
-    *OF_UNCERTAINTY,
+    *("bias", "bias_conditioned", "mse", "median_error", "rejection_rate", "correct_choice"),
+    *(*AT_POINTS, *tables.OF_UNCERTAINTY),
 )
 _HEADINGS = {
     "mean_estimate": "estimate",
@@ -50,28 +37,28 @@ _HEADINGS = {
     "median_direction": "direction",
 }
 
-Groups = dict[str, list[Position]]
+Groups = Mapping[str, Sequence[Position]]
 """The rows under each cell's heading."""
 
 
 def _row_dim(view: View) -> str:
     if view.estimates:
-        return view.contrasted or view.method
-    return (view.by_size or models.row_dims(view))[0]
+        return view.compared_factor or view.method
+    return (view.by_size or view.varying or ["metric"])[0]
 
 
 def _groups(view: View) -> Groups:
     dims = [dim for dim in view.varying if dim != _row_dim(view)]
-    if view.contrasted or not view.estimates:  # the models' values of one metric belong together
+    if (
+        view.compared_factor or not view.estimates
+    ):  # the models' values of one metric belong together
         dims.sort(key=lambda dim: dim != "metric")
-    dims += [view.method] * bool(view.contrasted)
-    groups = {
-        view.label(cell, dims): [
-            at for at in view.across([_row_dim(view)], cell) if view.at("n_replicates", at)
-        ]
-        for cell in view.across(dims)
-    }
-    return {heading: list(rows) for heading, rows in groups.items() if rows}
+    dims += [view.method] * bool(view.compared_factor)
+    groups = {}
+    for cell in view.across(dims):
+        if rows := [at for at in view.along(_row_dim(view), cell) if view.at("n_replicates", at)]:
+            groups[view.label(cell, *dims)] = rows
+    return groups
 
 
 def _abridged(groups: Groups) -> Groups:
@@ -86,9 +73,8 @@ def _abridged(groups: Groups) -> Groups:
 def _cell(view: View, measure: str, reading: MeasureValue) -> str:
     if isinstance(reading.value, str):
         return badge(reading.value) if reading.value.rpartition(" ")[2] in TONES else reading.value
-    with_mcse = extra_column(measure) or measure in (
-        _WITH_MCSE if view.estimates else (*_WITH_MCSE, "mean_truth", "sd_truth")
-    )
+    of_truth = measure in ("mean_truth", "sd_truth") and not view.estimates
+    with_mcse = measure in _WITH_MCSE or of_truth or extra_column(measure)
     return (str(reading) if with_mcse else reading.number) + mark(reading.marks)
 
 
@@ -117,27 +103,23 @@ def _directions(view: View, groups: Groups) -> Iterator[str]:
         yield f"{one_line(label)}: {', '.join(counts) or 'not run'}"
 
 
-def _further(view: View) -> Iterator[list[str]]:
-    """The columns of the tables for what methods return besides their estimates."""
-    others = [*view.present("rejection_rate"), *extra_measures(view.dataset)]
-    return filter(None, [view.present(*OF_UNCERTAINTY), others])
-
-
 def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
     shown, read = _abridged(groups), list[MeasureValue]()
     measures = ["mean_estimate", "mean_truth", view.best_bias, "direction", "sd", "mse"]
     measures += ["mse_corrected"] * view.sampled_truth
     measures += ["coverage"] * (view.has("coverage") and not view.any_estimand)
     if not view.estimates:
-        measures = [name for name in models.truth_measures(view) if name != "median_truth"]
+        measures = [name for name in tables.usual_measures(view) if name != "median_truth"]
     yield _table(view, shown, measures, read)
-    for further in _further(view) if view.any_estimand else ():
-        yield _table(view, shown, further, read)
+    if view.any_estimand:  # what methods return besides their estimates
+        others = [*view.present("rejection_rate"), *extra_measures(view.dataset)]
+        for further in filter(None, [view.present(*tables.OF_UNCERTAINTY), others]):
+            yield _table(view, shown, further, read)
     if names := view.present(*AT_POINTS):
-        of_one_metric = models.of_points(view)
+        of_one_metric = tables.of_points(view)
         yield _table(of_one_metric, _abridged(_groups(of_one_metric)), names, read)
     if view.compares and view.estimates:
-        yield _table(view, shown, TESTS if view.has("rejection_rate") else TESTS[-1:], read)
+        yield _table(view, shown, tables.measures_of_tests(view), read)
     key = "Error = estimate - truth. In brackets: Monte Carlo standard errors (MCSE)."
     skewed = {
         heading: rows
@@ -146,25 +128,28 @@ def _measures(view: View, groups: Groups) -> Iterator[doc.Block]:
         or any("!" in view.reading(m, at).marks for at in rows for m in ("bias", "sd", "mse"))
     }
     if not view.estimates:
-        key = models.KEY
+        key = (
+            "Truth: the fitted model's performance on the population. 5% and 95% are its quantiles "
+            "over samples. In brackets: Monte Carlo standard errors (MCSE)."
+        )
     elif skewed:
-        yield _table(view, skewed, [*QUANTILES, "median_direction"], read)
+        yield _table(view, skewed, [*tables.QUANTILES, "median_direction"], read)
         key += " 5% to 95% are quantiles of the error, and their direction is the median's."
     yield doc.Paragraph(key, "note")
     yield doc.Definitions([(k, [doc.Paragraph(v, "note")]) for k, v in footnotes(read).items()])
-    yield doc.Paragraph(design.nulls_text(view), "note")
+    yield doc.Paragraph(overview.nulls_text(view), "note")
     if len(shown) < len(groups):
         yield doc.Heading(f"Shown: {len(shown)} of {len(groups)} cells; the report has all")
         yield doc.Bullets(list(_directions(view, groups)) * view.estimates)
 
 
 def _summary(view: View) -> Iterator[doc.Block]:
-    yield doc.Heading(design.headline(view), 1)
-    yield doc.Paragraph(design.size_text(view))
+    yield doc.Heading(overview.headline(view), 1)
+    yield doc.Paragraph(overview.size_text(view))
     yield doc.Paragraph(partial_note(view), "warning")
     if verdicts := judge(view.dataset):
         yield from (doc.Heading("Verdicts"), verdict_list(verdicts))
-    yield doc.Paragraph(design.difference_text(view))
+    yield doc.Paragraph(overview.difference_text(view))
     if groups := _groups(view):
         yield from _measures(view, groups)
     if found := notes(view):

@@ -30,7 +30,7 @@ def _interval(found: Verdict) -> str:
     return limits_text(*limits, lambda limit: rounded(limit, found["mcse"]))
 
 
-def statement(verdict: Verdict) -> str:
+def _statement(verdict: Verdict) -> str:
     """The claim, with the cells in which it was not about a mean."""
     text, cells = one_line(without_paths(verdict["statement"])), verdict["cells"]
     if not (count := sum("by_median" in cell for cell in cells)):
@@ -39,7 +39,7 @@ def statement(verdict: Verdict) -> str:
     return f"{text} (by the median error{where}, where the mean may not exist)"
 
 
-def evidence(verdict: Verdict) -> str:
+def _evidence(verdict: Verdict) -> str:
     sentences, cells = [], verdict["cells"]
     if verdict["effect"] is not None:
         effect = f"Effect {rounded(verdict['effect'], verdict['mcse'])}"
@@ -67,48 +67,35 @@ def evidence(verdict: Verdict) -> str:
 
 
 def _cell_by_cell(cells: Sequence[Verdict]) -> doc.Details:
-    rows = [
-        [
-            cell_text(cell["cell"]),
-            with_mcse(cell["effect"], cell["mcse"]),
-            _interval(cell),
-            cell["verdict"]
-            + " by the median" * ("by_median" in cell)
-            + (f": {one_line(cell['reason'])}" if cell["reason"] else ""),
-        ]
-        for cell in cells
-    ]
+    rows = []
+    for cell in cells:
+        result = cell["verdict"] + " by the median" * ("by_median" in cell)
+        result += f": {one_line(cell['reason'])}" if cell["reason"] else ""
+        effect = with_mcse(cell["effect"], cell["mcse"])
+        rows.append([cell_text(cell["cell"]), effect, _interval(cell), result])
     table = doc.Table(["cell", "effect (MCSE)", "interval", "result"], rows, {1, 2})
     return doc.Details("Cell by cell", [table])
 
 
 def verdict_list(verdicts: Sequence[Verdict], *, cells: bool = False) -> doc.Definitions:
-    def body(verdict: Verdict) -> list[doc.Block]:
-        details = [_cell_by_cell(verdict["cells"])] if cells and len(verdict["cells"]) > 1 else []
-        return [
-            doc.Paragraph(statement(verdict)),
-            doc.Paragraph(evidence(verdict), "note"),
-            *details,
-        ]
-
-    return doc.Definitions([(badge(verdict["verdict"]), body(verdict)) for verdict in verdicts])
+    items = []
+    for verdict in verdicts:
+        body: list[doc.Block] = [doc.Paragraph(_statement(verdict))]
+        body.append(doc.Paragraph(_evidence(verdict), "note"))
+        if cells and len(verdict["cells"]) > 1:
+            body.append(_cell_by_cell(verdict["cells"]))
+        items.append((badge(verdict["verdict"]), body))
+    return doc.Definitions(items)
 
 
 def published_results(rows: Sequence[Mapping[str, Any]]) -> list[doc.Block]:
     """A section for the rows of `compare_published`, if there are any."""
-    cells = [
-        [
-            one_line(row["source"]),
-            one_line(row["quantity"]),
-            "in words"
-            if row["published"] is None
-            else f"{row['published']:g} ± {row['tolerance']:g}",
-            with_mcse(row["ours"], row["mcse"]),
-            badge(_AGREEMENT[row["agrees"]]),
-            one_line(row["note"]),
-        ]
-        for row in rows
-    ]
+    cells = []
+    for row in rows:
+        source, quantity, note = (one_line(row[key]) for key in ("source", "quantity", "note"))
+        value, ours = row["published"], with_mcse(row["ours"], row["mcse"])
+        theirs = "in words" if value is None else f"{value:g} ± {row['tolerance']:g}"
+        cells.append([source, quantity, theirs, ours, badge(_AGREEMENT[row["agrees"]]), note])
     headings = ["source", "quantity or finding", "published", "ours (MCSE)", "result", "note"]
     note = (
         "The tolerance stands for the source's rounding and Monte Carlo error. Two figures agree "

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,12 +17,12 @@ from simstudy.analysis.model_measures import MODEL_MEASURES
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.statistic import HEAVY
 from simstudy.analysis.summary import summary_of
-from simstudy.config.factors import as_list
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.core.arrays import Array
 from simstudy.core.describe import flatten, hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.wording import level_text, metric_name, rounded, rounded_mcse
+from simstudy.study.methods.sweeps import Sweeps
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -37,9 +37,6 @@ ROOTS = {name: entry.root_of for name, entry in MEASURES.items() if entry.root_o
 """Measures that are not stored, and the variable of which each is the square root."""
 _SPELT_OUT = ("auc", "brier", "calibration_intercept", "calibration_slope", "rmse", "r2")
 """Metrics whose labels are not what a paper calls them."""
-TESTS = ("test_name", "nominal_level", "rejection_rate", "correct_choice")
-OF_UNCERTAINTY = ("model_se", "model_se_relative_error", "coverage", "bias_eliminated_coverage")
-QUANTILES = ("error_q05", "error_q25", "median_error", "error_q75", "error_q95")
 SIGNED = [name for name, entry in VARIABLES.items() if entry.kind == "signed"]
 SPREADS = [*(name for name, entry in VARIABLES.items() if entry.kind == "positive"), "n_fits"]
 
@@ -100,7 +97,7 @@ class View(Results):
     def __init__(self, dataset: "xr.Dataset", *, named: bool = True) -> None:
         """Unless `named`, labels are those that claims and commands use."""
         super().__init__(dataset)
-        self._stored = json.loads(dataset.attrs.get("config", "{}"))
+        self._stored = self.attribute("config")
         names = as_names(self._stored.get("names") if named else None)
         self.names = DisplayNames(names, bool(self._stored.get("math")))
         self.named = named
@@ -110,6 +107,18 @@ class View(Results):
     def config(self) -> dict[str, Any]:
         """For display: without secrets and this machine's folders, but for what selects levels."""
         return hide(self._stored, {}) | {"figures": self._stored.get("figures")}
+
+    @cached_property
+    def sweeps(self) -> Sweeps:
+        return Sweeps(self.config)
+
+    def configured(self, key: str) -> list[Any]:
+        """The values of one of the study's keys, over all cells."""
+        return self.sweeps.values(key, self.config.get(key))
+
+    def attribute(self, name: str) -> Any:
+        """One that is stored as JSON; empty if the result has none."""
+        return json.loads(self.dataset.attrs.get(name, "{}"))
 
     @cached_property
     def measures(self) -> list[str]:
@@ -126,18 +135,18 @@ class View(Results):
         factors = [dim for dim in self.factors if dim in self.varying]
         return sorted(factors, key=lambda dim: (not self.numeric(dim), -len(self.levels[dim])))
 
-    def rivals(self) -> list[str]:
+    def comparable_factors(self) -> list[str]:
         """The factors whose levels could compete in one panel, those with named levels first."""
         few = [dim for dim in self.by_size if len(self.levels[dim]) <= 8]
         own = [dim for dim in few if dim.partition(".")[0] not in ("distribution", "seed")]
         return sorted(own, key=self.numeric)
 
     @cached_property
-    def contrasted(self) -> str | None:
+    def compared_factor(self) -> str | None:
         """The factor, such as the learner, whose named levels a study's only protocol assesses."""
         if not self.estimates or self.any_estimand or self.compares or self.method in self.varying:
             return None
-        return next((dim for dim in self.rivals() if not self.numeric(dim)), None)
+        return next((dim for dim in self.comparable_factors() if not self.numeric(dim)), None)
 
     @cached_property
     def settings_tuned(self) -> list[str]:
@@ -150,15 +159,15 @@ class View(Results):
         return "bias_conditioned" if "bias_conditioned" in self.dataset else "bias"
 
     @cached_property
-    def heavy(self) -> bool:
+    def heavy_tailed(self) -> bool:
         tails = (name for name in self.measures if name.endswith("_pareto_k"))
         return any((self.values(name) > HEAVY).any() for name in tails)
 
     @cached_property
     def sampled_truth(self) -> bool:
-        return not self.any_estimand and bool(
-            (self.values("mse") - self.values("mse_corrected") > 0).any()
-        )
+        if self.any_estimand:
+            return False
+        return bool((self.values("mse") - self.values("mse_corrected") > 0).any())
 
     @property
     def compares(self) -> bool:
@@ -175,6 +184,10 @@ class View(Results):
             return True
         succeeded = (self.values("n_failed") < self.values("n_replicates")).any()
         return not (succeeded or self.levels["protocol"] == [NO_PROTOCOL])
+
+    @property
+    def usual_measure(self) -> str:
+        return "bias" if self.estimates else "mean_truth"
 
     def has(self, measure: str) -> bool:
         return measure in self.dataset.data_vars and bool(np.isfinite(self.values(measure)).any())
@@ -211,10 +224,14 @@ class View(Results):
     def at(self, name: str, position: Position) -> Any:
         return self.values(name)[self.index(position)]
 
+    def along(self, dim: str | None, at: Position) -> list[dict[str, int]]:
+        """The position at each level of `dim`; without one, `at` alone."""
+        return list(self.across([dim] if dim else [], at))
+
     def cell(self, position: Position, dims: Sequence[str]) -> dict[str, Any]:
         return {dim: self.levels[dim][position[dim]] for dim in dims}
 
-    def label(self, position: Position, dims: Sequence[str]) -> str:
+    def label(self, position: Position, *dims: str) -> str:
         """Levels as prose; a level that is a word itself needs no dimension's name."""
         shown = {dim: self.shown(dim, position[dim]) for dim in dims}
         return ", ".join(
@@ -239,9 +256,8 @@ class View(Results):
         if self.named and dim == "metric" and level in _SPELT_OUT:
             return metric_name(level)
         if self.named and _is_path(level):
-            paths = [
-                re.split(r"[/\\]", p) for p in (level, *self.levels.get(dim, ())) if _is_path(p)
-            ]
+            files = filter(_is_path, (level, *self.levels.get(dim, ())))
+            paths = [re.split(r"[/\\]", file) for file in files]
             folders = zip(*(path[:-1] for path in paths), strict=False)
             shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, folders)))
             level = "/".join(paths[0][shared:])
@@ -280,13 +296,10 @@ class View(Results):
             value, mcse = math.sqrt(value), mcse / (2 * math.sqrt(value))
         if math.isnan(value) or entry.kind == "count":
             return MeasureValue(value)
-        applies = (
-            measure == "bias_conditioned",
-            self.pareto_k(measure, position) > HEAVY,
-            lacking,
-        )
+        heavy = self.pareto_k(measure, position) > HEAVY
+        marks = "".join(itertools.compress(MARKS, (measure == "bias_conditioned", heavy, lacking)))
         resolution = self.at(entry.rounded_by, position) if entry.rounded_by else math.nan
-        return MeasureValue(value, mcse, "".join(itertools.compress(MARKS, applies)), resolution)
+        return MeasureValue(value, mcse, marks, resolution)
 
     def pareto_k(self, measure: str, position: Position) -> float:
         other = variable(measure).same_tail_as
@@ -294,40 +307,3 @@ class View(Results):
         if f"{averaged}_pareto_k" in self.dataset:
             return self.at(f"{averaged}_pareto_k", position)
         return math.nan
-
-
-def renamed(dataset: "xr.Dataset", names: Any, math: bool | None) -> "xr.Dataset":
-    """With these names on top of the study's own."""
-    if names is None and math is None:
-        return dataset
-    if not isinstance(math, bool | None):
-        raise InputError(f"math must be true or false, not {math!r}.")
-    if not isinstance(names, Mapping | None):
-        raise InputError("names must map keys to their names. Write names.KEY=TEXT.")
-    config, names = json.loads(dataset.attrs.get("config", "{}")), as_names(names)
-    config["names"] = as_names(config.get("names")) | names
-    config["math"] = config.get("math", False) if math is None else math
-    view = View(dataset := dataset.assign_attrs(config=json.dumps(config)))
-    for key in sorted(names.keys() & set(view.unused_names)):
-        levels = (f"{dim}.{level_text(lv)}" for dim in view.dims for lv in view.levels[dim])
-        raise unknown("key in names", key, [*view.dims, *levels])
-    view.names.check(view.levels, view.names.given)
-    return dataset
-
-
-def select(dataset: "xr.Dataset", selection: Mapping[str, Any]) -> "xr.Dataset":
-    """The dataset at some levels, each given as a value or as its text."""
-    dims = [str(dim) for dim in dataset["status"].dims if dim != "replicate"]
-    for dim, wanted in selection.items():
-        if dim not in dims:
-            raise unknown("dimension", dim, dims)
-        levels = dataset[dim].values.tolist()
-        dataset = dataset.isel({dim: [_index(dim, levels, level) for level in as_list(wanted)]})
-    return dataset
-
-
-def _index(dim: str, levels: list[Any], level: Any) -> int:
-    for index, known in enumerate(levels):
-        if known == level or level_text(known) in (level_text(level), json.dumps(level)):
-            return index
-    raise unknown(f"level of {dim}", level, levels)

@@ -2,16 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from simstudy.analysis import published
-from simstudy.analysis.claim_terms import NO_PROTOCOL
 from simstudy.analysis.claims import judge
-from simstudy.analysis.measures import extra_measures
-from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.config.factors import as_list
 from simstudy.core.describe import hide
 from simstudy.plotting import citations
@@ -26,176 +21,31 @@ from simstudy.store.files import figure_files, user_path
 from simstudy.store.folder import REPORT_LIST, Folder
 from simstudy.study.figures.gallery import default_specs, draw_figures, files_of
 from simstudy.study.methods.sections import design_blocks
-from simstudy.study.report import design, models
-from simstudy.study.report.measure_table import FORMATS, MeasureTable
+from simstudy.study.report import overview
+from simstudy.study.report.measure_table import FORMATS, MeasureTable, Names
 from simstudy.study.report.notes import notes, partial_note
 from simstudy.study.report.tables import (
-    PAIRED,
+    TABLES,
     DisplayedAs,
-    Names,
-    build,
-    compared,
-    in_labels,
-    usual_measures,
+    named_view,
+    report_tables,
     write_replicates,
 )
-from simstudy.study.report.verdicts import Verdict, published_results, verdict_list
-from simstudy.study.report.view import OF_UNCERTAINTY, QUANTILES, TESTS, View, renamed
+from simstudy.study.report.verdicts import published_results, verdict_list
+from simstudy.study.report.view import View
 
 if TYPE_CHECKING:
     import xarray as xr
 
-MODEST = 50_000
+_MOST_REPLICATES_UNASKED = 50_000
 """Rows up to which replicates.csv is written unasked."""
 _MOST_ROWS_IN_PAPER = 400
 _PAPER_FILES = ("methods.tex", "methods.md", "references.bib")
-_TABLES = ("summary", "tests", "quantiles", "coverage", "comparison", "points", "details")
 
 
-class _Section(NamedTuple):
-    name: str
-    heading: str  # prose
-    measures: Sequence[str]
-    table: MeasureTable
-    files: dict[str, str]
-
-
-def _sections(
-    view: View, measures: Names, layout: tuple[Names, Names, int | None], reference: str | None
-) -> list[_Section]:
-    """`layout` is the rows, the columns and the digits of every table."""
-    protocols = view.levels[view.method]
-    estimating = [
-        label
-        for label in protocols
-        if view.any_estimand or (label != NO_PROTOCOL and view.estimates)
-    ]
-    if reference is None and len(estimating) > 1:
-        reference = "kfold" if "kfold" in estimating else estimating[0]
-    view = view if reference is None else compared(view, reference)
-    details = ["bias"] * (view.best_bias != "bias") + ["error_variance", "rmse", "correlation"]
-    details *= view.estimates
-    if view.has("mean_regret"):
-        details += [name for name in ("mean_regret", "correct_choice") if view.has(name)]
-    details += [*extra_measures(view.dataset), "n_fits", "n_replicates"]
-    details += ["n_failed"] * bool(view.values("n_failed").any())
-    if view.any_estimand:
-        details = ["variance", "mse", *(m for m in details[1:] if view.has(m) and m != "rmse")]
-    wanted = {"summary": ("Summary", measures or usual_measures(view))}
-    if at_points := view.present(*AT_POINTS):
-        wanted["points"] = "Predictions at fixed points", at_points
-    if view.compares and view.estimates:
-        tests = TESTS if view.has("rejection_rate") else TESTS[-1:]
-        wanted["tests"] = "Tests and choices", ["mean_truth_versus", "mean_truth", *tests]
-    if view.estimates and (view.heavy or view.settings_tuned):
-        wanted["quantiles"] = (
-            "Quantiles of the error",
-            [*QUANTILES, "error_iqr", "median_direction"],
-        )
-    if view.has("coverage"):
-        shares = ["coverage", "coverage_low", "coverage_high", "miss_below", "miss_above"]
-        wanted["coverage"] = "Intervals", [*shares, "width"]
-        if view.any_estimand:
-            shown = view.present(*OF_UNCERTAINTY, *shares[3:], "width")
-            wanted["coverage"] = "Standard errors and intervals", shown
-    if reference is not None:
-        name = view.level_name(view.method, reference)
-        wanted["comparison"] = f"MSE against {name}, paired by sample", ["mse", *PAIRED]
-    if view.estimates or details != ["n_fits", "n_replicates"]:
-        wanted["details"] = "Further measures", details
-    sections = []
-    for name, (heading, names) in wanted.items():
-        own = models.of_points(view) if name == "points" else view
-        table = build(own, names, *layout)
-        files = {
-            f"tables/{name}.{suffix}": writer(
-                in_labels(own, names, *layout) if suffix == "csv" else table
-            )
-            for suffix, writer in FORMATS.values()
-        }
-        sections.append(_Section(name, heading, as_list(names), table, files))
-    return sections
-
-
-@dataclass(frozen=True)
-class _Report:
-    """The parts that the page and the paper share."""
-
-    view: View
-    verdicts: list[Verdict]
-    notes: list[str]
-    sections: list[_Section]
-    figures: list[doc.Block]
-
-    @cached_property
-    def design(self) -> list[doc.Block]:
-        specs = self.view.config.get("figures") or default_specs(self.view)
-        shown = [measure for section in self.sections for measure in section.measures]
-        shown += [measure for spec in specs for measure in as_list(spec.get("measure", []))]
-        return design_blocks(self.view, shown, self.verdicts)
-
-    @cached_property
-    def works(self) -> list[str]:
-        texts = (block.text for block in self.design if isinstance(block, doc.Paragraph))
-        return sorted({key for text in texts for key in cited(text)})
-
-    def references(self, level: Literal[2, 3]) -> list[doc.Block]:
-        lines = [citations.reference(key) for key in self.works]
-        return [doc.Heading("References", level), doc.Bullets(lines)]
-
-    def page(self, *, csv: bool) -> Iterator[doc.Block]:
-        view = self.view
-        yield doc.Heading(design.headline(view), 1)
-        yield doc.Paragraph(one_line(view.config.get("question") or ""), "lead")
-        yield doc.Paragraph(design.size_text(view), "note")
-        yield doc.Paragraph(design.difference_text(view))
-        yield doc.Paragraph(partial_note(view), "warning")
-        if self.verdicts:
-            yield from (doc.Heading("Verdicts"), verdict_list(self.verdicts, cells=True))
-        yield from published_results(published.compare_published(view.dataset))
-        if self.notes:
-            yield from (doc.Heading("Notes"), doc.Bullets(self.notes))
-        yield from (doc.Heading("Figures"), *self.figures, doc.Heading("Tables"))
-        for section in self.sections:
-            table = section.table.block
-            folded = len(table.rows) > (60 if section.name == "summary" else 16)
-            yield doc.Heading(section.heading, 3)
-            yield doc.Details(f"{len(table.rows)} rows", [table]) if folded else table
-            yield _downloads("Files:", section.files)
-        how = f"{code('simstudy report DIR csv=true')} writes every replicate to replicates.csv."
-        yield (
-            _downloads("Every replicate:", ["replicates.csv"])
-            if csv
-            else doc.Paragraph(how, "note")
-        )
-        yield from (doc.Heading("Design"), _downloads("For a paper:", _PAPER_FILES))
-        yield from (*self.design, *self.references(3))
-        yield from (
-            doc.Heading("Reproduce"),
-            doc.Preformatted(hide(view.dataset.attrs["command"], {})),
-        )
-        yield from (doc.Paragraph(line, "note") for line in design.versions(view))
-
-    def _exhibits(self) -> Iterator[doc.Block]:
-        yield doc.Heading("Figures", 3)
-        yield from (block for block in self.figures if isinstance(block, doc.Figure))
-        for section in self.sections:
-            yield doc.Heading(section.heading, 3)
-            too_long = f"The table in {code(f'tables/{section.name}.tex')} is too long to be shown."
-            fits = len(section.table.labels) <= _MOST_ROWS_IN_PAPER
-            yield section.table.condensed().block if fits else doc.Paragraph(too_long)
-
-    def paper(self) -> dict[str, str]:
-        text: list[doc.Block] = [
-            *(doc.Heading(design.headline(self.view), 1), doc.Heading("Design"), *self.design),
-            *(doc.Heading("Results"), verdict_list(self.verdicts)),
-            doc.Bullets(list(filter(None, [partial_note(self.view), *self.notes]))),
-        ]
-        return {
-            "methods.tex": as_latex_document([*text, *self._exhibits()], "references"),
-            "methods.md": as_markdown([*text, *self.references(2)]),
-            "references.bib": citations.bibtex(self.works),
-        }
+def _table_files(name: str) -> dict[str, str]:
+    """With the format of each."""
+    return {f"tables/{name}.{suffix}": format for format, suffix in FORMATS.items()}
 
 
 def _downloads(lead: str, names: Iterable[str]) -> doc.Paragraph:
@@ -203,9 +53,70 @@ def _downloads(lead: str, names: Iterable[str]) -> doc.Paragraph:
     return doc.Paragraph(f"{lead} {', '.join(links)}", "note")
 
 
+class _Report:
+    """The parts that the page and the paper share."""
+
+    def __init__(self, view: View, tables: Mapping[str, tuple[str, MeasureTable]]) -> None:
+        self.view, self.tables, self.verdicts = view, tables, judge(view.dataset)
+        self.notes = notes(View(view.dataset, named=False))
+        self.specs = view.config.get("figures") or default_specs(view)
+        shown = [measure for _, table in tables.values() for measure in table.measures]
+        shown += [measure for spec in self.specs for measure in as_list(spec.get("measure", []))]
+        self.design = design_blocks(view, shown, self.verdicts)
+        texts = (block.text for block in self.design if isinstance(block, doc.Paragraph))
+        self.works = sorted({key for text in texts for key in cited(text)})
+        self.references = doc.Bullets([citations.reference(key) for key in self.works])
+
+    def page(self, figures: list[doc.Block], *, csv: bool) -> Iterator[doc.Block]:
+        view = self.view
+        yield doc.Heading(overview.headline(view), 1)
+        yield doc.Paragraph(one_line(view.config.get("question") or ""), "lead")
+        yield doc.Paragraph(overview.size_text(view), "note")
+        yield doc.Paragraph(overview.difference_text(view))
+        yield doc.Paragraph(partial_note(view), "warning")
+        if self.verdicts:
+            yield from (doc.Heading("Verdicts"), verdict_list(self.verdicts, cells=True))
+        yield from published_results(published.compare_published(view.dataset))
+        if self.notes:
+            yield from (doc.Heading("Notes"), doc.Bullets(self.notes))
+        yield from (doc.Heading("Figures"), *figures, doc.Heading("Tables"))
+        for name, (heading, table) in self.tables.items():
+            block, folded = table.block(), len(table.rows) > (60 if name == "summary" else 16)
+            yield doc.Heading(heading, 3)
+            yield doc.Details(f"{len(table.rows)} rows", [block]) if folded else block
+            yield _downloads("Files:", _table_files(name))
+        if csv:
+            yield _downloads("Every replicate:", ["replicates.csv"])
+        else:
+            command = code("simstudy report DIR csv=true")
+            yield doc.Paragraph(f"{command} writes every replicate to replicates.csv.", "note")
+        yield from (doc.Heading("Design"), _downloads("For a paper:", _PAPER_FILES), *self.design)
+        yield from (doc.Heading("References", 3), self.references, doc.Heading("Reproduce"))
+        yield doc.Preformatted(hide(view.dataset.attrs["command"], {}))
+        yield from (doc.Paragraph(line, "note") for line in overview.versions(view))
+
+    def paper(self, figures: list[doc.Figure]) -> dict[str, str]:
+        text: list[doc.Block] = [
+            *(doc.Heading(overview.headline(self.view), 1), doc.Heading("Design"), *self.design),
+            *(doc.Heading("Results"), verdict_list(self.verdicts)),
+            doc.Bullets(list(filter(None, [partial_note(self.view), *self.notes]))),
+        ]
+        exhibits: list[doc.Block] = [doc.Heading("Figures", 3), *figures]
+        for name, (heading, table) in self.tables.items():
+            too_long = f"The table in {code(f'tables/{name}.tex')} is too long to be shown."
+            fits = len(table.rows) <= _MOST_ROWS_IN_PAPER
+            exhibits.append(doc.Heading(heading, 3))
+            exhibits.append(table.block(condensed=True) if fits else doc.Paragraph(too_long))
+        return {
+            "methods.tex": as_latex_document([*text, *exhibits], "references"),
+            "methods.md": as_markdown([*text, doc.Heading("References"), self.references]),
+            "references.bib": citations.bibtex(self.works),
+        }
+
+
 def possible_files(specs: Sequence[Mapping[str, Any]]) -> list[str]:
     """Every file that a report with these figures may turn out to have."""
-    tables = [f"tables/{name}.{suffix}" for name in _TABLES for suffix, _ in FORMATS.values()]
+    tables = [file for name in TABLES for file in _table_files(name)]
     return ["report.html", REPORT_LIST, "replicates.csv", *_PAPER_FILES, *tables, *files_of(specs)]
 
 
@@ -253,19 +164,23 @@ def write_report(
     pathlib.Path
         That of report.html.
     """
-    view, folder = View(renamed(dataset, names, math)), user_path(folder)
-    sections = _sections(view, measures, (rows, columns, digits), reference)
-    verdicts: list[Verdict] = list(judge(dataset))
-    texts = {name: text for section in sections for name, text in section.files.items()}
+    view, folder = named_view(dataset, names, math), user_path(folder)
+    report = _Report(view, report_tables(view, measures, (rows, columns, digits), reference))
+    texts = {
+        file: table.text(format)
+        for name, (_, table) in report.tables.items()
+        for file, format in _table_files(name).items()
+    }
     if csv is None:
-        csv = bool(view.values("n_replicates").sum() <= MODEST)
+        csv = bool(view.values("n_replicates").sum() <= _MOST_REPLICATES_UNASKED)
     others = ["replicates.csv", "report.html"] if csv else ["report.html"]
-    figures = files_of(view.config.get("figures") or default_specs(view))
-    with (files := Folder(folder)).reporting([*texts, *others, *_PAPER_FILES, *figures]) as written:
+    planned = [*texts, *others, *_PAPER_FILES, *files_of(report.specs)]
+    with (files := Folder(folder)).reporting(planned) as written:
         with styled(slides):
-            drawn = draw_figures(view, folder)
-        report = _Report(view, verdicts, notes(View(view.dataset, named=False)), sections, drawn)
-        texts |= report.paper() | {"report.html": as_html(report.page(csv=csv), folder)}
+            blocks = draw_figures(view, folder)
+        figures = [block for block in blocks if isinstance(block, doc.Figure)]
+        texts |= report.paper(figures)
+        texts["report.html"] = as_html(report.page(blocks, csv=csv), folder)
         if csv:
             with (
                 files.replacing("replicates.csv", durable=False) as temporary,
@@ -275,6 +190,5 @@ def write_report(
             written.append("replicates.csv")
         for name, text in texts.items():
             files.write(name, text, durable=False)  # all of it can be made again
-        stems = (block.stem for block in drawn if isinstance(block, doc.Figure))
-        written += [*texts, *figure_files(*stems)]
+        written += [*texts, *figure_files(*(figure.stem for figure in figures))]
     return folder / "report.html"

@@ -29,12 +29,11 @@ def _positions(example: Example) -> tuple[Floats, Floats, str, str]:
 
 def layout_panel(example: Example) -> Panel:
     """The series as a line, or the map with its rows coloured by their target."""
-    across, up, *labels = _positions(example)
-    if labels[1] == "y":
+    across, up, xlabel, ylabel = _positions(example)
+    if ylabel == "y":
         order = np.argsort(across, kind="stable")
-        return Panel(
-            "The series", labels[0], "y", [Mark("line", across[order], up[order], "", DARK)]
-        )
+        line = Mark("line", across[order], up[order], "", DARK)
+        return Panel("The series", xlabel, ylabel, [line])
     if example.sample.classes:
         level, colours = example.y, {f"class {k}": k + 2 for k in range(example.sample.classes)}
     else:
@@ -43,12 +42,12 @@ def layout_panel(example: Example) -> Panel:
         Mark("rows", across[level == k], up[level == k], name, colour)
         for k, (name, colour) in enumerate(colours.items())
     ]
-    return Panel("The map", labels[0], labels[1], marks)
+    return Panel("The map", xlabel, ylabel, marks)
 
 
 def split_panel(example: Example, label: str, splits: Splits) -> Panel:
     """The middle one of a protocol's splits."""
-    across, up, *labels = _positions(example)
+    across, up, xlabel, ylabel = _positions(example)
     s = len(splits) // 2
     one = splits.select(slice(s, s + 1))
     rows = np.arange(splits.n) if one.test is None else one.test[0, 0]
@@ -59,4 +58,4 @@ def split_panel(example: Example, label: str, splits: Splits) -> Panel:
         "unused": (~trains & ~tests, PALE),
     }
     marks = [Mark("rows", across[own], up[own], use, colour) for use, (own, colour) in uses.items()]
-    return Panel(f"Split {s + 1} of {len(splits)} of {label}", labels[0], labels[1], marks)
+    return Panel(f"Split {s + 1} of {len(splits)} of {label}", xlabel, ylabel, marks)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from simstudy.plotting import style
 from simstudy.plotting.wording import one_line
-from simstudy.study.samples.panels import DARK, PALE, Mark, Panel, Panels, Role
+from simstudy.study.samples.panels import DARK, PALE, Mark, Panel, PanelRows, Role
 
 _GREYS = {DARK: "#444444", PALE: "#aeb3ba"}
 _MOST_VECTOR_POINTS = 3000
@@ -71,14 +71,16 @@ def _draw_panel(ax: Axes, panel: Panel, slots: dict[str, int], letters: int) -> 
 
 
 def _entries(axes: Iterable[Axes]) -> dict[str, Any]:
-    return {
-        label: handle
-        for ax in axes
-        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
-    }
+    """The handles for a legend, by their labels."""
+    found = (ax.get_legend_handles_labels() for ax in axes)
+    return dict(pair for handles, labels in found for pair in zip(labels, handles, strict=True))
 
 
-def _figure(panels: Panels, size: tuple[float, float] | None, letters: int) -> Figure:
+def _legend_columns(labels: Iterable[str], letters: float) -> int:
+    return max(1, int(letters / style.crowding()) // (max(map(len, labels), default=0) + 6))
+
+
+def _figure(panels: PanelRows, size: tuple[float, float] | None, letters: int) -> Figure:
     figure, axes = style.new_figure(len(panels), len(panels[0]), size=size)
     flat = [panel for row in panels for panel in row]
     slots = style.slots(m.colour for p in flat for m in p.marks if isinstance(m.colour, str))
@@ -89,20 +91,18 @@ def _figure(panels: Panels, size: tuple[float, float] | None, letters: int) -> F
     return figure
 
 
-def draw_panels(panels: Panels) -> Figure:
+def draw_panels(panels: PanelRows) -> Figure:
     """Panels that are alike, under one legend, in the caller's `styled`."""
     across = len(panels[0])
     size = (style.page_width(max(5.2, 0.4 + 2.7 * across), across), 0.9 + 2.3 * len(panels))
     figure = _figure(panels, size, min(34, int(12 * size[0] / across)))
     entries = _entries(figure.axes)
-    columns = max(
-        1, int(15 * size[0] / style.crowding()) // (max(map(len, entries), default=0) + 6)
-    )
+    columns = _legend_columns(entries, 15 * size[0])
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
     return figure
 
 
-def draw_sheet(panels: Panels, title: str, slides: bool = False) -> Figure:
+def draw_sheet(panels: PanelRows, title: str, slides: bool = False) -> Figure:
     """Panels that differ, each with its own legend below it."""
     with style.styled(slides):
         figure = _figure(panels, (4.7 * len(panels[0]), 0.4 + 3.2 * len(panels)), 52)
@@ -119,7 +119,7 @@ def draw_sheet(panels: Panels, title: str, slides: bool = False) -> Figure:
                     bbox_to_anchor=(0.5, 0),
                     # In font sizes, so that it clears the labels however the axes are resized.
                     borderaxespad=(ax.bbox.y0 - below.y0) * 72 / figure.dpi / (8 * style.scale()),
-                    ncols=max(1, int(62 / style.crowding()) // (max(map(len, entries)) + 6)),
+                    ncols=_legend_columns(entries, 62),
                     columnspacing=1.2,
                 )
     return figure

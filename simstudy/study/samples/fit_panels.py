@@ -37,9 +37,8 @@ def gives(example: Example, output: Output) -> bool:
 
 def drawable(example: Example) -> bool:
     """Whether a model is a curve or a boundary on the page."""
-    return example.sample.features <= (
-        2 if example.sample.classes else example.sample.target.is_number
-    )
+    sample = example.sample
+    return sample.features <= (2 if sample.classes else sample.target.is_number)
 
 
 def span(values: Floats, margin: float = 0.05) -> tuple[float, float]:
@@ -71,8 +70,8 @@ def _curves(example: Example, title: str, fits: Sequence[Fits]) -> Panel:
         marks.append(Mark("truth", grid, source.mean(grid[:, None]), "true mean"))
         y = np.append(y, marks[-1].y)
     for each in fits:
-        lines = list(each.at(grid[:, None], output))
-        marks.append(Mark(each.role, end_to_end([grid] * len(lines)), end_to_end(lines), *each[2:]))
+        lines = end_to_end((grid, y) for y in each.at(grid[:, None], output))
+        marks.append(Mark(each.role, *lines, each.label, each.colour))
     ylabel = "y, and its fitted probability" if output == "probability" else "y"
     ylim = span(y, 0.05 if example.sample.classes else 0.2)
     return Panel(title, "x", ylabel, marks, span(grid, 0.02), ylim)
@@ -89,36 +88,25 @@ def _boundaries(example: Example, title: str, fits: Sequence[Fits]) -> Panel:
         heights = each.at(plane, "score" if smooth else "prediction")
         if not smooth:
             heights = np.concatenate([(heights == k) - 0.5 for k in range(example.sample.classes)])
-        lines = [
-            np.asarray(line)
-            for height in heights
-            for line in contour_generator(u, v, height.reshape(u.shape)).lines(1e-12)
-        ]
-        x, y = (end_to_end([line[:, axis] for line in lines]) for axis in (0, 1))
-        marks.append(Mark(each.role, x, y, *each[2:]))
+        contours = (contour_generator(u, v, z.reshape(u.shape)).lines(1e-12) for z in heights)
+        lines = end_to_end(np.asarray(line).T for own in contours for line in own)
+        marks.append(Mark(each.role, *lines, each.label, each.colour))
     return Panel(title, "feature 1", "feature 2", marks, xlim, ylim)
 
 
 def against_target(
     title: str, prediction: Floats, y: Floats, label: str, colour: str | int, target: Target
 ) -> Panel:
+    ends, prediction, y = np.array(span(y)), prediction[:MOST_ROWS], y[:MOST_ROWS]
     if target.horizon:
-        risk, time, event = (
-            prediction[:MOST_ROWS],
-            np.abs(y[:MOST_ROWS]),
-            ~np.signbit(y[:MOST_ROWS]),
-        )
+        risk, time, event = prediction, np.abs(y), ~np.signbit(y)
         marks = [
             Mark("rows", time[~event], risk[~event], "censored", PALE),
             Mark("rows", time[event], risk[event], "events", colour),
             Mark("guide", np.full(2, target.horizon), np.array(span(risk)), "horizon"),
         ]
         return Panel(title, "time", "predicted risk by the horizon", marks)
-    ends = np.array(span(y))
-    marks = [
-        Mark("rows", y[:MOST_ROWS], prediction[:MOST_ROWS], label, colour),
-        Mark("guide", ends, ends, "no error"),
-    ]
+    marks = [Mark("rows", y, prediction, label, colour), Mark("guide", ends, ends, "no error")]
     return Panel(title, "y", "prediction", marks)
 
 

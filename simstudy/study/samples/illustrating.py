@@ -14,8 +14,8 @@ from simstudy.engine.cell import repeatable
 from simstudy.plotting.wording import cell_text
 from simstudy.store.files import SAMPLES, Files
 from simstudy.study.samples.example import examples
-from simstudy.study.samples.panels import Panels, write_panels
-from simstudy.study.samples.sample_plots import PLOTS, Request
+from simstudy.study.samples.panels import PanelRows, write_panels
+from simstudy.study.samples.sample_plots import PANELS_BY_PLOT, Request
 from simstudy.study.samples.show_panels import show_panels
 
 if TYPE_CHECKING:
@@ -40,21 +40,20 @@ def _levels(design: Design, job: StudyJob) -> dict[str, Any]:
     return {name: levels[i].label for (name, levels), i in zip(factors, job.index, strict=True)}
 
 
-def _panels(design: Design, jobs: Sequence[StudyJob], spec: Mapping[str, Any], out: Path) -> Panels:
+def _panels(
+    design: Design, jobs: Sequence[StudyJob], spec: Mapping[str, Any], out: Path
+) -> PanelRows:
     jobs = _selected(design, jobs, spec.get("select", {}))[:_MOST_CELLS]
-    varying = {
-        name: count
-        for axis, name in enumerate(design.factors)
-        if (count := len({job.index[axis] for job in jobs})) > 1
-    }
+    counts = {name: len({job.index[i] for job in jobs}) for i, name in enumerate(design.factors)}
+    varying = [name for name, count in counts.items() if count > 1]
     cells = []
     for job in jobs:
         levels = _levels(design, job)
         title = cell_text({name.rpartition(".")[2]: levels[name] for name in varying})
-        cells.append(PLOTS[spec["plot"]](Request(spec, job, title, out)))
+        cells.append(PANELS_BY_PLOT[spec["plot"]](Request(spec, job, title, out)))
     if not varying:
         return cells
-    columns = min([*varying.values()][-1], _MOST_COLUMNS)
+    columns = min(counts[varying[-1]], _MOST_COLUMNS)
     return [
         list(row)
         for start in range(0, len(cells), columns)
@@ -64,7 +63,7 @@ def _panels(design: Design, jobs: Sequence[StudyJob], spec: Mapping[str, Any], o
 
 def store_illustrations(design: Design, jobs: Sequence[StudyJob], out: Path) -> None:
     """Write what the study's figures of single samples need to samples.nc."""
-    specs = {i: spec for i, spec in enumerate(design.figures) if spec["plot"] in PLOTS}
+    specs = {i: spec for i, spec in enumerate(design.figures) if spec["plot"] in PANELS_BY_PLOT}
     if not specs:
         Files(out).remove([SAMPLES])
         return
@@ -92,15 +91,12 @@ def show(
     job = _selected(design, design.cells, cell or {})[0]
     with repeatable():
         panels = show_panels(next(examples(job.cell, range(replicate, replicate + 1))))
-    learners = dict.fromkeys(branch.learner.label for branch in job.cell.grid.branches)
-    grid = job.cell.grid
-    own = grid.candidates[0].settings() if len(learners) == 1 and job.cell.versus is None else {}
+    grid, versus = job.cell.grid, job.cell.versus
+    learners = [dict.fromkeys(b.learner.label for b in own.branches) for own in job.cell.grids]
+    own = grid.candidates[0].settings() if len(learners[0]) == 1 and versus is None else {}
     facts = {k: v for k, v in own.items() if k in {"degree", "penalty", "k"} - set(grid.tuned)}
     facts |= {key.removeprefix("learner."): v for key, v in _levels(design, job).items()}
     facts |= {"n": job.cell.problem.n, "replicate": replicate}
-    names = ", ".join(learners)
-    if job.cell.versus is not None:
-        rivals = dict.fromkeys(branch.learner.label for branch in job.cell.versus.branches)
-        names += f" versus {', '.join(rivals)}"
+    names = " versus ".join(map(", ".join, learners))
     title = f"{names} on {job.cell.distribution.label}: {cell_text(facts)}"
     return draw_sheet(panels, title, slides)

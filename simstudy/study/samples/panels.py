@@ -1,8 +1,8 @@
 """What a figure of single samples shows, as plain numbers that can be stored."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -46,20 +46,18 @@ class Panel:
     logy: bool = False
 
 
-Panels = list[list[Panel]]
+PanelRows = list[list[Panel]]
 """The rows of a figure."""
 
 
-def end_to_end(lines: Sequence[Floats]) -> Floats:
-    """Several lines as the coordinates of one mark."""
-    return np.concatenate([np.empty(0), *(np.append(line, np.nan) for line in lines)])
+def end_to_end(lines: Iterable[Floats | tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """Several lines, each a pair of x and y, as the coordinates of one mark."""
+    ended = (np.column_stack([line, [np.nan, np.nan]]) for line in lines)
+    x, y = np.concatenate([np.empty((2, 0)), *ended], axis=1)
+    return x, y
 
 
-def _besides(item: Mark | Panel, *names: str) -> dict[str, Any]:
-    return {f.name: getattr(item, f.name) for f in fields(item) if f.name not in names}
-
-
-def write_panels(path: Path, figures: Mapping[int, tuple[str, Panels]]) -> None:
+def write_panels(path: Path, figures: Mapping[int, tuple[str, PanelRows]]) -> None:
     """Store each figure's kind and panels: the points end to end, and the rest as JSON."""
     import xarray as xr
 
@@ -69,10 +67,11 @@ def write_panels(path: Path, figures: Mapping[int, tuple[str, Panels]]) -> None:
         nonlocal size
         points.append(np.array([mark.x, mark.y], float))
         size += len(mark.x)
-        return _besides(mark, "x", "y") | {"points": [size - len(mark.x), size]}
+        rest = {key: value for key, value in vars(mark).items() if key not in ("x", "y")}
+        return rest | {"points": [size - len(mark.x), size]}
 
     def described(panel: Panel) -> dict[str, Any]:
-        return _besides(panel) | {"marks": [placed(mark) for mark in panel.marks]}
+        return vars(panel) | {"marks": [placed(mark) for mark in panel.marks]}
 
     contents = {
         index: {"plot": plot, "panels": [[described(panel) for panel in row] for row in panels]}
@@ -83,7 +82,7 @@ def write_panels(path: Path, figures: Mapping[int, tuple[str, Panels]]) -> None:
     write_dataset(path, xr.Dataset({"x": ("point", x), "y": ("point", y)}, attrs=attributes))
 
 
-def read_panels(path: Path, index: int, plot: str) -> Panels | None:
+def read_panels(path: Path, index: int, plot: str) -> PanelRows | None:
     """None unless a figure of this kind was stored at this index."""
     if not path.exists():
         return None

@@ -17,7 +17,6 @@ from simstudy.study.samples.example import Example, examples, outputs
 from simstudy.study.samples.fit_panels import Fits, fit_panel, gives, span
 from simstudy.study.samples.panels import DARK, Mark, Panel, end_to_end
 from simstudy.study.samples.score_curves import KINDS, curve_of, true_curve
-from simstudy.study.samples.stored import CURVES
 
 _FIXED_MODELS = 300
 UNIT = (-0.02, 1.02)
@@ -74,12 +73,11 @@ def _score_curves(request: Request) -> list[Panel]:
     """Each curve is that of the first replicate's model, on rows that it has not seen."""
     own, *others = request.first(request.spec.get("samples", 8) + 1)
     panels = []
-    for kind in as_list(request.spec.get("of", CURVES)):
+    for kind in as_list(request.spec.get("of", list(KINDS))):
         xlabel, ylabel, needs, _ = KINDS[kind]
         if not gives(own, needs):
             raise InputError(f"a {kind} curve needs two classes, and a learner with a {needs}")
-        sampled = [curve_of(kind, s.y, outputs(own.model, s.x, needs)[0]) for s in others]
-        x, y = (end_to_end([curve[axis] for curve in sampled]) for axis in (0, 1))
+        x, y = end_to_end(curve_of(kind, s.y, outputs(own.model, s.x, needs)[0]) for s in others)
         true, ends = true_curve(kind, own, own.model), np.array([0.0, 1.0])
         # At full recall, precision is the prevalence.
         chance = np.resize(true[1][-1:], 2) if kind == "precision_recall" else ends
@@ -117,7 +115,7 @@ def _binomial(request: Request) -> list[Panel]:
     return [Panel(request.title, f"{name} on the sample", "share of samples", marks)]
 
 
-PLOTS: dict[str, Callable[[Request], list[Panel]]] = {
+PANELS_BY_PLOT: dict[str, Callable[[Request], list[Panel]]] = {
     "fitted_curves": _fitted_curves,
     "lucky_models": _lucky_models,
     "score_curves": _score_curves,

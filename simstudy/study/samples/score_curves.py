@@ -15,7 +15,7 @@ from simstudy.metrics.ranking import AUC
 from simstudy.study.samples.example import Example, outputs
 
 _POINTS = 400
-Points = tuple[Floats, Floats]
+Coordinates = tuple[Floats, Floats]
 
 
 class Kind(NamedTuple):
@@ -34,7 +34,7 @@ KINDS = {
 }
 
 
-def curve_of(kind: str, y: Floats, output: Floats, weight: Floats | None = None) -> Points:
+def curve_of(kind: str, y: Floats, output: Floats, weight: Floats | None = None) -> Coordinates:
     """Empty if the fit failed."""
     if not np.isfinite(output).all():
         return np.empty(0), np.empty(0)
@@ -43,7 +43,7 @@ def curve_of(kind: str, y: Floats, output: Floats, weight: Floats | None = None)
     return curve.x[kept], curve.y[kept]
 
 
-def _exact_curve(kind: str, law: ScoreLaw) -> Points:
+def _exact_curve(kind: str, law: ScoreLaw) -> Coordinates:
     edges = law.edges()
     z = np.linspace(edges.max(), edges.min(), _POINTS).reshape(*edges.shape[:-1], -1)
     if kind == "calibration":
@@ -58,7 +58,7 @@ def _exact_curve(kind: str, law: ScoreLaw) -> Points:
     return true[true > 1e-6], precision[true > 1e-6]
 
 
-def true_curve(kind: str, example: Example, model: Models) -> Points:
+def true_curve(kind: str, example: Example, model: Models) -> Coordinates:
     """Exact if the law of the score is known, else from a test sample."""
     laws = []
 

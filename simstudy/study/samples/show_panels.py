@@ -10,10 +10,11 @@ from simstudy.core.arrays import Floats, Ints
 from simstudy.data.splits import Splits
 from simstudy.metrics.base import Output
 from simstudy.plotting.wording import cell_text, level_text, metric_name
+from simstudy.protocols.predictions import Predictions
 from simstudy.study.samples.dependence_panels import has_layout, layout_panel, split_panel
 from simstudy.study.samples.example import Example, outputs
 from simstudy.study.samples.fit_panels import Fits, against_target, drawable, fit_panel, gives, span
-from simstudy.study.samples.panels import DARK, PALE, Mark, Panel, Panels
+from simstudy.study.samples.panels import DARK, PALE, Mark, Panel, PanelRows
 from simstudy.study.samples.sample_plots import UNIT
 from simstudy.study.samples.score_curves import KINDS, curve_of, true_curve
 
@@ -25,14 +26,15 @@ _USES = {"trains": PALE, "trains again": DARK, "chooses": 3, "tests": 0}
 """What a row can do in a split, and its colour."""
 
 
-def _holds_out(run: Run) -> bool:
+def _holdout(run: Run) -> Predictions | None:
+    """What the protocol tested, unless it trained on all rows."""
     tested = run.outcome.tested
-    return tested is not None and not np.all(tested.splits.counts[0, 0])
+    return None if tested is None or np.all(tested.splits.counts[0, 0]) else tested
 
 
 def _held_out(example: Example, run: Run, output: Output) -> tuple[Floats, Floats] | None:
     """The targets and outputs of every split's test rows."""
-    if (tested := run.outcome.tested) is None or not _holds_out(run):
+    if not (tested := _holdout(run)):
         return None
     if output in tested.outputs:
         values = tested.outputs[output]
@@ -55,22 +57,19 @@ def _roc_panel(example: Example, run: Run) -> Panel:
     (scores,) = outputs(run.model, example.x, "score")
     marks = [
         Mark("guide", np.array([0.0, 1.0]), np.array([0.0, 1.0])),
-        Mark("truth", *true_curve("roc", example, run.model), label="true"),
-        Mark(
-            "line", *curve_of("roc", example.y, scores), label="all rows", colour="resubstitution"
-        ),
+        Mark("truth", *true_curve("roc", example, run.model), "true"),
+        Mark("line", *curve_of("roc", example.y, scores), "all rows", "resubstitution"),
     ]
     if held_out := _held_out(example, run, "score"):
         label = f"{run.label}'s test rows"
-        marks.append(Mark("line", *curve_of("roc", *held_out), label=label, colour=run.label))
+        marks.append(Mark("line", *curve_of("roc", *held_out), label, run.label))
     return Panel("The model's ROC curve", *KINDS["roc"][:2], marks, UNIT, UNIT)
 
 
 def _tested_panel(example: Example, run: Run) -> Panel | None:
     if gives(example, "score"):
         return _roc_panel(example, run)
-    tested = run.outcome.tested
-    if tested and tested.models and _holds_out(run) and drawable(example):
+    if (tested := _holdout(run)) and tested.models and drawable(example):
         fits = Fits([tested.models], "others", "one model for each split", run.label)
         return fit_panel(example, f"The models that {run.label} tests", [fits])
     if not example.sample.classes and (held_out := _held_out(example, run, "prediction")):
@@ -95,9 +94,10 @@ def _split_panel(example: Example, runs: list[Run]) -> Panel | None:
     order = np.argsort(example.sample.time_ranks[0], kind="stable")[:rows]
     lines: list[Ints] = []
     ticks = []
-    for run in filter(_holds_out, runs):
-        assert run.outcome.tested is not None
-        splits = run.outcome.tested.splits
+    for run in runs:
+        if not (tested := _holdout(run)):
+            continue
+        splits = tested.splits
         own = [uses for inner in run.validator.log.validation for uses in _uses(inner, "chooses")]
         own += _uses(splits, "tests")
         part = f" ({_MOST_SPLITS} of {len(splits):,})" * (len(splits) > _MOST_SPLITS)
@@ -132,8 +132,7 @@ def _estimate_panel(example: Example, runs: list[Run]) -> Panel:
         ylabel += ", learner minus rival"
     marks = [Mark("law", at + 0.04 * len(runs), truths, "true value")]
     for place, run, by_metric in zip(at, runs, estimates, strict=True):
-        estimate = by_metric.get(name)
-        if estimate is not None:
+        if (estimate := by_metric.get(name)) is not None:
             marks.append(Mark("dots", np.array([place]), estimate.value, "", run.label))
             if estimate.interval:
                 ends = np.concatenate(estimate.interval)
@@ -174,31 +173,26 @@ def _candidate_panel(example: Example, runs: list[Run]) -> Panel:
     return Panel(title, xlabel, metric_name(name), marks, xticks=ticks, logy=_wide(marks))
 
 
-def show_panels(example: Example) -> Panels:
+def show_panels(example: Example) -> PanelRows:
     runs = [example.run(label) for label in example.cell.protocols]
-    tuned = len(example.cell.grid) > 1
 
     def interest(run: Run) -> int:
         """A few splits make a better picture than one, or than very many."""
-        splits = len(run.outcome.tested.splits) if run.outcome.tested and _holds_out(run) else 0
+        splits = len(tested.splits) if (tested := _holdout(run)) else 0
         return splits if splits <= _MOST_SPLITS else 2
 
     layout = has_layout(example)
-    featured = next(filter(_holds_out, runs), runs[0]) if layout else max(runs, key=interest)
+    featured = next(filter(_holdout, runs), runs[0]) if layout else max(runs, key=interest)
     rows: tuple[Panel, Panel | None]
     if rival := example.rival:
         rows = (
             replace(_model_panel(example, featured), title="The learner's model"),
             replace(_model_panel(rival, rival.run(featured.label)), title="The rival's model"),
         )
-    elif layout and (tested := featured.outcome.tested) and _holds_out(featured):
+    elif layout and (tested := _holdout(featured)):
         rows = layout_panel(example), split_panel(example, featured.label, tested.splits)
     else:
         rows = _model_panel(example, featured), _tested_panel(example, featured)
-    found = (
-        *rows,
-        _split_panel(example, runs),
-        (_candidate_panel if tuned and not rival else _estimate_panel)(example, runs),
-    )
-    panels = [panel for panel in found if panel]
+    scores = _candidate_panel if len(example.cell.grid) > 1 and not rival else _estimate_panel
+    panels = list(filter(None, [*rows, _split_panel(example, runs), scores(example, runs)]))
     return [panels[:2], panels[2:]] if len(panels) > 2 else [panels]

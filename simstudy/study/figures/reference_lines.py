@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from simstudy.analysis.measures import variable
 from simstudy.analysis.results import Position
@@ -30,31 +32,28 @@ def _is_metric_value(name: str) -> bool:
     return is_centre or (name.startswith("truth_q") and bool(variable(name).definition))
 
 
-def best(view: View, measures: Sequence[str], x: str, hue: str | None, panel: Position) -> Floats:
+def best_values(
+    view: View, measures: list[str], x: str, hue: str | None, panel: Position
+) -> Floats:
     """Along `x`, the metric's best value; NaN where that is unknown, or differs with `hue`."""
     values = np.full(len(view.levels[x]), math.nan)
     if view.has("best_truth") and any(map(_is_metric_value, measures)):
-        for i, at in enumerate(view.across([x], panel)):
-            own = np.array(
-                [view.at("best_truth", p) for p in view.across([hue] if hue else [], at)]
-            )
+        for i, at in enumerate(view.along(x, panel)):
+            own = np.array([view.at("best_truth", p) for p in view.along(hue, at)])
             if len(own := own[np.isfinite(own)]) and np.allclose(own, own[0], 2e-4, 1e-12):
                 values[i] = own[0]
     return values
 
 
-def draw_best(
-    canvas: Canvas, panel: int, places: Array, values: Floats, *, vertical: bool = False
-) -> None:
+def draw_best(canvas: Canvas, ax: Axes, places: Array, values: Floats) -> None:
     """One line if the best value is the same at all places, and otherwise a dash at each."""
-    ax, known = canvas.axes[panel], values[np.isfinite(values)]
-    if not len(known):
+    if not len(known := values[np.isfinite(values)]):
         return
-    line = {"color": BEST.color, "ls": BEST.linestyle, "lw": 0.9, "zorder": 1.5}
+    line: dict[str, Any] = {"color": BEST.color, "ls": BEST.linestyle, "lw": 0.9, "zorder": 1.5}
     if np.allclose(known, known[0], 2e-4, 1e-12):
-        (ax.axvline if vertical else ax.axhline)(known[0], **line)
+        canvas.reference_line(ax, known[0], **line)
     else:
         order = np.argsort(places)
-        points = (places[order], values[order])[:: -1 if vertical else 1]
-        ax.plot(*points, marker="|" if vertical else "_", **line)
+        points = (places[order], values[order])[:: -1 if canvas.sideways else 1]
+        ax.plot(*points, marker="|" if canvas.sideways else "_", **line)
     canvas.legend["best achievable"] = BEST.handle(lw=0.9)

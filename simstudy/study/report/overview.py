@@ -1,15 +1,13 @@
 """A study in a few words: its title, its size, and what its numbers mean."""
 
-import json
 import re
 from typing import Any
 
 import numpy as np
 
 from simstudy.config.factors import as_list
-from simstudy.plotting.wording import counted, joined, one_line
+from simstudy.plotting.wording import capitalised, counted, joined, one_line
 from simstudy.study.methods.parts import name_of
-from simstudy.study.methods.sweeps import Sweeps
 from simstudy.study.report.view import View
 
 TARGETS = {
@@ -21,13 +19,15 @@ FORMER_TUNE_METRIC = "the mean squared error or, for classes, the error rate"
 """What chose in a stored study whose `tune_metric` is null."""
 
 
-def span(values: Any, form: str = ",.0f") -> str:
-    low, high = (f"{end:{form}}" for end in (np.min(values), np.max(values)))
+def range_text(values: Any, form: str = ",.0f") -> str:
+    """From the least to the greatest of the finite values."""
+    finite = np.extract(np.isfinite(values), values)
+    low, high = (f"{end:{form}}" for end in (finite.min(), finite.max()))
     return low if low == high else f"{low} to {high}"
 
 
 def _part_name(view: View, key: str, if_swept: str) -> str:
-    if Sweeps(view.config).of(key):
+    if view.sweeps.of(key):
         return if_swept
     if key == "versus":
         return name_of("learner", view.config[key]["use"])
@@ -41,11 +41,9 @@ def difference_text(view: View) -> str:
     first = _part_name(view, "learner", "each learner")
     second = _part_name(view, "versus", "each rival")
     higher = set(view.dataset["higher_is_better"].values.ravel().tolist())
-    side = (
-        "Below 0 for a loss, and above 0 for a score,"
-        if len(higher) > 1
-        else f"{'Above' if True in higher else 'Below'} 0"
-    )
+    side = "Above 0" if True in higher else "Below 0"
+    if len(higher) > 1:
+        side = "Below 0 for a loss, and above 0 for a score,"
     if not view.estimates:
         return f"Every truth is that of {first} minus that of {second}. {side} the first is better."
     margins = any(re.search("unbiased within [^ ]+%", claim) for claim in view.settings["claims"])
@@ -61,8 +59,8 @@ def nulls_text(view: View) -> str:
     if not view.has("rejection_rate"):
         return ""
     if view.any_estimand:
-        levels = view.values("nominal_level")
-        return f"A test rejects if its p-value is at most {span(levels[np.isfinite(levels)], 'g')}."
+        levels = range_text(view.values("nominal_level"), "g")
+        return f"A test rejects if its p-value is at most {levels}."
     return (
         "The rejection rate is the share of p-values below the level. It is about the null that "
         "the two learners are equally good on average: a rate of false rejections where the mean "
@@ -73,7 +71,7 @@ def nulls_text(view: View) -> str:
 
 def tuning_text(view: View) -> str:
     """Names the metric that chose among the candidates; empty if nothing is tuned."""
-    given = Sweeps(view.config).values("tune_metric", view.config.get("tune_metric"))
+    given = view.configured("tune_metric")
     if given == [None] and not view.settings_tuned:
         return ""
 
@@ -98,16 +96,21 @@ def headline(view: View) -> str:
     if view.compares:
         learner += f" versus {_part_name(view, 'versus', 'each rival')}"
     usual = f"{learner} on data from {_part_name(view, 'distribution', 'several distributions')}"
-    return one_line(view.config.get("title") or usual[:1].upper() + usual[1:])
+    return one_line(view.config.get("title") or capitalised(usual))
+
+
+def replicates_text(view: View) -> str:
+    ran = view.values("n_replicates")
+    return range_text(ran[ran > 0]) if ran.any() else "0"
 
 
 def size_text(view: View) -> str:
-    ran = view.values("n_replicates")
-    parts = [f"{span(ran[ran > 0] if ran.any() else 0)} replicate{'s' * int(ran.max() != 1)}"]
+    count = replicates_text(view)
+    parts = [f"{count} replicate{'s' * (count != '1')}"]
     if view.factors:
         cells = int((view.dataset["cell_status"] != "skipped").sum())
         parts[0] += f" in each of {counted(cells, 'cell')}" if cells > 1 else ""
-    if not Sweeps(view.config).of("n"):
+    if not view.sweeps.of("n"):
         parts.append(f"n = {view.config.get('n')}")
     if not view.any_estimand:
         parts.append(f"metric: {', '.join(view.shown_levels('metric'))}")
@@ -120,7 +123,7 @@ def size_text(view: View) -> str:
 
 def versions(view: View) -> list[str]:
     """One line for each environment that contributed replicates."""
-    latest = json.loads(view.dataset.attrs["provenance"])
+    latest = view.attribute("provenance")
     return [
         f"{run['date'][:10]}, {run['platform']}, Python {run['python']}, code {run['code']}: "
         + ", ".join(f"{name} {version}" for name, version in run["versions"].items())
