@@ -1,11 +1,12 @@
 """Choices that are known to flatter a model or to mislead, each with its remedy."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from simstudy.assessment.batch import Run
 from simstudy.assessment.setup import Setup
 from simstudy.learners.notes import NAN_OUTPUT, Note
 from simstudy.plotting.wording import level_text
@@ -57,21 +58,17 @@ def optimism(label: str, setup: Setup) -> Iterator[str]:
             f"{label} ignores the groups, so it tests on groups that it has trained on, which is "
             f"optimistic for new groups. {remedy}."
         )
-    yield from _screens_before_bagging(label, setup)
+    steps = (step for one in setup.grid.candidates for step in one.preparation.values())
+    if procedure.estimator.uses_all_rows and any(step.supervised for step in steps):
+        yield (
+            f"{label} tests on rows that helped to choose the features, which is optimistic. "
+            "Use protocol=kfold."
+        )
     memorises = any(one.memorises for one in setup.grid.candidates)
     if procedure.estimator.training_error_share and memorises:
         yield (
             f"{label} leans on the training error, which is optimistic for a learner that can "
             "memorise its rows. Use protocol=kfold or protocol=bootstrap632plus."
-        )
-
-
-def _screens_before_bagging(label: str, setup: Setup) -> Iterator[str]:
-    steps = (step for c in setup.grid.candidates for step in c.preparation.values())
-    if setup.procedures[label].estimator.uses_all_rows and any(s.supervised for s in steps):
-        yield (
-            f"{label} tests on rows that helped to choose the features, which is optimistic. "
-            "Use protocol=kfold."
         )
 
 
@@ -119,14 +116,11 @@ def _already_predictions(table: Table) -> Iterator[str]:
         )
 
 
-def _about_rows(table: Table) -> Iterator[str]:
-    yield from _already_predictions(table)
-    horizon = table.kind.horizon
-    if (
-        horizon
-        and (events := np.sum(table.kind.stratum(table.y) * (table.y <= horizon))) < _FEW_EVENTS
-    ):
-        yield f"There are only {events} events by the horizon, so the estimates are rough."
+def _few_events(table: Table) -> Iterator[str]:
+    if horizon := table.kind.horizon:
+        events = np.sum(table.kind.stratum(table.y) * (table.y <= horizon))
+        if events < _FEW_EVENTS:
+            yield f"There are only {events} events by the horizon, so the estimates are rough."
     if table.labels:
         sizes = np.bincount(table.y.astype(int))
         if sizes.min() < _FEW_EVENTS:
@@ -140,11 +134,10 @@ def _groups_across_tiles(setup: Setup, table: Table) -> Iterator[str]:
     if table.groups is None or table.places is None:
         return
     spread = len(np.unique(np.column_stack([table.groups, table.places]), axis=0))
+    problem = setup.problem
     for label, own in setup.procedures.items():
-        divides = own.respects("distance", setup.problem) and not own.respects(
-            "groups", setup.problem
-        )
-        if divides and spread > setup.problem.groups:
+        divides = own.respects("distance", problem) and not own.respects("groups", problem)
+        if divides and spread > problem.groups:
             yield (
                 f"{label} splits by place, and a group with rows in several places may fall on "
                 "both sides. Leave protocol out, which keeps each group whole."
@@ -169,21 +162,25 @@ def about_new_rows(table: Table, new: Any) -> Iterator[str]:
             )
 
 
-def about_fits(label: str, notes: list[Note]) -> list[str]:
-    """Each thing that the fits met, once. A NaN is news only if nothing explains it."""
+def _about_notes(label: str, notes: list[Note]) -> Iterator[str]:
+    """A NaN is news only if nothing explains it."""
     failures = {note.text: None for note in notes if note.failed}
     if len(failures) > 1:
         failures.pop(NAN_OUTPUT, None)
     warned = {note.text: None for note in notes if not note.failed}
-    return [f"A fit failed in {label}: {text}" for text in list(failures)[:3]] + [
-        f"A fit warned: {text}" for text in list(warned)[:3]
-    ]
+    yield from (f"A fit failed in {label}: {text}" for text in list(failures)[:3])
+    yield from (f"A fit warned: {text}" for text in list(warned)[:3])
 
 
-def cautions(setup: Setup, table: Table) -> list[str]:
-    by_protocol = (
-        text
-        for label in setup.protocols
-        for text in (*optimism(label, setup), *_misleading(label, setup))
-    )
-    return [*by_protocol, *_leaks(setup), *_groups_across_tiles(setup, table), *_about_rows(table)]
+def about_fits(runs: Mapping[str, Run], final: Sequence[Note] = ()) -> list[str]:
+    """Each thing that the fits met, once; with the warnings of the `final` model's fit."""
+    texts = [text for label, run in runs.items() for text in _about_notes(label, run.notes)]
+    texts += _about_notes("", [note for note in final if not note.failed])
+    return list(dict.fromkeys(texts))
+
+
+def cautions(setup: Setup, table: Table) -> Iterator[str]:
+    for label in setup.protocols:
+        yield from (*optimism(label, setup), *_misleading(label, setup))
+    yield from (*_leaks(setup), *_groups_across_tiles(setup, table))
+    yield from (*_already_predictions(table), *_few_events(table))

@@ -8,7 +8,7 @@ give the model's own value at every row of the table.
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -23,8 +23,6 @@ from simstudy.tables.column import written
 if TYPE_CHECKING:
     import xarray as xr
 
-INTERCEPT = "(intercept)"
-LOG_HAZARD = "log cumulative hazard"
 _MOST_COLUMNS, _MOST_COLUMNS_OF_ESTIMATOR = 10_000, 500  # the cost grows with their square
 _CHECKED_ROWS = 50
 
@@ -35,7 +33,7 @@ class Equation(NamedTuple):
     terms: list[str]
     values: Floats
     predicts: str  # prediction, log of the prediction, log-odds, score, and so on
-    note: str = ""
+    note: str
 
 
 def _measured(predictor: Callable[[Floats], Floats], x: Floats, references: Ints) -> Floats | None:
@@ -69,22 +67,18 @@ def _is_log_odds(fitted: Fitted, x: Floats, scores: Floats) -> bool:
 
 
 def _on_own_columns(fitted: Fitted, table: Table) -> Equation | None:
-    def predictor(x: Floats) -> Floats:
-        found = fitted.models.linear_predictor(x)
-        assert found is not None
-        return found
-
     most = _MOST_COLUMNS_OF_ESTIMATOR if fitted.models.trained() else _MOST_COLUMNS
     gaps = np.isnan(table.x)
     x = np.where(gaps, np.nan_to_num(np.fmin.reduce(table.x)), table.x) if gaps.any() else table.x
     if x.shape[1] > most or fitted.models.linear_predictor(x[:1]) is None:
         return None
+    predictor = cast(Callable[[Floats], Floats], fitted.models.linear_predictor)
     references, some = table.encoder.references, x[:_CHECKED_ROWS]
     values, predicts = _measured(predictor, x, references), "prediction"
     if fitted.classes:
         predicts = "log-odds" if _is_log_odds(fitted, some, predictor(some)) else "score"
     elif fitted.target.horizon:
-        predicts = LOG_HAZARD
+        predicts = "log cumulative hazard"
     elif values is None:
         values = _measured(lambda rows: np.log(predictor(rows)), x, references)
         predicts = "log of the prediction"
@@ -120,8 +114,11 @@ def _of_last_step(trained: Trained, table: Table) -> Equation | None:
     return Equation(list(map(str, names)), values, "linear predictor", note) if fits else None
 
 
-def _equation(fitted: Fitted, table: Table) -> Equation | None:
-    """A user's pipeline may refuse made-up rows, or not name its columns; it then has none."""
+def with_coefficients(dataset: "xr.Dataset", fitted: Fitted, table: Table) -> "xr.Dataset":
+    """With the variable `coefficient` (term, equation), if the model is linear.
+
+    A user's pipeline may refuse made-up rows, or not name its columns; it then has none.
+    """
     found = None
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         with suppress(*CODE_ERRORS):
@@ -129,16 +126,9 @@ def _equation(fitted: Fitted, table: Table) -> Equation | None:
         if found is None and (trained := fitted.models.trained()):
             with suppress(*CODE_ERRORS):
                 found = _of_last_step(trained, table)
-    return found
-
-
-def with_coefficients(dataset: "xr.Dataset", fitted: Fitted, table: Table) -> "xr.Dataset":
-    """With the variable `coefficient` (term, equation), if the model is linear."""
-    found = _equation(fitted, table)
     equations = list(map(written, table.labels)) if fitted.classes > 2 else ["coefficient"]
     if found is None or found.values.shape[1] != len(equations):  # a class was not trained on
         return dataset
     attributes = {"predicts": found.predicts, "note": found.note}
-    return dataset.assign(
-        coefficient=(("term", "equation"), found.values, attributes)
-    ).assign_coords(term=[INTERCEPT, *found.terms], equation=equations)
+    dataset = dataset.assign(coefficient=(("term", "equation"), found.values, attributes))
+    return dataset.assign_coords(term=["(intercept)", *found.terms], equation=equations)

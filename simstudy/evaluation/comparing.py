@@ -1,21 +1,20 @@
 """Is one model better than another on the user's table? Both meet the same splits."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.assessment.batch import Batch, Run
+from simstudy.assessment.batch import Run
 from simstudy.assessment.setup import Setup
 from simstudy.config.cells import with_test
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
-from simstudy.core.stream import Stream
-from simstudy.evaluation.cautions import cautions
-from simstudy.evaluation.dataset import FIGURES, apparent_values
-from simstudy.evaluation.recipes import Recipe, completed_setup, sample_of
+from simstudy.evaluation.cautions import about_fits, cautions
+from simstudy.evaluation.dataset import DIFFERENCE, FIGURES, Runs, performance, with_cautions
+from simstudy.evaluation.recipes import Recipe, completed_setup, run_protocols
 from simstudy.protocols import Protocol
 from simstudy.protocols.calibrated import within_range
 from simstudy.protocols.outcome import Estimate
@@ -26,13 +25,6 @@ if TYPE_CHECKING:
 
 USUAL_TEST = "guarded_t"
 """For folds and random splits. benchmarks/comparisons.py chose it."""
-
-
-class Rival(NamedTuple):
-    """As `understand` gives them."""
-
-    table: Table
-    recipe: Recipe
 
 
 def holm(p_values: Floats) -> tuple[Floats, Floats]:
@@ -85,14 +77,6 @@ def _differences(run: Run, others: Sequence[Run], name: str, found: Sequence[Est
     return np.column_stack([rows, plain])
 
 
-def _own_figures(run: Run, metrics: Sequence[str]) -> list[Floats]:
-    estimates, unknown = run.estimates(), (np.full(1, np.nan),) * 2
-    return [
-        np.concatenate([e.value, *(e.interval or unknown)])
-        for e in map(estimates.__getitem__, metrics)
-    ]
-
-
 def with_usual_test(protocol: Protocol) -> Protocol:
     try:
         return with_test({"": protocol}, USUAL_TEST)[""]
@@ -107,124 +91,91 @@ def _checked_as_paired(setup: Setup) -> Setup:
     return paired
 
 
-def _same_splits(run: Run, other: Run) -> bool:
+def _paired(run: Run, other: Run, metrics: Collection[str]) -> dict[str, Estimate]:
+    """The differences, without those of metrics that only served the held-out predictions."""
     first, second = run.outcome.tested, other.outcome.tested
-    if not (first and second):
-        return True
-    return np.array_equal(first.splits.counts, second.splits.counts)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The learner's name and, by theirs, the rivals with the setups in which they are fitted."""
-
-    name: str
-    rivals: Mapping[str, Rival]
-    setups: Mapping[str, Setup]
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        table: Table,
-        setup: Setup,
-        rivals: Mapping[str, Rival],
-        keys: Mapping[str, Any],
-    ) -> tuple[Self, Setup]:
-        """Also the learner's own setup, whose protocols now have their tests."""
-        labels = {branch.learner.label for branch in setup.grid.branches}
-        name = name or (labels.pop() if len(labels) == 1 else "tuned model")
-        rivals = {f"{k} (versus)" if k == name else k: rival for k, rival in rivals.items()}
-        protocols = with_test(setup.protocols, keys.get("test"))
-        protocols = {label: with_usual_test(protocol) for label, protocol in protocols.items()}
-        setups = {}
-        for label, (own, recipe) in rivals.items():
-            if not (np.array_equal(own.rows, table.rows) and np.array_equal(own.y, table.y)):
-                raise InputError(
-                    f"{name} and {label} would get different rows of this data. Drop the rows "
-                    "that one of them cannot take."
-                )
-            config = recipe.config | {"protocol": protocols, "metric": setup.metrics}
-            found = completed_setup(config, recipe.problem, own_metrics="metric" in keys)
-            setups[label] = _checked_as_paired(found)
-        return cls(name, rivals, setups), _checked_as_paired(replace(setup, protocols=protocols))
-
-    def described(self) -> dict[str, Any]:
-        """What the comparison adds to a result's configuration."""
-        rivals = self.rivals.items()
-        versus = {k: recipe.described | {"data": table.digest} for k, (table, recipe) in rivals}
-        for name, setup in self.setups.items():
-            versus[name] |= {"chosen_by": setup.tune_metric.label} if len(setup.grid) > 1 else {}
-        return {"name": self.name, "versus": versus}
-
-    def runs(self, seed: int) -> dict[str, dict[str, Run]]:
-        """By rival and protocol."""
-        found = {}
-        for name, setup in self.setups.items():
-            sample, stream = sample_of(self.rivals[name].table), Stream(seed, 0, range(1))
-            batch = Batch(setup, setup.grid, sample, stream, setup.metrics)
-            found[name] = {label: batch.run(label) for label in setup.protocols}
-        return found
-
-    def cautions(self, known: Sequence[str]) -> list[str]:
-        """Those that only a rival gives cause for."""
-        return [
-            f"For {name}: {text}"
-            for name, setup in self.setups.items()
-            for text in cautions(setup, self.rivals[name].table)
-            if text not in known
-        ]
-
-    def remarks(self, told: Sequence[str]) -> list[str]:
-        """What the summaries of the rivals' tables add to these lines."""
-        return [t for rival in self.rivals.values() for t in rival.table.summary if t not in told]
+    if first and second and not np.array_equal(first.splits.counts, second.splits.counts):
+        raise RunError(f"{run.label} splits the rows differently for each model. Seed it.")
+    estimates = {name: run.outcome.estimates[name] for name in metrics}
+    return replace(run, outcome=replace(run.outcome, estimates=estimates)).minus(other)
 
 
 def with_differences(
-    dataset: "xr.Dataset",
-    learner: str,
-    runs: Mapping[str, Run],
-    rivals: Mapping[str, Mapping[str, Run]],
-    remarks: Sequence[str] = (),
+    dataset: "xr.Dataset", models: Mapping[str, Runs], remarks: Sequence[str] = ()
 ) -> "xr.Dataset":
-    """`estimate` and its bounds become those of the difference from the first rival."""
-    metrics, differences = dataset["metric"].values.tolist(), []
+    """From the runs of the dataset's own model and then of its rivals, by name and protocol.
+
+    Each of its figures, such as `estimate`, becomes that of the difference from the first rival.
+    """
+    runs, *rivals = models.values()
+    setup, differences = next(iter(runs.values())).batch.setup, []
+    metrics, dims = setup.metrics, ("protocol", "metric")
     for label, run in runs.items():
-        others = [own[label] for own in rivals.values()]
-        if not all(_same_splits(run, other) for other in others):
-            raise RunError(f"{label} splits the rows differently for each model. Seed it.")
-        found = [_only(run, metrics).minus(other) for other in others]
+        others = [own[label] for own in rivals]
+        found = [_paired(run, other, metrics) for other in others]
         differences.append([_differences(run, others, m, [f[m] for f in found]) for m in metrics])
-    models = [
-        [_own_figures(run, metrics) for run in own.values()] for own in (runs, *rivals.values())
-    ]
-    dims, setup = ("protocol", "metric"), next(iter(runs.values())).batch.setup
     paired = np.transpose(differences, (3, 2, 0, 1))
-    names = ("difference", "difference_lower", "difference_upper", "p_value", "p_unadjusted")
+    names = (*DIFFERENCE, "p_value", "p_unadjusted")
     variables: dict[str, Any] = {
         name: (("versus", *dims), values) for name, values in zip(names, paired, strict=True)
     }
-    for name, own, first in zip(
-        FIGURES, np.moveaxis(np.array(models), -1, 0), paired[:3, 0], strict=True
-    ):
+    of_rivals = [performance(own, metrics) for own in rivals]
+    for name in of_rivals[0]:
+        own = np.array([dataset[name].values, *(one[name] for one in of_rivals)])
+        first = paired[FIGURES.index(name), 0] if name in FIGURES else own[0] - own[1]
         variables |= {name: (dims, first), f"model_{name}": (("model", *dims), own)}
-    apparent = [apparent_values(own, setup.metrics) for own in rivals.values()]
-    apparent.insert(0, dataset["apparent"].values)
-    optimism = apparent - variables["model_estimate"][1]
-    for name, own in (("apparent", np.array(apparent)), ("optimism", optimism)):
-        variables |= {name: (dims, own[0] - own[1]), f"model_{name}": (("model", *dims), own)}
     tests = [[setup.test_name(label, metric) for metric in metrics] for label in runs]
     variables["test_name"] = dims, np.array(tests, object)
     variables["nominal_level"] = "protocol", [setup.nominal_level(label) for label in runs]
-    notes = {"remarks": remarks, "selecting": [m for m in metrics if setup.metrics[m].selects]}
+    notes = {"remarks": remarks, "selecting": [k for k, m in metrics.items() if m.selects]}
     return (
         dataset.assign(variables)
-        .assign_coords(versus=list(rivals), model=[learner, *rivals])
+        .assign_coords(versus=list(models)[1:], model=list(models))
         .assign_attrs(comparison=json.dumps(notes))
     )
 
 
-def _only(run: Run, metrics: Sequence[str]) -> Run:
-    """Without the estimates that only served the held-out predictions."""
-    estimates = {name: run.outcome.estimates[name] for name in metrics}
-    return replace(run, outcome=replace(run.outcome, estimates=estimates))
+class Comparison:
+    """The learner's `name` and `setup`, whose protocols now have their tests, and its rivals'.
+
+    `described` is what the comparison adds to a result's configuration.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        table: Table,
+        setup: Setup,
+        rivals: Mapping[str, tuple[Table, Recipe]],
+        keys: Mapping[str, Any],
+    ) -> None:
+        labels = {branch.learner.label for branch in setup.grid.branches}
+        self.name = name or (labels.pop() if len(labels) == 1 else "tuned model")
+        rivals = {f"{k} (versus)" if k == self.name else k: one for k, one in rivals.items()}
+        protocols = with_test(setup.protocols, keys.get("test"))
+        protocols = {label: with_usual_test(protocol) for label, protocol in protocols.items()}
+        self.rivals: dict[str, tuple[Setup, Table]] = {}
+        versus = {}
+        for label, (own, recipe) in rivals.items():
+            if not (np.array_equal(own.rows, table.rows) and np.array_equal(own.y, table.y)):
+                raise InputError(
+                    f"{self.name} and {label} would get different rows of this data. Drop the "
+                    "rows that one of them cannot take."
+                )
+            config = recipe.config | {"protocol": protocols, "metric": setup.metrics}
+            found = completed_setup(config, recipe.problem, own_metrics="metric" in keys)
+            self.rivals[label] = _checked_as_paired(found), own
+            tuning = {"chosen_by": found.tune_metric.label} if len(found.grid) > 1 else {}
+            versus[label] = recipe.described | {"data": own.digest} | tuning
+        self.setup = _checked_as_paired(replace(setup, protocols=protocols))
+        self.described, self._summary = {"name": self.name, "versus": versus}, table.summary
+
+    def added_to(self, dataset: "xr.Dataset", runs: Runs, seed: int) -> "xr.Dataset":
+        """Runs the rivals. Of their cautions and their tables' summaries, it adds what is new."""
+        told, known = self._summary, json.loads(dataset.attrs["cautions"])
+        rivals = {name: run_protocols(*own, seed) for name, own in self.rivals.items()}
+        remarks = [t for _, table in self.rivals.values() for t in table.summary if t not in told]
+        texts = [(k, t) for k, own in self.rivals.items() for t in cautions(*own) if t not in known]
+        texts += [(name, text) for name, own in rivals.items() for text in about_fits(own)]
+        dataset = with_differences(dataset, {self.name: runs, **rivals}, remarks)
+        return with_cautions(dataset, (f"For {name}: {text}" for name, text in texts))

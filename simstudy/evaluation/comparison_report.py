@@ -4,25 +4,12 @@ import json
 import math
 from typing import TYPE_CHECKING
 
+from simstudy.evaluation.dataset import DIFFERENCE, estimate_and_limits
 from simstudy.plotting import document as doc
 from simstudy.plotting.wording import MISSING, digits, metric_name, with_interval
 
 if TYPE_CHECKING:
     import xarray as xr
-
-_FIGURES = ("estimate", "lower", "upper", "apparent", "optimism")
-
-
-def compares(dataset: "xr.Dataset") -> bool:
-    return "versus" in dataset.dims
-
-
-def learner_alone(dataset: "xr.Dataset") -> "xr.Dataset":
-    """With the learner's own estimates and intervals, where a comparison has differences."""
-    if not compares(dataset):
-        return dataset
-    names = (name for name in _FIGURES if name in dataset)
-    return dataset.assign({k: dataset[f"model_{k}"].isel(model=0, drop=True) for k in names})
 
 
 def p_text(p_value: float, level: float) -> str:
@@ -31,10 +18,6 @@ def p_text(p_value: float, level: float) -> str:
         return f"< {min(0.001, level):g}"
     texts = (digits(p_value, count) for count in range(2, 9))
     return next((t for t in texts if t == MISSING or (float(t) < level) == (p_value < level)), "")
-
-
-def _with_interval(cell: "xr.Dataset", value: str, stem: str) -> tuple[str, str]:
-    return with_interval(*(float(cell[name]) for name in (value, f"{stem}_lower", f"{stem}_upper")))
 
 
 def comparison_table(dataset: "xr.Dataset") -> doc.Table:
@@ -46,11 +29,11 @@ def comparison_table(dataset: "xr.Dataset") -> doc.Table:
             for place, model in enumerate(dataset["model"].values):
                 cell = dataset.sel(protocol=protocol, metric=metric, model=model)
                 row = [str(protocol), str(metric), str(model)]
-                row += [*_with_interval(cell, "model_estimate", "model"), "", "", ""]
+                row += [*with_interval(*estimate_and_limits(cell, "model_")), "", "", ""]
                 if place:
                     cell = cell.sel(versus=model)
                     p_shown = p_text(float(cell["p_value"]), float(cell["nominal_level"]))
-                    row[-3:] = *_with_interval(cell, "difference", "difference"), p_shown
+                    row[-3:] = *with_interval(*(float(cell[k]) for k in DIFFERENCE)), p_shown
                 rows.append(row)
     headings, *cells = (row if several else row[1:] for row in rows)
     stubs = len(headings) - 5
@@ -81,21 +64,20 @@ def _hidden(learner: str, low: float, high: float) -> str:
     )
 
 
-def _finding(cell: "xr.Dataset") -> str:
+def comparison_finding(cell: "xr.Dataset") -> str:
+    """A paragraph on one protocol, metric and rival."""
     learner, rival, metric = cell["model"].values[0], cell["versus"].item(), cell["metric"].item()
-    name, difference = metric_name(metric), float(cell["difference"])
+    name, (difference, low, high) = metric_name(metric), (float(cell[k]) for k in DIFFERENCE)
     if math.isnan(difference):
         return f"{learner} and {rival} could not be compared by the {name}."
-    own, other = (
-        _with_interval(cell.sel(model=m), "model_estimate", "model")[0] for m in (learner, rival)
-    )
+    each = (estimate_and_limits(cell.sel(model=model), "model_") for model in (learner, rival))
+    own, other = (with_interval(*figures)[0] for figures in each)
     rows = cell.attrs.get("population", "on new rows")
     scores = f"The {name} {rows} is estimated at {own} for {learner} and {other} for {rival}"
     p_value, level = float(cell["p_value"]), float(cell["nominal_level"])
     if math.isnan(p_value):
         return f"{scores}. {cell['protocol'].item()} gives no test of that difference."
     p_shown = f"p = {p_text(p_value, level)}".replace("= <", "<")
-    low, high = float(cell["difference_lower"]), float(cell["difference_upper"])
     if p_value >= level:
         return f"{scores}. No difference was shown ({p_shown}). {_hidden(learner, low, high)}"
     winner = f"{learner if difference > 0 else rival} has the higher one"
@@ -105,14 +87,3 @@ def _finding(cell: "xr.Dataset") -> str:
         least, most = (digits(end) for end in sorted([abs(low), abs(high)]))
         p_shown = f"{100 * (1 - level):g}% interval {least} to {most}; {p_shown}"
     return f"{scores}: {winner}, by {digits(abs(difference))} ({p_shown})."
-
-
-def comparison_findings(dataset: "xr.Dataset") -> list[str]:
-    """A paragraph on each rival, for the first metric and the AUC."""
-    metrics = dataset["metric"].values.tolist()
-    return [
-        _finding(dataset.isel(protocol=0).sel(metric=metric, versus=rival))
-        for metric in metrics
-        if metric in (metrics[0], "auc")
-        for rival in dataset["versus"].values
-    ]

@@ -1,7 +1,7 @@
 """The dataset of an evaluation: its estimates, and its held-out predictions."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.config.build import as_part
 from simstudy.core.arrays import Floats, Ints
 from simstudy.data.splits import Splits
-from simstudy.evaluation.interval_notes import interval_notes
+from simstudy.evaluation.estimate_notes import estimate_cautions, interval_notes
 from simstudy.learners.grid import Grid
 from simstudy.metrics import Metric, NetBenefit
 from simstudy.metrics.base import Output
@@ -27,31 +27,12 @@ from simstudy.targets.times import Times, coded_times
 if TYPE_CHECKING:
     import xarray as xr
 
+Runs = Mapping[str, Run]
+"""One model's, by the label of their protocol."""
 FIGURES = ("estimate", "lower", "upper")
+DIFFERENCE = ("difference", "difference_lower", "difference_upper")
 EXTERNAL = "external_"
 """Begins the name of each variable, dimension and figure of the external validation."""
-_ENOUGH_EVENTS = 50  # of the rarer class in a test set, for a calibration slope of its own
-
-
-def _first_held_out(tested: Predictions) -> tuple[Ints, Ints, Ints]:
-    """The rows that a sound model was tested on and not trained on, each with (split, place)."""
-    splits = tested.splits
-    held = (tested.weight[0, :, 0] > 0) & ~tested.failed[0]
-    rows = np.broadcast_to(
-        np.arange(splits.n) if splits.test is None else splits.test[0], held.shape
-    )
-    if splits.train is not None:
-        held &= np.take_along_axis(splits.train[0], rows, 1) == 0
-    split, place = np.nonzero(held)
-    found, first = np.unique(rows[split, place], return_index=True)
-    return found, split[first], place[first]
-
-
-def _training_share(splits: Splits, which: Ints) -> float:
-    """The mean share of the rows that these splits train on."""
-    if splits.train is None:
-        return float(1 - np.count_nonzero(splits.weight[0], axis=-1)[which].mean() / splits.n)
-    return float(np.count_nonzero(splits.train[0], axis=-1)[which].mean() / splits.n)
 
 
 class HeldOutRows(NamedTuple):
@@ -63,18 +44,32 @@ class HeldOutRows(NamedTuple):
     outputs: Outputs
 
 
-def held_out_rows(runs: Mapping[str, Run]) -> HeldOutRows | None:
-    """From the first protocol that holds rows out."""
+def held_out_rows(runs: Runs) -> HeldOutRows | None:
+    """From the first protocol that tests a sound model on rows that it was not trained on."""
     for run in runs.values():
-        if (tested := run.outcome.tested) is not None:
-            rows, split, place = _first_held_out(tested)
-            if len(rows):
-                outputs = {k: values[0, split, 0, place] for k, values in tested.outputs.items()}
-                return HeldOutRows(run, rows, split, outputs)
+        if (tested := run.outcome.tested) is None:
+            continue
+        splits, held = tested.splits, (tested.weight[0, :, 0] > 0) & ~tested.failed[0]
+        test = np.arange(splits.n) if splits.test is None else splits.test[0]
+        test = np.broadcast_to(test, held.shape)
+        if splits.train is not None:
+            held &= np.take_along_axis(splits.train[0], test, 1) == 0
+        if held.any():
+            rows, first = np.unique(test[held], return_index=True)
+            split, place = (places[first] for places in np.nonzero(held))
+            outputs = {k: values[0, split, 0, place] for k, values in tested.outputs.items()}
+            return HeldOutRows(run, rows, split, outputs)
     return None
 
 
-def _held_out(table: Table, metrics: Mapping[str, Metric], runs: Mapping[str, Run]) -> "xr.Dataset":
+def _training_share(splits: Splits, which: Ints) -> float:
+    """The mean share of the rows that these splits train on."""
+    if splits.train is None:
+        return float(1 - np.count_nonzero(splits.weight[0], axis=-1)[which].mean() / splits.n)
+    return float(np.count_nonzero(splits.train[0], axis=-1)[which].mean() / splits.n)
+
+
+def _held_out(table: Table, metrics: Mapping[str, Metric], runs: Runs) -> "xr.Dataset":
     import xarray as xr
 
     if (found := held_out_rows(runs)) is None:
@@ -128,16 +123,28 @@ def _on_training_rows(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
         return [fitted.by_split(metric).item() for metric in metrics.values()]
 
 
-def apparent_values(runs: Mapping[str, Run], metrics: Mapping[str, Metric]) -> Floats:
-    """(protocol, metric). Protocols that return the same model share its predictions."""
+def estimates_of(run: Run, metrics: Collection[str]) -> Floats:
+    """(metric, 3): the estimates and their limits, which are NaN without an interval."""
+    with np.errstate(all="ignore"):
+        found, unknown = run.estimates(), np.full((2, 1), np.nan)
+    return np.array([np.hstack([found[k].value, *(found[k].interval or unknown)]) for k in metrics])
+
+
+def performance(runs: Runs, metrics: Mapping[str, Metric]) -> dict[str, Floats]:
+    """(protocol, metric): `FIGURES`, the apparent value, and its optimism.
+
+    Protocols that return the same model share its predictions.
+    """
     known: dict[int | str, list[float]] = {}
-    values = []
+    apparent = []
     for label, run in runs.items():
         model = int(run.outcome.choice[0]) if run.outcome.models is None else label
         if model not in known:
             known[model] = _on_training_rows(run, metrics)
-        values.append(known[model])
-    return np.array(values)
+        apparent.append(known[model])
+    figures = np.stack([estimates_of(run, metrics).T for run in runs.values()], 1)
+    found = dict(zip(FIGURES, figures, strict=True))
+    return found | {"apparent": np.array(apparent), "optimism": apparent - figures[0]}
 
 
 def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
@@ -164,102 +171,41 @@ def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
     return found
 
 
-def _averages_skewed_folds(run: Run, metric: Metric) -> bool:
-    tested = run.outcome.tested
-    if tested is None or not metric.skewed_on_folds or len(tested.splits) == 1:
-        return False
-    resampled = tested.splits.train is not None and tested.splits.train.max() > 1
-    if resampled or tested.pools(metric, run.procedure.estimator.aggregate):
-        return False
-    events = (tested.sample.target.stratum(tested.y) * (tested.weight > 0)).sum(-1).mean()
-    return min(events, np.count_nonzero(tested.weight, axis=-1).mean() - events) < _ENOUGH_EVENTS
-
-
-def _lowered_by_folds(run: Run, metric: Metric) -> bool:
-    """A mean of roots is below the root of the mean, and the more so for small test sets."""
-    tested, aggregate = run.outcome.tested, run.procedure.estimator.aggregate
-    if tested is None or not metric.pools_single_rows or aggregate != "auto" or metric.pooled:
-        return False
-    return bool(tested.score(metric)[0, 0] < 0.95 * tested.score(metric, "pooled")[0, 0])
-
-
-def _gaps(label: str, setup: Setup, run: Run) -> list[str]:
-    """Why an estimate is missing, rests on some of the splits, or suffers from small ones."""
-    if any(note.failed for note in run.validator.log.notes):
-        return []
-    texts = []
-    for name in setup.metrics:
-        estimate = run.outcome.estimates[name]
-        if np.isnan(estimate.value[0]):
-            if not run.validator.log.fits:
-                texts.append(f"{name} is undefined on these rows.")
-                continue
-            why = (
-                "it cannot be computed from one row"
-                if setup.workloads[label].leaves_one_out
-                else "it is undefined on these test sets"
-            )
-            texts.append(f"{label} gives no {name}: {why}. Use k-fold, with few folds.")
-        elif _averages_skewed_folds(run, setup.metrics[name]):
-            texts.append(
-                f"{name} is a mean over the test sets of {label}, which small ones inflate, so it "
-                f"can hide overfitting. Set metric.{name}.pooled=true."
-            )
-        elif _lowered_by_folds(run, setup.metrics[name]):
-            texts.append(
-                f"{name} is a mean over the test sets of {label}, which is over 5% below that of "
-                f"all their rows together, and so optimistic. Set metric.{name}.pooled=true."
-            )
-        elif estimate.skipped is not None and estimate.skipped[0]:
-            texts.append(
-                f"{name} is undefined on {estimate.skipped[0]:.0f} splits of {label}, and is the "
-                "mean of the others. Use fewer folds, stratified if there are classes."
-            )
-    return texts
-
-
 def as_dataset(
-    table: Table,
-    setup: Setup,
-    runs: Mapping[str, Run],
-    attributes: Mapping[str, Any],
+    table: Table, setup: Setup, runs: Runs, cautions: Iterable[str], notes: Iterable[str] = ()
 ) -> "xr.Dataset":
-    figures = np.full((3, len(runs), len(setup.metrics)), np.nan)
-    cautions, notes = (json.loads(attributes.get(k, "[]")) for k in ("cautions", "notes"))
-    fits = [round(float(np.sum(run.fits))) for run in runs.values()]
-    for p, (label, run) in enumerate(runs.items()):
-        with np.errstate(all="ignore"):
-            estimates = run.estimates()
-        for m, (name, metric) in enumerate(setup.metrics.items()):
-            values = np.concatenate([estimates[name].value, *(estimates[name].interval or ())])
-            figures[: len(values), p, m] = values
-            if np.isfinite(values[0]):
-                notes += interval_notes(run.outcome.tested, metric, estimates[name].interval)
-        cautions += _gaps(label, setup, run)
-    stated = ~np.isnan(figures[1]).all(1)
-    confidence = [protocol.procedure.confidence for protocol in setup.protocols.values()]
-    dataset = _held_out(table, setup.metrics, runs)
-    apparent = apparent_values(runs, setup.metrics)
+    """Its own cautions and notes, about the estimates and their intervals, follow those given."""
+    metrics, found = setup.metrics, performance(runs, setup.metrics)
+    cautions, notes = list(cautions), list(notes)
+    for p, run in enumerate(runs.values()):
+        for m, (name, metric) in enumerate(metrics.items()):
+            cautions += estimate_cautions(run, name, metric)
+            if np.isfinite(found["estimate"][p, m]):
+                notes += interval_notes(run, metric, [found["lower"][p, m], found["upper"][p, m]])
+    confidence = [own.confidence for own in setup.procedures.values()]
+    variables = {name: (("protocol", "metric"), values) for name, values in found.items()}
+    dataset = _held_out(table, metrics, runs).assign(variables)
     with np.errstate(all="ignore"):
-        baselines = _baselines(next(iter(runs.values())), setup.metrics)
+        baselines = _baselines(next(iter(runs.values())), metrics)
     return (
         dataset.assign(
-            {k: (("protocol", "metric"), v) for k, v in zip(FIGURES, figures, strict=True)}
-        )
-        .assign(
-            apparent=(("protocol", "metric"), apparent),
-            optimism=(("protocol", "metric"), apparent - figures[0]),
             baseline=("metric", baselines),
-            n_fits=("protocol", fits),
-            confidence=("protocol", np.where(stated, confidence, np.nan)),
-            higher_is_better=("metric", [m.higher_is_better for m in setup.metrics.values()]),
+            n_fits=("protocol", [round(float(np.sum(run.fits))) for run in runs.values()]),
+            confidence=("protocol", np.where(np.isnan(found["lower"]).all(1), np.nan, confidence)),
+            higher_is_better=("metric", [metric.higher_is_better for metric in metrics.values()]),
         )
-        .assign_coords(protocol=list(setup.protocols), metric=list(setup.metrics))
+        .assign_coords(protocol=list(runs), metric=list(metrics))
         .assign_coords({"label": list(map(written, table.labels))} if table.labels else {})
-        .assign_attrs(attributes, table=table.describe(), target=table.target)
+        .assign_attrs(table=table.describe(), target=table.target)
         .assign_attrs({"horizon": table.kind.horizon} if table.kind.horizon else {})
         .assign_attrs(cautions=json.dumps(cautions), notes=json.dumps(list(dict.fromkeys(notes))))
     )
+
+
+def with_cautions(dataset: "xr.Dataset", texts: Iterable[str]) -> "xr.Dataset":
+    """With these after its own."""
+    cautions = [*json.loads(dataset.attrs["cautions"]), *texts]
+    return dataset.assign_attrs(cautions=json.dumps(cautions))
 
 
 def estimate_and_limits(cell: "xr.Dataset", stem: str = "") -> tuple[float, float, float]:
@@ -284,6 +230,12 @@ def net_benefit(data: "xr.Dataset", threshold: float, risk: Floats | float) -> f
     if "event" in data:
         y, metric = coded_times(y, data["event"]), metric.for_target(Times(data.attrs["horizon"]))
     return float(metric.value(y, risk + np.zeros(len(y)), row_weights(data)))
+
+
+def learner_alone(dataset: "xr.Dataset") -> "xr.Dataset":
+    """With the learner's own estimates and intervals, where a comparison has differences."""
+    names = (k for k in (*FIGURES, "apparent", "optimism") if f"model_{k}" in dataset)
+    return dataset.assign({k: dataset[f"model_{k}"].isel(model=0, drop=True) for k in names})
 
 
 def with_external(dataset: "xr.Dataset", external: "xr.Dataset") -> "xr.Dataset":

@@ -106,9 +106,8 @@ def usual_setup(
     return completed_setup(config, problem, own_metrics="metric" in keys)
 
 
-def population(procedure: Procedure, table: Table, group: str) -> str:
+def population(procedure: Procedure, problem: Problem, group: str) -> str:
     """The rows that an estimate is for, as in "on new rows". `group` names one of the groups."""
-    problem = problem_of(table)
     if procedure.estimator.training_error_share == 1:
         return "on the training rows"
     if procedure.respects("order", problem):

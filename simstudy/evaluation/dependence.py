@@ -154,6 +154,11 @@ class Dependence:
         null_error = np.sqrt(min(np.square(products).sum(), len(products)))
         return float(products.mean()) if products.sum() > _SIGNIFICANT * null_error else 0.0
 
+    def _likeness(self, keys: Floats, *, within: bool = False) -> tuple[float, float]:
+        """That correlation of the residuals, and the greater of it and the target's."""
+        errors = self._correlation(self._residuals, keys, within=within)
+        return errors, max(errors, self._correlation(self._target, keys, within=within))
+
     @cached_property
     def _candidates(self) -> list[_Candidate]:
         """The unused columns, and the features that could be an identifier or a time."""
@@ -178,11 +183,7 @@ class Dependence:
         for column in self._candidates:
             if column.is_calendar or not (evidence := self._evidence_of_subjects(column)):
                 continue
-            errors, target = (
-                self._correlation(signal, column.values, within=True)
-                for signal in (self._residuals, self._target)
-            )
-            alike = max(errors, target)
+            _, alike = self._likeness(column.values, within=True)
             if alike > 0.05 or evidence == "name":
                 sure = evidence == "design"
                 if evidence == "name":  # a few repeats need not matter
@@ -273,17 +274,12 @@ class Dependence:
                 continue
             if not (column.is_calendar or (is_clock and not calendar_only)):
                 continue
-            errors, target = (
-                self._correlation(signal, column.values)
-                for signal in (self._residuals, self._target)
-            )
-            alike = max(errors, target)
+            errors, alike = self._likeness(column.values)
             # Years that each hold many independent cases are an ordinary predictor.
             if alike > (0.1 if column.is_date or is_series or calendar_only else 0.5):
                 sure = errors > 0.1 and (column.is_date or is_series)
-                found.append(
-                    (sure, column.is_date, alike, Evidence(column.name, column.values, sure))
-                )
+                sign = Evidence(column.name, column.values, sure)
+                found.append((sure, column.is_date, alike, sign))
         return max(found, key=lambda one: one[:3])[3] if found else None
 
     def row_order(self) -> Evidence | None:

@@ -68,7 +68,7 @@ def _variants(learner: Estimator, grid: Mapping[str, Any]) -> list[Estimator]:
 class _Form(NamedTuple):
     inputs: Inputs
     remark: str = ""  # what the summary says of a learner that gets it
-    imputed: bool = False
+    imputed: bool = False  # its missing values must be filled
     beyond_table: bool = False  # it holds something that the table's digest does not cover
 
 
@@ -77,8 +77,7 @@ class InputChooser:
     """Sets up learners for a table, and records what each was given.
 
     `simulated` rows are like the table's, without being its own. An `unread` table only numbers
-    the rows of the data. `imputed_for` lists the learners that need missing values filled,
-    `unimputed` says that some learner does not, and `refused` that an estimator took no form.
+    the rows of the data. `refused` says that an estimator took no form.
     """
 
     table: Table
@@ -86,10 +85,8 @@ class InputChooser:
     sample: Sample
     simulated: bool = False
     unread: bool = False
-    imputed_for: list[Learner] = field(default_factory=list)
-    unimputed: bool = False
     refused: bool = False
-    _taken: list[tuple[str, _Form]] = field(default_factory=list)
+    taken: list[tuple[Learner, _Form]] = field(default_factory=list)
 
     @cached_property
     def _has_gaps(self) -> bool:
@@ -251,18 +248,14 @@ class InputChooser:
         """The learner, set up for the first form that the candidates of its `grid` can take."""
         if isinstance(learner, Estimator):
             learner, form = self._set_up_estimator(learner, grid, after_steps)
-            self._taken.append((learner.label, form))
-            imputed = form.imputed
         elif self.given.fit_params:
             raise InputError(
                 f"fit_params are for an estimator's fit, and {learner.label} is built in. Leave "
                 "them out, or give an estimator as the learner."
             )
         else:
-            imputed = self._has_gaps
-        if imputed:
-            self.imputed_for.append(learner)
-        self.unimputed |= not imputed
+            form = _Form(Inputs(), imputed=self._has_gaps)
+        self.taken.append((learner, form))
         return learner
 
     def described_table(self) -> Table:
@@ -274,8 +267,8 @@ class InputChooser:
             about_features = ("Numbers", "Missing values")
             summary = tuple(line for line in summary if not line.startswith(about_features))
             summary += ("Features: passed to the estimator as they are.",)
-        remarks = {f"{label} {form.remark}.": None for label, form in self._taken if form.remark}
-        beyond = self.given.data if any(form.beyond_table for _, form in self._taken) else None
+        remarks = {f"{one.label} {form.remark}.": None for one, form in self.taken if form.remark}
+        beyond = self.given.data if any(form.beyond_table for _, form in self.taken) else None
         further = (beyond, self.given.fit_params or None)
         digest = table.digest
         if any(part is not None for part in further):

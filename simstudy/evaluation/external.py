@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.evaluation.cautions import about_new_rows
 from simstudy.evaluation.cohort import Cohort, CohortSource
-from simstudy.evaluation.dataset import with_external
+from simstudy.evaluation.dataset import with_cautions, with_external
 from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.given_outputs import from_model
 from simstudy.evaluation.model import Model
@@ -91,6 +91,16 @@ def _check_features(table: Table, rows: Any, setup: Setup) -> Floats:
     return x
 
 
+def _shared_rows(table: Table, x: Floats, y: Floats) -> Iterator[str]:
+    known = {row.tobytes() for row in np.column_stack([table.x, table.y])}
+    copies = np.mean([row.tobytes() in known for row in np.column_stack([x, y])])
+    if copies > 0.1 + 3 * (1 - len(known) / len(table.y)):
+        yield (
+            f"{copies:.0%} of its rows are also in the table that the model is fitted to, which is "
+            "optimistic. Remove them from one of the two."
+        )
+
+
 @contextmanager
 def _naming_the_table() -> Iterator[None]:
     try:
@@ -127,52 +137,29 @@ def shared_horizon(keys: Mapping[str, Any], table: Table) -> float:
     return min(table.kind.horizon, _cohort(keys, table)[0].table.kind.horizon)
 
 
-@dataclass(frozen=True)
 class External:
     """A cohort that has been checked against the model's table. `x` has its encoded features."""
 
-    cohort: Cohort
-    x: Floats
-    cautions: tuple[str, ...]
-
-    @classmethod
     @_naming_the_table()
-    def of(cls, keys: Mapping[str, Any], table: Table, setup: Setup) -> Self:
-        cohort, cautions = _cohort(keys, table)
+    def __init__(self, keys: Mapping[str, Any], table: Table, setup: Setup) -> None:
+        self.cohort, self.cautions = _cohort(keys, table)
+        self.keys, self.development, own = keys, table, self.cohort.table
+        self.x = np.empty((len(own.y), 0))
         inputs = (getattr(one.final, "inputs", None) for one in setup.grid.candidates)
-        if any(getattr(one, "unread", False) for one in inputs):  # there are no columns to compare
-            return cls(cohort, np.empty((len(cohort.table.y), 0)), tuple(cautions))
-        x = _check_features(table, rows := as_pandas(cohort.rows), setup)
-        cautions += about_new_rows(table, rows)
-        known = {row.tobytes() for row in np.column_stack([table.x, table.y])}
-        copies = np.mean([row.tobytes() in known for row in np.column_stack([x, cohort.table.y])])
-        if copies > 0.1 + 3 * (1 - len(known) / len(table.y)):
-            cautions.append(
-                f"{copies:.0%} of its rows are also in the table that the model is fitted to, "
-                "which is optimistic. Remove them from one of the two."
-            )
-        return cls(cohort, x, tuple(cautions))
+        if not any(getattr(one, "unread", False) for one in inputs):  # it has columns to compare
+            rows = as_pandas(self.cohort.rows)
+            self.x = _check_features(table, rows, setup)
+            self.cautions += [*about_new_rows(table, rows), *_shared_rows(table, self.x, own.y)]
+        self.digest = digest_of(self.x, own.y, own.groups, weights=own.weights)
 
-    @property
-    def digest(self) -> str:
-        table = self.cohort.table
-        return digest_of(self.x, table.y, table.groups, weights=table.weights)
-
-    def added_to(
-        self,
-        dataset: "xr.Dataset",
-        model: Model,
-        table: Table,
-        setup: Setup,
-        given: Mapping[str, Any],
-    ) -> "xr.Dataset":
-        """With what `validate` gives for the model, which was fitted to `table`."""
-        said = from_model(model, self.cohort)
-        usual = {} if "metric" in given else usual_metrics(table.kind, calibration=True)
+    def added_to(self, dataset: "xr.Dataset", model: Model, setup: Setup) -> "xr.Dataset":
+        """With what `validate` gives for the model, which was fitted to the development table."""
+        table, said = self.development, from_model(model, self.cohort)
+        usual = {} if "metric" in self.keys else usual_metrics(table.kind, calibration=True)
         metrics = {**setup.metrics, **{k: m for k, m in usual.items() if m.needs in said.outputs}}
         keys = {"metric": metrics, "confidence": next(iter(setup.procedures.values())).confidence}
-        keys |= {"n_jobs": given.get("n_jobs")}
-        found = Validation.scoring(self.cohort, {model.label: said}, keys, model).dataset()
+        keys |= {"n_jobs": self.keys.get("n_jobs")}
+        found = Validation(self.cohort, {model.label: said}, keys, model).dataset()
         other = replace(table, y=self.cohort.table.y)
         both = [_described(table, table.x[:, : self.x.shape[1]]), _described(other, self.x)]
         figures = np.array([list(one.values()) for one in both])
@@ -181,6 +168,5 @@ class External:
         dataset = dataset.assign_coords(cohort=["development", "external"], column=list(both[0]))
         dataset = dataset.assign(cohort_rows=("cohort", [len(table.y), len(other.y)]))
         texts = (*self.cautions, *json.loads(found.attrs["cautions"]))
-        cautions = json.loads(dataset.attrs["cautions"])
-        cautions += [f"In the external table: {text}" for text in texts]
-        return with_external(dataset, found).assign_attrs(cautions=json.dumps(cautions))
+        dataset = with_cautions(dataset, (f"In the external table: {text}" for text in texts))
+        return with_external(dataset, found)

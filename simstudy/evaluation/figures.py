@@ -17,7 +17,7 @@ from simstudy.evaluation.dataset import net_benefit, row_weights
 from simstudy.metrics import AUC, NetBenefit, precision_recall_curve, roc_curve
 from simstudy.metrics.smoothing import smooth_calibration
 from simstudy.metrics.survival import HorizonNetBenefit
-from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, styled
+from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure
 from simstudy.plotting.wording import counted, one_line
 from simstudy.targets.risk_sets import RiskSets
 from simstudy.targets.times import coded_times
@@ -264,10 +264,10 @@ def _title(data: "xr.Dataset") -> str:
 
 
 def figures(dataset: "xr.Dataset") -> dict[str, Figure]:
+    """Call it inside `styled`."""
     found = {}
-    with styled():
-        for name, draw in _drawings(dataset).items():
-            found[name], axes = new_figure(size=(3.9, 3.8))
-            draw(axes[0, 0], dataset)
-            axes[0, 0].set_title(_title(dataset))
+    for name, draw in _drawings(dataset).items():
+        found[name], axes = new_figure(size=(3.9, 3.8))
+        draw(axes[0, 0], dataset)
+        axes[0, 0].set_title(_title(dataset))
     return found

@@ -12,7 +12,6 @@ import numpy as np
 
 from simstudy.config.factors import as_list
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.core.settings import Part, flag
 from simstudy.evaluation.copies import copy_groups
 from simstudy.evaluation.dependence import Dependence, Evidence
 from simstudy.evaluation.forest_trials import forest_loss, roles_matter
@@ -25,11 +24,6 @@ from simstudy.tables.words import loose, suggested
 
 _FEWEST_ROWS = 20
 _MANY_COPIES = 0.05  # of the rows
-
-
-@dataclass(frozen=True)
-class Checking(Part):
-    checks: bool = flag(True)
 
 
 class Finding(NamedTuple):
@@ -119,9 +113,6 @@ class _Examiner:
         reading = self.table.encoder.reading
         return self.own_features or loose(name) in map(loose, reading.numeric + reading.categorical)
 
-    def _matters(self, sign: Evidence, finding: Finding) -> bool:
-        return sign.conclusive or roles_matter(self._with(finding))
-
     def _with(self, *findings: Finding) -> Table:
         return with_roles(self.table, [one._replace(applied=True) for one in findings])
 
@@ -142,7 +133,7 @@ class _Examiner:
                 self._dropping(name, "it names the groups"),
                 _by_source_row(self.table, groups),
             )
-            if self._matters(subjects, found):
+            if subjects.conclusive or roles_matter(self._with(found)):
                 return found
         if copies is None:
             return None
@@ -157,8 +148,8 @@ class _Examiner:
             {},
             _by_source_row(self.table, copies),
         )
-        sign = Evidence("", copies.astype(float), count > _MANY_COPIES * len(copies))
-        return found if self._matters(sign, found) else None
+        many = count > _MANY_COPIES * len(copies)
+        return found if many or roles_matter(self._with(found)) else None
 
     def _ordering(self, sign: Evidence | None, *, applied: bool) -> Finding | None:
         if sign is None:
@@ -181,7 +172,7 @@ class _Examiner:
             self._dropping(name, "it gives the times"),
             times=_by_source_row(self.table, times),
         )
-        return found if self._matters(sign, found) else None
+        return found if sign.conclusive or roles_matter(self._with(found)) else None
 
     def dependence(self) -> list[Finding]:
         """At most one finding, or two for a panel whose future is harder than its new subjects."""
@@ -257,10 +248,7 @@ def examine(table: Table, keys: Mapping[str, Any], *, own_features: bool) -> lis
         refuse_unnamed_event(table)
     if len(table.y) < _FEWEST_ROWS:
         return []
-    examiner = _Examiner(
-        table,
-        own_protocol=any(key.partition(".")[0] == "protocol" for key in keys),
-        own_features=own_features or "features" in keys,
-    )
+    own_protocol = any(key.partition(".")[0] == "protocol" for key in keys)
+    examiner = _Examiner(table, own_protocol, own_features or "features" in keys)
     dependence = examiner.dependence()
     return [*dependence, *examiner.leaks(dependence)]

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from simstudy.assessment.batch import Batch, Run
+from simstudy.assessment.batch import Run
 from simstudy.config.cells import build_setup
-from simstudy.core.stream import Stream
 from simstudy.engine.cell import repeatable
 from simstudy.evaluation.defaults import suitable_protocol
-from simstudy.evaluation.recipes import sample_of
+from simstudy.evaluation.recipes import problem_of, run_protocols
 from simstudy.learners import Forest, Impute, Learner, Screen
 from simstudy.learners.transform import Step
 from simstudy.metrics import Brier, Squared
@@ -40,18 +39,16 @@ def _subset(table: Table) -> Table:
 
 def _run(table: Table, learner: Learner) -> Run:
     """One round of the splits that suit the table, by the Brier score or the squared error."""
-    sample, steps = sample_of(replace(table, weights=None)), dict[str, Step]()
+    table, steps = replace(table, weights=None), dict[str, Step]()
     if np.isnan(table.x).any() and not any(s.imputes for s in learner.preparation.values()):
         steps["impute"] = Impute()
-    if sample.features > _MOST_FEATURES and learner is _FOREST:
+    if table.x.shape[1] > _MOST_FEATURES and learner is _FOREST:
         steps["screen"] = Screen(_MOST_FEATURES)
     protocol = suitable_protocol(table, tuned=False, quick=True)
     metric = Brier() if table.labels else Squared()
     config = {"learner": learner, "step": steps, "protocol": protocol, "metric": {"loss": metric}}
-    setup = build_setup(config, sample.problem)
     with repeatable():
-        batch = Batch(setup, setup.grid, sample, Stream(0, 0, range(1)), setup.metrics)
-        return batch.run(protocol.label)
+        return run_protocols(build_setup(config, problem_of(table)), table)[protocol.label]
 
 
 def _loss(run: Run) -> float:

@@ -7,15 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simstudy.evaluation import figures as of_predictions
-from simstudy.evaluation.comparison_report import learner_alone
-from simstudy.evaluation.dataset import EXTERNAL, external_of
+from simstudy.evaluation.dataset import EXTERNAL, external_of, learner_alone
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, styled
 from simstudy.plotting.wording import metric_name, one_line
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_CAPTIONS = {
+CAPTIONS = of_predictions.CAPTIONS | {
     "subgroups": (
         "Each level's figure with its interval; a hollow dot marks a level that is too small. The "
         "dashed line is the estimate for all rows."
@@ -26,10 +25,6 @@ _CAPTIONS = {
     ),
 }
 _PANELS_IN_A_ROW, _MOST_BARS = 3, 1500
-
-
-def caption(name: str) -> str:
-    return (of_predictions.CAPTIONS | _CAPTIONS)[name.removeprefix(EXTERNAL)]
 
 
 def _forest_panel(ax: Axes, cell: "xr.Dataset") -> None:
@@ -88,8 +83,8 @@ def _stability(data: "xr.Dataset") -> Figure:
 def all_figures(dataset: "xr.Dataset") -> dict[str, Figure]:
     """By the names of their files."""
     own = learner_alone(dataset)
-    found = of_predictions.figures(own)
     with styled():
+        found = of_predictions.figures(own)
         if "subgroup" in own.dims:
             found["subgroups"] = _forest(own)
         if "stability_prediction" in own:

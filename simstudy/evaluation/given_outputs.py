@@ -1,6 +1,6 @@
 """What a column of predictions, or a fitted model, says of each row of a cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import singledispatch
 from typing import Any, NamedTuple
@@ -40,35 +40,6 @@ class ModelOutputs(NamedTuple):
     doubt: str = ""
 
 
-def is_model(value: Any) -> bool:
-    return hasattr(value, "predict") or is_survival_estimator(value) or callable(value)
-
-
-def columns_of(value: Any, source: CohortSource, key: str) -> list[Column]:
-    """From a name, a name for each class, or values (n,) or (n, K)."""
-    if is_frame(value):
-        found = [source.column(cells, str(name)) for name, cells in as_pandas(value).items()]
-    elif np.ndim(value) == 2:
-        found = [source.column(v, f"{key} {place}") for place, v in enumerate(np.transpose(value))]
-    elif lists_columns(value, source):
-        found = [source.column(name, key) for name in value]
-    else:
-        found = [source.column(value, key)]
-    if not found:
-        raise InputError(f"{key} names no column. Name one, or one for each class.")
-    for column in found:
-        if column.is_empty:
-            raise InputError(f"Column {column.name!r} is empty, so it holds no predictions.")
-    return found
-
-
-def lists_columns(value: Any, source: CohortSource) -> bool:
-    """Whether it is a list of names, and not of a label for each row."""
-    if not (isinstance(value, list | tuple) and all(isinstance(one, str) for one in value)):
-        return False
-    return len(value) != len(source.sheet.columns[0].rows)
-
-
 def _from_probabilities(shares: Floats) -> Outputs:
     """Of (n, K)."""
     outputs: dict[Output, Floats] = {"prediction": shares.argmax(1) * 1.0, "probability": shares}
@@ -85,9 +56,8 @@ def _numbers(columns: Sequence[Column], source: CohortSource) -> Floats:
         if column.name not in source.reading.numeric:
             refuse_missing_codes(column, own)
         if np.isnan(own).any():
-            raise InputError(
-                f"{column.quote(int(np.isnan(own).argmax()))}, which is no prediction."
-            )
+            cell = column.quote(int(np.isnan(own).argmax()))
+            raise InputError(f"{cell}, which is no prediction.")
     return values
 
 
@@ -134,19 +104,18 @@ def _risks_or_scores(column: Column, cohort: Cohort, scale: str) -> tuple[Floats
     low, high, outside = values.min(), values.max(), (values < 0) | (values > 1)
     if scale in ("logit", "score") or not outside.any():
         return values, scale not in ("logit", "score"), ""
+    cell = column.quote(int(outside.argmax()))
     if scale != "auto":
-        raise InputError(
-            f"{column.quote(int(outside.argmax()))}, which does not suit scale={scale}."
-        )
+        raise InputError(f"{cell}, which does not suit scale={scale}.")
     guess = "logits, give scale=logit"
     if 0 <= low <= high <= 100:
         guess = "percentages, give scale=percent"
     elif cohort.table.kind.horizon:
         guess = "log hazard ratios, calibration needs the risks by the horizon in their place"
     doubt = (
-        f"{column.quote(int(outside.argmax()))}, which is no probability, so it is taken as a "
-        f"score that only ranks the rows. It runs from {low:.3g} to {high:.3g}: if it holds "
-        f"{guess}. scale=score confirms this reading."
+        f"{cell}, which is no probability, so it is taken as a score that only ranks the rows. It "
+        f"runs from {low:.3g} to {high:.3g}: if it holds {guess}. scale=score confirms this "
+        "reading."
     )
     return values, False, doubt
 
@@ -217,9 +186,8 @@ def _for_times(
             "scale=score, if it only ranks the rows."
         )
     risk = values if is_risk else expit(values)
-    return ModelOutputs(
-        {"prediction": risk, "probability": risk, "score": values}, f"risks by {target.horizon:g}"
-    )
+    outputs: Outputs = {"prediction": risk, "probability": risk, "score": values}
+    return ModelOutputs(outputs, f"risks by {target.horizon:g}")
 
 
 def _features(model: Any, cohort: Cohort) -> Any:
@@ -274,14 +242,11 @@ def _of_survival_model(model: Any, rows: Any, horizon: float) -> Outputs:
 
 
 def _remedy(rows: Any) -> str:
-    usual = "It must be fitted, and features= can name the columns that it takes."
-    gaps = as_pandas(rows).isna().any() if is_frame(rows) else None
-    if gaps is None or not gaps.any():
-        return usual
-    names = listed(map(repr, gaps.index[gaps]), 5)
-    return (
-        f"Values are missing in {names}: if it takes those, fill them in or drop the rows. {usual}"
-    )
+    remedy = "It must be fitted, and features= can name the columns that it takes."
+    if is_frame(rows) and (gaps := as_pandas(rows).isna().any()).any():
+        missing = f"Values are missing in {listed(map(repr, gaps.index[gaps]), 5)}"
+        return f"{missing}: if it takes those, fill them in or drop the rows. {remedy}"
+    return remedy
 
 
 def from_model(model: Any, cohort: Cohort, scale: str = "auto") -> ModelOutputs:
@@ -301,8 +266,24 @@ def from_model(model: Any, cohort: Cohort, scale: str = "auto") -> ModelOutputs:
     except InputError:
         raise
     except CODE_ERRORS as error:
-        raise InputError(
-            f"The model cannot predict these rows ({cause(error)}). {_remedy(rows)}"
-        ) from error
+        message = f"The model cannot predict these rows ({cause(error)}). {_remedy(rows)}"
+        raise InputError(message) from error
     columns = [Column("the model's output", own, table.rows) for own in values.T]
     return from_columns(table.kind, columns, cohort, scale)
+
+
+def outputs_of(sources: Mapping[str, Any], cohort: Cohort, scale: str) -> dict[str, ModelOutputs]:
+    """By name, from each model or list of columns.
+
+    A rival's model, or its column of probabilities, stays that whatever scale= says of the others.
+    """
+    found: dict[str, ModelOutputs] = {}
+    for name, source in sources.items():
+        if isinstance(source, list):
+            plain = (column.plain for column in source)
+            in_range = (v is not None and not (np.abs(v - 0.5) > 0.5).any() for v in plain)
+            own = "auto" if found and all(in_range) else scale
+            found[name] = from_columns(cohort.table.kind, [*map(cohort.own, source)], cohort, own)
+        else:
+            found[name] = from_model(source, cohort, "auto" if found else scale)
+    return found

@@ -1,7 +1,6 @@
 """Whether independent estimates differ by more than chance, and their random-effects summary."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, fdtrc, logit, ndtr, softmax
@@ -12,14 +11,6 @@ _MOST_STEPS = 50
 _GRID = (np.arange(200) + 0.5) / 200
 
 
-class Unbounded(NamedTuple):
-    """Estimates (k,) and their standard errors on a scale without limits, and the way back."""
-
-    values: Floats
-    errors: Floats
-    back: Callable[[Floats], Floats]
-
-
 def smoothed(errors: Floats, trials: Floats) -> Floats:
     """The standard errors (k,) that follow from one pooled variance for each trial."""
     known = np.isfinite(errors)
@@ -28,9 +19,10 @@ def smoothed(errors: Floats, trials: Floats) -> Floats:
 
 def unbounded(
     values: Floats, errors: Floats, trials: Floats, limits: tuple[float, float]
-) -> Unbounded:
-    """The logit scale between two limits, and the log scale beside one.
+) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
+    """Estimates (k,) and their standard errors on a scale without limits, and the way back.
 
+    That is the logit scale between two limits, and the log scale beside one.
     A share of 0 or 1 has no standard error. It gains half a trial each way, and a binomial's. A
     sample that lacks large losses looks too certain, so none gets less than the pooled variance.
     """
@@ -41,13 +33,13 @@ def unbounded(
         share = np.where(extreme, (share * trials + 0.5) / (trials + 1), share)
         slope = share * (1 - share)
         errors = np.where(extreme, np.sqrt(slope / trials), errors)
-        return Unbounded(logit(share), errors / slope, lambda z: low + (high - low) * expit(z))
+        return logit(share), errors / slope, lambda z: low + (high - low) * expit(z)
     if np.isinf(low) and np.isinf(high):
-        return Unbounded(values, errors, lambda z: z)
+        return values, errors, lambda z: z
     end, sign = (low, 1) if np.isfinite(low) else (high, -1)
     distance = np.abs(values - end)
     errors = np.maximum(errors / distance, smoothed(errors / distance, trials))
-    return Unbounded(sign * np.log(distance), errors, lambda z: end + sign * np.exp(sign * z))
+    return sign * np.log(distance), errors, lambda z: end + sign * np.exp(sign * z)
 
 
 def welch_p_value(values: Floats, errors: Floats, df: Floats) -> float:

@@ -14,7 +14,6 @@ from simstudy.tables.events import is_event, is_follow_up
 from simstudy.tables.words import loose
 from simstudy.targets import Classes, Numbers
 
-_FEWEST_ROWS = 20
 _SCREENED_CELLS = 1_000_000
 _MOST_SUMMED = 200
 _BY_ZEROS = "tells the target by where it is 0"
@@ -189,7 +188,7 @@ def leaking_features(table: Table) -> dict[str, str]:
     most = np.clip(_SCREENED_CELLS // cells.shape[1], 300, 5000)
     rows = np.random.default_rng(0).permutation(len(cells))[:most]
     commonest = np.unique(table.y[rows], return_counts=True)[1].max()
-    if len(rows) < _FEWEST_ROWS or commonest > len(rows) - 5:
+    if commonest > len(rows) - 5:
         return {}
     searches = [] if table.encoder.by_position else [_of_follow_up(table, cells)]
     searches.append(_restating(table, cells, rows))

@@ -1,29 +1,24 @@
 """What a validation adds to its metrics: a corrected model, and the net benefit at thresholds."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.evaluation.dataset import FIGURES
-from simstudy.evaluation.recipes import sample_of
 from simstudy.evaluation.subgroups import figures_of
 from simstudy.metrics import CalibrationIntercept, CalibrationSlope, Metric, NetBenefit
 from simstudy.metrics.survival import HazardSlope, ObservedExpected
-from simstudy.protocols.given import Outputs, recalibration, untrained
+from simstudy.protocols.given import recalibration
 from simstudy.protocols.influence import sums_by, tested_groups
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.standard_errors import StandardError
-from simstudy.tables import Table
 from simstudy.targets.risk_sets import RiskSets
 
 if TYPE_CHECKING:
     import xarray as xr
-
-
-def _tested(table: Table, outputs: Outputs) -> Predictions:
-    return untrained(sample_of(table), {name: values[None] for name, values in outputs.items()})
 
 
 def _is_off(tested: Predictions, procedure: Procedure, *metrics: Metric) -> bool:
@@ -65,15 +60,14 @@ def _linear(tested: Predictions, procedure: Procedure) -> tuple[Floats, bool]:
 
 
 def with_recalibration(
-    dataset: "xr.Dataset", table: Table, outputs: Outputs, procedure: Procedure
+    dataset: "xr.Dataset", tested: Predictions, procedure: Procedure
 ) -> "xr.Dataset":
     """With the line that corrects the predictions on their link scale, and whether they need it."""
-    if table.kind.classes == 2 and "probability" in outputs:
-        (intercept, slope), is_off = _logistic(_tested(table, outputs), procedure)
-    elif table.kind.horizon and "probability" in outputs:
-        (intercept, slope), is_off = _cox(_tested(table, outputs), procedure)
-    elif table.kind.is_number:
-        (intercept, slope), is_off = _linear(_tested(table, outputs), procedure)
+    target = tested.sample.target
+    if target.strata == 2 and "probability" in tested.outputs:
+        (intercept, slope), is_off = (_cox if target.horizon else _logistic)(tested, procedure)
+    elif target.is_number:
+        (intercept, slope), is_off = _linear(tested, procedure)
     else:
         return dataset
     return dataset.assign(
@@ -82,15 +76,16 @@ def with_recalibration(
 
 
 def with_net_benefit(
-    dataset: "xr.Dataset", table: Table, outputs: Outputs, procedure: Procedure
+    dataset: "xr.Dataset", tested: Predictions, procedure: Procedure
 ) -> "xr.Dataset":
     """With three points of the decision curve: at the quartiles of the probabilities."""
-    if table.kind.strata != 2 or "probability" not in outputs:
+    target = tested.sample.target
+    if target.strata != 2 or "probability" not in tested.outputs:
         return dataset
-    quartiles = np.quantile(outputs["probability"], [0.25, 0.5, 0.75])
+    quartiles = np.quantile(tested.outputs["probability"], [0.25, 0.5, 0.75])
     thresholds = np.unique(np.clip(quartiles, 0.01, 0.99).round(2))
-    metrics = [NetBenefit(threshold=threshold).for_target(table.kind) for threshold in thresholds]
-    tested, of_all = _tested(table, outputs), _tested(table, {"probability": np.ones(len(table.y))})
+    metrics = [NetBenefit(threshold=threshold).for_target(target) for threshold in thresholds]
+    of_all = replace(tested, outputs={"probability": np.ones(tested.y.shape)})
     found = np.hstack([figures_of(tested, metric, procedure) for metric in metrics])
     variables = dict(zip(FIGURES, found, strict=False))
     variables["treating_all"] = np.array([of_all.score(metric).item() for metric in metrics])

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from simstudy.assessment.batch import Batch, Run
 from simstudy.assessment.setup import Setup
 from simstudy.config.build import as_part
 from simstudy.config.cells import as_tune, build_setup, parts
@@ -14,6 +15,7 @@ from simstudy.config.overrides import ALIASES, Config, set_key
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part
+from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
 from simstudy.evaluation.estimator_inputs import InputChooser
 from simstudy.evaluation.user_columns import ColumnDecoder
@@ -83,6 +85,21 @@ def sample_of(table: Table) -> Sample:
     return replace(sample, user_rows=table.user_rows, as_frame=ColumnDecoder.of(table, None).decode)
 
 
+def run_protocols(
+    setup: Setup, table: Table, seed: int = 0, extra: Mapping[str, Metric] | None = None
+) -> dict[str, Run]:
+    """By label: the same steps, on the same streams, as the first replicate of a study.
+
+    A protocol that shows its predictions also gives those that the `extra` metrics need.
+    """
+    metrics = {**setup.metrics, **(extra or {})}
+    batch = Batch(setup, setup.grid, sample_of(table), Stream(seed, 0, range(1)), metrics)
+    return {
+        label: batch.run(label, metrics=setup.metrics if own.estimator.is_opaque else metrics)
+        for label, own in setup.procedures.items()
+    }
+
+
 def settled(defaults: Config, keys: Mapping[str, Any]) -> Config:
     """The `defaults`, with those of the keys that replace one or reach into it."""
     config = dict(defaults)
@@ -117,12 +134,13 @@ class Recipe:
         config = _asked(keys, chooser.sample.problem)
         steps = config["step"]
         running = _each_learner(config, partial(chooser.set_up, after_steps=bool(steps)))
-        if chooser.imputed_for and (steps or not chooser.unimputed):
+        imputed = [learner for learner, form in chooser.taken if form.imputed]
+        if imputed and (steps or len(imputed) == len(chooser.taken)):
             steps = with_imputation(steps)
-        elif chooser.imputed_for:
+        elif imputed:
 
             def imputing(learner: Learner, grid: Config) -> Learner:
-                needs = any(learner is one for one in chooser.imputed_for)
+                needs = any(learner is one for one in imputed)
                 return Pipeline(with_imputation({}), learner) if needs else learner
 
             running = _each_learner(running, imputing)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.assessment.setup import Setup
+from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
 from simstudy.evaluation.dataset import estimate_and_limits
 from simstudy.evaluation.findings import Finding
@@ -20,8 +21,8 @@ from simstudy.tables import Table
 if TYPE_CHECKING:
     import xarray as xr
 
-Repeat = Callable[[Sequence[Finding]], "xr.Dataset"]
-"""Evaluates the learner again, with these findings in place of the table's."""
+Repeat = Callable[[Sequence[Finding]], Mapping[str, Floats]]
+"""By metric, the learner's estimate and limits with these findings in place of the table's."""
 
 _FEWEST_ROWS_FOR_FOREST = 50
 
@@ -30,16 +31,14 @@ def _figures(dataset: "xr.Dataset", metric: str) -> tuple[float, float, float]:
     return estimate_and_limits(dataset.isel(protocol=0).sel(metric=metric))
 
 
-def _other_estimates(
-    repeat: Repeat, findings: Sequence[Finding], metrics: Sequence[str]
-) -> dict[str, tuple[float, float, float]]:
+def _other_estimates(repeat: Repeat, findings: Sequence[Finding]) -> dict[str, Floats]:
     """Of the first metric and the AUC; none if that evaluation fails."""
     try:
-        other = repeat(findings)
+        found = repeat(findings)
     except (InputError, RunError):
         return {}
-    found = {name: _figures(other, name) for name in metrics if name in (metrics[0], "auc")}
-    return {name: figures for name, figures in found.items() if np.isfinite(figures[0])}
+    shown = (next(iter(found)), "auc")
+    return {name: own for name, own in found.items() if name in shown and np.isfinite(own[0])}
 
 
 def _is_worse(dataset: "xr.Dataset", metric: str, other: float) -> bool:
@@ -54,21 +53,19 @@ def with_findings(
     dataset: "xr.Dataset", findings: Sequence[Finding], setup: Setup, repeat: Repeat
 ) -> "xr.Dataset":
     """Applied findings become notes, with the unmended estimate once; the others are cautions."""
-    metrics, notes, cautions, records = list(setup.metrics), [], [], []
-    applied = [one for one in findings if one.applied]
-    unmended = _other_estimates(repeat, [], metrics) if applied else {}
-    for one in applied:
-        notes.append(f"{one.fault}, so {one.mended}.")
-        records.append((one, unmended))
+    applied, cautions = [one for one in findings if one.applied], []
+    unmended = _other_estimates(repeat, []) if applied else {}
+    notes = [f"{one.fault}, so {one.mended}." for one in applied]
+    records = [(one, unmended) for one in applied]
     if unmended:
         numbers = (f"{metric_name(k)} {with_interval(*v)[0]}" for k, v in unmended.items())
         notes.append(f"Taking the table as it stands (checks=false) gives {' and '.join(numbers)}.")
     first = next(iter(setup.procedures.values()))
     has_order = first.respects("order", setup.problem) or first.estimator.training_error_share == 1
-    for one in (one for one in findings if not one.applied):
-        if has_order and one.kind != "leak":
+    for one in findings:
+        if one.applied or (has_order and one.kind != "leak"):
             continue
-        mended = _other_estimates(repeat, [*applied, one._replace(applied=True)], metrics)
+        mended = _other_estimates(repeat, [*applied, one._replace(applied=True)])
         if mended and not any(_is_worse(dataset, name, own[0]) for name, own in mended.items()):
             continue
         numbers = (

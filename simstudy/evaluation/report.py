@@ -9,20 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.evaluation import method
-from simstudy.evaluation.comparison_report import (
-    compares,
-    comparison_findings,
-    comparison_table,
+from simstudy.evaluation import validation_report as sections
+from simstudy.evaluation.comparison_report import comparison_finding, comparison_table
+from simstudy.evaluation.dataset import (
+    EXTERNAL,
+    estimate_and_limits,
+    external_of,
     learner_alone,
-)
-from simstudy.evaluation.dataset import EXTERNAL, estimate_and_limits, external_of, net_benefit
-from simstudy.evaluation.validation_report import (
-    benefit_blocks,
-    calibration_finding,
-    external_blocks,
-    recalibration_blocks,
-    stability_blocks,
-    subgroup_blocks,
+    net_benefit,
 )
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code
@@ -151,12 +145,12 @@ def _finding(cell: "xr.Dataset") -> str:
 
 def _answers(dataset: "xr.Dataset") -> list[str]:
     """About the first metric, and those that it cannot stand for."""
-    if compares(dataset):
-        return comparison_findings(dataset)
-    metrics = dataset["metric"].values.tolist()
+    first, metrics = dataset.isel(protocol=0), dataset["metric"].values.tolist()
+    if "versus" in dataset.dims:
+        shown, rivals = (m for m in metrics if m in (metrics[0], "auc")), dataset["versus"].values
+        return [comparison_finding(first.sel(metric=m, versus=k)) for m in shown for k in rivals]
     shown = (m for m in metrics if m in (metrics[0], "auc", "net_benefit", "absolute"))
-    findings = [_finding(dataset.isel(protocol=0).sel(metric=metric)) for metric in shown]
-    return [*findings, *calibration_finding(dataset)]
+    return [*(_finding(first.sel(metric=m)) for m in shown), *sections.calibration_finding(dataset)]
 
 
 def _about_figures(dataset: "xr.Dataset") -> str:
@@ -182,20 +176,7 @@ def _about_figures(dataset: "xr.Dataset") -> str:
     return f"{text} The plotted rows have {listed(scores)}."
 
 
-def _external_blocks(
-    dataset: "xr.Dataset", external: "xr.Dataset", figures: Mapping[str, doc.Figure]
-) -> Iterator[doc.Block]:
-    yield from external_blocks(dataset, external)
-    own = {k.removeprefix(EXTERNAL): v for k, v in figures.items() if k.startswith(EXTERNAL)}
-    forest = own.pop("subgroups", None)
-    yield from own.values()
-    heading = doc.Heading(f"By {external.attrs.get('by')}, in the external table", 3)
-    yield from (*subgroup_blocks(external, heading), *filter(None, [forest]))
-
-
-def _blocks(
-    dataset: "xr.Dataset", figures: Mapping[str, doc.Figure], *, page: bool
-) -> Iterator[doc.Block]:
+def _blocks(dataset: "xr.Dataset", figures: sections.Figures, *, page: bool) -> Iterator[doc.Block]:
     """A `page` has more coefficients than the terminal, and the definitions of the metrics."""
     facts, own, external = dataset.attrs, learner_alone(dataset), external_of(dataset)
     yield from (doc.Paragraph(text, "lead") for text in _answers(dataset))
@@ -209,14 +190,14 @@ def _blocks(
     yield from (doc.Paragraph(text, "warning") for text in json.loads(facts["cautions"]))
     yield doc.Bullets(notes)
     whose = ""
-    if compares(dataset):
+    if "versus" in dataset.dims:
         learner, *rivals = dataset["model"].values.tolist()
         whose = f" of {learner}"
         yield doc.Heading(f"{learner} versus {', '.join(rivals)}")
         yield comparison_table(dataset)
     yield doc.Heading(f"Estimates{whose}")
     yield _estimates(own)
-    yield from (*recalibration_blocks(own), *benefit_blocks(own))
+    yield from (*sections.recalibration_blocks(own), *sections.benefit_blocks(own))
     yield doc.Definitions(method.models(dataset).items())
     if "coefficient" in dataset:
         yield doc.Heading("The final model")
@@ -226,11 +207,10 @@ def _blocks(
         yield doc.Heading(f"{'The' if 'given' in facts else 'Held-out'} predictions{whose}")
         yield doc.Paragraph(_about_figures(own))
         yield from plots
-    yield from subgroup_blocks(own, doc.Heading(f"By {facts.get('by')}"))
-    yield from filter(None, [figures.get("subgroups")])
+    yield from sections.subgroup_blocks(own, figures)
     if external is not None:
-        yield from _external_blocks(own, external, figures)
-    yield from (*stability_blocks(own), *filter(None, [figures.get("stability")]))
+        yield from sections.external_blocks(own, external, figures)
+    yield from sections.stability_blocks(own, figures)
     yield doc.Heading("Method")
     yield doc.Definitions(method.definitions(dataset, external, in_full=page))
     yield doc.Heading("How the table was understood")
@@ -257,7 +237,7 @@ def origin(facts: Mapping[str, Any]) -> Iterator[doc.Block]:
 
 def write_evaluation(dataset: "xr.Dataset", folder: Path) -> None:
     """report.html, and its figures as files."""
-    from simstudy.evaluation.gallery import all_figures, caption
+    from simstudy.evaluation.gallery import CAPTIONS, all_figures
     from simstudy.plotting.html import as_html
     from simstudy.plotting.style import save_figures, styled
 
@@ -265,7 +245,7 @@ def write_evaluation(dataset: "xr.Dataset", folder: Path) -> None:
     files.reserve(["report.html", *figure_files(*(f"figures/{name}" for name in drawn))])
     with styled():
         save_figures(((f"figures/{name}", figure) for name, figure in drawn.items()), files)
-    figures = {name: doc.Figure(f"figures/{name}", caption(name)) for name in drawn}
+    figures = {k: doc.Figure(f"figures/{k}", CAPTIONS[k.removeprefix(EXTERNAL)]) for k in drawn}
     limits = (
         f"Choosing the best of several evaluations makes its estimate optimistic; use "
         f"{code('tune')} instead."

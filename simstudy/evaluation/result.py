@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.core.arrays import Array
-from simstudy.evaluation.dataset import EXTERNAL, external_of
+from simstudy.evaluation.dataset import DIFFERENCE, EXTERNAL, external_of
 from simstudy.evaluation.destination import Destination
 from simstudy.tables import Table
 from simstudy.tables.column import Sheet, written
@@ -64,8 +64,7 @@ class Evaluation:
         own = data["model_estimate"]
         rivals = own[1:].rename(model="versus")
         data = data.assign(estimate_learner=own.isel(model=0, drop=True), estimate_versus=rivals)
-        names = ["estimate_learner", "estimate_versus", "difference"]
-        names += ["difference_lower", "difference_upper", "p_value", "p_unadjusted"]
+        names = ["estimate_learner", "estimate_versus", *DIFFERENCE, "p_value", "p_unadjusted"]
         return data[names].to_dataframe(["versus", "protocol", "metric"])
 
     @property
@@ -166,11 +165,12 @@ def write_result(
     new: Sheet | None = None,
 ) -> None:
     """The dataset, the report, and the predictions for the table, an `external` one and `new`."""
+    if destination.out is None:
+        return
     import pandas as pd
 
     from simstudy.evaluation.report import write_evaluation
 
-    assert destination.out is not None
     tables = {}
     for stem, own, rows in (("", result, table), (EXTERNAL, result.external, external)):
         if own and rows and (found := own.predictions) is not None:

@@ -1,6 +1,6 @@
 """`stability=`: how far each row's prediction moves when the whole procedure is refitted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,6 @@ import numpy as np
 from simstudy.assessment.batch import Run
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.errors import RunError
-from simstudy.core.settings import Part, count
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
@@ -22,13 +21,6 @@ from simstudy.tables import Table
 
 if TYPE_CHECKING:
     import xarray as xr
-
-
-@dataclass(frozen=True)
-class Stability(Part):
-    """The number of bootstrap resamples."""
-
-    stability: int | None = count(None, 20, maximum=10_000)
 
 
 def _resamples(sample: Sample, number: int, stream: Stream) -> Splits:

@@ -11,9 +11,8 @@ from simstudy.core.cores import for_each
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Sample
 from simstudy.evaluation.comparing import holm
-from simstudy.evaluation.dataset import FIGURES, HeldOutRows, confidence_level
+from simstudy.evaluation.dataset import FIGURES, Runs, confidence_level, held_out_rows
 from simstudy.evaluation.heterogeneity import random_effects, smoothed, unbounded, welch_p_value
-from simstudy.evaluation.recipes import sample_of
 from simstudy.metrics import Metric
 from simstudy.metrics.survival import HazardSlope
 from simstudy.protocols.given import OF_HELD_OUT, AsGiven, sampling_error, untrained
@@ -127,30 +126,26 @@ def pooled(figures: Floats, metric: Metric, target: Target, confidence: float) -
 
 
 def with_subgroups(
-    dataset: "xr.Dataset",
-    by: Subgroups,
-    table: Table,
-    metrics: Mapping[str, Metric],
-    held: HeldOutRows,
-    *,
-    fitted: bool,
+    dataset: "xr.Dataset", by: Subgroups, runs: Runs, metrics: Mapping[str, Metric], *, fitted: bool
 ) -> "xr.Dataset":
     """From predictions that are given, or are by models `fitted` to the table's other rows."""
-    whole = sample_of(replace(table, groups=None) if by.sites else table)
+    if (held := held_out_rows(runs)) is None:
+        return dataset
+    run, rows, _, outputs = held
+    whole = replace(run.batch.sample, groups=None) if by.sites else run.batch.sample
     confidence = confidence_level(dataset)
     roles = {"grouped": whole.groups is not None, "weighted": whole.weights is not None}
     procedure = AsGiven(confidence=confidence).updated(roles).procedure
     procedure = replace(procedure, intervals=OF_HELD_OUT) if fitted else procedure
-    rows, outputs = held.rows, held.outputs
-    codes, size = by.codes[rows], len(by.levels)
+    codes, size, target = by.codes[rows], len(by.levels), whole.target
     found = np.full((6, size, len(metrics)), np.nan)
-    counts, small = np.full(size, events(table.y[:0], table.kind)), np.full(size, True)
+    counts, small = np.full(size, events(whole.y[0, :0], target)), np.full(size, True)
 
     def measure(code: int) -> None:
         own = codes == code
         sample = whole.subset(rows[own][None])
         tested = untrained(sample, {name: values[own][None] for name, values in outputs.items()})
-        counts[code], small[code] = events(sample.y[0], table.kind), is_too_small(sample)
+        counts[code], small[code] = events(sample.y[0], target), is_too_small(sample)
         for m, metric in enumerate(metrics.values()):
             if own.sum() >= (2 if metric.per_row else FEWEST_ROWS):
                 found[:, code, m] = figures_of(tested, metric, procedure)[:, 0]
@@ -161,11 +156,11 @@ def with_subgroups(
 
     for_each(measure, np.unique(codes), len(rows))
     sizes, each = np.bincount(codes, minlength=size), list(enumerate(metrics.values()))
-    p_values = np.array([equality_p_value(found[:, ~small, m], one, table.kind) for m, one in each])
+    p_values = np.array([equality_p_value(found[:, ~small, m], one, target) for m, one in each])
     by_metric = {"p_value": holm(p_values)[0], "p_unadjusted": p_values}
     if by.sites:  # without those with few events, only the sites of high risk would be pooled
         large = found[:, sizes >= FEWEST_ROWS]
-        means = [pooled(large[..., m], one, table.kind, confidence) for m, one in each]
+        means = [pooled(large[..., m], one, target, confidence) for m, one in each]
         by_metric |= dict(zip(POOLED, np.transpose(means), strict=True))
     by_level = {"rows": sizes, "events": counts, "too_small": small}
     dataset = dataset.assign_coords(subgroup=list(by.levels)).assign_attrs(by=by.name)

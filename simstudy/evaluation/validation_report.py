@@ -1,13 +1,13 @@
-"""The sections of a report on subgroups, on an external table, and on stability."""
+"""The sections of a report on calibration, net benefit, subgroups, external rows and stability."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.evaluation.comparison_report import p_text
-from simstudy.evaluation.dataset import confidence_level, estimate_and_limits
+from simstudy.evaluation.dataset import EXTERNAL, confidence_level, estimate_and_limits
 from simstudy.evaluation.subgroups import FEWEST_EVENTS, FEWEST_GROUPS, FEWEST_ROWS, POOLED
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code
@@ -24,6 +24,7 @@ from simstudy.plotting.wording import (
 if TYPE_CHECKING:
     import xarray as xr
 
+Figures = Mapping[str, doc.Figure]
 _LARGE_DIFFERENCE = 0.25  # in standard deviations
 _MOST_COLUMNS = 40
 _IDEALS = {"calibration_intercept": 0, "observed_expected": 1, "calibration_slope": 1}
@@ -41,11 +42,9 @@ def calibration_finding(dataset: "xr.Dataset") -> Iterator[str]:
     figures = [
         f"the {metric_name(name)} is {_with_limits(own.sel(metric=name))}, ideally {ideal}"
         for name, ideal in _IDEALS.items()
-        if name in others
-        and "given" in dataset.attrs
-        and own["estimate"].sel(metric=name).notnull()
+        if name in others and own["estimate"].sel(metric=name).notnull()
     ]
-    if figures:
+    if figures and "given" in dataset.attrs:
         yield f"As to calibration {dataset.attrs['population']}, {'; '.join(figures)}."
 
 
@@ -113,7 +112,7 @@ def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
     return doc.Table(headings, rows, (1, 2, 3), note)
 
 
-def subgroup_blocks(dataset: "xr.Dataset", heading: doc.Heading) -> Iterator[doc.Block]:
+def subgroup_blocks(dataset: "xr.Dataset", figures: Figures) -> Iterator[doc.Block]:
     if "subgroup" not in dataset.dims:
         return
     level, has_events = confidence_level(dataset), bool(dataset["subgroup_events"].notnull().any())
@@ -124,10 +123,10 @@ def subgroup_blocks(dataset: "xr.Dataset", heading: doc.Heading) -> Iterator[doc
         for place, name in enumerate(dataset["subgroup"].values):
             cell = dataset.sel(metric=metric, subgroup=name)
             counts = [f"{cell[f'subgroup_{k}']:,.0f}" for k in ("rows", "events")][: 1 + has_events]
-            figures = estimate_and_limits(cell, "subgroup_")
+            estimate = with_interval(*estimate_and_limits(cell, "subgroup_"))
             shown = f"{name} (too small)" if cell["subgroup_too_small"] else str(name)
             p_value = "" if place else p_text(float(cell["subgroup_p_value"]), 1 - level)
-            rows.append([str(metric), shown, *counts, *with_interval(*figures), p_value])
+            rows.append([str(metric), shown, *counts, *estimate, p_value])
     note = (
         "p is from Welch's test of equal figures, raised by Holm's method for the number of "
         "metrics. A loss may differ only because the target does."
@@ -137,11 +136,13 @@ def subgroup_blocks(dataset: "xr.Dataset", heading: doc.Heading) -> Iterator[doc
             f" A level is too small, and is left out of the test, with under {FEWEST_ROWS} rows, "
             f"{FEWEST_EVENTS} events or non-events, or {FEWEST_GROUPS} groups."
         )
-    yield heading
+    title, is_external = f"By {dataset.attrs['by']}", "cohort" in dataset.attrs
+    yield doc.Heading(f"{title}, in the external table", 3) if is_external else doc.Heading(title)
     yield doc.Paragraph(_subgroup_finding(dataset))
     yield doc.Table(headings, rows, range(2, len(headings)), note, stubs=2)
     if "subgroup_pooled" in dataset:
         yield _pooled_table(dataset)
+    yield from filter(None, [figures.get("subgroups")])
 
 
 def _cohort_table(dataset: "xr.Dataset") -> doc.Table:
@@ -170,7 +171,9 @@ def _cohort_table(dataset: "xr.Dataset") -> doc.Table:
     return doc.Table(["column", "development", "external", "difference"], rows, (1, 2, 3), note)
 
 
-def external_blocks(dataset: "xr.Dataset", external: "xr.Dataset") -> Iterator[doc.Block]:
+def external_blocks(
+    dataset: "xr.Dataset", external: "xr.Dataset", figures: Figures
+) -> Iterator[doc.Block]:
     internal, rows = dataset.isel(protocol=0), []
     for metric in external["metric"].values:
         cell = external.isel(protocol=0).sel(metric=metric)
@@ -187,9 +190,12 @@ def external_blocks(dataset: "xr.Dataset", external: "xr.Dataset") -> Iterator[d
     yield from benefit_blocks(external)
     yield doc.Heading("How the two tables differ", 3)
     yield _cohort_table(dataset)
+    own = {k.removeprefix(EXTERNAL): v for k, v in figures.items() if k.startswith(EXTERNAL)}
+    yield from (figure for name, figure in own.items() if name != "subgroups")
+    yield from subgroup_blocks(external, own)
 
 
-def stability_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
+def stability_blocks(dataset: "xr.Dataset", figures: Figures) -> Iterator[doc.Block]:
     if "table_row" not in dataset.dims:
         return
     facts = dataset.attrs
@@ -215,3 +221,4 @@ def stability_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
         )
     yield doc.Heading("Stability")
     yield doc.Paragraph(" ".join(sentences))
+    yield from filter(None, [figures.get("stability")])
