@@ -8,20 +8,18 @@ give the model's own value at every row of the table.
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from simstudy.core.arrays import BUDGET, Floats, Ints, slices
 from simstudy.core.failures import CODE_ERRORS
+from simstudy.evaluation.dataset import Dataset
 from simstudy.learners.fitted import Fitted
 from simstudy.learners.trained import Trained
 from simstudy.tables import Table
 from simstudy.tables.column import written
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _MOST_COLUMNS, _MOST_COLUMNS_OF_ESTIMATOR = 10_000, 500  # the cost grows with their square
 _CHECKED_ROWS = 50
@@ -114,7 +112,7 @@ def _of_last_step(trained: Trained, table: Table) -> Equation | None:
     return Equation(list(map(str, names)), values, "linear predictor", note) if fits else None
 
 
-def with_coefficients(dataset: "xr.Dataset", fitted: Fitted, table: Table) -> "xr.Dataset":
+def with_coefficients(dataset: Dataset, fitted: Fitted, table: Table) -> Dataset:
     """With the variable `coefficient` (term, equation), if the model is linear.
 
     A user's pipeline may refuse made-up rows, or not name its columns; it then has none.

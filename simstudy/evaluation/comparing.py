@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +13,19 @@ from simstudy.config.cells import with_test
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
 from simstudy.evaluation.cautions import about_fits, cautions
-from simstudy.evaluation.dataset import DIFFERENCE, FIGURES, Runs, performance, with_cautions
+from simstudy.evaluation.dataset import (
+    DIFFERENCE,
+    FIGURES,
+    Dataset,
+    Runs,
+    performance,
+    with_cautions,
+)
 from simstudy.evaluation.recipes import Recipe, completed_setup, run_protocols
 from simstudy.protocols import Protocol
 from simstudy.protocols.calibrated import within_range
 from simstudy.protocols.outcome import Estimate
 from simstudy.tables import Table
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 USUAL_TEST = "guarded_t"
 """For folds and random splits. benchmarks/comparisons.py chose it."""
@@ -101,8 +105,8 @@ def _paired(run: Run, other: Run, metrics: Collection[str]) -> dict[str, Estimat
 
 
 def with_differences(
-    dataset: "xr.Dataset", models: Mapping[str, Runs], remarks: Sequence[str] = ()
-) -> "xr.Dataset":
+    dataset: Dataset, models: Mapping[str, Runs], remarks: Sequence[str] = ()
+) -> Dataset:
     """From the runs of the dataset's own model and then of its rivals, by name and protocol.
 
     Each of its figures, such as `estimate`, becomes that of the difference from the first rival.
@@ -170,7 +174,7 @@ class Comparison:
         self.setup = _checked_as_paired(replace(setup, protocols=protocols))
         self.described, self._summary = {"name": self.name, "versus": versus}, table.summary
 
-    def added_to(self, dataset: "xr.Dataset", runs: Runs, seed: int) -> "xr.Dataset":
+    def added_to(self, dataset: Dataset, runs: Runs, seed: int) -> Dataset:
         """Runs the rivals. Of their cautions and their tables' summaries, it adds what is new."""
         told, known = self._summary, json.loads(dataset.attrs["cautions"])
         rivals = {name: run_protocols(*own, seed) for name, own in self.rivals.items()}

@@ -2,14 +2,10 @@
 
 import json
 import math
-from typing import TYPE_CHECKING
 
-from simstudy.evaluation.dataset import DIFFERENCE, estimate_and_limits
+from simstudy.evaluation.dataset import DIFFERENCE, Dataset, estimate_and_limits
 from simstudy.plotting import document as doc
 from simstudy.plotting.wording import MISSING, digits, metric_name, with_interval
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def p_text(p_value: float, level: float) -> str:
@@ -20,7 +16,7 @@ def p_text(p_value: float, level: float) -> str:
     return next((t for t in texts if t == MISSING or (float(t) < level) == (p_value < level)), "")
 
 
-def comparison_table(dataset: "xr.Dataset") -> doc.Table:
+def comparison_table(dataset: Dataset) -> doc.Table:
     """A row for each model."""
     several = dataset.sizes["protocol"] > 1
     rows = [["protocol", "metric", "model", "estimate", "interval", "difference", "interval", "p"]]
@@ -40,7 +36,7 @@ def comparison_table(dataset: "xr.Dataset") -> doc.Table:
     return doc.Table(headings, cells, range(stubs, len(headings)), _key(dataset), stubs)
 
 
-def _key(dataset: "xr.Dataset") -> str:
+def _key(dataset: Dataset) -> str:
     """How to read the table."""
     text = f"Each difference is {dataset['model'].values[0]} minus the model in its row."
     if tests := ", ".join(dict.fromkeys(filter(None, dataset["test_name"].values.ravel()))):
@@ -64,7 +60,7 @@ def _hidden(learner: str, low: float, high: float) -> str:
     )
 
 
-def comparison_finding(cell: "xr.Dataset") -> str:
+def comparison_finding(cell: Dataset) -> str:
     """A paragraph on one protocol, metric and rival."""
     learner, rival, metric = cell["model"].values[0], cell["versus"].item(), cell["metric"].item()
     name, (difference, low, high) = metric_name(metric), (float(cell[k]) for k in DIFFERENCE)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,8 @@ from simstudy.targets.times import Times, coded_times
 if TYPE_CHECKING:
     import xarray as xr
 
+Dataset: TypeAlias = "xr.Dataset"
+"""For annotations, since xarray is slow to import."""
 Runs = Mapping[str, Run]
 """One model's, by the label of their protocol."""
 FIGURES = ("estimate", "lower", "upper")
@@ -69,7 +71,7 @@ def _training_share(splits: Splits, which: Ints) -> float:
     return float(np.count_nonzero(splits.train[0], axis=-1)[which].mean() / splits.n)
 
 
-def _held_out(table: Table, metrics: Mapping[str, Metric], runs: Runs) -> "xr.Dataset":
+def _held_out(table: Table, metrics: Mapping[str, Metric], runs: Runs) -> Dataset:
     import xarray as xr
 
     if (found := held_out_rows(runs)) is None:
@@ -173,7 +175,7 @@ def _baselines(run: Run, metrics: Mapping[str, Metric]) -> list[float]:
 
 def as_dataset(
     table: Table, setup: Setup, runs: Runs, cautions: Iterable[str], notes: Iterable[str] = ()
-) -> "xr.Dataset":
+) -> Dataset:
     """Its own cautions and notes, about the estimates and their intervals, follow those given."""
     metrics, found = setup.metrics, performance(runs, setup.metrics)
     cautions, notes = list(cautions), list(notes)
@@ -202,28 +204,28 @@ def as_dataset(
     )
 
 
-def with_cautions(dataset: "xr.Dataset", texts: Iterable[str]) -> "xr.Dataset":
+def with_cautions(dataset: Dataset, texts: Iterable[str]) -> Dataset:
     """With these after its own."""
     cautions = [*json.loads(dataset.attrs["cautions"]), *texts]
     return dataset.assign_attrs(cautions=json.dumps(cautions))
 
 
-def estimate_and_limits(cell: "xr.Dataset", stem: str = "") -> tuple[float, float, float]:
+def estimate_and_limits(cell: Dataset, stem: str = "") -> tuple[float, float, float]:
     """Of one protocol and metric, from the variables whose names have this stem."""
     value, low, high = (float(cell[stem + name]) for name in FIGURES)
     return value, low, high
 
 
-def confidence_level(dataset: "xr.Dataset") -> float:
+def confidence_level(dataset: Dataset) -> float:
     """That of the first protocol, or 95% if it gives no interval."""
     return float(np.nan_to_num(dataset["confidence"][0], nan=0.95))
 
 
-def row_weights(data: "xr.Dataset") -> Floats:
+def row_weights(data: Dataset) -> Floats:
     return data["weight"].values if "weight" in data else np.ones(data.sizes["row"])
 
 
-def net_benefit(data: "xr.Dataset", threshold: float, risk: Floats | float) -> float:
+def net_benefit(data: Dataset, threshold: float, risk: Floats | float) -> float:
     """Of treating a dataset's held-out rows where their `risk` is at least the threshold."""
     y = data["observed"].values
     metric: Metric = NetBenefit(threshold=threshold)
@@ -232,20 +234,20 @@ def net_benefit(data: "xr.Dataset", threshold: float, risk: Floats | float) -> f
     return float(metric.value(y, risk + np.zeros(len(y)), row_weights(data)))
 
 
-def learner_alone(dataset: "xr.Dataset") -> "xr.Dataset":
+def learner_alone(dataset: Dataset) -> Dataset:
     """With the learner's own estimates and intervals, where a comparison has differences."""
     names = (k for k in (*FIGURES, "apparent", "optimism") if f"model_{k}" in dataset)
     return dataset.assign({k: dataset[f"model_{k}"].isel(model=0, drop=True) for k in names})
 
 
-def with_external(dataset: "xr.Dataset", external: "xr.Dataset") -> "xr.Dataset":
+def with_external(dataset: Dataset, external: Dataset) -> Dataset:
     """With another table's dataset inside it, from which `external_of` takes that again."""
     names = {name: f"{EXTERNAL}{name}" for name in (*external.variables, *external.dims)}
     facts = json.dumps(external.attrs | {"cohort": "external"})
     return dataset.assign(external.rename(names).variables).assign_attrs(external=facts)
 
 
-def external_of(dataset: "xr.Dataset") -> "xr.Dataset | None":
+def external_of(dataset: Dataset) -> "Dataset | None":
     if "external" not in dataset.attrs:
         return None
     own = dataset[[name for name in dataset.variables if str(name).startswith(EXTERNAL)]]

@@ -20,14 +20,14 @@ from simstudy.engine.cell import repeatable
 from simstudy.evaluation.cautions import about_fits, about_new_rows, cautions
 from simstudy.evaluation.coefficients import with_coefficients
 from simstudy.evaluation.cohort import CohortSource
+from simstudy.evaluation.compared_models import keys_by_learner
 from simstudy.evaluation.comparing import Comparison
-from simstudy.evaluation.contenders import contenders
 from simstudy.evaluation.dataset import EXTERNAL, as_dataset, estimates_of
 from simstudy.evaluation.defaults import population, question, usual_metrics, usual_setup
 from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.external import External, shared_horizon
 from simstudy.evaluation.findings import Finding, examine, with_roles, without_columns
-from simstudy.evaluation.method import procedures
+from simstudy.evaluation.methods_section import procedures
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.recipes import Recipe, part_from, run_protocols, understand
 from simstudy.evaluation.remarks import about_edges, about_flexibility, with_findings
@@ -73,7 +73,7 @@ class Evaluator:
             amend = partial(with_roles, findings=findings)
             return understand(given.data, given.y, without_columns(keys, findings), amend)
 
-        name, keys, of_rivals = contenders(given.keys)
+        name, keys, of_rivals = keys_by_learner(given.keys)
         self.given, self.findings, self.options = given, findings, part_from(_Options, keys)
         self.destination, self.cores = part_from(Destination, keys), part_from(Cores, keys)
         self.table, self.recipe = table, recipe = known or mended(keys)
@@ -95,7 +95,7 @@ class Evaluator:
 
     @classmethod
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
-        own = contenders(keys)[1]
+        own = keys_by_learner(keys)[1]
         table, recipe = understand(data, y, own)
         if "external" in keys and "horizon" not in keys and table.kind.horizon:
             return cls.of(data, y, {**keys, "horizon": shared_horizon(keys, table)})
@@ -108,7 +108,7 @@ class Evaluator:
         """The learner's own estimates with these findings applied, and the protocol that suits."""
         splits = any(one.groups is not None or one.times is not None for one in findings)
         dropped = ("metric", "external", "by", *["protocol"] * splits)
-        own = contenders(self.given.keys)[1]
+        own = keys_by_learner(self.given.keys)[1]
         keys = {key: value for key, value in own.items() if key.partition(".")[0] not in dropped}
         keys |= {"out": None, "metric": self.setup.metrics}
         keys |= {"tune_metric": self.setup.tune_metric} if len(self.setup.grid) > 1 else {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.evaluation.cautions import about_new_rows
 from simstudy.evaluation.cohort import Cohort, CohortSource
-from simstudy.evaluation.dataset import with_cautions, with_external
+from simstudy.evaluation.dataset import Dataset, with_cautions, with_external
 from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.given_outputs import from_model
 from simstudy.evaluation.model import Model
@@ -29,9 +29,6 @@ from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.table import digest_of
 from simstudy.tables.words import suggested
 from simstudy.targets.risk_sets import RiskSets
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _OF_ONE_TABLE = (
     *("features", "ignore", "categorical", "numeric", "sheet", "header"),
@@ -152,7 +149,7 @@ class External:
             self.cautions += [*about_new_rows(table, rows), *_shared_rows(table, self.x, own.y)]
         self.digest = digest_of(self.x, own.y, own.groups, weights=own.weights)
 
-    def added_to(self, dataset: "xr.Dataset", model: Model, setup: Setup) -> "xr.Dataset":
+    def added_to(self, dataset: Dataset, model: Model, setup: Setup) -> Dataset:
         """With what `validate` gives for the model, which was fitted to the development table."""
         table, said = self.development, from_model(model, self.cohort)
         usual = {} if "metric" in self.keys else usual_metrics(table.kind, calibration=True)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from simstudy.analysis.statistic import wilson
 from simstudy.core.arrays import Floats
 from simstudy.core.describe import path_of
-from simstudy.evaluation.dataset import net_benefit, row_weights
+from simstudy.evaluation.dataset import Dataset, net_benefit, row_weights
 from simstudy.metrics import AUC, NetBenefit, precision_recall_curve, roc_curve
 from simstudy.metrics.smoothing import smooth_calibration
 from simstudy.metrics.survival import HorizonNetBenefit
@@ -22,10 +22,7 @@ from simstudy.plotting.wording import counted, one_line
 from simstudy.targets.risk_sets import RiskSets
 from simstudy.targets.times import coded_times
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-Drawing = Callable[[Axes, "xr.Dataset"], None]
+Drawing = Callable[[Axes, Dataset], None]
 CAPTIONS = {
     "risk_groups": (
         "Kaplan-Meier's risk of the event in each quarter of the rows, by their score. The dots "
@@ -62,7 +59,7 @@ def _guide(ax: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
     ax.plot(x, y, color=MUTED, linestyle="--", linewidth=0.8, zorder=1)
 
 
-def _each_class(data: "xr.Dataset", output: str) -> Iterator[tuple[str, Floats, Floats]]:
+def _each_class(data: Dataset, output: str) -> Iterator[tuple[str, Floats, Floats]]:
     """The positive class, or each of several: its label, its indicator, and the model's output."""
     labels, observed = data["label"].values, data["observed"].values
     for k in [1] if len(labels) == 2 else np.unique(observed).astype(int).tolist():
@@ -77,7 +74,7 @@ def _legend(ax: Axes, lines: Sequence[Artist], labels: Sequence[str], place: Any
         text.set_text(label)
 
 
-def _roc(ax: Axes, data: "xr.Dataset") -> None:
+def _roc(ax: Axes, data: Dataset) -> None:
     lines, labels = [], []
     for label, member, score in _each_class(data, "score"):
         false, true, _ = roc_curve(member, score, weight=row_weights(data))
@@ -89,7 +86,7 @@ def _roc(ax: Axes, data: "xr.Dataset") -> None:
     ax.set(xlabel="false-positive rate", ylabel="true-positive rate", xlim=_UNIT, ylim=_UNIT)
 
 
-def _precision_recall(ax: Axes, data: "xr.Dataset") -> None:
+def _precision_recall(ax: Axes, data: Dataset) -> None:
     observed, weight = data["observed"].values, row_weights(data)
     recall, precision, _ = precision_recall_curve(observed, data["score"].values, weight=weight)
     ax.step(np.r_[0, recall], np.r_[precision[0], precision], where="pre")
@@ -114,7 +111,7 @@ def _bins_and_rug(ax: Axes, member: Floats, said: Floats, weight: Floats) -> Non
     ax.set_ylim(bottom=floor)
 
 
-def _calibration(ax: Axes, data: "xr.Dataset") -> None:
+def _calibration(ax: Axes, data: Dataset) -> None:
     groups = data["group"].values if "group" in data else None
     weight, lines, labels, reach = row_weights(data), [], [], 0.0
     for label, member, said in _each_class(data, "probability"):
@@ -135,7 +132,7 @@ def _calibration(ax: Axes, data: "xr.Dataset") -> None:
         _legend(ax, lines, labels, "upper left")
 
 
-def _decision_curve(ax: Axes, data: "xr.Dataset") -> None:
+def _decision_curve(ax: Axes, data: Dataset) -> None:
     said = (data["predicted"] if "event" in data else data["probability"][:, 1]).values
     specs = json.loads(data.attrs["config"])["metric"].values()
     kinds = path_of(NetBenefit), path_of(HorizonNetBenefit)
@@ -157,7 +154,7 @@ def _decision_curve(ax: Axes, data: "xr.Dataset") -> None:
     ax.set_ylim(-0.25 * prevalence, 1.15 * prevalence)
 
 
-def _confusion(ax: Axes, data: "xr.Dataset") -> None:
+def _confusion(ax: Axes, data: Dataset) -> None:
     labels = [_short(label, 14) for label in data["label"].values]
     counts = np.zeros((len(labels), len(labels)), int)
     np.add.at(counts, tuple(data[name].values.astype(int) for name in ("observed", "predicted")), 1)
@@ -173,26 +170,26 @@ def _confusion(ax: Axes, data: "xr.Dataset") -> None:
     ax.spines[:].set_visible(False)
 
 
-def _scatter(ax: Axes, data: "xr.Dataset", height: "xr.DataArray") -> tuple[float, float]:
+def _scatter(ax: Axes, data: Dataset, height: Floats) -> tuple[float, float]:
     predicted = data["predicted"].values
     some = slice(None, None, -(-len(predicted) // _MOST_POINTS))
-    ax.scatter(predicted[some], height.values[some], 9, PALETTE[0], alpha=0.55, linewidths=0)
+    ax.scatter(predicted[some], height[some], 9, PALETTE[0], alpha=0.55, linewidths=0)
     ax.set_xlabel(f"predicted {_short(data.attrs['target'])}")
     return predicted.min(), predicted.max()
 
 
-def _predictions(ax: Axes, data: "xr.Dataset") -> None:
-    span = _scatter(ax, data, data["observed"])
+def _predictions(ax: Axes, data: Dataset) -> None:
+    span = _scatter(ax, data, data["observed"].values)
     _guide(ax, span, span)
     ax.set_ylabel(f"observed {_short(data.attrs['target'])}")
 
 
-def _residuals(ax: Axes, data: "xr.Dataset") -> None:
-    _guide(ax, _scatter(ax, data, data["observed"] - data["predicted"]), (0, 0))
+def _residuals(ax: Axes, data: Dataset) -> None:
+    _guide(ax, _scatter(ax, data, (data["observed"] - data["predicted"]).values), (0, 0))
     ax.set_ylabel("observed − predicted")
 
 
-def _risk_groups(ax: Axes, data: "xr.Dataset") -> None:
+def _risk_groups(ax: Axes, data: Dataset) -> None:
     y, weight = coded_times(data["observed"], data["event"]), row_weights(data)
     score, horizon = data["score"].values, data.attrs["horizon"]
     quarters = np.searchsorted(np.quantile(score, [0.25, 0.5, 0.75]), score)
@@ -210,7 +207,7 @@ def _risk_groups(ax: Axes, data: "xr.Dataset") -> None:
     ax.set(xlabel=_short(data.attrs["target"]), ylabel="risk of the event", xlim=0, ylim=0)
 
 
-def _at_horizon(draw: Drawing, ax: Axes, data: "xr.Dataset") -> None:
+def _at_horizon(draw: Drawing, ax: Axes, data: Dataset) -> None:
     """A figure of two classes, from the rows whose outcome by the horizon is known."""
     rows = RiskSets(coded_times(data["observed"], data["event"]), row_weights(data))
     case, known = map(rows.restored, rows.known(data.attrs["horizon"]))
@@ -221,7 +218,7 @@ def _at_horizon(draw: Drawing, ax: Axes, data: "xr.Dataset") -> None:
     draw(ax, data.assign_coords(label=["no event", "event"]).isel(row=data["weight"].values > 0))
 
 
-def _of_times(data: "xr.Dataset") -> dict[str, Drawing]:
+def _of_times(data: Dataset) -> dict[str, Drawing]:
     early = data["observed"].values <= data.attrs["horizon"]
     found: dict[str, Drawing] = {"risk_groups": _risk_groups}
     if (early & data["event"].values).any() and not early.all():
@@ -232,7 +229,7 @@ def _of_times(data: "xr.Dataset") -> dict[str, Drawing]:
     return found
 
 
-def _drawings(data: "xr.Dataset") -> dict[str, Drawing]:
+def _drawings(data: Dataset) -> dict[str, Drawing]:
     if "observed" not in data:
         return {}
     if "event" in data:
@@ -251,7 +248,7 @@ def _drawings(data: "xr.Dataset") -> dict[str, Drawing]:
     return {name: draw for name, (draw, suits) in possible.items() if suits}
 
 
-def _title(data: "xr.Dataset") -> str:
+def _title(data: Dataset) -> str:
     """A figure may be shown alone, so it says which rows it has."""
     rows = f"{counted(data.sizes['row'], 'row')} held out by {_short(data.attrs['held_out_by'])}"
     if "given" in data.attrs:
@@ -263,7 +260,7 @@ def _title(data: "xr.Dataset") -> str:
     return f"Positive class: {_short(data['label'].values[1])}\n{rows}"
 
 
-def figures(dataset: "xr.Dataset") -> dict[str, Figure]:
+def figures(dataset: Dataset) -> dict[str, Figure]:
     """Call it inside `styled`."""
     found = {}
     for name, draw in _drawings(dataset).items():

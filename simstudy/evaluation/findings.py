@@ -12,8 +12,8 @@ import numpy as np
 
 from simstudy.config.factors import as_list
 from simstudy.core.arrays import Array, Floats, Ints
-from simstudy.evaluation.copies import copy_groups
 from simstudy.evaluation.dependence import Dependence, Evidence
+from simstudy.evaluation.duplicate_rows import copy_groups
 from simstudy.evaluation.forest_trials import forest_loss, roles_matter
 from simstudy.evaluation.leaks import leaking_features
 from simstudy.plotting.wording import listed

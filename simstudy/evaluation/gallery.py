@@ -1,18 +1,13 @@
 """All figures of an evaluation: those of its predictions, its subgroups and its stability."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simstudy.evaluation import figures as of_predictions
-from simstudy.evaluation.dataset import EXTERNAL, external_of, learner_alone
+from simstudy.evaluation.dataset import EXTERNAL, Dataset, external_of, learner_alone
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, styled
 from simstudy.plotting.wording import metric_name, one_line
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 CAPTIONS = of_predictions.CAPTIONS | {
     "subgroups": (
@@ -27,7 +22,7 @@ CAPTIONS = of_predictions.CAPTIONS | {
 _PANELS_IN_A_ROW, _MOST_BARS = 3, 1500
 
 
-def _forest_panel(ax: Axes, cell: "xr.Dataset") -> None:
+def _forest_panel(ax: Axes, cell: Dataset) -> None:
     value, low, high = (cell[f"subgroup_{k}"].values for k in ("estimate", "lower", "upper"))
     colours = [PALETTE[0]] * len(value)
     faces = np.where(cell["subgroup_too_small"].values, "white", colours).tolist()
@@ -49,7 +44,7 @@ def _forest_panel(ax: Axes, cell: "xr.Dataset") -> None:
     ax.set_xlabel(one_line(metric_name(cell["metric"].item())))
 
 
-def _forest(data: "xr.Dataset") -> Figure:
+def _forest(data: Dataset) -> Figure:
     by, metrics = one_line(data.attrs["by"])[:24], data.sizes["metric"]
     sizes = zip(data["subgroup"].values, data["subgroup_rows"].values, strict=True)
     labels = [f"{one_line(level)[:24]} (n = {rows:,})" for level, rows in sizes]
@@ -68,7 +63,7 @@ def _forest(data: "xr.Dataset") -> Figure:
     return figure
 
 
-def _stability(data: "xr.Dataset") -> Figure:
+def _stability(data: Dataset) -> Figure:
     some = slice(None, None, -(-data.sizes["table_row"] // _MOST_BARS))
     own, low, high = (data[f"stability_{k}"].values[some] for k in ("prediction", "lower", "upper"))
     figure, axes = new_figure(size=(3.9, 3.8))
@@ -80,7 +75,7 @@ def _stability(data: "xr.Dataset") -> Figure:
     return figure
 
 
-def all_figures(dataset: "xr.Dataset") -> dict[str, Figure]:
+def all_figures(dataset: Dataset) -> dict[str, Figure]:
     """By the names of their files."""
     own = learner_alone(dataset)
     with styled():

@@ -1,12 +1,11 @@
 """What a validation adds to its metrics: a corrected model, and the net benefit at thresholds."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.core.arrays import Floats
-from simstudy.evaluation.dataset import FIGURES
+from simstudy.evaluation.dataset import FIGURES, Dataset
 from simstudy.evaluation.subgroups import figures_of
 from simstudy.metrics import CalibrationIntercept, CalibrationSlope, Metric, NetBenefit
 from simstudy.metrics.survival import HazardSlope, ObservedExpected
@@ -16,9 +15,6 @@ from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.standard_errors import StandardError
 from simstudy.targets.risk_sets import RiskSets
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def _is_off(tested: Predictions, procedure: Procedure, *metrics: Metric) -> bool:
@@ -59,9 +55,7 @@ def _linear(tested: Predictions, procedure: Procedure) -> tuple[Floats, bool]:
     return np.array([shift - tilt * centre, 1 + tilt]), is_off
 
 
-def with_recalibration(
-    dataset: "xr.Dataset", tested: Predictions, procedure: Procedure
-) -> "xr.Dataset":
+def with_recalibration(dataset: Dataset, tested: Predictions, procedure: Procedure) -> Dataset:
     """With the line that corrects the predictions on their link scale, and whether they need it."""
     target = tested.sample.target
     if target.strata == 2 and "probability" in tested.outputs:
@@ -75,9 +69,7 @@ def with_recalibration(
     )
 
 
-def with_net_benefit(
-    dataset: "xr.Dataset", tested: Predictions, procedure: Procedure
-) -> "xr.Dataset":
+def with_net_benefit(dataset: Dataset, tested: Predictions, procedure: Procedure) -> Dataset:
     """With three points of the decision curve: at the quartiles of the probabilities."""
     target = tested.sample.target
     if target.strata != 2 or "probability" not in tested.outputs:

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
-from simstudy.evaluation.dataset import estimate_and_limits
+from simstudy.evaluation.dataset import Dataset, estimate_and_limits
 from simstudy.evaluation.findings import Finding
 from simstudy.evaluation.forest_trials import forest_advantage
 from simstudy.learners import Forest
@@ -18,16 +18,13 @@ from simstudy.learners.grid import Grid
 from simstudy.plotting.wording import level_text, metric_name, percent, with_interval
 from simstudy.tables import Table
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 Repeat = Callable[[Sequence[Finding]], Mapping[str, Floats]]
 """By metric, the learner's estimate and limits with these findings in place of the table's."""
 
 _FEWEST_ROWS_FOR_FOREST = 50
 
 
-def _figures(dataset: "xr.Dataset", metric: str) -> tuple[float, float, float]:
+def _figures(dataset: Dataset, metric: str) -> tuple[float, float, float]:
     return estimate_and_limits(dataset.isel(protocol=0).sel(metric=metric))
 
 
@@ -41,7 +38,7 @@ def _other_estimates(repeat: Repeat, findings: Sequence[Finding]) -> dict[str, F
     return {name: own for name, own in found.items() if name in shown and np.isfinite(own[0])}
 
 
-def _is_worse(dataset: "xr.Dataset", metric: str, other: float) -> bool:
+def _is_worse(dataset: Dataset, metric: str, other: float) -> bool:
     """By a quarter of the interval's shorter side, or without an interval by a twentieth."""
     value, low, high = _figures(dataset, metric)
     margin = min(high - value, value - low) / 4
@@ -50,8 +47,8 @@ def _is_worse(dataset: "xr.Dataset", metric: str, other: float) -> bool:
 
 
 def with_findings(
-    dataset: "xr.Dataset", findings: Sequence[Finding], setup: Setup, repeat: Repeat
-) -> "xr.Dataset":
+    dataset: Dataset, findings: Sequence[Finding], setup: Setup, repeat: Repeat
+) -> Dataset:
     """Applied findings become notes, with the unmended estimate once; the others are cautions."""
     applied, cautions = [one for one in findings if one.applied], []
     unmended = _other_estimates(repeat, []) if applied else {}

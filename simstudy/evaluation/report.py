@@ -4,15 +4,16 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 
-from simstudy.evaluation import method
-from simstudy.evaluation import validation_report as sections
+from simstudy.evaluation import methods_section
+from simstudy.evaluation import report_sections as sections
 from simstudy.evaluation.comparison_report import comparison_finding, comparison_table
 from simstudy.evaluation.dataset import (
     EXTERNAL,
+    Dataset,
     estimate_and_limits,
     external_of,
     learner_alone,
@@ -32,9 +33,6 @@ from simstudy.plotting.wording import (
 )
 from simstudy.store.files import Files, figure_files
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 _TERMS_IN_TERMINAL, _TERMS_ON_PAGE = 20, 200
 _COLUMNS = {
     "baseline": "Baseline is the score of a model without features.",
@@ -43,12 +41,12 @@ _COLUMNS = {
 }
 
 
-def _shown(cell: "xr.Dataset", value: "float | xr.DataArray") -> str:
+def _shown(cell: Dataset, value: SupportsFloat) -> str:
     """A value of one protocol and metric, with the digits of their estimate."""
     return rounded(float(value), uncertainty(*estimate_and_limits(cell), float(value)))
 
 
-def _estimates(dataset: "xr.Dataset") -> doc.Table:
+def _estimates(dataset: Dataset) -> doc.Table:
     beside = [name for name in _COLUMNS if name in dataset]
     levels = dict.fromkeys(map(percent, dataset["confidence"].values))
     rows = []
@@ -71,7 +69,7 @@ def _estimates(dataset: "xr.Dataset") -> doc.Table:
     return doc.Table(headings, cells, range(stubs, len(headings)), note, stubs)
 
 
-def _coefficients(dataset: "xr.Dataset", most: int) -> doc.Table:
+def _coefficients(dataset: Dataset, most: int) -> doc.Table:
     """A long list loses its zeros first, and then its end."""
     found, labels = dataset["coefficient"], dataset.get("label")
     values, predicts = found.values, found.attrs["predicts"]
@@ -114,7 +112,7 @@ def _exponentiated(coefficient: float) -> str:
     return rounded(ratio, min(ratio / 10, abs(coefficient)))
 
 
-def _beside_baseline(cell: "xr.Dataset") -> str:
+def _beside_baseline(cell: Dataset) -> str:
     metric, value = cell["metric"].item(), float(cell["estimate"])
     if math.isnan(baseline := float(cell.get("baseline", math.nan))):
         return ""
@@ -130,7 +128,7 @@ def _beside_baseline(cell: "xr.Dataset") -> str:
     return f", against {shown} {how}"
 
 
-def _finding(cell: "xr.Dataset") -> str:
+def _finding(cell: Dataset) -> str:
     name = metric_name(cell["metric"].item())
     if math.isnan(cell["estimate"]):
         return f"{cell['protocol'].item()} gave no estimate of the {name}."
@@ -143,7 +141,7 @@ def _finding(cell: "xr.Dataset") -> str:
     return f"The {name} {rows} is estimated at {estimate}{around}{_beside_baseline(cell)}."
 
 
-def _answers(dataset: "xr.Dataset") -> list[str]:
+def _answers(dataset: Dataset) -> list[str]:
     """About the first metric, and those that it cannot stand for."""
     first, metrics = dataset.isel(protocol=0), dataset["metric"].values.tolist()
     if "versus" in dataset.dims:
@@ -153,7 +151,7 @@ def _answers(dataset: "xr.Dataset") -> list[str]:
     return [*(_finding(first.sel(metric=m)) for m in shown), *sections.calibration_finding(dataset)]
 
 
-def _about_figures(dataset: "xr.Dataset") -> str:
+def _about_figures(dataset: Dataset) -> str:
     """Which rows the figures show, and how those score beside the table."""
     if "given" in dataset.attrs:
         return ""
@@ -176,7 +174,7 @@ def _about_figures(dataset: "xr.Dataset") -> str:
     return f"{text} The plotted rows have {listed(scores)}."
 
 
-def _blocks(dataset: "xr.Dataset", figures: sections.Figures, *, page: bool) -> Iterator[doc.Block]:
+def _blocks(dataset: Dataset, figures: sections.Figures, *, page: bool) -> Iterator[doc.Block]:
     """A `page` has more coefficients than the terminal, and the definitions of the metrics."""
     facts, own, external = dataset.attrs, learner_alone(dataset), external_of(dataset)
     yield from (doc.Paragraph(text, "lead") for text in _answers(dataset))
@@ -198,7 +196,7 @@ def _blocks(dataset: "xr.Dataset", figures: sections.Figures, *, page: bool) -> 
     yield doc.Heading(f"Estimates{whose}")
     yield _estimates(own)
     yield from (*sections.recalibration_blocks(own), *sections.benefit_blocks(own))
-    yield doc.Definitions(method.models(dataset).items())
+    yield doc.Definitions(methods_section.models(dataset).items())
     if "coefficient" in dataset:
         yield doc.Heading("The final model")
         yield _coefficients(dataset, _TERMS_ON_PAGE if page else _TERMS_IN_TERMINAL)
@@ -212,7 +210,7 @@ def _blocks(dataset: "xr.Dataset", figures: sections.Figures, *, page: bool) -> 
         yield from sections.external_blocks(own, external, figures)
     yield from sections.stability_blocks(own, figures)
     yield doc.Heading("Method")
-    yield doc.Definitions(method.definitions(dataset, external, in_full=page))
+    yield doc.Definitions(methods_section.definitions(dataset, external, in_full=page))
     yield doc.Heading("How the table was understood")
     yield doc.Bullets(facts["table"].splitlines())
     if external is not None:
@@ -220,7 +218,7 @@ def _blocks(dataset: "xr.Dataset", figures: sections.Figures, *, page: bool) -> 
         yield doc.Bullets(external.attrs["table"].splitlines())
 
 
-def evaluation_blocks(dataset: "xr.Dataset") -> list[doc.Block]:
+def evaluation_blocks(dataset: Dataset) -> list[doc.Block]:
     """What the terminal shows."""
     return list(_blocks(dataset, {}, page=False))
 
@@ -235,7 +233,7 @@ def origin(facts: Mapping[str, Any]) -> Iterator[doc.Block]:
     yield doc.Paragraph(f"{version} Every figure is in {code('results.nc')}.", "note")
 
 
-def write_evaluation(dataset: "xr.Dataset", folder: Path) -> None:
+def write_evaluation(dataset: Dataset, folder: Path) -> None:
     """report.html, and its figures as files."""
     from simstudy.evaluation.gallery import CAPTIONS, all_figures
     from simstudy.plotting.html import as_html

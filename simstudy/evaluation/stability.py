@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,15 +11,12 @@ from simstudy.core.errors import RunError
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
-from simstudy.evaluation.dataset import training_outputs
+from simstudy.evaluation.dataset import Dataset, training_outputs
 from simstudy.learners.notes import first_failure
 from simstudy.metrics.base import Output
 from simstudy.protocols.tuning import choose_within
 from simstudy.protocols.validator import FitLog
 from simstudy.tables import Table
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def _resamples(sample: Sample, number: int, stream: Stream) -> Splits:
@@ -46,7 +42,7 @@ def _refitted(run: Run, number: int) -> dict[Output, Floats]:
     return {name: values[0, sound, 0] for name, values in tested.outputs.items()}
 
 
-def with_stability(dataset: "xr.Dataset", run: Run, table: Table, number: int) -> "xr.Dataset":
+def with_stability(dataset: Dataset, run: Run, table: Table, number: int) -> Dataset:
     """Of the probability, or else of the score or number; of many classes, of the predicted one's.
 
     A decision is the model's class, unless a metric has a threshold of probability.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from simstudy.core.cores import for_each
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Sample
 from simstudy.evaluation.comparing import holm
-from simstudy.evaluation.dataset import FIGURES, Runs, confidence_level, held_out_rows
+from simstudy.evaluation.dataset import FIGURES, Dataset, Runs, confidence_level, held_out_rows
 from simstudy.evaluation.heterogeneity import random_effects, smoothed, unbounded, welch_p_value
 from simstudy.metrics import Metric
 from simstudy.metrics.survival import HazardSlope
@@ -23,9 +23,6 @@ from simstudy.tables import Table
 from simstudy.tables.column import Column
 from simstudy.tables.words import folded
 from simstudy.targets import Target
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 FEWEST_ROWS, FEWEST_EVENTS, FEWEST_GROUPS = 30, 10, 5
 POOLED = ("pooled", "pooled_lower", "pooled_upper", "new_site_lower", "new_site_upper")
@@ -126,8 +123,8 @@ def pooled(figures: Floats, metric: Metric, target: Target, confidence: float) -
 
 
 def with_subgroups(
-    dataset: "xr.Dataset", by: Subgroups, runs: Runs, metrics: Mapping[str, Metric], *, fitted: bool
-) -> "xr.Dataset":
+    dataset: Dataset, by: Subgroups, runs: Runs, metrics: Mapping[str, Metric], *, fitted: bool
+) -> Dataset:
     """From predictions that are given, or are by models `fitted` to the table's other rows."""
     if (held := held_out_rows(runs)) is None:
         return dataset

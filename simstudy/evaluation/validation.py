@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,14 +16,14 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, option
 from simstudy.engine.cell import repeatable
 from simstudy.evaluation.cohort import Cohort, CohortSource, class_places
+from simstudy.evaluation.compared_models import given_sources
 from simstudy.evaluation.comparing import with_differences
-from simstudy.evaluation.contenders import given_sources
-from simstudy.evaluation.dataset import as_dataset
+from simstudy.evaluation.dataset import Dataset, as_dataset
 from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.given_outputs import SCALES, ModelOutputs, outputs_of
-from simstudy.evaluation.method import procedures
+from simstudy.evaluation.methods_section import procedures
 from simstudy.evaluation.model import Model
 from simstudy.evaluation.recalibration import with_net_benefit, with_recalibration
 from simstudy.evaluation.recipes import part_from, read_table, run_protocols, sample_of, settled
@@ -36,9 +36,6 @@ from simstudy.tables import Table
 from simstudy.tables.column import Column, written
 from simstudy.tables.events import may_name_follow_up, refuse_unnamed_event
 from simstudy.tables.table import digest_of
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 KEYS = (
     *("predictions", "model", "scale", "versus", "test", "confidence", "weights", "by"),
@@ -160,7 +157,7 @@ class Validation:
         config = {"protocol": {self.protocol.label: self.protocol}, "metric": self.metrics}
         return describe(config | {"data": data, "by": self.cohort.by and self.cohort.by.name})
 
-    def dataset(self) -> "xr.Dataset":
+    def dataset(self) -> Dataset:
         table, group = self.cohort.table, self.cohort.table.encoder.reading.groups
         with repeatable(), self.cores.in_use():
             models = {name: self._runs(one.outputs) for name, one in self.given.items()}

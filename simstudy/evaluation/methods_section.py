@@ -3,16 +3,14 @@
 import json
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.assessment.setup import Setup
+from simstudy.evaluation.dataset import Dataset
 from simstudy.plotting.prose import written
 from simstudy.plotting.wording import joined, level_text, listed, metric_name
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 Spec = Mapping[str, Any]
 _MOST_ITEMS = 6
@@ -130,7 +128,7 @@ def procedures(setup: Setup, *, paired: bool) -> str:
     return json.dumps(found)
 
 
-def models(dataset: "xr.Dataset") -> dict[str, str]:
+def models(dataset: Dataset) -> dict[str, str]:
     """What was fitted or given, by heading."""
     if "given" in dataset.attrs:
         (name, reading), *rivals = json.loads(dataset.attrs["given"]).items()
@@ -142,7 +140,7 @@ def models(dataset: "xr.Dataset") -> dict[str, str]:
     return lines | {f"Versus {k}": _rival(rival) for k, rival in config.get("versus", {}).items()}
 
 
-def _protocols(dataset: "xr.Dataset") -> dict[str, str]:
+def _protocols(dataset: Dataset) -> dict[str, str]:
     """By label, what each does, with its intervals and tests."""
     said, found = json.loads(dataset.attrs.get("procedures", "{}")), {}
     for label, spec in json.loads(dataset.attrs["config"])["protocol"].items():
@@ -155,7 +153,7 @@ def _protocols(dataset: "xr.Dataset") -> dict[str, str]:
 
 
 def definitions(
-    dataset: "xr.Dataset", external: "xr.Dataset | None", *, in_full: bool
+    dataset: Dataset, external: "Dataset | None", *, in_full: bool
 ) -> list[tuple[str, str]]:
     """By label, the protocols, and the metrics with a threshold.
 

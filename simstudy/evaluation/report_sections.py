@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.evaluation.comparison_report import p_text
-from simstudy.evaluation.dataset import EXTERNAL, confidence_level, estimate_and_limits
+from simstudy.evaluation.dataset import EXTERNAL, Dataset, confidence_level, estimate_and_limits
 from simstudy.evaluation.subgroups import FEWEST_EVENTS, FEWEST_GROUPS, FEWEST_ROWS, POOLED
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code
@@ -21,22 +20,19 @@ from simstudy.plotting.wording import (
     with_interval,
 )
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 Figures = Mapping[str, doc.Figure]
 _LARGE_DIFFERENCE = 0.25  # in standard deviations
 _MOST_COLUMNS = 40
 _IDEALS = {"calibration_intercept": 0, "observed_expected": 1, "calibration_slope": 1}
 
 
-def _with_limits(cell: "xr.Dataset", stem: str = "") -> str:
+def _with_limits(cell: Dataset, stem: str = "") -> str:
     """As in "0.697 (0.612 to 0.781)"."""
     value, limits = with_interval(*estimate_and_limits(cell, stem))
     return f"{value} ({limits})" if limits else value
 
 
-def calibration_finding(dataset: "xr.Dataset") -> Iterator[str]:
+def calibration_finding(dataset: Dataset) -> Iterator[str]:
     """For the headline of a validation, beside its first metric."""
     own, others = dataset.isel(protocol=0), dataset["metric"].values[1:]
     figures = [
@@ -48,7 +44,7 @@ def calibration_finding(dataset: "xr.Dataset") -> Iterator[str]:
         yield f"As to calibration {dataset.attrs['population']}, {'; '.join(figures)}."
 
 
-def recalibration_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
+def recalibration_blocks(dataset: Dataset) -> Iterator[doc.Block]:
     if not dataset.get("miscalibrated", False):
         return
     intercept, slope = (float(dataset[f"recalibrated_{k}"]) for k in ("intercept", "slope"))
@@ -65,7 +61,7 @@ def recalibration_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
         )
 
 
-def benefit_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
+def benefit_blocks(dataset: Dataset) -> Iterator[doc.Block]:
     if "benefit_estimate" not in dataset:
         return
     cells = (dataset.sel(threshold=threshold) for threshold in dataset["threshold"].values)
@@ -81,7 +77,7 @@ def benefit_blocks(dataset: "xr.Dataset") -> Iterator[doc.Block]:
     yield doc.Table(["threshold", benefit, "treating all"], rows, (1, 2), note)
 
 
-def _subgroup_finding(dataset: "xr.Dataset") -> str:
+def _subgroup_finding(dataset: Dataset) -> str:
     p_values, by = dataset["subgroup_p_value"].to_series().dropna(), dataset.attrs["by"]
     alpha = round(1 - confidence_level(dataset), 12)
     if p_values.empty:
@@ -95,7 +91,7 @@ def _subgroup_finding(dataset: "xr.Dataset") -> str:
     return f"The levels of {by} differ by more than chance in {listed(names, 8, ', ')}."
 
 
-def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
+def _pooled_table(dataset: Dataset) -> doc.Table:
     rows = []
     for metric in dataset["metric"].values:
         mean, low, high, *new = (float(dataset[f"subgroup_{k}"].sel(metric=metric)) for k in POOLED)
@@ -112,7 +108,7 @@ def _pooled_table(dataset: "xr.Dataset") -> doc.Table:
     return doc.Table(headings, rows, (1, 2, 3), note)
 
 
-def subgroup_blocks(dataset: "xr.Dataset", figures: Figures) -> Iterator[doc.Block]:
+def subgroup_blocks(dataset: Dataset, figures: Figures) -> Iterator[doc.Block]:
     if "subgroup" not in dataset.dims:
         return
     level, has_events = confidence_level(dataset), bool(dataset["subgroup_events"].notnull().any())
@@ -145,7 +141,7 @@ def subgroup_blocks(dataset: "xr.Dataset", figures: Figures) -> Iterator[doc.Blo
     yield from filter(None, [figures.get("subgroups")])
 
 
-def _cohort_table(dataset: "xr.Dataset") -> doc.Table:
+def _cohort_table(dataset: Dataset) -> doc.Table:
     """The target and, of a long list, the columns that differ most."""
     mean, sd, missing = (dataset[f"cohort_{k}"].values for k in ("mean", "sd", "missing"))
     with np.errstate(all="ignore"):
@@ -171,9 +167,7 @@ def _cohort_table(dataset: "xr.Dataset") -> doc.Table:
     return doc.Table(["column", "development", "external", "difference"], rows, (1, 2, 3), note)
 
 
-def external_blocks(
-    dataset: "xr.Dataset", external: "xr.Dataset", figures: Figures
-) -> Iterator[doc.Block]:
+def external_blocks(dataset: Dataset, external: Dataset, figures: Figures) -> Iterator[doc.Block]:
     internal, rows = dataset.isel(protocol=0), []
     for metric in external["metric"].values:
         cell = external.isel(protocol=0).sel(metric=metric)
@@ -195,7 +189,7 @@ def external_blocks(
     yield from subgroup_blocks(external, own)
 
 
-def stability_blocks(dataset: "xr.Dataset", figures: Figures) -> Iterator[doc.Block]:
+def stability_blocks(dataset: Dataset, figures: Figures) -> Iterator[doc.Block]:
     if "table_row" not in dataset.dims:
         return
     facts = dataset.attrs

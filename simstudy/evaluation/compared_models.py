@@ -49,7 +49,7 @@ def _is_tuned(keys: Mapping[str, Any]) -> bool:
     return any(key.partition(".")[0] == "tune" for key in keys)
 
 
-def contenders(keys: Mapping[str, Any]) -> tuple[str, Config, dict[str, Config]]:
+def keys_by_learner(keys: Mapping[str, Any]) -> tuple[str, Config, dict[str, Config]]:
     """The learner's name, if it was given one, and its keys; and each rival's keys, by name."""
     if not any(key.partition(".")[0] == "versus" for key in keys):
         if "test" in keys:
@@ -102,7 +102,7 @@ def _lists_columns(value: Any, source: CohortSource) -> bool:
 
 
 def given_sources(keys: Mapping[str, Any], source: CohortSource) -> dict[str, Any]:
-    """By name, the model or the columns of each contender. The first is the one to validate."""
+    """By name, the model or the columns of each model. The first is the one to validate."""
     if ("predictions" in keys) == ("model" in keys):
         raise InputError("Give either predictions=COLUMN or, in Python, model=FITTED.")
     if "model" in keys and not _is_model(keys["model"]):
