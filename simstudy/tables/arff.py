@@ -45,7 +45,6 @@ def read_arff(file: str, text: str, reading: Reading) -> Sheet:
             raise InputError(f"Row {number} of {file} cannot be read ({error}).") from error
     if not rows or not all(header or [""]):
         raise InputError(f"{file} needs named attributes, and rows below an @data line.")
-    columns = zip(columns_of(file, rows, header, reading), nominal, strict=False)
-    return Sheet(
-        tuple(replace(c, is_categorical=n) for c, n in columns), separator=",", from_file=True
-    )
+    columns = columns_of(file, rows, header, reading)
+    marked = (replace(c, is_categorical=n) for c, n in zip(columns, nominal, strict=False))
+    return Sheet(tuple(marked), separator=",", from_file=True)

@@ -170,15 +170,11 @@ class Sheet:
     def find(self, name: str, option: str) -> Column:
         found = self.matches(name)
         if not found:
-            error = unknown(
-                f"{option}= column", name, (column.name for column in self.columns[:500])
-            )
+            error = unknown(f"{option}= column", name, (c.name for c in self.columns[:500]))
             raise InputError(" ".join([str(error), *self.notes]))
         if len(found) > 1:
-            raise InputError(
-                f"{name!r} could be column {found[0].name!r} or {found[1].name!r}. "
-                "Spell it exactly."
-            )
+            one, other = found[0].name, found[1].name
+            raise InputError(f"{name!r} could be column {one!r} or {other!r}. Spell it exactly.")
         return found[0]
 
     def find_all(self, names: Iterable[str], option: str) -> list[Column]:

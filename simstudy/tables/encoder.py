@@ -141,12 +141,10 @@ class Encoder:
 
 def to_matrix(features: Sequence[Feature], values: Sequence[Array]) -> Floats:
     widths = [len(feature.names) for feature in features]
-    widest = features[int(np.argmax(widths))]
-    remedy = "Use fewer rows or columns."
+    widest, remedy = features[int(np.argmax(widths))], "Use fewer rows or columns."
     if widest.levels:
-        remedy = (
-            f"{widest.name!r} has {max(widths):,} levels: try {suggested('ignore', widest.name)}."
-        )
+        ignore = suggested("ignore", widest.name)
+        remedy = f"{widest.name!r} has {max(widths):,} levels: try {ignore}."
     limits.check_cells("The encoded table", len(values[0]) * sum(widths), remedy)
     parts = [feature.encode(cells) for feature, cells in zip(features, values, strict=True)]
     return np.concatenate(parts, axis=1, dtype=float)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.arrays import Bools, Floats
+from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.plotting.wording import listed
 from simstudy.tables.column import Column
@@ -32,41 +32,32 @@ _HAPPENED = re.compile(r"deceased|relapsed?|recur(red|rence)|progress(ed|ion)|fa
 _VITAL = re.compile(r"[0-3]|true|false|yes|no|.*(dead|died|death|deceased|alive|censored|event).*")
 
 
-def _happened(text: str, other: str) -> int:
-    return polarity(text, other) or int(bool(_HAPPENED.search(text)))
-
-
-def _event_value(column: Column, levels: list[str], wanted: Label | None) -> str | None:
+def _event_value(column: Column, wanted: Label | None) -> str | None:
     """The one of at most two levels that marks an event; None if none does."""
-    if wanted is not None:
-        return levels[positive_class(list(levels), [0] * len(levels), wanted)[0]]
-    if column.plain is not None:
-        last = max(levels, key=lambda text: float(column.plain[column.texts.index(text)]))  # type: ignore[index]
-        signs = [int(text == last and text != "0") for text in levels]
-    else:
-        signs = [_happened(folded(a), folded(b)) for a, b in zip(levels, levels[::-1], strict=True)]
-    if len(levels) == 1 and (signs[0] or levels == ["0"]):
-        return levels[0] if signs[0] > 0 else None
-    is_flag = column.plain is not None or folded(levels[0]) in ("false", "no", "f", "n")
-    if len(set(signs)) == 1 or (is_flag and _NOT_THE_EVENT.intersection(words_of(column.name))):
-        raise InputError(
-            f"Column {column.name!r} does not say which of {listed(levels)} marks an event, and "
-            "not a censored time. Name that value with positive=."
-        )
-    return levels[int(np.argmax(signs))]
-
-
-def _events(column: Column, wanted: Label | None) -> tuple[Bools, str | None]:
-    levels = list(column.levels(caseless=True))
+    levels, numbers = list(column.levels(caseless=True)), column.plain
     if len(levels) > 2:
         raise InputError(
             f"event= needs a column of two values, and {column.name!r} has {listed(levels, 5)}. "
             "Competing risks are not supported, and taking them as censored would overstate the "
             "risk. Recode it to one event, such as the first of any kind."
         )
-    value = _event_value(column, levels, wanted)
-    key = None if value is None else folded(value)
-    return np.array([folded(text) == key for text in column.texts]), value
+    if wanted is not None:
+        return levels[positive_class(list(levels), [0] * len(levels), wanted)[0]]
+    if numbers is not None:
+        last = max(levels, key=lambda text: numbers[column.texts.index(text)])
+        signs = [int(text == last and text != "0") for text in levels]
+    else:
+        pairs = zip(map(folded, levels), map(folded, levels[::-1]), strict=True)
+        signs = [polarity(own, other) or int(bool(_HAPPENED.search(own))) for own, other in pairs]
+    if len(levels) == 1 and (signs[0] or levels == ["0"]):
+        return levels[0] if signs[0] > 0 else None
+    is_flag = numbers is not None or folded(levels[0]) in ("false", "no", "f", "n")
+    if len(set(signs)) == 1 or (is_flag and _NOT_THE_EVENT.intersection(words_of(column.name))):
+        raise InputError(
+            f"Column {column.name!r} does not say which of {listed(levels)} marks an event, and "
+            "not a censored time. Name that value with positive=."
+        )
+    return levels[int(np.argmax(signs))]
 
 
 def refuse_swap(target: Column, event: Column | None) -> None:
@@ -84,7 +75,9 @@ def understand_times(column: Column, times: Floats, event: Column, reading: Read
             f"{column.quote(int(np.argmax(times < 0)))}, and a time of follow-up cannot be "
             "negative. Correct it, or drop the row."
         )
-    happened, value = _events(event, reading.positive)
+    value = _event_value(event, reading.positive)
+    key = None if value is None else folded(value)
+    happened = np.array([folded(text) == key for text in event.texts])
     if reading.horizon == times.max():  # rows that are followed to the end are known to survive it
         times = np.where(~happened & (times == times.max()), np.nextafter(times, np.inf), times)
     y = coded_times(times, happened)
@@ -139,9 +132,8 @@ def _are_plainly_a_pair(name: str, times: Floats, flag: str, levels: list[str]) 
 
 def may_name_follow_up(name: str) -> bool:
     """Whether a word of it is usual for a time of follow-up, or for its event."""
-    return any(
-        p.fullmatch(word) for word in words_of(name) for p in (_FOLLOW_UP, _DURATION, _EVENT)
-    )
+    patterns = (_FOLLOW_UP, _DURATION, _EVENT)
+    return any(pattern.fullmatch(word) for word in words_of(name) for pattern in patterns)
 
 
 def refuse_unnamed_event(table: Table) -> None:
@@ -150,21 +142,16 @@ def refuse_unnamed_event(table: Table) -> None:
     if reading.task or reading.features or table.encoder.by_position:
         return
     features = zip(table.encoder.features, table.coded().T, strict=True)
-    pairs = []
+    halves = []  # the name and values of a time, and the name and levels of an event
     if table.labels and is_event(target, table.y):
-        levels = list(map(str, table.labels))
-        times = ((f.name, v) for f, v in features if not f.levels and is_follow_up(f.name, v))
-        pairs = [
-            (name, target) for name, v in times if _are_plainly_a_pair(name, v, target, levels)
-        ]
+        times = [(f.name, v) for f, v in features if not f.levels and is_follow_up(f.name, v)]
+        halves = [(name, values, target, list(map(str, table.labels))) for name, values in times]
     elif table.kind.is_number and is_follow_up(target, table.y):
         for feature, values in features:
-            levels = [*filter(None, feature.levels or (f"{v:g}" for v in set(values) if v == v))]
-            if is_event(feature.name, values) and _are_plainly_a_pair(
-                target, table.y, feature.name, levels
-            ):
-                pairs.append((target, feature.name))
-    if pairs:
+            if is_event(feature.name, values):
+                levels = feature.levels or (f"{v:g}" for v in set(values) if v == v)
+                halves.append((target, table.y, feature.name, list(filter(None, levels))))
+    if pairs := [(half[0], half[2]) for half in halves if _are_plainly_a_pair(*half)]:
         time, event = min(pairs, key=lambda pair: pair[0][0].casefold() != pair[1][0].casefold())
         raise InputError(
             f"{time!r} and {event!r} look like a time of follow-up and whether it ended in an "

@@ -122,19 +122,16 @@ def _read_workbook(file: str, data: io.BytesIO, reading: Reading, anchor: str | 
         warnings.catch_warnings(action="ignore", category=UserWarning),
         closing(openpyxl.load_workbook(data, read_only=True, data_only=True)) as book,
     ):
+        for page in book.worksheets:
+            page.reset_dimensions()  # some programs record them wrongly
         page = _find_page(book.worksheets, reading.sheet, anchor)
-        for row in _rows_of(page):
+        for row in page.iter_rows(values_only=True):
             cells += len(row) + 1
             limits.check_cells(file, cells)
             lines.append(row)
         notes = [f"The sheet read is {page.title!r} (sheet=)."] if len(book.worksheets) > 1 else []
     sheet = lay_out(file, lines, reading, anchor, separator=None)
     return replace(sheet, notes=(*notes, *sheet.notes))
-
-
-def _rows_of(page: Any) -> Iterator[Row]:
-    page.reset_dimensions()  # some programs record them wrongly
-    return page.iter_rows(values_only=True)
 
 
 def _find_page(pages: list[Any], wanted: str | None, anchor: str | None) -> Any:
@@ -144,7 +141,7 @@ def _find_page(pages: list[Any], wanted: str | None, anchor: str | None) -> Any:
         if loose(wanted) not in known:
             raise unknown("sheet", wanted, [page.title for page in pages])
         return known[loose(wanted)]
-    tops = {page: list(islice(_rows_of(page), TOP)) for page in pages}
+    tops = {page: list(islice(page.iter_rows(values_only=True), TOP)) for page in pages}
     filled = [page for page in pages if any(not all(map(is_blank, row)) for row in tops[page])]
     naming = [page for page in filled if any(has_name(row, anchor) for row in tops[page])]
     candidates = naming or filled or pages[:1]

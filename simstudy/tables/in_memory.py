@@ -78,14 +78,12 @@ def _array(values: Any, name: str) -> Array:
 def _column(name: str, series: "pd.Series[Any]", reading: Reading, first_row: int) -> Column:
     if series.dtype.kind == "c":
         raise InputError(f"Column {name!r} holds complex numbers. Give their parts as two columns.")
-    cells = series.to_numpy()
-    if cells.dtype.kind not in "biuf" or series.dtype.name == "category":
+    cells, is_categorical = series.to_numpy(), series.dtype.name == "category"
+    if cells.dtype.kind not in "biuf" or is_categorical:
         cells = np.where(series.isna(), np.array(None), series.astype(object))
     rows = np.arange(len(cells), dtype=np.int64) + first_row
-    if series.dtype.name != "category":
-        return Column(name, cells, rows, reading.missing)
-    order = tuple(map(text_of, series.cat.categories)) if series.cat.ordered else ()
-    return Column(name, cells, rows, reading.missing, is_categorical=True, order=order)
+    order = map(text_of, series.cat.categories) if is_categorical and series.cat.ordered else ()
+    return Column(name, cells, rows, reading.missing, is_categorical, order=tuple(order))
 
 
 def as_pandas(data: Any) -> Any:

@@ -170,14 +170,11 @@ def doubt_about_numbers(column: Column, values: Floats) -> str | None:
     sample = column.take(known & (np.cumsum(known) <= _SAMPLE)).distinct
     if all(map(COMPACT_DATE.fullmatch, sample)):
         return "like a date"
-    if _numbers_rows(whole, rows.astype(float)) and not _is_measure(column, whole):
+    # Years, ages and doses also rise in steps of one.
+    is_measure = is_named_as_measure(column.name) or (whole.min() >= 1700 and whole.max() <= 2100)
+    if not is_measure and _numbers_rows(whole, rows.astype(float)):
         return ROW_COUNTER
     return "codes with leading zeros" if any(map(_PADDED_CODE.fullmatch, sample)) else None
-
-
-def _is_measure(column: Column, values: Floats) -> bool:
-    """Years, ages and doses also rise in steps of one."""
-    return is_named_as_measure(column.name) or (values.min() >= 1700 and values.max() <= 2100)
 
 
 def case_matters(column: Column) -> bool:

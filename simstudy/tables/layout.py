@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -46,7 +46,6 @@ def lay_out(
         raise InputError(f"header={start} is an empty row of {file}. Rows count from 1.")
     header = rows.get(start, ())
     body = {number: row for number, row in rows.items() if number > start}
-    notes = _header_notes(rows, start)
     dropped = []
     for reason, numbers in _not_data(body, header).items():
         if numbers:
@@ -58,6 +57,7 @@ def lay_out(
     if separator:
         _check_widths(file, body, header or next(iter(body.values())), separator)
     columns = columns_of(file, body, header, reading)
+    notes = tuple(_header_notes(rows, start))
     return Sheet(columns, notes, tuple(dropped), separator, from_file=True, by_position=not start)
 
 
@@ -78,14 +78,12 @@ def _find_header(rows: Rows, anchor: str | None) -> int:
     return first
 
 
-def _header_notes(rows: Rows, start: int) -> tuple[str, ...]:
-    notes = []
+def _header_notes(rows: Rows, start: int) -> Iterator[str]:
     if start > min(rows):
-        notes.append(f"The header is row {start}; the rows above it are skipped (header=).")
+        yield f"The header is row {start}; the rows above it are skipped (header=)."
     names = [text_of(cell) for cell in rows.get(start, ()) if not is_blank(cell)]
     if names and 2 * sum(map(is_number, names)) >= len(names):
-        notes.append(f"Row {start} is read as the header; header=0 says that there is none.")
-    return tuple(notes)
+        yield f"Row {start} is read as the header; header=0 says that there is none."
 
 
 def _not_data(body: Rows, header: Row) -> dict[str, list[int]]:

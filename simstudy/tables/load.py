@@ -7,33 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.core.arrays import Bools, Floats, Ints
+from simstudy.core.arrays import Bools, Floats
 from simstudy.core.errors import InputError
 from simstudy.plotting.wording import counted, listed
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Encoder, Feature, to_matrix
 from simstudy.tables.events import refuse_swap, time_and_event, understand_times
-from simstudy.tables.features import NamedColumns, Selection
+from simstudy.tables.features import FeatureColumns, NamedColumns
 from simstudy.tables.files import read_file
 from simstudy.tables.in_memory import from_frame, from_matrix, from_vector
 from simstudy.tables.kinds import holds_dates
 from simstudy.tables.missing_codes import refuse_missing_codes
-from simstudy.tables.numbers import (
-    decimal_mark,
-    holds_numbers,
-    is_missing,
-    numbers,
-    refuse_gaps,
-    thousands_note,
-)
+from simstudy.tables.numbers import decimal_mark, holds_numbers, is_missing, numbers, thousands_note
 from simstudy.tables.places import read_places
 from simstudy.tables.reading import FILE_OPTIONS, Reading
-from simstudy.tables.roles import Roles
+from simstudy.tables.roles import Roles, find_roles, read_groups, read_weights
 from simstudy.tables.table import Table
 from simstudy.tables.target import understand_target
 from simstudy.tables.times import is_numeric_time, read_times
-from simstudy.tables.weights import read_weights
 from simstudy.tables.words import suggested
 
 if TYPE_CHECKING:
@@ -59,12 +51,11 @@ def load_table(
     if reading.target is None:
         names = listed((column.name for column in sheet.columns), 30)
         raise InputError(f"Name the column to predict with target=. The columns are: {names}.")
-    target = sheet.find(reading.target, "target")
-    return _understand(sheet, target, Roles.of(sheet, reading, beside), reading, trusting=False)
+    return _understand(sheet, sheet.find(reading.target, "target"), reading, beside, screen=True)
 
 
-def table_from_arrays(X: Any, y: Any, reading: Reading, groups: Any = None, **beside: Any) -> Table:
-    """X (n,) or (n, p), y (n,) and groups (n,), matched by position. `target=` names y."""
+def table_from_arrays(X: Any, y: Any, reading: Reading, **beside: Any) -> Table:
+    """X (n,) or (n, p), y (n,) and the roles `beside`, matched by position. `target=` names y."""
     reading.refuse_options("arrays", *FILE_OPTIONS)
     y, event = time_and_event(y)
     if event is not None:
@@ -73,18 +64,17 @@ def table_from_arrays(X: Any, y: Any, reading: Reading, groups: Any = None, **be
         reading = replace(reading, target=reading.target or "time")
         beside = beside | {"event": event}
     if _is_wide_and_plain(X, reading):
-        return _widened(table_from_arrays(X[:, :1], y, reading, groups, **beside), X)
+        return _widened(table_from_arrays(X[:, :1], y, reading, **beside), X)
     sheet = from_matrix(X, reading)
-    length = len(sheet.columns[0].rows)
     own_name = getattr(y, "name", None)
     name = reading.target or (own_name if isinstance(own_name, str) else "y")
-    target = from_vector(y, name, length, reading)
+    target = from_vector(y, name, len(sheet.columns[0].rows), reading)
     for column in sheet.matches(name):
         wanted = reading.features is None or column in sheet.find_all(reading.features, "features")
         if wanted and column.texts == target.texts and column.name not in reading.ignore:
             raise InputError(f"X contains the target, {column.name!r}. Drop it, or use ignore=.")
-    roles = Roles.of(sheet, reading, {"groups": groups, **beside})
-    return _understand(sheet, target, roles, reading, trusting=sheet.by_position)
+    # Columns without names were picked by the caller, so their look is not held against them.
+    return _understand(sheet, target, reading, beside, screen=not sheet.by_position)
 
 
 def _is_wide_and_plain(X: Any, reading: Reading) -> bool:
@@ -112,110 +102,83 @@ def _widened(first: Table, X: Floats) -> Table:
 
 
 def _understand(
-    sheet: Sheet, target: Column, roles: Roles, reading: Reading, *, trusting: bool
+    sheet: Sheet, target: Column, reading: Reading, beside: dict[str, Any], *, screen: bool
 ) -> Table:
-    roles.refuse_target(target)
-    groups = roles.groups
+    roles = find_roles(sheet, target, reading, beside)
+    event = next(iter(roles["event"]), None)
     # y is not among X's columns, yet categorical= and numeric= may name it.
     whole = sheet if sheet.matches(target.name) else Sheet((*sheet.columns, target))
-    wishes = NamedColumns.of(whole, reading)
-    offered = [column for column in sheet.columns if column is not target]
-    candidates = _candidates(sheet, target, roles, wishes, reading)
-    refuse_swap(target, roles.event)
-    is_numeric = _is_numeric_target(target, wishes, reading) or bool(roles.event)
-    keep = _has_target(target, is_numeric, roles.event)
+    named = NamedColumns(whole, reading, screen=screen)
+    candidates = _candidates(sheet, target, roles, named, reading)
+    refuse_swap(target, event)
+    if holds_dates(target):
+        raise InputError(
+            f"{target.quote(int(target.present.argmax()))}: a date or time cannot be the target."
+        )
+    is_numeric = reading.task not in (None, "classification") or bool(event)
+    is_numeric = is_numeric or named.is_numeric(target)
+    keep = _has_target(target, is_numeric, event)
 
-    selection = Selection(wishes, {column.name for column in whole.columns}, trusting)
-    selection.consider(candidates, keep)
+    chosen = FeatureColumns((column.take(keep) for column in candidates), named)
     kept = target.take(keep)
     own = [kept] if is_numeric else []
-    axes = [axis.take(keep) for axis in roles.coordinates]
-    time = [part.take(keep) for part in roles.time]
-    clock = time if is_numeric_time(time, reading.date_format) else []
-    decimal = decimal_mark(
-        [*own, *selection.numeric, *axes, *clock, *filter(None, [roles.weights])],
-        reading,
-        sheet.separator,
+    groups, time, axes, weights = (
+        [column.take(keep) for column in roles[role]]
+        for role in ("groups", "time", "coordinates", "weights")
     )
+    clock = time if is_numeric_time(time, reading.date_format) else []
+    numeric = [*own, *chosen.numeric, *axes, *clock, *roles["weights"]]
+    decimal = decimal_mark(numeric, reading, sheet.separator)
     values = numbers(kept, decimal) if is_numeric else None
-    if values is not None and target.name not in wishes.numeric:
+    if values is not None and target.name not in named.numeric:
         refuse_missing_codes(kept, values)
-    as_typed = target.name in wishes.categorical | wishes.numeric
-    if roles.event and values is not None:
-        outcome = understand_times(kept, values, roles.event.take(keep), reading)
+    if event and values is not None:
+        outcome = understand_times(kept, values, event.take(keep), reading)
     else:
-        outcome = understand_target(
-            kept, values, reading, from_file=sheet.from_file, as_typed=as_typed
-        )
-    selection.read(decimal)
+        as_typed = target.name in named.categorical | named.numeric
+        outcome = understand_target(kept, values, reading, sheet.from_file, as_typed)
+    chosen.read(decimal)
 
-    features = tuple(selection.features)
-    x = to_matrix(features, selection.values)
-    codes = None if groups is None else _group_codes(groups.take(keep))
-    summary = [_rows_line(sheet, target, roles.event, keep), *outcome.lines]
-    if groups is not None and codes is not None:
-        summary.append(f"Groups: {codes.max() + 1:,}, from {groups.name}.")
-        if len({text.casefold() for text in groups.distinct}) < len(groups.distinct):
-            summary.append(
-                f"In {groups.name}, names that differ only in case are different groups."
-            )
-    times = places = None
-    if time:
-        times, line = read_times(time, reading.date_format, decimal)
-        summary.append(line)
-    if axes:
-        places, line = read_places(axes, decimal)
-        summary.append(line)
-    weights = None
-    if roles.weights:
-        weights, line = read_weights(roles.weights.take(keep), decimal)
-        summary.append(line)
-    aside = [c for c in roles.positions if c in sheet.columns and c not in candidates]
-    if names := [column.name for column in aside if holds_numbers(column)]:
-        summary.append(f"To predict from {listed(names)} too, give {suggested('numeric', *names)}.")
-    summary += [*selection.lines(), *sheet.notes, *thousands_note(own + selection.numeric, decimal)]
-    used = {one.name for one in features}
-    used |= {column.name for column in (*roles.named, *roles.positions) if column}
+    features, offered = tuple(chosen.values), [c for c in sheet.columns if c is not target]
+    used = {f.name for f in features} | {c.name for role in roles.values() for c in role}
+    summary = [_rows_line(sheet, target, event, keep), *outcome.lines]
     table = Table(
-        x=x,
+        x=to_matrix(features, list(chosen.values.values())),
         y=outcome.y,
         kind=outcome.kind,
         labels=outcome.labels,
-        groups=codes,
+        groups=read_groups(groups[0], summary) if groups else None,
+        times=read_times(time, reading.date_format, decimal, summary) if time else None,
+        places=read_places(axes, decimal, summary) if axes else None,
+        weights=read_weights(weights[0], decimal, summary) if weights else None,
         rows=kept.rows,
         target=target.name,
         feature_names=tuple(name for feature in features for name in feature.names),
         digest="",
         encoder=Encoder(features, tuple(c.name for c in offered), reading, sheet.by_position),
-        summary=tuple(summary),
-        times=times,
-        places=places,
         unused=tuple(c for c in offered if c.name not in used),
-        weights=weights,
         dropped=tuple(target.rows[~keep].tolist()),
     )
-    return table.in_time_order().digested()
+    aside = [c for c in roles["time"] + roles["coordinates"] if c not in candidates]
+    if names := [c.name for c in aside if c in sheet.columns and holds_numbers(c)]:
+        summary.append(f"To predict from {listed(names)} too, give {suggested('numeric', *names)}.")
+    summary += [*chosen.lines(), *sheet.notes, *thousands_note(own + chosen.numeric, decimal)]
+    return replace(table, summary=tuple(summary)).in_time_order().digested()
 
 
 def _candidates(
-    sheet: Sheet, target: Column, roles: Roles, wishes: NamedColumns, reading: Reading
+    sheet: Sheet, target: Column, roles: Roles, named: NamedColumns, reading: Reading
 ) -> list[Column]:
+    """Those in features=, or else all that have no role. A time or a place may be asked for."""
     if reading.features is None:
-        positions = [column for column in roles.positions if not wishes.wants(column)]
-        return [c for c in sheet.columns if c not in (target, *roles.named, *positions)]
+        taken = [target, *roles["groups"], *roles["weights"], *roles["event"]]
+        taken += [c for c in roles["time"] + roles["coordinates"] if c.name not in named.wanted]
+        return [column for column in sheet.columns if column not in taken]
     columns = sheet.find_all(reading.features, "features")
-    for key, column in (("target", target), ("event", roles.event)):
-        if column and column in columns:
-            raise InputError(f"Column {column.name!r} cannot be both {key}= and in features=.")
+    for column in (column for column in (target, *roles["event"]) if column in columns):
+        key = "target" if column is target else "event"
+        raise InputError(f"Column {column.name!r} cannot be both {key}= and in features=.")
     return columns
-
-
-def _is_numeric_target(target: Column, wishes: NamedColumns, reading: Reading) -> bool:
-    if holds_dates(target):
-        raise InputError(
-            f"{target.quote(int(target.present.argmax()))}: a date or time cannot be the target."
-        )
-    return reading.task not in (None, "classification") or wishes.is_numeric(target)
 
 
 def _has_target(target: Column, is_numeric: bool, event: Column | None) -> Bools:
@@ -228,14 +191,6 @@ def _has_target(target: Column, is_numeric: bool, event: Column | None) -> Bools
             "at least 2 are needed."
         )
     return keep
-
-
-def _group_codes(groups: Column) -> Ints:
-    codes = groups.codes(groups.distinct)
-    refuse_gaps(groups, codes < 0, "groups")
-    if codes.max() == 0:
-        raise InputError(f"Column {groups.name!r} has one value, but groups= needs at least two.")
-    return codes
 
 
 def _rows_line(sheet: Sheet, target: Column, event: Column | None, keep: Bools) -> str:

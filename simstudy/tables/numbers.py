@@ -59,7 +59,7 @@ def holds_numbers(column: Column) -> bool:
 def _find_mark(columns: Sequence[Column], mark: str, *, settles: bool) -> str | None:
     """A cell that reads with `mark` as its decimal mark: in that way only, or in both ways."""
     other = _OTHER[mark]
-    for column in columns:
+    for column in (column for column in columns if not column.is_stored_as_numbers):
         for place, cell in enumerate(column.cells):
             if isinstance(cell, str) and (mark in cell or cell.count(other) > 1):
                 text = _bare(tidy(cell))
@@ -75,8 +75,7 @@ def decimal_mark(columns: Sequence[Column], reading: Reading, separator: str | N
         return reading.decimal
     if reading.thousands:
         return _OTHER[reading.thousands]
-    as_text = [column for column in columns if not column.is_stored_as_numbers]
-    point, comma = (_find_mark(as_text, mark, settles=True) for mark in ".,")
+    point, comma = (_find_mark(columns, mark, settles=True) for mark in ".,")
     if point and comma:
         raise InputError(
             f"The table mixes decimal points and decimal commas. {point}. {comma}. "
@@ -86,7 +85,7 @@ def decimal_mark(columns: Sequence[Column], reading: Reading, separator: str | N
         return "." if point else ","
     # Semicolons come from countries where 1.234 may well be a thousand and more.
     for mark in ",." if separator == ";" else ",":
-        if doubt := _find_mark(as_text, mark, settles=False):
+        if doubt := _find_mark(columns, mark, settles=False):
             raise InputError(
                 f'{doubt}, which can be read in two ways. Give decimal="{mark}" or '
                 f'thousands="{mark}".'
@@ -96,8 +95,7 @@ def decimal_mark(columns: Sequence[Column], reading: Reading, separator: str | N
 
 def thousands_note(columns: Sequence[Column], decimal: str) -> list[str]:
     """A reading that changes a number a thousandfold is shown, however good the evidence."""
-    as_text = [column for column in columns if not column.is_stored_as_numbers]
-    cell = _find_mark(as_text, _OTHER[decimal], settles=False)
+    cell = _find_mark(columns, _OTHER[decimal], settles=False)
     return [f'{cell}: "{_OTHER[decimal]}" is read as a thousands mark.'] if cell else []
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,20 +30,18 @@ def _name(value: Any) -> str:
     return str(_label(value))
 
 
-def _names(value: Any) -> tuple[str, ...]:
+def as_names(value: Any) -> tuple[str, ...]:
     if value is None:
         return ()
-    if isinstance(value, Mapping) or not isinstance(value, str | Real | Iterable):
-        raise ValueError("a word or a list of words")
-    values = [value] if isinstance(value, str | Real) else value
+    several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
     try:
-        return tuple(dict.fromkeys(map(_name, values)))
+        return tuple(dict.fromkeys(map(_name, value if several else [value])))
     except ValueError:
         raise ValueError("a word or a list of words") from None
 
 
 def _name_or_names(value: Any) -> str | tuple[str, ...] | None:
-    names = _names(value)
+    names = as_names(value)
     return names[0] if len(names) == 1 else names or None
 
 
@@ -70,17 +67,17 @@ class Reading(Part):
     target: str | None = _optional(_name)
     event: str | None = _optional(_name)
     horizon: float | None = number(None, 0, strict=True)
-    features: tuple[str, ...] | None = _optional(_names)
-    ignore: tuple[str, ...] = setting((), _names)
+    features: tuple[str, ...] | None = _optional(as_names)
+    ignore: tuple[str, ...] = setting((), as_names)
     groups: str | None = _optional(_name)
     time: str | tuple[str, ...] | None = setting(None, _name_or_names)
     date_format: str | None = _optional(_name)
-    coordinates: tuple[str, ...] = setting((), _names)
+    coordinates: tuple[str, ...] = setting((), as_names)
     task: str | None = setting(None, as_task)
     positive: Label | None = _optional(_label)
-    categorical: tuple[str, ...] = setting((), _names)
-    numeric: tuple[str, ...] = setting((), _names)
-    missing: tuple[str, ...] = setting((), _names)
+    categorical: tuple[str, ...] = setting((), as_names)
+    numeric: tuple[str, ...] = setting((), as_names)
+    missing: tuple[str, ...] = setting((), as_names)
     separator: str | None = _optional(_separator)
     decimal: str | None = option(None, ".", ",")
     thousands: str | None = option(None, ",", ".")
@@ -90,7 +87,7 @@ class Reading(Part):
 
     @property
     def time_columns(self) -> tuple[str, ...]:
-        return _names(self.time)
+        return as_names(self.time)
 
     def refuse_options(self, source: str, *options: str) -> None:
         """An option that would do nothing is a mistake."""

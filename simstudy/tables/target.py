@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,11 +39,11 @@ class CodedTarget:
     y: Floats
     kind: Target
     labels: tuple[Label, ...]
-    lines: tuple[str, ...]
+    lines: Sequence[str]  # of the summary
 
 
 def understand_target(
-    column: Column, values: Floats | None, reading: Reading, *, from_file: bool, as_typed: bool
+    column: Column, values: Floats | None, reading: Reading, from_file: bool, as_typed: bool
 ) -> CodedTarget:
     """`column` has no missing cell; `values` (n,) are its numbers, or None if it holds words.
 
@@ -61,17 +62,15 @@ def understand_target(
             "to predict."
         )
     task, doubt = _task(column.name, values, sizes, reading, as_typed=as_typed)
+    lines = [f"Task: {task} of {column.name}{doubt}."]
     if task != "classification" and values is not None:
-        return CodedTarget(
-            values, TASKS[task].of(values), (), (f"Task: {task} of {column.name}{doubt}.",)
-        )
+        return CodedTarget(values, TASKS[task].of(values), (), lines)
     if mostly_distinct(len(sizes), len(codes)):
         raise InputError(
             f"The target {column.name!r} has {len(sizes):,} distinct values in {len(codes):,} "
             f"rows, too many to be classes. Check target={' and task=' if reading.task else ''}."
         )
     labels = [_label(column, values, int(place), from_file=from_file) for place in firsts]
-    lines = [f"Task: classification of {column.name}{doubt}."]
     if len(labels) == 2:
         positive, reason = positive_class(labels, sizes.tolist(), reading.positive)
         lines.append(f"Positive class: {written(labels[positive])}{reason}.")
@@ -83,7 +82,7 @@ def understand_target(
         )
     counts = (f"{written(label)} ({size:,})" for label, size in zip(labels, sizes, strict=True))
     lines.append(f"Classes: {listed(counts, 12)}.")
-    return CodedTarget(codes.astype(float), Classes(len(labels)), tuple(labels), tuple(lines))
+    return CodedTarget(codes.astype(float), Classes(len(labels)), tuple(labels), lines)
 
 
 def _refuse_two_spellings(column: Column) -> None:

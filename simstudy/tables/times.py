@@ -24,9 +24,9 @@ def is_numeric_time(columns: Sequence[Column], date_format: str | None) -> bool:
 
 
 def read_times(
-    columns: Sequence[Column], date_format: str | None, decimal: str
-) -> tuple[Floats, str]:
-    """Each row's time (n,), a number or the seconds since 1970, and the summary's line."""
+    columns: Sequence[Column], date_format: str | None, decimal: str, summary: list[str]
+) -> Floats:
+    """Each row's time (n,), a number or the seconds since 1970. The `summary` gains a line."""
     for column in columns:
         refuse_gaps(column, ~column.present, "time")
     column, remark = columns[0] if len(columns) == 1 else _joined(columns), ""
@@ -42,12 +42,12 @@ def read_times(
         raise InputError(f"Column {column.name!r} has one value, but time= needs at least two.")
     span = f"{column.texts[times.argmin()]} to {column.texts[times.argmax()]}"
     span = span.replace(" 00:00:00", "") + (f", read {remark}" if remark else "")
-    line = f"Times: {distinct:,}, from {column.name} ({span})."
+    summary.append(f"Times: {distinct:,}, from {column.name} ({span}).")
     if (np.diff(times) < 0).any() or distinct < len(times):
-        line += " The rows are sorted by time, and keep their numbers."
+        summary[-1] += " The rows are sorted by time, and keep their numbers."
     if distinct < len(column.distinct):
-        line += _merged(column, times, is_numeric)
-    return times, line
+        summary[-1] += _merged(column, times, is_numeric)
+    return times
 
 
 def _joined(columns: Sequence[Column]) -> Column:
