@@ -27,7 +27,6 @@ _LIST_KEYS = (
     *("columns", "features", "ignore", "categorical", "numeric", "missing", "versus"),
 )
 _SWEEP = re.compile(r".,|^(choice|range|glob|sort|shuffle|tag)\(")
-_SWEEPER = "hydra.sweeper.params."
 _LIST = re.compile(r"\+*([\w.]+)=\[([^\[\]{}'\"]*)\]")
 
 
@@ -94,38 +93,27 @@ class Arguments:
     def has(self, key: str) -> bool:
         return bool(self.only(key).words)
 
-    def after(self, words: list[str]) -> "Arguments":
+    def after(self, words: list[str], *, sweeps: bool) -> "Arguments":
         """With the words of a file's `hydra` block first, so that the typed ones win.
 
-        `hydra.sweeper.params` and `hydra.mode` become sweeps and -m, since a sweep is one study.
+        `hydra.mode` becomes -m, as do the block's `sweeps`, since a sweep is one study.
         """
-        multirun, kept = self.multirun, []
-        typed = {_key(word) for word in self.words}
+        multirun, kept, typed = self.multirun or sweeps, [], set(map(_key, self.words))
         for word in [word for word in words if _key(word) not in typed] + self.words:
-            if word in words and word.startswith(_SWEEPER):
-                multirun = True
-                if _key(word := word.removeprefix(_SWEEPER)) in typed:
-                    continue
-            elif _key(word) == "hydra.mode":
+            if _key(word) == "hydra.mode":
                 multirun |= "MULTIRUN" in word.upper()
-                continue
-            elif _key(word).startswith(("hydra.sweeper", "hydra/sweeper")):
-                if word.endswith("hydra/sweeper=basic"):
-                    continue
+            elif not _key(word).startswith(("hydra.sweeper", "hydra/sweeper")):
+                kept.append(word)
+            elif not word.endswith("hydra/sweeper=basic"):
                 raise InputError(f"{word} is not supported: a sweep is a grid. Use -m KEY=A,B.")
-            kept.append(word)
         return replace(self, words=kept, multirun=multirun)
 
     def _read(self, word: str, found: Overrides) -> None:
         key, value, swept = self._parsed(word)
         if key in found.sweeps or (key in found.values and swept):
             raise InputError(f"{key} is given twice. Keep one.")
-        candidates = (
-            key.startswith(("tune.", "versus.tune."))
-            and swept
-            and not any(isinstance(v, list) for v in value)
-        )
-        if not swept or candidates:
+        tunes = swept and key.startswith(("tune.", "versus.tune."))
+        if not swept or (tunes and not any(isinstance(one, list) for one in value)):
             found.values[key] = value
         elif self.multirun:
             found.sweeps[key] = value
@@ -173,12 +161,8 @@ class Arguments:
 
     def command(self, *without: str) -> str:
         """The command as typed, without some keys, and with its secrets hidden."""
-        kept = (
-            _without_secret(word)
-            for word in self.argv
-            if word.lstrip("+").split("=")[0].split(".")[0].split("/")[0] not in without
-        )
-        return command_line(["simstudy", *kept])
+        kept = [word for word in self.argv if re.split("[=./]", word.lstrip("+"))[0] not in without]
+        return command_line(["simstudy", *map(_without_secret, kept)])
 
 
 def _key(word: str) -> str:

@@ -9,17 +9,10 @@ from hydra.core.utils import setup_globals
 from simstudy.cli.arguments import Arguments, Overrides
 from simstudy.cli.grammar import written
 from simstudy.cli.hydra_source import compose, groups_of, has_package
-from simstudy.config.catalogue import (
-    CHOSEN_FILE,
-    KEYED_GROUPS,
-    PART_GROUPS,
-    Catalogue,
-    built_in_option,
-    is_spec,
-)
+from simstudy.config.catalogue import CHOSEN_FILE, KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
 from simstudy.config.cell_interpolation import settled
 from simstudy.config.interpolation import marked
-from simstudy.config.overrides import default_study
+from simstudy.config.overrides import Config, StudySchema
 from simstudy.core.describe import flatten
 from simstudy.core.errors import InputError
 from simstudy.core.redaction import HIDDEN, is_secret
@@ -27,16 +20,17 @@ from simstudy.kinds import kind_of
 from simstudy.simulation.simulation import Simulation
 
 _GROUPS = (*PART_GROUPS, "backend")
+_SWEEPS = "hydra.sweeper.params."
 
 
-def option(catalogue: Catalogue, group: str, chosen: Any) -> Any:
+def _looked_up(catalogue: Catalogue, group: str, chosen: Any) -> Any:
     """The user's own options as their mappings. Built-in names need no composing."""
     if group in KEYED_GROUPS and isinstance(chosen, list):
         if not all(isinstance(name, str) for name in chosen):
             return chosen
-        found: dict[str, Any] = {}
+        found: Config = {}
         for name in chosen:
-            one = option(catalogue, group, name)
+            one = _looked_up(catalogue, group, name)
             one = one if isinstance(one, dict) else {name.rpartition(".")[2]: one}
             for label in found.keys() & one.keys():
                 raise InputError(f"The {group} {label} is listed twice. List it once.")
@@ -55,24 +49,22 @@ def option(catalogue: Catalogue, group: str, chosen: Any) -> Any:
     return {chosen: spec} if group in KEYED_GROUPS and is_spec(spec) else spec
 
 
-def chosen_groups(catalogue: Catalogue, values: Mapping[str, Any]) -> dict[str, Any]:
+def _with_own_options(catalogue: Catalogue, values: Mapping[str, Any]) -> Config:
     """`values`, with the user's own names looked up."""
     found = dict(values)
     for key, value in values.items():
         if key in _GROUPS and value not in (None, "null", None if key == "protocol" else "none"):
-            found[key] = option(catalogue, key, value)
+            found[key] = _looked_up(catalogue, key, value)
         elif key in KEYED_GROUPS:
             found[key] = None
         elif key == "versus" and isinstance(value, str):
-            found[key] = None if value == "none" else option(catalogue, "learner", value)
+            found[key] = None if value == "none" else _looked_up(catalogue, "learner", value)
         elif key == "tune.learner" and isinstance(value, list):
-            found[key] = [option(catalogue, "learner", name) for name in value]
+            found[key] = [_looked_up(catalogue, "learner", name) for name in value]
     return found
 
 
-def _files(
-    arguments: Arguments, name: Any, chosen: set[str]
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def _files(arguments: Arguments, name: Any) -> tuple[Config, Config]:
     """The primary file with the experiment on top, and the settings that they give to whichever
     distribution or learner the command line chooses."""
     catalogue, primary = arguments.catalogue, arguments.config_name
@@ -83,17 +75,18 @@ def _files(
     merged = path and ("defaults" in study or "hydra" in study or has_package(path))
     typed_generate = arguments.has("generate")
     if not merged and not own_primary:
-        return study or ({} if typed_generate else default_study()), {}
+        return study or ({} if typed_generate else StudySchema().defaults()), {}
     groups, overrides = groups_of(catalogue, primary), []
     if path and merged:
         catalogue = replace(catalogue, experiment=path)
         overrides = [f"{'' if 'experiment' in groups else '+'}experiment={CHOSEN_FILE}"]
     elif path and "experiment" in groups:
         overrides = ["~experiment"]
+    chosen = {group for group in _GROUPS if arguments.has(group)}
     replaced = [group for group in ("distribution", "learner") if group in chosen & groups]
     listed = catalogue.read("", primary).get("defaults", [])
     overrides += [f"~{group}" for group in chosen if {group: "???"} in listed]
-    config, settings = compose(catalogue, primary, overrides), dict[str, Any]()
+    config, settings = compose(catalogue, primary, overrides), Config()
     if typed_generate or kind_of(config | study) is Simulation:
         usual = {} if own_primary else compose(catalogue, primary, [])  # the parts of a Study
         config = {k: v for k, v in config.items() if k not in PART_GROUPS or v != usual.get(k)}
@@ -105,16 +98,17 @@ def _files(
     return config | ({} if merged else study), settings
 
 
-def _hydra_words(config: dict[str, Any]) -> list[str]:
-    """Take Hydra's own keys out of `config`, as the words that would set them."""
+def _with_hydra_keys(arguments: Arguments, config: Config) -> Arguments:
+    """Move Hydra's own keys from `config` to the arguments, as the words that would set them."""
     words = [f"{key}={config.pop(key)}" for key in list(config) if key.startswith("hydra/")]
-    for key, value in flatten(config.pop("hydra", {}), "hydra").items():
-        if key.startswith("hydra.sweeper.params."):
+    block = flatten(config.pop("hydra", {}), "hydra")
+    for key, value in block.items():
+        if key.startswith(_SWEEPS):
             text = value if isinstance(value, str) else written(value)
-            words.append(f"hydra.sweeper.params.{key.split('.', 3)[3]}={text}")
+            words.append(f"{key.removeprefix(_SWEEPS)}={text}")
         else:
             words.append(f"++{key}={written(value)}")
-    return words
+    return arguments.after(words, sweeps=any(key.startswith(_SWEEPS) for key in block))
 
 
 @dataclass(frozen=True)
@@ -124,8 +118,8 @@ class Composed:
     Interpolations that follow a swept key are still to be filled in.
     """
 
-    config: dict[str, Any]
-    changes: dict[str, Any]
+    config: Config
+    changes: Config
     secrets: dict[str, str]
     hydra: list[str]
 
@@ -134,31 +128,33 @@ class Composed:
         return self.changes.pop(key, self.config.pop(key, default))
 
 
-def _swept(catalogue: Catalogue, key: str, levels: list[Any]) -> dict[str, Any]:
+def _factor(key: str) -> str:
+    return f"factors.{key.removeprefix('factors.')}"
+
+
+def _swept(catalogue: Catalogue, key: str, levels: list[Any]) -> Config:
     if key in ("protocol", "metric"):
         names = [n for level in levels for n in (level if isinstance(level, list) else [level])]
         distinct = [name for i, name in enumerate(names) if name not in names[:i]]
-        return {key: option(catalogue, key, distinct)}
+        return {key: _looked_up(catalogue, key, distinct)}
     if key in (*PART_GROUPS, "versus"):
-        specs = (chosen_groups(catalogue, {key: level})[key] for level in levels)
+        specs = (_with_own_options(catalogue, {key: level})[key] for level in levels)
         levels = [
             level if spec == level else {"label": level, key: spec}
             for level, spec in zip(levels, specs, strict=True)
         ]
-    return {f"factors.{key.removeprefix('factors.')}": levels}
+    return {_factor(key): levels}
 
 
-def _with_parts(
-    catalogue: Catalogue, base: dict[str, Any], found: Overrides, *, named: bool
-) -> dict[str, Any]:
+def _with_parts(catalogue: Catalogue, base: Config, found: Overrides, *, named: bool) -> Config:
     """The changes to a `Study`. In these and in `base`, the user's own names are looked up."""
     if catalogue.folders:
         own = {key: base[key] for key in PART_GROUPS if isinstance(base.get(key), str | list)}
-        base |= chosen_groups(catalogue, own)
-    ridge = (default_study()["learner"], built_in_option("learner", "ridge"))
+        base |= _with_own_options(catalogue, own)
+    ridge = ("ridge", Catalogue().option("learner", "ridge"))
     if not named and base.get("learner") in ridge and "learner" not in found.values | found.sweeps:
         base["learner"] = None  # ridge or logistic, by the task
-    changes = chosen_groups(catalogue, found.values)
+    changes = _with_own_options(catalogue, found.values)
     for key, levels in found.sweeps.items():
         changes |= _swept(catalogue, key, levels)
     return changes
@@ -168,26 +164,21 @@ def composed(arguments: Arguments) -> Composed:
     catalogue = arguments.catalogue
     catalogue.used.clear()  # of a suite's earlier studies
     name = arguments.only("experiment").overrides().values.get("experiment")
-    chosen = {group for group in _GROUPS if arguments.has(group)}
-    base, settings = _files(arguments, name, chosen)
-    arguments = arguments.after(_hydra_words(base))
+    base, settings = _files(arguments, name)
+    arguments = _with_hydra_keys(arguments, base)
     kind = Simulation if arguments.has("generate") else kind_of(base)
     found = replace(arguments, reads_tables=kind is not Simulation).overrides()
     if found.values.pop("experiment", None) != name or "experiment" in found.sweeps:
         raise InputError("Named studies cannot be swept. Run each, or simstudy suite.")
     if kind is Simulation:  # no key of its own names a file
-        changes = found.values | {
-            f"factors.{k.removeprefix('factors.')}": v for k, v in found.sweeps.items()
-        }
-        for key in ("method", "methods"):
-            if key in found.sweeps:
-                changes[key] = changes.pop(f"factors.{key}")
+        changes = dict(found.values)
+        for key, levels in found.sweeps.items():
+            changes[key if key in ("method", "methods") else _factor(key)] = levels
     else:
         changes = {key: value for key, value in settings.items() if key not in found.sweeps}
         changes |= _with_parts(catalogue, base, found, named=name is not None)
     setup_globals()  # Hydra's resolvers, such as ${now:...}
     config, changes, secrets = settled(marked(base), marked(changes), kind.schema)
-    secrets |= {
-        str(v): HIDDEN for k, v in found.values.items() if is_secret(k) and isinstance(v, str) and v
-    }
+    typed = (value for key, value in found.values.items() if is_secret(key))
+    secrets |= {value: HIDDEN for value in typed if isinstance(value, str) and value}
     return Composed(config, changes, secrets, found.hydra)

@@ -118,11 +118,8 @@ def hydra_session(*, catalogue: bool = False) -> Iterator[None]:
 def _composing(catalogue: Catalogue) -> Iterator[None]:
     for plugin in (CatalogueSource, CatalogueSearchPath):
         Plugins.instance().register(plugin)
-    with (
-        catalogue.in_use(),
-        hydra_session(catalogue=True),
-        warnings.catch_warnings(action="ignore"),
-    ):
+    quietly = warnings.catch_warnings(action="ignore")
+    with catalogue.in_use(), hydra_session(catalogue=True), quietly:
         try:
             yield
         except RecursionError:

@@ -46,6 +46,7 @@ class _PluginJobs:
 
     overrides: list[str]
     at_once: int
+    variables: dict[str, str]  # of the jobs' environment
 
     def capacity(self) -> Capacity:
         return Capacity(1, self.at_once, USEFUL_LOCAL_SECONDS)
@@ -55,7 +56,7 @@ class _PluginJobs:
         # A launcher needs this class, which has no public name.
         from hydra._internal.callbacks import Callbacks
 
-        with hydra_session():
+        with env_override(self.variables), hydra_session():
             config = _load(self.overrides)
             context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
             task = partial(_run_assignment, assignments)
@@ -68,38 +69,16 @@ class _PluginJobs:
         return [f"a job failed with {cause(job._return_value)}" for job in failed]
 
 
-@dataclass(frozen=True)
-class _WithEnvironment:
-    """A launcher whose jobs inherit these variables."""
-
-    inner: Launcher
-    variables: dict[str, str]
-
-    def capacity(self) -> Capacity:
-        return self.inner.capacity()
-
-    def run(self, assignments: list[Assignment], report: Callable[[], None]) -> list[str]:
-        with env_override(self.variables):
-            return self.inner.run(assignments, report)
-
-
-def _chooses_launcher(words: list[str]) -> bool:
-    choices = [word for word in words if word.lstrip("+").startswith("hydra/launcher=")]
-    if any(not word.endswith("=basic") for word in choices):
-        return True
-    for word in words:
-        if word not in choices:
-            raise InputError(
-                f"{word} does nothing without hydra/launcher=... Results go to out=DIR."
-            )
-    return False
-
-
 def launcher(
     arguments: Arguments, words: list[str], out: Path, backend: Backend
 ) -> Launcher | None:
     """The launcher that Hydra's own overrides choose, if it is not the basic one."""
-    if not _chooses_launcher(words):
+    choices = [word for word in words if word.lstrip("+").startswith("hydra/launcher=")]
+    if all(word.endswith("=basic") for word in choices):
+        if idle := [word for word in words if word not in choices]:
+            raise InputError(
+                f"{idle[0]} does nothing without hydra/launcher=... Results go to out=DIR."
+            )
         return None
     if backend.backend != "local":
         raise InputError("Choose a launcher or backend=dask, not both.")
@@ -126,8 +105,8 @@ def launcher(
     if submitit := _SUBMITIT.get(settings.pop("_target_")):
         if sys.platform == "win32":
             raise InputError("submitit does not run on Windows. Leave out hydra/launcher.")
-        return _WithEnvironment(submitit(settings, backend.n_jobs), variables)
+        return submitit(settings, backend.n_jobs, variables)
     if backend.n_jobs and "n_jobs" in settings:
         overrides.append(f"hydra.launcher.n_jobs={backend.n_jobs}")
     at_once = Backend(n_jobs=backend.n_jobs or settings.get("n_jobs")).workers
-    return _WithEnvironment(_PluginJobs(overrides, at_once), variables)
+    return _PluginJobs(overrides, at_once, variables)

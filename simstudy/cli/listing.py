@@ -22,9 +22,8 @@ def settings_lines(group: str, name: str, text: str) -> Iterator[str]:
     for spec in fields(locate(settings["_target_"])):
         others = [o or "null" for o in spec.metadata.get("choices", ()) if o != settings[spec.name]]
         if others:
-            notes[spec.name] = "; ".join(
-                filter(None, [f"or {', '.join(others)}", notes.get(spec.name)])
-            )
+            comment = f"; {notes[spec.name]}" if notes.get(spec.name) else ""
+            notes[spec.name] = f"or {', '.join(others)}{comment}"
     for key, value in settings.items():
         line = yaml.safe_dump({key: value}, default_flow_style=True, sort_keys=False, width=1000)
         yield line.strip()[1:-1] + (f"  # {notes[key]}" if key in notes else "")
@@ -39,9 +38,8 @@ def show_list(arguments: Arguments) -> int:
     if len(words) == 2:
         text = catalogue.find(*words).read_text(encoding="utf-8-sig", errors="replace")
         if words[0] in PART_GROUPS and not catalogue.is_own(*words):
-            text = "\n".join(
-                [f"# {catalogue.summary(*words)}", *settings_lines(words[0], words[1], text)]
-            )
+            lines = settings_lines(words[0], words[1], text)
+            text = "\n".join([f"# {catalogue.summary(*words)}", *lines])
         print(text.rstrip())
         return 0
     width = max(shutil.get_terminal_size((100, 0)).columns, 60)

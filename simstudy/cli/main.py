@@ -28,10 +28,7 @@ _COMMANDS = {
     "verify": "inspection.verify",
     "replay": "inspection.replay",
     "list": "listing.show_list",
-    "evaluate": "evaluate.evaluate",
-    "validate": "validate.validate",
-    "advise": "advise.advise",
-    "plan": "plan.plan",
+    **{name: f"table_commands.{name}" for name in ("evaluate", "validate", "advise", "plan")},
 }
 _HELP = """\
 How wrong is my estimate of a model's performance?
@@ -112,9 +109,7 @@ def _dispatch(argv: list[str], owns_process: bool) -> int:
     parser.add_argument("--version", action="store_true")
     parser.add_argument("-m", "--multirun", action="store_true")
     parser.add_argument("-cd", "--config-dir", action="append", default=[], type=Path)
-    parser.add_argument(
-        "-cn", "--config-name", default="config", type=lambda name: name.removesuffix(".yaml")
-    )
+    parser.add_argument("-cn", "--config-name", default="config")
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("--dry-run", action="store_true")
     given = parser.parse_intermixed_args(argv)
@@ -132,19 +127,17 @@ def _dispatch(argv: list[str], owns_process: bool) -> int:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"--config-dir {folder} is not a folder.")
-    arguments = Arguments(
-        words,
-        argv,
-        Catalogue(folders),
-        given.config_name,
-        given.multirun,
-        given.dry_run,
-        bool(given.cfg),
-        owns_process,
-    )
+    catalogue, config_name = Catalogue(folders), given.config_name.removesuffix(".yaml")
+    switches = given.multirun, given.dry_run, bool(given.cfg), owns_process
+    arguments = Arguments(words, argv, catalogue, config_name, *switches)
     module, _, function = _COMMANDS[command].partition(".")
-    with arguments.catalogue.in_use(), modules_on_demand([*folders, Path.cwd()]):
+    with catalogue.in_use(), modules_on_demand([*folders, Path.cwd()]):
         return getattr(import_module(f"simstudy.cli.{module}"), function)(arguments)
+
+
+def _failed(message: str, status: int) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -157,27 +150,22 @@ def main(argv: list[str] | None = None) -> int:
         with interruptible():
             return _dispatch(sys.argv[1:] if argv is None else argv, argv is None)
     except (InputError, RunError) as error:
-        print(f"Error: {without_secrets(str(error))}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
+        return _failed(without_secrets(str(error)), 2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt as interrupt:
         print("\nInterrupted.", *getattr(interrupt, "__notes__", []), file=sys.stderr)
         return 128 + (signal.SIGTERM if isinstance(interrupt, Terminated) else signal.SIGINT)
     except SystemExit as error:
         if error.code:  # a failure already, such as rich's at a closed pipe
             raise
-        print(f"Error: Your code ended the run ({cause(error)}). Remove its exit.", file=sys.stderr)
-        return 1
+        return _failed(f"Your code ended the run ({cause(error)}). Remove its exit.", 1)
     except MemoryError:
-        print("Error: Memory ran out. Lower n, replicates or n_jobs.", file=sys.stderr)
-        return 1
+        return _failed("Memory ran out. Lower n, replicates or n_jobs.", 1)
     except BrokenPipeError:  # as under `simstudy list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
         if error.errno == errno.ENAMETOOLONG:
-            print(f"Error: {error.filename} is too long for a path. Shorten it.", file=sys.stderr)
-        elif error.errno == errno.EINVAL and error.filename:  # on Windows, a name with ? or *
-            print(f"Error: {error.filename} is not a valid path. Change it.", file=sys.stderr)
-        else:
-            raise
-        return 2
+            return _failed(f"{error.filename} is too long for a path. Shorten it.", 2)
+        if error.errno == errno.EINVAL and error.filename:  # on Windows, a name with ? or *
+            return _failed(f"{error.filename} is not a valid path. Change it.", 2)
+        raise

@@ -32,9 +32,8 @@ def _report_study(dataset: "xr.Dataset", folder: Path, options: dict[str, Any]) 
         if not isinstance(options.get(key, False), bool):
             raise InputError(f"{key} must be true or false, not {options[key]!r}.")
     for key in [key for key in options if key.startswith("names.")]:
-        options["names"] = as_names(options.get("names")) | as_names(
-            {key.removeprefix("names."): options.pop(key)}
-        )
+        name = as_names({key.removeprefix("names."): options.pop(key)})
+        options["names"] = as_names(options.get("names")) | name
     if (against := options.pop("against", None)) is not None:
         dataset = summarise(dataset, against)
     if (claims := options.pop("claims", None)) is not None:

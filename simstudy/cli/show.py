@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import composed
 from simstudy.cli.simulate import RUN_KEYS, study_of
-from simstudy.config.overrides import STUDY_KEYS, unknown_key
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag
+from simstudy.kinds import kind_of
 from simstudy.plotting.style import save_figures, styled
 from simstudy.store.files import Files, figure_files
 from simstudy.study.samples import illustrating
@@ -34,16 +34,14 @@ def show(arguments: Arguments) -> int:
     found = composed(arguments)
     settings = _Settings(found.pop("replicate", 0), found.pop("slides", False))
     files = Files(output_folder(found.pop("out")))
-    factors = found.config.get("factors") or {}
-    for key in found.changes:
-        if key in _IDLE_KEYS:
-            raise InputError(f"{key} does nothing in show, which draws one sample. Leave it out.")
-        if (head := key.partition(".")[0]) not in (known := (*STUDY_KEYS, *factors, *_OWN_KEYS)):
-            raise unknown_key(head, known)
     for key in RUN_KEYS:  # a configuration file may hold them
-        found.pop(key)
-    if not isinstance(study := study_of(found), Study):
+        found.config.pop(key, None)
+    for key in (key for key in found.changes if key in _IDLE_KEYS):
+        raise InputError(f"{key} does nothing in show, which draws one sample. Leave it out.")
+    if kind_of(found.config | found.changes) is not Study:
         raise InputError("show cannot draw a Simulation's data. In Python, call its sample().")
+    study = study_of(found, _OWN_KEYS)
+    assert isinstance(study, Study)
     files.reserve(figure_files("sample"))
     figure = illustrating.show(study, settings.replicate, slides=settings.slides)
     with styled(settings.slides):

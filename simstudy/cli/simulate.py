@@ -1,6 +1,7 @@
 """Running a study or a sweep."""
 
 import sys
+from collections.abc import Sequence
 
 from simstudy.cli.arguments import Arguments, output_folder
 from simstudy.cli.composing import Composed, composed
@@ -23,12 +24,12 @@ RUN_KEYS = ("out", "n_jobs", "backend", "recompute", *_SWITCHES)
 
 
 def _backend(found: Composed) -> Backend:
-    spec = found.pop("backend", "local")
+    spec, catalogue = found.pop("backend", "local"), Catalogue.current()
     if not isinstance(spec, str | dict):
-        raise unknown("backend", spec, Catalogue.current().options("backend"))
-    spec = dict(Catalogue.current().option("backend", spec) if isinstance(spec, str) else spec)
+        raise unknown("backend", spec, catalogue.options("backend"))
+    spec = dict(catalogue.option("backend", spec) if isinstance(spec, str) else spec)
     if "use" in spec:
-        spec = Catalogue.current().option("backend", str(spec.pop("use"))) | spec
+        spec = catalogue.option("backend", str(spec.pop("use"))) | spec
     for key in [key for key in found.changes if key.startswith("backend.")]:
         spec[key.removeprefix("backend.")] = found.changes.pop(key)
     for key in spec.keys() - {"name", "address"}:
@@ -50,7 +51,8 @@ def run_options(arguments: Arguments, found: Composed) -> running.Options:
     )
 
 
-def study_of(found: Composed) -> Specification:
+def study_of(found: Composed, others: Sequence[str] = (*RUN_KEYS, "experiment")) -> Specification:
+    """`others` are the command's own keys, which a mistyped one may have meant."""
     kind = kind_of(found.config | found.changes)
     schema = kind.schema
     factors = found.config.get("factors")
@@ -60,7 +62,7 @@ def study_of(found: Composed) -> Specification:
             continue  # labelled bundles, under a name of the user's choice
         head = key.partition(".")[0]
         if not (schema.has_key(head) or {head, key} & factors.keys()):
-            raise schema.unknown_key(head, (*schema.keys, *RUN_KEYS, "experiment", *factors))
+            raise schema.unknown_key(head, (*schema.keys, *others, *factors))
     study = kind.from_config(found.config, found.changes, found.secrets)
     study.yaml_files.update(Catalogue.current().used)
     written = [] if "claims" in found.changes else as_claims(found.config.get("claims"))

@@ -15,6 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from hydra.core.utils import env_override
+
 from simstudy.core.errors import InputError, RunError, cause
 from simstudy.engine.assignments import Assignment
 from simstudy.engine.backends import Backend
@@ -69,15 +71,15 @@ class _Requeueable:
 def _failure(job: Any) -> str:
     """Why a job that has ended did not finish its assignment; empty if it did."""
     if not job.paths.result_pickle.exists():
-        return f"job {job.job_id} {_CANCELLED}"
+        return _CANCELLED
     if not (error := job.exception()):
         return ""
     if f"RunError: {_CANCELLED}" in str(error):
-        return f"job {job.job_id} {_CANCELLED}"
+        return _CANCELLED
     if "timed-out too many times" in str(error):
-        return f"job {job.job_id} reached hydra.launcher.timeout_min"
+        return "reached hydra.launcher.timeout_min"
     raised = re.findall(r"^[\w.]+(?:Error|Died)\b.*", str(error), re.MULTILINE)
-    return f"job {job.job_id} failed with {raised[-1] if raised else 'an exception'}"
+    return f"failed with {raised[-1] if raised else 'an exception'}"
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class SubmititJobs(ABC):
 
     settings: dict[str, Any]
     n_jobs: int | None
+    variables: dict[str, str]  # of the jobs' environment
 
     cluster: ClassVar[str]
 
@@ -102,7 +105,7 @@ class SubmititJobs(ABC):
         """Parallel at one level: a job uses the cores that it asked for."""
         return Backend(n_jobs=self.n_jobs or self.settings["cpus_per_task"] or 1).workers
 
-    def _executor(self) -> Any:
+    def _submit(self, assignments: list[Assignment]) -> list[Any]:
         from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
         from submitit import AutoExecutor
 
@@ -115,11 +118,7 @@ class SubmititJobs(ABC):
         fixed = {requeues: settings.pop(requeues)} if requeues in settings else {}
         executor = AutoExecutor(folder, self.cluster, **fixed)
         executor.update_parameters(**settings)
-        return executor
-
-    def _submit(self, assignments: list[Assignment]) -> list[Any]:
-        jobs: list[Any] = self._executor().submit_array(list(map(_Requeueable, assignments)))
-        return jobs
+        return executor.submit_array(list(map(_Requeueable, assignments)))
 
     @abstractmethod
     def capacity(self) -> Capacity: ...
@@ -132,20 +131,21 @@ class SubmititJobs(ABC):
     def _cancel(self, jobs: list[Any]) -> None: ...
 
     def run(self, assignments: list[Assignment], report: Callable[[], None]) -> list[str]:
-        try:
-            jobs = self._submit(assignments)
-        except Exception as error:
-            return [f"the submission failed with {cause(error)}"]
-        try:
-            self._wait(jobs, report)
-            return [reason for job in jobs if (reason := _failure(job))]
-        except BaseException:
-            self._cancel(jobs)
-            raise
-        finally:
-            for job in jobs:
-                job.paths.submitted_pickle.unlink(missing_ok=True)
-                job.paths.result_pickle.unlink(missing_ok=True)
+        with env_override(self.variables):
+            try:
+                jobs = self._submit(assignments)
+            except Exception as error:
+                return [f"the submission failed with {cause(error)}"]
+            try:
+                self._wait(jobs, report)
+                return [f"job {job.job_id} {reason}" for job in jobs if (reason := _failure(job))]
+            except BaseException:
+                self._cancel(jobs)
+                raise
+            finally:
+                for job in jobs:
+                    job.paths.submitted_pickle.unlink(missing_ok=True)
+                    job.paths.result_pickle.unlink(missing_ok=True)
 
 
 class LocalJobs(SubmititJobs):

@@ -2,10 +2,8 @@
 
 import sys
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from simstudy.analysis.claims import judge
 from simstudy.analysis.published import compare_published
@@ -13,6 +11,7 @@ from simstudy.cli.arguments import Arguments
 from simstudy.cli.composing import Composed, composed
 from simstudy.cli.simulate import RUN_KEYS, run_options, study_of
 from simstudy.config.factors import as_list
+from simstudy.config.schema import Config
 from simstudy.config.specification import Specification
 from simstudy.core.errors import InputError, RunError, cause
 from simstudy.core.shell import command_line
@@ -27,13 +26,11 @@ _SHARED_KEYS = ("replicates", "seed", "alpha", "precision", "truth_samples")
 _KEYS = ("studies", *_SHARED_KEYS, *(k for k in RUN_KEYS if k != "recompute"), "backend.address")
 
 
-def _checked(
-    arguments: Arguments, name: str, shared: Mapping[str, Any]
-) -> tuple[Specification, str]:
+def _checked(arguments: Arguments, name: str, given: Config) -> tuple[Specification, str]:
     """The study, and the command that runs it alone."""
     keys = kind_of(arguments.catalogue.study(name)).schema.keys
-    shared = {key: value for key, value in shared.items() if key in keys}
-    words = [f"experiment={name}", *(f"{key}={value}" for key, value in shared.items())]
+    shared = (key for key in _SHARED_KEYS if key in keys and given.get(key) is not None)
+    words = [f"experiment={name}", *(f"{key}={given[key]}" for key in shared)]
     try:
         found = composed(replace(arguments, words=words))
         for key in RUN_KEYS:  # the suite's own apply
@@ -45,18 +42,15 @@ def _checked(
     return study, command_line(["simstudy", *words])
 
 
-def _studies(
-    arguments: Arguments, given: Mapping[str, Any]
-) -> dict[str, tuple[Specification, str]]:
+def _studies(arguments: Arguments, given: Config) -> dict[str, tuple[Specification, str]]:
     names = as_list(given.get("studies", list(arguments.catalogue.options("experiment"))))
     if not names:
         raise InputError("studies lists none. Name some, or leave it out to run all.")
-    shared = {key: given[key] for key in _SHARED_KEYS if given.get(key) is not None}
     studies = {}
     for name in map(str, names):
         if (folder := arguments.catalogue.find("experiment", name).stem) in studies:
             raise InputError(f"Two studies would share the folder {folder}. List it once.")
-        studies[folder] = _checked(arguments, name, shared)
+        studies[folder] = _checked(arguments, name, given)
     return studies
 
 

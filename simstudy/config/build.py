@@ -41,9 +41,8 @@ def _wrap(group: str, value: Any) -> Any:
         if group == "protocol" and hasattr(value, "split"):
             return Splitter(value)
         if callable(value) and group == "protocol":
-            return (EstimateFunction if len(required_arguments(value)) > 2 else SplitFunction)(
-                value
-            )
+            gives_estimate = len(required_arguments(value)) > 2
+            return EstimateFunction(value) if gives_estimate else SplitFunction(value)
         if callable(value) and group in ("distribution", "metric"):
             return (Sampler if group == "distribution" else Loss)(value)
     example = next(iter(Catalogue().options(group)))
@@ -139,10 +138,6 @@ def label_of(group: str, value: Any) -> str:
     return value if isinstance(value, str) and "." not in value else as_part(group, value).label
 
 
-def _is_pair(value: Any) -> bool:
-    return isinstance(value, tuple | list) and len(value) == 2
-
-
 def labelled(group: str, value: Any) -> dict[str, Any]:
     """One part, a list of them or a mapping from labels, as a mapping from labels."""
     if value is None or (group == "step" and isinstance(value, str) and value == "none"):
@@ -151,7 +146,8 @@ def labelled(group: str, value: Any) -> dict[str, Any]:
         if len(set(map(str, value))) < len(value):
             raise InputError(f"A label of a {group} stands twice among {list(value)}. Rename one.")
         return {str(label): _or_label(str(label), spec) for label, spec in value.items()}
-    if group == "protocol" and isinstance(value, list) and value and all(map(_is_pair, value)):
+    listed = value if group == "protocol" and isinstance(value, list) else []
+    if listed and all(isinstance(one, tuple | list) and len(one) == 2 for one in listed):
         from sklearn.model_selection import check_cv
 
         value = check_cv(value)  # training and test rows, as scikit-learn's `cv` takes them
@@ -193,9 +189,8 @@ def _is_rivals_own(key: str, value: Any, spec: Mapping[str, Any]) -> bool:
     """Unlike the `step` of an RFE, which is a number, and the `steps` of a Pipeline."""
     if key == "steps":
         return "use" in spec
-    return key.partition(".")[0] in ("step", "tune") and not (
-        key == "step" and isinstance(value, int | float)
-    )
+    is_number = key == "step" and isinstance(value, int | float)
+    return key.partition(".")[0] in ("step", "tune") and not is_number
 
 
 def separated(versus: Any) -> tuple[Any, dict[str, Any]]:

@@ -97,9 +97,8 @@ class Catalogue:
 
     def is_own(self, group: str, name: str) -> bool:
         """Whether the name means a file of the user's."""
-        return bool(self.folders or self.experiment) and self.file(group, name) != Catalogue().file(
-            group, name
-        )
+        has_files = bool(self.folders or self.experiment)
+        return has_files and self.file(group, name) != Catalogue().file(group, name)
 
     def read(self, group: str, name: str) -> dict[str, Any]:
         """A file's content. A built-in stays in reach of the file that hides it, by their name.

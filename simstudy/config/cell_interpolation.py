@@ -4,7 +4,7 @@ A stored study thus holds values only, and is verified or extended without resol
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from simstudy.config import factors as grid
@@ -29,7 +29,10 @@ def settled(
     for key, value in changes.items():
         if key.startswith("factors.") or key in factors:
             factors[key.removeprefix("factors.")] = value
-    swept = set(factors) | {key for levels in factors.values() for key in _bundled_keys(levels)}
+    swept = set(factors)
+    for given in factors.values():
+        levels = given.values() if isinstance(given, Mapping) else grid.as_list(given)
+        swept |= {key for level in levels if not is_spec(level) for key in level} - {"label"}
     if factors:  # apart from their levels, so that a relative reference waits for its cell
         settings = {k: v for k, v in settings.items() if k.removeprefix("factors.") not in factors}
         settings["factors"] = [text for _, text in interpolations(factors)]
@@ -39,12 +42,6 @@ def settled(
     return found.fill(config), found.fill(changes), secrets_in([config, changes])
 
 
-def _bundled_keys(levels: Any) -> Iterator[str]:
-    for level in levels.values() if isinstance(levels, Mapping) else grid.as_list(levels):
-        if not is_spec(level):
-            yield from (key for key in level if key != "label")
-
-
 class _Dependent(NamedTuple):
     """A setting with an interpolation, in the study itself or in a level of the factor `owner`."""
 
@@ -52,29 +49,23 @@ class _Dependent(NamedTuple):
     key: str
 
 
-def _separated(key: str, value: Any) -> tuple[Any, Config]:
-    """`value` without its interpolated settings, and those by their dotted keys."""
-    if not any(interpolations(value)):
-        return value, {}
-    head, dots = key.partition(".")[0], key.count(".")
-    holds_settings = head in (*PART_GROUPS, "tune", "versus") and dots <= (head in KEYED_GROUPS)
-    if not holds_settings or not isinstance(value, dict):
-        return _ABSENT, {key: value}
-    for name in value.keys() & {"use", "_target_", "_args_"}:
-        if any(interpolations(value[name])):
-            raise InputError(f"{key}.{name} cannot follow a swept key. Sweep {head} itself.")
-    return _split(value, f"{key}.")
-
-
 def _split(settings: Mapping[str, Any], prefix: str = "") -> tuple[Config, Config]:
-    """The settings that are known, and those that are interpolated."""
-    known: Config = {}
-    apart: Config = {}
-    for key, value in settings.items():
-        rest, inner = _separated(f"{prefix}{key}", value)
-        apart |= inner
-        if rest is not _ABSENT:
-            known[key] = rest
+    """The settings that are known; and by their dotted keys, those that are interpolated."""
+    known, apart = Config(), Config()
+    for name, value in settings.items():
+        key = f"{prefix}{name}"
+        head, dots = key.partition(".")[0], key.count(".")
+        holds_settings = head in (*PART_GROUPS, "tune", "versus") and dots <= (head in KEYED_GROUPS)
+        if not any(interpolations(value)):
+            known[name] = value
+        elif holds_settings and isinstance(value, dict):
+            for own in value.keys() & {"use", "_target_", "_args_"}:
+                if any(interpolations(value[own])):
+                    raise InputError(f"{key}.{own} cannot follow a swept key. Sweep {head} itself.")
+            known[name], inner = _split(value, f"{key}.")
+            apart |= inner
+        else:
+            apart[key] = value
     return known, apart
 
 
@@ -162,8 +153,7 @@ def in_each_cell(config: Config, schema: Schema) -> tuple[Config, dict[str, str]
         if needed := _depends_on(dependent, table, base, factors, schema):
             _attach(dependent.key, table, needed, plain)
         if dependent.owner is None:  # the study's own part is built too, as in the first cell
-            schema.set_key(
-                known, dependent.key, next(v for v in table.values() if v is not _ABSENT)
-            )
+            first = next(value for value in table.values() if value is not _ABSENT)
+            schema.set_key(known, dependent.key, first)
     rest = {key: value for key, value in config.items() if not schema.is_cell_key(key)}
     return rest | known | {"factors": plain}, secrets_in(written)

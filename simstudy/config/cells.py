@@ -7,17 +7,10 @@ from typing import Any
 
 from simstudy.assessment.cell import AssessmentCell
 from simstudy.assessment.setup import MOST_CANDIDATES, Setup
+from simstudy.config import factors
 from simstudy.config.build import as_part, labelled, separated
 from simstudy.config.catalogue import is_spec
-from simstudy.config.factors import (
-    Level,
-    ambiguous_levels,
-    as_list,
-    cell_label,
-    cell_settings,
-    grid_cells,
-    naming,
-)
+from simstudy.config.factors import Level, as_list
 from simstudy.config.objects import instantiate
 from simstudy.config.overrides import Config, Counts, has_setting, set_key, settings_of
 from simstudy.core.describe import describe, fingerprint, hide, is_ambiguous
@@ -31,6 +24,8 @@ from simstudy.metrics import Metric
 from simstudy.protocols import KFold, NoEstimate, Protocol
 from simstudy.protocols.rules import TuneRule
 from simstudy.targets import Target
+
+_NEEDS_TUNE = "{} does nothing without tune. Add a grid, or leave it out."
 
 
 @dataclass(frozen=True)
@@ -111,10 +106,6 @@ def with_test(protocols: Mapping[str, Protocol], test: Any) -> dict[str, Protoco
     return {**protocols, **changed}
 
 
-def _grid(learner: Any, steps: Any, tune: Any, *, has_missing: bool) -> Grid:
-    return Grid.of(learner, as_tune(tune), parts("step", steps), has_missing=has_missing)
-
-
 def tuning_metrics(named: Mapping[str, Metric], target: Target) -> dict[str, Metric]:
     """What may choose among candidates if `tune_metric` is not given, in order of preference.
 
@@ -152,17 +143,18 @@ def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: boo
     """From the keys of the learners, their tuning, the protocols and metrics; not yet checked."""
     learner = config.get("learner")
     learner = as_part("learner", problem.target.learner if learner is None else learner)
-    grid = _grid(learner, config.get("step"), config.get("tune"), has_missing=has_missing)
+    tune, steps = as_tune(config.get("tune")), parts("step", config.get("step"))
+    grid = Grid.of(learner, tune, steps, has_missing=has_missing)
     versus, tuned = None, bool(config.get("tune"))
     if rival := as_rival(config.get("versus")):
-        versus = _grid(rival["use"], rival["step"], rival["tune"], has_missing=has_missing)
+        versus = Grid.of(rival["use"], rival["tune"], rival["step"], has_missing=has_missing)
         tuned |= bool(rival["tune"])
     loss = as_part("metric", problem.target.metrics[0])
     named = parts("metric", config.get("metric"))
     if config.get("tune_metric") is not None and not tuned:
-        raise InputError("tune_metric does nothing without tune. Add a grid, or leave it out.")
+        raise InputError(_NEEDS_TUNE.format("tune_metric"))
     if config.get("tune_rule") not in (None, "best") and not tuned:
-        raise InputError("tune_rule does nothing without tune. Add a grid, or leave it out.")
+        raise InputError(_NEEDS_TUNE.format("tune_rule"))
     rule = TuneRule(instantiate(config.get("tune_rule") or "best"))
     protocols = parts("protocol", config.get("protocol"))
     if not protocols:
@@ -187,7 +179,7 @@ def _cell_config(
     `lacking` gains the error for such a setting, or None once some cell has used it.
     """
     config = dict(study)
-    changes = cell_settings(levels)
+    changes = factors.cell_settings(levels)
     for key in sorted(changes, key=lambda key: "." in key):
         head, _, name = key.partition(".")
         tune = {"learner": config, "versus": config["versus"] or {}}.get(head, {}).get("tune")
@@ -195,9 +187,8 @@ def _cell_config(
             raise InputError(f"{key} is both swept and tuned. Keep one.")
         part = changes.get(head) if name and head in ("distribution", "learner", "versus") else None
         if part and not has_setting(head, part, name):
-            lacking.setdefault(
-                key, unknown(f"{head} setting", name, sorted(settings_of(head, part)))
-            )
+            known = sorted(settings_of(head, part))
+            lacking.setdefault(key, unknown(f"{head} setting", name, known))
         else:
             lacking[key] = None
             set_key(config, key, changes[key])
@@ -224,7 +215,7 @@ def _series_keys(cell: AssessmentCell, n: int, levels: Mapping[str, Level]) -> K
         shaping.append({"points": cell.points})
     if cell.versus:
         shaping.append({"versus": _branches(cell.versus)})
-    shaping += ambiguous_levels(levels)
+    shaping += factors.ambiguous_levels(levels)
     shared = fingerprint(*shaping)
     protocols = {label: fingerprint(protocol) for label, protocol in cell.protocols.items()}
     metrics = {k: fingerprint(m) + k * is_ambiguous(m) for k, m in cell.metrics.items()}
@@ -234,10 +225,8 @@ def _series_keys(cell: AssessmentCell, n: int, levels: Mapping[str, Level]) -> K
     }
 
 
-def _checked(
-    config: Config, index: tuple[int, ...], label: str, levels: Mapping[str, Level]
-) -> StudyJob:
-    counts = Counts.of(config)
+def _checked(config: Config, index: tuple[int, ...], levels: Mapping[str, Level]) -> StudyJob:
+    counts, label = Counts.of(config), factors.cell_label(levels)
     source = as_part("distribution", config["distribution"])
     require(4 * counts.n * getattr(source, "dim", 1), f"A sample of n = {counts.n:,}", "n or dim")
     problem = replace(source.problem(counts.n), example=source.example)
@@ -261,15 +250,15 @@ def checked_cells(study: Config) -> Iterator[StudyJob]:
     """Each cell that `exclude` leaves. A swept setting that every cell lacks is an error."""
     lacking: dict[str, InputError | None] = {}
     chooses = False
-    for index, levels in grid_cells(study["factors"], study["exclude"]):
-        with naming(levels):
+    for index, levels in factors.grid_cells(study["factors"], study["exclude"]):
+        with factors.naming(levels):
             config = _cell_config(study, levels, lacking)
             if config["tune"] or (as_rival(config["versus"]) or {}).get("tune"):
                 chooses = True
             else:  # the study's own is for its cells that tune
-                config["tune_metric"] = cell_settings(levels).get("tune_metric")
-            yield _checked(config, index, cell_label(levels), levels)
+                config["tune_metric"] = factors.cell_settings(levels).get("tune_metric")
+            yield _checked(config, index, levels)
     if study["tune_metric"] is not None and not chooses:
-        raise InputError("tune_metric does nothing without tune. Add a grid, or leave it out.")
+        raise InputError(_NEEDS_TUNE.format("tune_metric"))
     for unused in filter(None, lacking.values()):
         raise unused

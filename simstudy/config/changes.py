@@ -1,7 +1,6 @@
 """Applying overrides to the keys of any kind of study."""
 
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from simstudy.analysis.language import parse
@@ -21,89 +20,68 @@ def set_entry(config: Config, key: str, value: Any, mappings: Container[str]) ->
 
 def _set_levels(config: Config, name: str, value: Any, schema: Schema) -> None:
     """A label of the factor picks that level; anything else is a new level."""
-    if isinstance(value, Mapping):
-        config["factors"] |= as_factors({name: value}, schema)
-        return
-    old = config["factors"].get(name, [])
-    by_text = {as_text(level.label): level for level in old}
-    by_number = {level.label: level for level in old if is_number(level.label)}
-    levels = [
-        by_text.get(as_text(one), by_number.get(one, one) if is_number(one) else one)
-        for one in as_list(value)
-    ]
-    # A name that only labels bundles takes no new level.
-    labels_only = old and not any(name in level.settings for level in old)
-    settable = schema.may_sweep(name) and (name in schema.keys or not labels_only)
-    for level in levels:
-        if not isinstance(level, Level | Mapping) and not settable:
-            raise (
-                unknown(f"level of {name}", level, (lv.label for lv in old))
-                if old
-                else unknown("key to sweep", name, schema.cell_keys)
-            )
-    config["factors"] |= as_factors({name: levels}, schema)
+    if not isinstance(value, Mapping):
+        old = config["factors"].get(name, [])
+        by_text = {as_text(level.label): level for level in old}
+        by_number = {level.label: level for level in old if is_number(level.label)}
+        value = [
+            by_text.get(as_text(one), by_number.get(one, one) if is_number(one) else one)
+            for one in as_list(value)
+        ]
+        # A name that only labels bundles takes no new level.
+        labels_only = old and not any(name in level.settings for level in old)
+        settable = schema.may_sweep(name) and (name in schema.keys or not labels_only)
+        new = [level for level in value if not isinstance(level, Level | Mapping)]
+        if new and not settable:
+            if old:
+                raise unknown(f"level of {name}", new[0], (level.label for level in old))
+            raise unknown("key to sweep", name, schema.cell_keys)
+    config["factors"] |= as_factors({name: value}, schema)
 
 
-@dataclass(frozen=True)
-class _OutdatedKeys:
-    """Claims, exclusions, figures and published values that overrides have made obsolete.
+def _without_outdated(before: Config, config: Config, changed: set[str], schema: Schema) -> Config:
+    """The claims, exclusions, figures and published values that overrides leave valid.
 
-    `config` is `before` with the new values of the `changed` keys.
+    `config` is `before` with the new values of the `changed` keys, which stay as they were given.
     """
 
-    before: Mapping[str, Any]
-    config: Mapping[str, Any]
-    changed: set[str]
-    schema: Schema
-
-    def _has(self, config: Mapping[str, Any], name: str, level: Any) -> bool:
-        if any(matches(own, [level]) for own in config["factors"].get(name, [])):
+    def has(study: Config, name: str, level: Any) -> bool:
+        if any(matches(own, [level]) for own in study["factors"].get(name, [])):
             return True
-        return name in self.schema.axes and level in self.schema.labels(config, name)
+        return name in schema.axes and level in schema.labels(study, name)
 
-    def _lost(self, name: str, wanted: Any) -> bool:
-        """Whether an override took away any of these levels or labels.
-
-        One that the study never had is not lost but mistaken, and stays to be refused.
-        """
-        if self.changed.isdisjoint((name, f"factors.{name}", "factors")):
+    def lost(name: str, levels: Any) -> bool:
+        """A level that the study never had is not lost but mistaken, and stays to be refused."""
+        if changed.isdisjoint((name, f"factors.{name}", "factors")):
             return False
-        return any(
-            self._has(self.before, name, one) and not self._has(self.config, name, one)
-            for one in as_list(wanted)
-        )
+        return any(has(before, name, one) and not has(config, name, one) for one in as_list(levels))
 
-    def _stands(self, statement: str) -> bool:
+    def stands(statement: str) -> bool:
         claim = parse(statement)
         named: list[tuple[str, Any]] = list(claim.where.items())
         for term in claim.terms:
-            named += [(self.schema.axes[0], [term.protocol]), ("metric", term.metric or [])]
+            named += [(schema.axes[0], [term.protocol]), ("metric", term.metric or [])]
             named += term.at.items()
-        return not any(self._lost(name, wanted) for name, wanted in named)
+        return not any(lost(name, levels) for name, levels in named)
 
-    def _figure(self, spec: Any) -> Any:
+    def figure(spec: Any) -> Any:
         """One that picked levels which are gone shows all of the new ones."""
         if not isinstance(spec, Mapping) or not isinstance(spec.get("select"), Mapping):
             return spec
-        kept = {name: v for name, v in spec["select"].items() if not self._lost(name, v)}
-        return {**spec, "select": kept}
+        return {**spec, "select": {k: v for k, v in spec["select"].items() if not lost(k, v)}}
 
-    def dropped(self) -> dict[str, Any]:
-        """The new values of those four keys, unless the user gave them too."""
-        config, found = self.config, dict[str, Any]()
-        heads = (key.partition(".")[0] for key in self.changed - config["factors"].keys())
-        if any(map(self.schema.is_design_key, heads)):
-            found["published"] = ()
-        rules = (
-            {name: [w for w in as_list(v) if not self._lost(name, [w])] for name, v in rule.items()}
-            for rule in as_rules(config.get("exclude"))
-        )
-        found["exclude"] = [rule for rule in rules if all(rule.values())]
-        if config.get("claims") and "claims" not in self.changed:
-            found["claims"] = list(filter(self._stands, as_claims(config["claims"])))
-        if isinstance(config.get("figures"), list | tuple):
-            found["figures"] = list(map(self._figure, config["figures"]))
-        return {key: value for key, value in found.items() if key not in self.changed}
+    rules = (
+        {name: [one for one in as_list(v) if not lost(name, [one])] for name, v in rule.items()}
+        for rule in as_rules(config.get("exclude"))
+    )
+    found: Config = {"exclude": [rule for rule in rules if all(rule.values())]}
+    if any(schema.is_design_key(key.partition(".")[0]) for key in changed - {*config["factors"]}):
+        found["published"] = ()
+    if config.get("claims") and "claims" not in changed:
+        found["claims"] = list(filter(stands, as_claims(config["claims"])))
+    if isinstance(config.get("figures"), list | tuple):
+        found["figures"] = list(map(figure, config["figures"]))
+    return config | {key: value for key, value in found.items() if key not in changed}
 
 
 def overridden(base: Mapping[str, Any], changes: Mapping[str, Any], schema: Schema) -> Config:
@@ -127,6 +105,4 @@ def overridden(base: Mapping[str, Any], changes: Mapping[str, Any], schema: Sche
     for key in config:
         if not schema.has_key(key):
             raise unknown("key", key, schema.keys)
-    if changes:
-        config |= _OutdatedKeys(before, config, set(changes), schema).dropped()
-    return config
+    return _without_outdated(before, config, set(changes), schema) if changes else config

@@ -8,14 +8,7 @@ from typing import Any
 from simstudy.config import factors as grid
 from simstudy.config.build import as_part
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
-from simstudy.config.cells import (
-    StudyJob,
-    as_rival,
-    as_tune,
-    checked_cells,
-    parts,
-    tuning_metrics,
-)
+from simstudy.config.cells import StudyJob, as_rival, as_tune, checked_cells, parts, tuning_metrics
 from simstudy.config.overrides import Config, Counts, StudySchema
 from simstudy.config.specification import Specification, parsed
 from simstudy.core.settings import flag, option
@@ -113,15 +106,13 @@ class Design(Specification):
         if self.tune_metric is not None or not (self.tune or self.versus or swept & _TUNING):
             return self.tune_metric
         tuned = [checked.cell for checked in self.cells if checked.cell.tuned]
-        labels = list(
-            dict.fromkeys(
-                label
-                for cell in tuned
-                for label, metric in tuning_metrics(self.metrics, cell.problem.target).items()
-                if metric.for_target(cell.problem.target) == cell.tune_metric
-            )
-        )
-        labels.sort(key=lambda label: (label not in self.metrics, label == "zero_one"))
+        chosen = {
+            label: None
+            for cell in tuned
+            for label, metric in tuning_metrics(self.metrics, cell.problem.target).items()
+            if metric.for_target(cell.problem.target) == cell.tune_metric
+        }
+        labels = sorted(chosen, key=lambda label: (label not in self.metrics, label == "zero_one"))
         return labels if len(labels) > 1 else next(iter(labels), None)
 
     def _stated(self) -> Config:

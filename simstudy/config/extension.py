@@ -38,9 +38,8 @@ def covering(design: D, stored: Mapping[str, Any], metrics: Sequence[str], repli
                 if new := asked["factors"].get(name):
                     kept = [next((n for n in new if matches(n, [o.label])), o) for o in old]
                     added = [n for n in new if not any(n is level for level in kept)]
-                    config["factors"][name] = (
-                        new if len(kept) + len(added) == len(new) else kept + added
-                    )
+                    is_complete = len(kept) + len(added) == len(new)
+                    config["factors"][name] = new if is_complete else kept + added
             for group in schema.axes:  # in the order asked for, if nothing was left out
                 if config[group].keys() == asked[group].keys():
                     config[group] = asked[group]
@@ -56,26 +55,15 @@ def _comparable(plain: Any) -> Any:
     """With the defaults of settings added since it was stored, and no remarks but the digests."""
     if isinstance(plain, list):
         return list(map(_comparable, plain))
-    if not isinstance(plain, dict):
-        return plain
-    if "_target_" not in plain:
-        return {key: _comparable(value) for key, value in plain.items()}
-    spec = with_defaults(plain)
-    return {k: _comparable(v) for k, v in spec.items() if k in DIGESTS or not is_remark(k)}
+    if isinstance(plain, dict) and "_target_" in plain:
+        plain = {k: v for k, v in with_defaults(plain).items() if k in DIGESTS or not is_remark(k)}
+    return {k: _comparable(v) for k, v in plain.items()} if isinstance(plain, dict) else plain
 
 
 def same_question(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
     """Whether two configurations differ at most in versions, and in the methods of intervals."""
-
-    def settings(config: Mapping[str, Any]) -> dict[str, Any]:
-        flat = flatten(_comparable(hide(dict(config), {})))
-        return {
-            key: value
-            for key, value in flat.items()
-            if value is not None and not key.endswith(".interval")
-        }
-
-    return settings(stored) == settings(wanted)
+    old, new = (flatten(_comparable(hide(dict(config), {}))) for config in (stored, wanted))
+    return all(old.get(key) == new.get(key) for key in old | new if not key.endswith(".interval"))
 
 
 def _by_key(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -104,18 +92,14 @@ def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> dict[st
         found[name] = f"{name}{was} is now swept"
     for name in stored["factors"].keys() - wanted["factors"].keys():
         found[name] = f"{name} was swept"
-    replaced = [
-        k.removesuffix("_target_") for k in old if k.endswith("_target_") and old[k] != new.get(k)
-    ]
-    for key in sorted(old | new):
+    changed = [key for key in sorted(old | new) if old.get(key) != new.get(key)]
+    replaced = [k.removesuffix("_target_") for k in changed if k.endswith("_target_") and k in old]
+    for key in changed:
         owner, _, last = key.rpartition(".")
-        is_added = (
-            key.startswith(("protocol.", "method.", "metric.", "factors.")) and key not in old
-        )
+        may_be_added = key.startswith(("protocol.", "method.", "metric.", "factors."))
         is_levels = key.removeprefix("factors.") in wanted["factors"] | stored["factors"]
-        if old.get(key) == new.get(key) or is_added or is_levels:
-            continue
-        if last != "_target_" and key.startswith(tuple(replaced)):
+        is_of_replaced = last != "_target_" and key.startswith(tuple(replaced))
+        if (may_be_added and key not in old) or is_levels or is_of_replaced:
             continue
         if last in DIGESTS:
             found[key] = f"the {last.strip('_')} of {owner} changed"

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -41,18 +41,15 @@ def as_list(value: Any) -> list[Any]:
 
 
 def _bundle(name: str, label: Any, value: Any, schema: Schema) -> Level:
-    if is_spec(value):
-        return Level(label, {name: value})
-    return Level(label, schema.singular(value))
+    return Level(label, {name: value} if is_spec(value) else schema.singular(value))
 
 
 def _level(name: str, value: Any, schema: Schema) -> Level:
     if isinstance(value, Level):
         return value
     if isinstance(value, Mapping) and "label" in value:
-        return _bundle(
-            name, value["label"], {k: v for k, v in value.items() if k != "label"}, schema
-        )
+        settings = dict(value)
+        return _bundle(name, settings.pop("label"), settings, schema)
     if not is_spec(value):
         label = ", ".join(without_secrets(f"{k}={as_text(v)}") for k, v in value.items())
         return _bundle(name, label, value, schema)
@@ -66,8 +63,7 @@ def _level(name: str, value: Any, schema: Schema) -> Level:
     return Level(value if plain else getattr(value, "label", type(value).__name__), {name: value})
 
 
-def _check_size(sizes: Iterable[int]) -> None:
-    sizes = list(sizes)
+def _check_size(sizes: list[int]) -> None:
     if len(sizes) > _MOST_FACTORS:
         raise InputError(f"A study has at most {_MOST_FACTORS} factors. Bundle some in levels.")
     if (total := math.prod(sizes)) > MOST_CELLS:
@@ -95,7 +91,7 @@ def as_factors(given: Any, schema: Schema) -> Factors:
         raise InputError("factors must map each key to its levels, as in {'n': [20, 50]}.")
     factors = {}
     given = schema.singular(given or {})
-    _check_size(len(v if isinstance(v, Mapping) else as_list(v)) for v in given.values())
+    _check_size([len(v if isinstance(v, Mapping) else as_list(v)) for v in given.values()])
     for name, levels in given.items():
         if isinstance(levels, Mapping):
             factors[name] = [_bundle(name, label, value, schema) for label, value in levels.items()]
@@ -118,9 +114,8 @@ def matches(level: Level, wanted: Any) -> bool:
 
 
 def as_claims(claims: Any) -> list[str]:
-    statements = (
-        [] if claims is None or (isinstance(claims, str) and not claims) else as_list(claims)
-    )
+    is_absent = claims is None or (isinstance(claims, str) and not claims)
+    statements = [] if is_absent else as_list(claims)
     for statement in statements:
         if not isinstance(statement, str):
             raise InputError(f"A claim is text, such as 'mse(A) < mse(B)', not {statement!r}.")
@@ -149,7 +144,7 @@ def check_levels(factors: Factors, rules: list[Mapping[str, Any]], where: str = 
 def grid_cells(
     factors: Factors, exclude: list[Mapping[str, Any]]
 ) -> Iterator[tuple[tuple[int, ...], dict[str, Level]]]:
-    _check_size(map(len, factors.values()))
+    _check_size(list(map(len, factors.values())))
     for index in itertools.product(*(range(len(levels)) for levels in factors.values())):
         cell = {name: levels[i] for (name, levels), i in zip(factors.items(), index, strict=True)}
         if not any(all(matches(cell[name], w) for name, w in rule.items()) for rule in exclude):

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
@@ -17,6 +19,7 @@ _LONGEST_CHAIN = 20
 _LARGEST_VALUE = 20_000  # characters
 _SWEPT, _PENDING = "_swept_", "_pending_"
 """Keys that do not exist. A value that is not known refers to one, so that reading it fails."""
+_VARYING = object()  # stands for a value that differs between cells
 
 
 class Interpolation(str):
@@ -118,20 +121,18 @@ class Resolution:
         self.values: dict[Place, Any] = {}
         self.problems: dict[Place, str] = {}
         self.found: dict[Place, Interpolation] = {}
-        if any(interpolations(dict(settings))):
-            whole = {k: _spelt_out(k, v) if k in PART_GROUPS else v for k, v in settings.items()}
-            if whole.get("versus"):
-                whole["versus"] = _spelt_out("learner", whole["versus"])
-            tree = _nested(whole)
-            for key in sorted(swept, key=lambda key: -key.count(".")):
-                tree = _nested({key: _Swept()}, tree)
-            self.found = dict(interpolations(tree))
-            self._resolve(tree)
-
-    def _resolve(self, tree: dict[Any, Any]) -> None:
+        if not any(interpolations(dict(settings))):
+            return
         from omegaconf import OmegaConf
         from omegaconf.errors import OmegaConfBaseException
 
+        whole = {k: _spelt_out(k, v) if k in PART_GROUPS else v for k, v in settings.items()}
+        if whole.get("versus"):
+            whole["versus"] = _spelt_out("learner", whole["versus"])
+        tree = _nested(whole)
+        for key in sorted(swept, key=lambda key: -key.count(".")):
+            tree = _nested({key: _VARYING}, tree)
+        self.found = dict(interpolations(tree))
         try:
             root = OmegaConf.create(map_leaves(_stand_in, tree), flags={"allow_objects": True})
         except OmegaConfBaseException as error:
@@ -147,9 +148,8 @@ class Resolution:
         from omegaconf import OmegaConf
         from omegaconf.errors import OmegaConfBaseException
 
-        parent, key, name = root, place[-1], ".".join(map(str, place))
-        for step in place[:-1]:
-            parent = parent[step]
+        parent, key, name = reduce(getitem, place[:-1], root), place[-1], ".".join(map(str, place))
+        self.problems.pop(place, None)
         if self.found[place] == "???":
             self.problems[place] = f"{name} needs a value. Add {name}=..."
             return False
@@ -159,20 +159,16 @@ class Resolution:
             if OmegaConf.is_config(value):
                 value = OmegaConf.to_container(value, resolve=True)
         except (OmegaConfBaseException, RecursionError) as error:
-            waits = _PENDING in str(error)
-            if _SWEPT in str(error):
+            waits, is_swept = _PENDING in str(error), _SWEPT in str(error)
+            reason = "its references form a circle, or too long a chain" if waits else cause(error)
+            if is_swept:
                 reason = "it follows a swept key, and a study has one value for it"
-            else:
-                reason = "its references form a circle, or too long a chain" if waits else ""
-            reason = reason or cause(error)
-            self.problems.pop(place, None)
             self.problems[place] = f"Cannot fill in {name} ({reason}). Give it another value."
-            parent[key] = f"${{{_SWEPT if _SWEPT in str(error) else _PENDING}}}"
+            parent[key] = f"${{{_SWEPT if is_swept else _PENDING}}}"
             return waits
         if len(repr(value)) > _LARGEST_VALUE:
             raise InputError(f"{name} grows past {_LARGEST_VALUE:,} characters. Shorten it.")
         self.values[place], parent[key] = value, escaped(value)
-        self.problems.pop(place, None)
         return False
 
     def check(self, exempt: Container[str] = ()) -> None:
@@ -186,14 +182,10 @@ class Resolution:
         return map_leaves(lambda leaf: known.get(id(leaf), leaf), value)
 
 
-class _Swept:
-    """Stands for a value that differs between cells."""
-
-
 def _stand_in(leaf: Any) -> Any:
     if isinstance(leaf, Interpolation):
         return f"${{{_PENDING}}}"
-    return f"${{{_SWEPT}}}" if isinstance(leaf, _Swept) else escaped(leaf)
+    return f"${{{_SWEPT}}}" if leaf is _VARYING else escaped(leaf)
 
 
 def _literal(value: Any) -> Any:

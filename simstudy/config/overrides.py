@@ -4,15 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from simstudy.config.build import (
-    as_part,
-    built_in_settings,
-    label_of,
-    labelled,
-    rival_label,
-    separated,
-    split_label,
-)
+from simstudy.config import build
+from simstudy.config.build import as_part, label_of, labelled
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option, is_spec
 from simstudy.config.changes import set_entry
 from simstudy.config.factors import Factors, Level
@@ -45,22 +38,6 @@ ALIASES = {"protocols": "protocol", "metrics": "metric", "steps": "step"}
 _DESIGN = ("distribution", "learner", "step", "tune", "tune_metric", "tune_rule", "n", "versus")
 
 
-def default_study() -> Config:
-    """The parts that the built-in primary file names, and the default counts."""
-    groups = [entry for entry in built_in_option("", "config")["defaults"] if entry != "_self_"]
-    return {group: name for entry in groups for group, name in entry.items()} | asdict(Counts())
-
-
-def unknown_key(key: str, known: Iterable[str]) -> InputError:
-    """A part's setting, typed without its part, is the usual cause."""
-    catalogue = Catalogue()
-    for group in ("distribution", "learner"):
-        name = key.removeprefix(f"{group}_")
-        if any(name in built_in_settings(group, one) for one in catalogue.options(group)):
-            return InputError(f"Unknown key {key!r}. Did you mean '{group}.{name}'?")
-    return unknown("key", key, known)
-
-
 def set_key(config: Config, key: str, value: Any) -> None:
     """Values inside `config` are replaced, never changed, so they may be shared."""
     head, _, rest = key.partition(".")
@@ -68,7 +45,7 @@ def set_key(config: Config, key: str, value: Any) -> None:
         config[head] = value
     elif head in KEYED_GROUPS:
         parts = labelled(head, config.get(head))
-        label, name = split_label(head, rest, list(parts))
+        label, name = build.split_label(head, rest, list(parts))
         config[head] = parts | {label: _amended(parts[label], name, value)}
     elif head in (*PART_GROUPS, "versus"):
         config[head] = _amended(config.get(head), rest, value)
@@ -81,15 +58,15 @@ def _amended(spec: Any, name: str, value: Any) -> dict[str, Any]:
 
 
 def has_setting(group: str, spec: Any, name: str) -> bool:
-    if group == "versus" and name.startswith(("step.", "tune.")):
-        return True
-    return name in settings_of(group, spec)
+    reaches_in = group == "versus" and name.startswith(("step.", "tune."))
+    return reaches_in or name in settings_of(group, spec)
 
 
 def settings_of(group: str, spec: Any) -> set[str]:
+    spec = without_interpolations(spec)
     if group == "versus":
-        return {"step", "tune", *settings_of("learner", separated(without_interpolations(spec))[0])}
-    return set(as_part(group, without_interpolations(spec)).settings())
+        return {"step", "tune", *as_part("learner", build.separated(spec)[0]).settings()}
+    return set(as_part(group, spec).settings())
 
 
 def _set_in_levels(config: Config, key: str, value: Any) -> bool:
@@ -103,9 +80,8 @@ def _set_in_levels(config: Config, key: str, value: Any) -> bool:
                 known |= settings_of(head, settings[head])
                 if has_setting(head, settings[head], name):
                     known.add(name)
-                    levels[i] = Level(
-                        label, {**settings, head: _amended(settings[head], name, value)}
-                    )
+                    amended = _amended(settings[head], name, value)
+                    levels[i] = Level(label, {**settings, head: amended})
     if swept and name not in known:
         raise unknown(f"{head} setting", name, sorted(known))
     return swept
@@ -120,8 +96,7 @@ def _inlined(group: str, spec: Any) -> Any:
         return spec
     option = marked(catalogue.option(group, name))
     if not is_spec(option) and len(option) == 1:
-        ((label, option),) = option.items()
-        option = labelled(group, {label: option})[str(label)]
+        (option,) = labelled(group, option).values()
     option = _inlined(group, option)
     if not is_spec(option) or not any(interpolations(option)):
         return spec
@@ -130,9 +105,20 @@ def _inlined(group: str, spec: Any) -> Any:
 
 class StudySchema(Schema):
     axes, aliases, keys = KEYED_GROUPS[1:], ALIASES, STUDY_KEYS
-    defaults = staticmethod(default_study)
     set_key = staticmethod(set_key)
-    unknown_key = staticmethod(unknown_key)
+
+    def defaults(self) -> Config:
+        """The parts that the built-in primary file names, and the default counts."""
+        groups = [entry for entry in built_in_option("", "config")["defaults"] if entry != "_self_"]
+        return {group: name for entry in groups for group, name in entry.items()} | asdict(Counts())
+
+    def unknown_key(self, key: str, known: Iterable[str]) -> InputError:
+        """A part's setting, typed without its part, is the usual cause."""
+        for group in ("distribution", "learner"):
+            name, options = key.removeprefix(f"{group}_"), Catalogue().options(group)
+            if any(name in build.built_in_settings(group, one) for one in options):
+                return InputError(f"Unknown key {key!r}. Did you mean '{group}.{name}'?")
+        return unknown("key", key, known)
 
     def is_cell_key(self, key: str) -> bool:
         return key in CELL_KEYS
@@ -155,7 +141,7 @@ class StudySchema(Schema):
     def label(self, key: str, value: Any) -> str | None:
         if key in PART_GROUPS and not isinstance(value, list):
             return label_of(key, without_interpolations(value))
-        return rival_label(without_interpolations(value)) if key == "versus" else None
+        return build.rival_label(without_interpolations(value)) if key == "versus" else None
 
     def with_files(self, settings: Mapping[str, Any]) -> Config:
         found = dict(settings)
@@ -177,8 +163,8 @@ class StudySchema(Schema):
                         "runs in every cell. Give the factor another name."
                     )
                 spec = settings.get(group, settings)
-                several = isinstance(spec, list)
-                found[group] |= (
-                    {label_of(group, one): one for one in spec} if several else {label: spec}
-                )
+                if isinstance(spec, list):
+                    found[group] |= {label_of(group, one): one for one in spec}
+                else:
+                    found[group][label] = spec
         return found
