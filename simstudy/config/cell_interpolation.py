@@ -132,13 +132,11 @@ def _attach(key: str, table: _ByCell, needed: list[int], factors: Factors) -> No
 
 def in_each_cell(config: Config, schema: Schema) -> tuple[Config, dict[str, str]]:
     """A study's keys without any interpolation left; and the secrets that were filled in."""
+    factors = dict(config["factors"])
     base = schema.with_files({key: config[key] for key in config if schema.is_cell_key(key)})
-    factors = {
-        name: [Level(level.label, schema.with_files(level.settings)) for level in levels]
-        for name, levels in config["factors"].items()
-    }
-    # The levels of these are parts of every cell.
-    base |= schema.with_files(schema.swept_axes(factors))
+    base |= schema.with_files(schema.swept_axes(factors))  # their levels are parts of every cell
+    for name, levels in factors.items():
+        factors[name] = [Level(level.label, schema.with_files(level.settings)) for level in levels]
     written = [base, [dict(level.settings) for level in itertools.chain(*factors.values())]]
     if not any(interpolations(written)):
         return config, {}

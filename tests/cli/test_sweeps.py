@@ -86,6 +86,14 @@ def test_a_level_may_follow_another_factor(study, write):
         assert [found.replay(0, cell) for cell in places(found)] == expected
 
 
+@pytest.mark.parametrize("levels", ["[loo,holdout,wide]", "[loo,[holdout,wide]]"])
+def test_protocols_as_a_factor_beside_a_folder_of_ones_own(levels, study, write):
+    write("lab/protocol/wide.yaml", "use: kfold\nk: ${seed}")
+    found = study(f"-m -cd lab factors.protocol={levels} seed=3 n=20,30 distribution.dim=${{n}}")
+    assert list(found.protocols) == ["loo", "holdout", "wide"]
+    assert (found.protocols["wide"].k, dims(found)) == (3, [20, 30])
+
+
 def test_bundles_defaults_and_candidates_can_be_followed(study, write):
     write(
         "e.yaml",
