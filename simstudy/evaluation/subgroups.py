@@ -14,7 +14,6 @@ from simstudy.evaluation.comparing import holm
 from simstudy.evaluation.dataset import FIGURES, Dataset, Runs, confidence_level, held_out_rows
 from simstudy.evaluation.heterogeneity import random_effects, smoothed, unbounded, welch_p_value
 from simstudy.metrics import Metric
-from simstudy.metrics.survival import HazardSlope
 from simstudy.protocols.given import OF_HELD_OUT, AsGiven, sampling_error, untrained
 from simstudy.protocols.outcome import Estimate
 from simstudy.protocols.predictions import Predictions
@@ -97,7 +96,7 @@ def equality_p_value(figures: Floats, metric: Metric, target: Target) -> float:
     """Of equal true values, from the figures (6, k) of subgroups."""
     value, _, _, error, df, trials = figures
     values, errors, _ = unbounded(value, error, trials, metric.limits(target))
-    if metric.ranks or isinstance(metric, HazardSlope):  # without its worst rows, one looks certain
+    if metric.ranks or metric.rests_on_extremes:  # without its worst rows, one looks certain
         errors = np.maximum(errors, smoothed(errors, trials))
     usable = np.isfinite(values + errors) & (errors > 0)
     return welch_p_value(values[usable], errors[usable], df[usable]) if usable.sum() > 1 else np.nan

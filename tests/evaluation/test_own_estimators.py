@@ -314,9 +314,9 @@ def test_an_estimator_that_needs_codes_keeps_its_columns():
 @pytest.mark.parametrize(
     ("estimator", "takes_gaps"),
     [
-        (DecisionTreeRegressor(max_depth=1), True),
+        (boosting(), True),
         (make_pipeline(SimpleImputer(add_indicator=True), Ridge()), True),
-        (GridSearchCV(DecisionTreeRegressor(), {"max_depth": [1]}), True),
+        (GridSearchCV(boosting(), {"max_depth": [1]}), True),
         (make_pipeline(Ridge()), False),
     ],
 )
