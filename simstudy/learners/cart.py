@@ -195,7 +195,7 @@ class Ensembles(Models):
 
         Given `in_bag` (trees, m), only of the trees without the row, whose number comes last.
         """
-        from simstudy.learners.kernels.descent import sum_trees
+        from simstudy.learners.kernels.tree_predictions import sum_trees
 
         if rows is None and in_bag is None and len(x) == 1 and x.shape[1] >= 2 * _ROWS_PER_TASK:
             parts = np.array_split(x, -(-x.shape[1] // _ROWS_PER_TASK), 1)

@@ -56,8 +56,8 @@ class KernelModels(ArrayModels):
         return (score > 0) + 0 * score if self.classes and output == "prediction" else score
 
     def _sums(self, train: Floats, weights: Floats, x: Floats, rows: Ints) -> Floats:
+        from simstudy.learners.kernels.gaussian_blas import gaussian_sums
         from simstudy.learners.kernels.gram import RBF, weighted_sums
-        from simstudy.learners.kernels.wide import gaussian_sums
 
         if self.kind == RBF and min(self.x.shape[1:]) >= WIDE:
             return gaussian_sums(train, weights, self.gamma, x, rows)

@@ -64,7 +64,7 @@ def _all_vary(sizes: Floats, means: Floats, scatter: Floats) -> Bools:
 
 def _fit_all(sample: Sample, counts: Array) -> tuple[Floats, Floats, Bools]:
     from simstudy.learners.kernels.cholesky import solve_symmetric
-    from simstudy.learners.kernels.scatter import class_scatter
+    from simstudy.learners.kernels.class_scatter import class_scatter
 
     sizes, means, scatter = class_scatter(sample.x, sample.y, counts, sample.classes)
     contrasts, midpoints = _contrasts(means, sizes)
@@ -78,7 +78,7 @@ def _fit_all(sample: Sample, counts: Array) -> tuple[Floats, Floats, Bools]:
 def _leave_one_out(sample: Sample, splits: Splits) -> tuple[Floats, Floats, Bools]:
     """A row with deviation u from its class of size m takes u u' m / (m - 1) from the scatter."""
     from simstudy.learners.kernels.cholesky import solve_symmetric
-    from simstudy.learners.kernels.scatter import class_scatter
+    from simstudy.learners.kernels.class_scatter import class_scatter
 
     assert splits.test is not None
     counts = Splits.whole(sample).counts

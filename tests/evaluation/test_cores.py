@@ -50,7 +50,7 @@ def test_a_rival_is_compiled_by_another_process(tmp_path):
     here = subprocess.check_output(
         [sys.executable, "-c", _COMPILED_HERE], env=environment, text=True
     )
-    assert "kernels.scatter" in here
+    assert "kernels.class_scatter" in here
     assert "kernels.logistic" not in here
     assert list(tmp_path.rglob("logistic.*.nbc"))
 

@@ -148,10 +148,8 @@ def _newton(problem: Quadratic, l1: float, l2: float, factor: Factor, size: int)
 
 
 @internal(allocates=False)
-def minimise(
-    problem: Quadratic, l1: float, l2: float, factor: Factor, size: int
-) -> tuple[int, bool]:
-    """Improve w in place; the factor's new size, and whether the search converged.
+def minimise(problem: Quadratic, l1: float, l2: float, factor: Factor, size: int) -> int:
+    """Improve w in place, and return the factor's new size. The caller checks for a minimum.
 
     A `size` above 0 says that the factor is from the last call, with the same H and l2.
     """
@@ -159,16 +157,16 @@ def minimise(
         follows_path = turn == 0 and size > 0  # the last members, first, with the new penalty
         wanting = 1 if follows_path else _admit(problem, l1, l2)
         if wanting == 0:
-            return size, True
+            return size
         if wanting > _FEW:
             for _ in range(2 + len(problem.hessian) // 8):
                 moved, switched = _sweep(problem, l1, l2)
                 if not moved:
-                    return size, True
+                    return size
                 if switched <= 2 + size // 8 and moved < 64 + 2 * size:
                     break
         blocked = True
         while blocked:
             size = _refactor(problem, l2, factor, size)
             blocked = _newton(problem, l1, l2, factor, size)
-    return size, False
+    return size

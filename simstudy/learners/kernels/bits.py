@@ -1,7 +1,6 @@
 """Random numbers and bit counting for the trees' inner loops."""
 
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -9,17 +8,14 @@ from numba.extending import intrinsic
 
 from simstudy.learners.kernels import internal
 
-P = ParamSpec("P")
-T = TypeVar("T")
+inlined = internal(allocates=False, inline=True)
+"""For a helper that is merged into its caller. It can neither make arrays nor return them.
 
-
-def inlined(function: Callable[P, T]) -> Callable[P, T]:
-    """A helper that is merged into its caller. It can neither make arrays nor return them.
-
-    In return its views of arrays are not reference-counted, which would cost more than a small
-    node's whole work.
-    """
-    return internal(allocates=False, inline=True)(function)
+In return its views of arrays are not reference-counted, which would cost more than a small node's
+whole work.
+"""
+signed: Any = np.int64
+"""Numba's own `int` keeps a narrow or unsigned type, and compiles a callee anew for a constant."""
 
 
 def _trailing_zeros(_: Any, word: Any) -> Any:
@@ -31,9 +27,6 @@ def _trailing_zeros(_: Any, word: Any) -> Any:
 
 trailing_zeros = intrinsic(_trailing_zeros)
 """Of an unsigned integer that is not zero."""
-
-signed: Any = np.int64
-"""Numba's own `int` keeps a narrow or unsigned type, and compiles a callee anew for a constant."""
 
 
 @inlined

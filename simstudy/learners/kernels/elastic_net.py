@@ -241,7 +241,7 @@ def by_one_hessian(
                     on_path = follow(path, problem, l1[r, c])
                     worst = _refresh(problem, at_zero, l1[r, c], last)
                 if worst > 1:
-                    on_path, (size, _) = False, minimise(problem, l1[r, c], last, factor, size)
+                    on_path, size = False, minimise(problem, l1[r, c], last, factor, size)
                     worst = _refresh(problem, at_zero, l1[r, c], last)
                 for j in range(width - 1):
                     w[0, j] = problem.w[j]

@@ -19,9 +19,7 @@ from simstudy.learners.kernels.thresholds import NO_SPLIT, PLACES
 from simstudy.learners.nodes import Workspace
 
 _TOGETHER = 4  # features whose bins are filled in one pass over the rows
-_KEPT = (
-    31  # the first nodes of a tree keep their sums, for their children; the others share a place
-)
+_KEPT = 31  # the first nodes of a tree keep their sums for their children; the others share a place
 _WEIGHT = 2**32 - 1
 _LEAST_RANGE = 1e-4  # of a node's targets, over the root's: with less, too few digits are left
 
@@ -58,10 +56,8 @@ def _add_entry(_: Any, sums: Any, place: Any, first: Any, second: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pair = ir.VectorType(ir.IntType(64), 2)
         start = context.make_array(sums)(context, builder, values[0]).data
-        address, entry = (
-            builder.gep(builder.bitcast(start, pair.as_pointer()), [values[1]]),
-            pair(None),
-        )
+        address = builder.gep(builder.bitcast(start, pair.as_pointer()), [values[1]])
+        entry = pair(None)
         for lane in range(2):
             entry = builder.insert_element(entry, values[2 + lane], ir.IntType(32)(lane))
         builder.store(builder.add(builder.load(address, align=8), entry), address, align=8)
@@ -171,11 +167,8 @@ def scan_bins(
     level: float,
 ) -> tuple[int, int]:
     """The key of a feature's best gain, if that reaches `floor`, and the first rank beyond it."""
-    sums, starts, entries = (
-        histograms.sums[min(index, _KEPT), f],
-        histograms.starts[f],
-        histograms.entries,
-    )
+    sums = histograms.sums[min(index, _KEPT), f]
+    starts, entries = histograms.starts[f], histograms.entries
     x, order, total, tied = work.x[f], work.order[f], work.totals[index], work.tied[f]
     best, cut, summed, left, after = NO_SPLIT, 0, 0, 0, 0.0
     for b in range(len(sums)):
@@ -191,10 +184,8 @@ def scan_bins(
         for place in range(start, stop):
             row = order[np.uint64(place)]
             inside = work.node[row] == wanted
-            so_far, weight = (
-                so_far + inside * entries[row, 0],
-                weight + inside * (entries[row, 1] & _WEIGHT),
-            )
+            so_far += inside * entries[row, 0]
+            weight += inside * (entries[row, 1] & _WEIGHT)
             excess, balance = so_far - level * weight, float(weight * (total - weight))
             if excess * excess >= floor * balance and leaf <= weight <= total - leaf:
                 key = bits_of(excess * excess / balance) | PLACES

@@ -5,8 +5,8 @@ from scipy.linalg import lapack
 
 from simstudy.core.arrays import BUDGET, Array, Floats, Ints, slices
 from simstudy.learners.kernels import kernel, ldl
+from simstudy.learners.kernels.gaussian_blas import distances, gaussian, middle
 from simstudy.learners.kernels.gram import NEGLIGIBLE, fill_kernels, rows_with, submatrix
-from simstudy.learners.kernels.wide import distances, gaussian, middle
 
 _SINGULAR = 1e-14  # a smaller pivot is rounding error, beside a diagonal of ones
 

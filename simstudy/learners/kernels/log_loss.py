@@ -142,10 +142,8 @@ def _fill_scores(data: Training, w: Floats, start: int) -> None:
         for k in range(len(w)):
             first = second = spread(0.0)
             for j in range(design.shape[1]):
-                first, second = (
-                    first + w[k, j] * design[one, j],
-                    second + w[k, j] * design[other, j],
-                )
+                first += w[k, j] * design[one, j]
+                second += w[k, j] * design[other, j]
             terms[g, k], terms[end - start - 1 - g, k] = first, second
 
 

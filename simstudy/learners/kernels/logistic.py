@@ -102,12 +102,8 @@ def _precondition(search: Search, side: Floats, out: Floats) -> float:
 
     Adding one line to every class changes no probability, and the penalty is least about zero.
     """
-    lower, sides, lines, scaled = (
-        in_groups(search.lower),
-        in_groups(side),
-        in_groups(out),
-        search.spare,
-    )
+    lower, sides, lines = in_groups(search.lower), in_groups(side), in_groups(out)
+    scaled = search.spare
     for k in range(len(out)):
         for j in range(lower.shape[1]):
             total = spread(0.0)

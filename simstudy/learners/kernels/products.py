@@ -64,10 +64,8 @@ def _tile(height: int) -> Any:
             mask = builder.insert_element(mask, real, number(c))
         for a, own in zip(rows, sums, strict=True):
             found = _four_sums(builder, list(map(builder.load, own)))
-            out, found = (
-                address(2, found.type, a, column),
-                builder.select(mask, found, found.type(None)),
-            )
+            out = address(2, found.type, a, column)
+            found = builder.select(mask, found, found.type(None))
             builder.store(builder.fadd(builder.load(out, align=8), found), out, align=8)
         return context.get_dummy_value()
 

@@ -115,11 +115,8 @@ def large_machine(
             fit = _by_libsvm(x, target, counts, regression, costs[c], gamma[c])
             weights[c], intercepts[c] = fit
             continue
-        if (
-            last is None
-            or gamma[c] != gamma[last]
-            or (ratio := costs[c] / costs[last]) > WARM_RATIO
-        ):
+        ratio = np.inf if last is None or gamma[c] != gamma[last] else costs[c] / costs[last]
+        if ratio > WARM_RATIO:
             w[:] = 0.0
         elif (bounded := np.abs(w) == np.maximum(high, -low)).any():
             w[:] = np.where(bounded, np.copysign(bound, w), w * ratio)

@@ -13,10 +13,8 @@ def class_scatter(
     """Class sizes (R, S, K), class means (R, S, K, p) and within-class scatter (R, S, p, p)."""
     replicates, splits, n = counts.shape
     p = x.shape[2]
-    sizes, means = (
-        np.zeros((replicates, splits, classes)),
-        np.zeros((replicates, splits, classes, p)),
-    )
+    sizes = np.zeros((replicates, splits, classes))
+    means = np.zeros((replicates, splits, classes, p))
     scatter, centred = np.empty((replicates, splits, p, p)), np.empty((n, p))
     for r in range(replicates):
         for s in range(splits):
