@@ -2,14 +2,14 @@
 
 from simstudy.core.registry import export_parts
 from simstudy.distributions.base import Distribution
-from simstudy.distributions.custom import Sampler
 from simstudy.distributions.departures import Clustered, Shift
-from simstudy.distributions.fields import SpatialField
 from simstudy.distributions.hazards import ProportionalHazards
 from simstudy.distributions.logistic import LogisticLabels
 from simstudy.distributions.mixtures import Mixture, TwoGaussians
 from simstudy.distributions.regression import Linear, Sine
+from simstudy.distributions.sampler import Sampler
 from simstudy.distributions.series import Autoregressive
+from simstudy.distributions.spatial_field import SpatialField
 from simstudy.distributions.table import FromTable
 
 __all__ = [

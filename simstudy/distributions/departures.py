@@ -9,8 +9,8 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import count, number, setting
 from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
-from simstudy.distributions.custom import Sampler
 from simstudy.distributions.regression import Linear
+from simstudy.distributions.sampler import Sampler
 from simstudy.distributions.sites import SiteGenerator
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric
@@ -19,16 +19,21 @@ from simstudy.metrics.laws import Law
 
 def _source(value: Any) -> Distribution:
     source = Sampler(value) if callable(value) else value
-    if not isinstance(source, Distribution) or not source.composable:
+    if not isinstance(source, Distribution):
+        raise ValueError("a distribution or a sampling function")
+    return source
+
+
+def _composable(value: Any) -> Distribution:
+    if not (source := _source(value)).composable:
         raise ValueError("a distribution or a sampling function with one fixed population of rows")
     return source
 
 
 @dataclass(frozen=True)
-class _Departure(Distribution):
-    """The truth is taken on `field`, the deployment population."""
+class FromField(Distribution):
+    """Made from the rows of another distribution, `field`."""
 
-    composable = False
     has_missing = property(lambda self: self.field.has_missing)
     column_features = property(lambda self: self.field.column_features)
 
@@ -37,9 +42,15 @@ class _Departure(Distribution):
     def cautions(self) -> list[str]:
         return self.field.cautions()
 
-    @property
-    def integrates(self) -> bool:  # type: ignore[override]
-        return self.field.integrates
+
+@dataclass(frozen=True)
+class _Departure(FromField):
+    """The truth is taken on `field`, the deployment population."""
+
+    composable = False
+    integrates = property(lambda self: self.field.integrates)
+
+    field: Distribution = setting(Linear(), _composable)
 
     def law(self, models: Models, metric: Metric) -> Law | None:
         return self.field.law(models, metric)
@@ -67,9 +78,7 @@ class Clustered(_Departure):
         "row, and both are standard normal. The truth is taken on independent rows."
     )
     symbols = {"sites": "G", "similarity": r"\tau"}
-    wording = {
-        "field": "Each row by itself follows %(field)s",
-    }
+    wording = {"field": "Each row by itself follows %(field)s"}
 
     sites: int = count(10)
     similarity: float = number(0.5, 0, 1)
@@ -83,10 +92,8 @@ class Clustered(_Departure):
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         site = np.arange(n) * self.sites // n
-        by_site = cast(
-            np.random.Generator, SiteGenerator(rng, site, self.similarity, self.field.row_axis)
-        )
-        sample = self.field.draw(by_site, replicates, n)
+        by_site = SiteGenerator(rng, site, self.similarity, self.field.row_axis)
+        sample = self.field.draw(cast(np.random.Generator, by_site), replicates, n)
         return replace(sample, groups=np.tile(site, (replicates, 1)))
 
 
@@ -107,17 +114,14 @@ class Shift(_Departure):
         "laboratory": "The laboratory follows %(laboratory)s",
     }
 
-    field: Distribution = setting(Linear(offset=1.0), _source)
-    laboratory: Distribution = setting(Linear(noise=0.5), _source)
+    field: Distribution = setting(Linear(offset=1.0), _composable)
+    laboratory: Distribution = setting(Linear(noise=0.5), _composable)
     field_share: float = number(0.0, 0, 1)
 
     def problem(self, n: int) -> Problem:
         laboratory, field = self.laboratory.problem(n), self.field.problem(n)
-        if (
-            self.laboratory.labels != self.field.labels
-            and self.laboratory.labels
-            and self.field.labels
-        ):
+        labels = self.laboratory.labels, self.field.labels
+        if all(labels) and labels[0] != labels[1]:
             raise InputError(
                 "shift: the laboratory and the field have other classes. Make them agree."
             )

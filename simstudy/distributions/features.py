@@ -60,10 +60,8 @@ class GaussianFeatures(Part):
         """The independent standard normals behind features x."""
         if not self.correlation:
             return x
-        e = x.copy()
-        e[..., 1:] = (x[..., 1:] - self.correlation * x[..., :-1]) / np.sqrt(
-            1 - self.correlation**2
-        )
+        e, fresh = x.copy(), np.sqrt(1 - self.correlation**2)
+        e[..., 1:] = (x[..., 1:] - self.correlation * x[..., :-1]) / fresh
         return e
 
     def variance(self, w: Floats) -> Floats:

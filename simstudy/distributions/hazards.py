@@ -107,9 +107,8 @@ class ProportionalHazards(Distribution, GaussianFeatures):
         return Problem(n, self.dim, self.target)
 
     def _times(self, rng: np.random.Generator, log_hazard: Floats) -> Floats:
-        return (rng.standard_exponential(log_hazard.shape) * np.exp(-log_hazard)) ** (
-            1 / self.shape
-        )
+        cumulative = rng.standard_exponential(log_hazard.shape) * np.exp(-log_hazard)
+        return cumulative ** (1 / self.shape)
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         x = self.features(rng, replicates, n)

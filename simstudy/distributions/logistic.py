@@ -43,10 +43,8 @@ class _LogisticLaw(ScoreLaw):
         self.across = np.sqrt(np.maximum(source.spread**2 - self.along**2, 0))
 
     def density(self, z: Floats) -> tuple[Floats, Floats]:
-        positive = _smoothed(
-            self.source.intercept + self.along * z, self.across, self.source.spread
-        )
-        density = normal_density(z)
+        mean, density = self.source.intercept + self.along * z, normal_density(z)
+        positive = _smoothed(mean, self.across, self.source.spread)
         return density * (1 - positive), density * positive
 
     def true_log_odds(self) -> tuple[float, Floats, Floats]:

@@ -14,19 +14,11 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import number, setting
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
-from simstudy.distributions.base import Distribution, Population
-from simstudy.distributions.custom import Sampler
-from simstudy.distributions.regression import Linear
+from simstudy.distributions.base import Population
+from simstudy.distributions.departures import FromField
 
 _REFERENCE_ROWS, _REFERENCE_NUMBERS = 2**15, 2**21
 """The most that are drawn to find each feature's mean, spread and intercept."""
-
-
-def _source(value: Any) -> Distribution:
-    source = Sampler(value) if callable(value) else value
-    if not isinstance(source, Distribution):
-        raise ValueError("a distribution or a sampling function")
-    return source
 
 
 def _mechanism(value: Any) -> str:
@@ -36,7 +28,7 @@ def _mechanism(value: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Missing(Distribution):
+class Missing(FromField):
     """Rows from `field`, in which each feature is missing for a `share`, in the truth too.
 
     With `mcar` every value is as likely to be missing. With `mar` the first feature is complete,
@@ -51,7 +43,6 @@ class Missing(Distribution):
     by_replicate = property(lambda self: self.field.by_replicate)
     row_axis = property(lambda self: self.field.row_axis)
     labels = property(lambda self: self.field.labels)
-    column_features = property(lambda self: self.field.column_features)
     full_name = "rows with missing values"
     text = (
         "Values of the features go missing, both in the sample and where the truth is taken "
@@ -73,7 +64,6 @@ class Missing(Distribution):
         "field": "The complete rows follow %(field)s",
     }
 
-    field: Distribution = setting(Linear(), _source)
     share: float = number(0.2, 0, 0.99)
     mechanism: str = setting("mcar", _mechanism)
     strength: float = number(1.0, -10, 10)
@@ -86,9 +76,6 @@ class Missing(Distribution):
                 "or mnar, or more features."
             )
         return problem
-
-    def cautions(self) -> list[str]:
-        return self.field.cautions()
 
     def _features(self, columns: int) -> Ints:
         return np.arange(columns) if self.column_features is None else self.column_features
@@ -151,12 +138,10 @@ class Missing(Distribution):
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         sample = self.field.draw(rng, replicates, n)
-        shape = sample.x.shape
-        uniform = (
-            rng.random(shape)
-            if self.row_axis
-            else np.stack([rng.random(shape[1:]) for _ in sample.x])
-        )
+        if self.row_axis:
+            uniform = rng.random(sample.x.shape)
+        else:
+            uniform = np.stack([rng.random(rows.shape) for rows in sample.x])
         return replace(sample, x=self._with_gaps(sample.x, uniform, n))
 
     def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:

@@ -17,6 +17,7 @@ from simstudy.learners.base import Models
 from simstudy.learners.linear import LinearModels
 from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import ResidualLaw, normal_density
+from simstudy.targets import Classes
 
 _TERMS = 400
 """Of Mehler's series. At the largest correlation, the rest is below 1e-12."""
@@ -27,13 +28,13 @@ _FEATURES = (
     r"and coded against the first. The signal $g$ is $s / \sqrt{q}$ times the sum of the first "
     "$q$ features, each standardised, where a category counts as the number of its level. "
 )
-_SYMBOLS = {"signal": "s", "log_sd": r"\tau", "rate": "f", "levels": "L"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class MixedFeatures(GaussianFeatures):
     """A Gaussian copula. Of the `dim` features, those of no other kind are normal."""
 
+    symbols = {"signal": "s", "log_sd": r"\tau", "rate": "f", "levels": "L"}
     wording = {
         "skewed": "The number of skewed features is %(skewed)s.",
         "binary": "The number of binary features is %(binary)s.",
@@ -91,9 +92,8 @@ class MixedFeatures(GaussianFeatures):
         (low, high), features = self._bounds, self.column_features
         mass, growth = ndtr(high) - ndtr(low), np.exp(self.log_sd**2 / 2)
         mean = np.r_[np.zeros(self._normal), np.full(self.skewed, growth), mass]
-        variance = np.r_[
-            [1.0] * self._normal, [growth**4 - growth**2] * self.skewed, mass - mass**2
-        ]
+        of_skewed = [growth**4 - growth**2] * self.skewed
+        variance = np.r_[np.ones(self._normal), of_skewed, mass - mass**2]
         correlation = self.correlation ** np.abs(features[:, None] - features).astype(float)
         ends = np.stack([low, high.clip(max=40)])
         earlier, at_ends, covariance = np.zeros_like(ends), normal_density(ends), 0 * correlation
@@ -134,15 +134,11 @@ class MixedLinear(MixedFeatures, Additive):
         r"The target is $g$, up to a constant, plus independent noise with mean 0 and standard "
         r"deviation $\sigma$."
     )
-    symbols = _SYMBOLS
 
     signal: float = magnitude(1.0)
 
     def problem(self, n: int) -> Problem:
         return Problem(n, len(self.column_features))
-
-    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
-        return self.features(rng, *shape)
 
     def mean(self, x: Floats) -> Floats:
         return x @ (self.signal * self.direction)
@@ -163,10 +159,8 @@ class MixedLogistic(MixedFeatures, LogisticLabels):
 
     name = "mixed_logistic"
     integrates = False
-    iid = property(lambda self: not self.fixed_counts)
     full_name = "a logistic model of mixed features"
     text = _FEATURES + r"The log-odds of class 1 are $a + g$, where $a$ solves $P(y = 1) = \pi$."
-    symbols = _SYMBOLS
 
     signal: float = number(1.0, 0, 20)
 
@@ -188,7 +182,7 @@ class MixedLogistic(MixedFeatures, LogisticLabels):
         return float(brentq(lambda a: expit(a + signals).mean() - self.prior, -1e4, 1e3))
 
     def problem(self, n: int) -> Problem:
-        return Problem(n, len(self.column_features), super().problem(n).target)
+        return Problem(n, len(self.column_features), Classes())
 
     def law(self, models: Models, metric: Metric) -> None:
         return None

@@ -86,14 +86,11 @@ class GaussianClasses(Distribution, GaussianFeatures):
             labels = fixed_labels(u, self.components.priors)
             clusters = len(self.components.means) // classes
             cluster = (rng.random(u.shape) * clusters).astype(np.int64) % clusters
-            return Sample(
-                self._at(rng, labels + classes * cluster), labels.astype(float), Classes(classes)
-            )
-        component = sum(u >= edge for edge in np.cumsum(self.components.weights)[:-1])
-        assert isinstance(component, np.ndarray)
-        return Sample(
-            self._at(rng, component), (component % classes).astype(float), Classes(classes)
-        )
+            component = labels + classes * cluster
+        else:
+            component = np.asarray(sum(u >= at for at in np.cumsum(self.components.weights)[:-1]))
+        y = (component % classes).astype(float)
+        return Sample(self._at(rng, component), y, Classes(classes))
 
     def likelihoods(self, x: Floats) -> Floats:
         """(K, M): p(x | class) at x (M, p), up to a factor for each row."""
@@ -171,6 +168,7 @@ class Mixture(GaussianClasses):
     """
 
     name = "mixture"
+    integrates = property(lambda self: self.classes == 2)
     full_name = "a Gaussian mixture"
     text = (
         "Each row comes from one of $J = K L$ equally likely clusters, $L$ for each of $K$ "
@@ -180,9 +178,7 @@ class Mixture(GaussianClasses):
         r"$r = \Delta / (2 \sin(\pi / J))$."
     )
     symbols = {"classes": "K", "clusters": "L", "separation": r"\Delta"}
-    wording = {
-        "informative": "",
-    }
+    wording = {"informative": ""}
 
     dim: int = count(2, 2, maximum=10**5)
     classes: int = count(2, 2)
@@ -195,10 +191,6 @@ class Mixture(GaussianClasses):
             raise InputError("mixture: the first two features are the informative ones. Set dim.")
         if self.classes * self.clusters > 1000:
             raise InputError("mixture: classes times clusters must be at most 1,000. Lower one.")
-
-    @property
-    def integrates(self) -> bool:  # type: ignore[override]
-        return self.classes == 2
 
     @cached_property
     def components(self) -> Components:

@@ -49,7 +49,7 @@ class Additive(Distribution):
     noise: float = magnitude(1.0)
     noise_df: float | None = number(None, 2, strict=True)
 
-    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
+    def features(self, rng: np.random.Generator, *shape: int) -> Floats:
         raise NotImplementedError
 
     def mean(self, x: Floats) -> Floats:
@@ -59,7 +59,7 @@ class Additive(Distribution):
         raise NotImplementedError
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
-        x = self.inputs(rng, replicates, n)
+        x = self.features(rng, replicates, n)
         if self.noise_df is None:
             y = rng.standard_normal((replicates, n))
         else:
@@ -125,8 +125,8 @@ class Linear(Additive, GaussianFeatures):
     def problem(self, n: int) -> Problem:
         return Problem(n, self.dim)
 
-    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
-        x = self.features(rng, *shape)
+    def features(self, rng: np.random.Generator, *shape: int) -> Floats:
+        x = GaussianFeatures.features(self, rng, *shape)
         return x + self.offset if self.offset else x
 
     def mean(self, x: Floats) -> Floats:
@@ -174,7 +174,7 @@ class Sine(Additive):
     def problem(self, n: int) -> Problem:
         return Problem(n, 1)
 
-    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
+    def features(self, rng: np.random.Generator, *shape: int) -> Floats:
         return rng.random((*shape, 1))
 
     def mean(self, x: Floats) -> Floats:
@@ -231,7 +231,7 @@ class Friedman(Additive):
     def problem(self, n: int) -> Problem:
         return Problem(n, self.dim)
 
-    def inputs(self, rng: np.random.Generator, *shape: int) -> Floats:
+    def features(self, rng: np.random.Generator, *shape: int) -> Floats:
         return rng.random((*shape, self.dim))
 
     def mean(self, x: Floats) -> Floats:

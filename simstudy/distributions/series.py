@@ -1,5 +1,6 @@
 """One time series for each replicate, with its past values as the features."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -22,16 +23,13 @@ _MOST_REDRAWN = 8
 
 
 def _terms(value: Any) -> tuple[float, ...] | None:
-    wanted = f"a list of at most {_MOST_TERMS} numbers"
-    try:
-        terms = None if value is None else np.array(value, float, ndmin=1)
-    except (TypeError, ValueError):
-        raise ValueError(wanted) from None
-    if terms is not None and (
-        terms.ndim > 1 or len(terms) > _MOST_TERMS or not np.isfinite(terms).all()
-    ):
-        raise ValueError(wanted)
-    return None if terms is None else tuple(terms.tolist())
+    if value is None:
+        return None
+    with suppress(TypeError, ValueError):
+        terms = np.array(value, float, ndmin=1)
+        if terms.ndim == 1 and len(terms) <= _MOST_TERMS and np.isfinite(terms).all():
+            return tuple(terms.tolist())
+    raise ValueError(f"a list of at most {_MOST_TERMS} numbers")
 
 
 def _random_polynomial(rng: np.random.Generator, replicates: int, order: int) -> Floats:
@@ -118,27 +116,22 @@ class Autoregressive(Distribution):
     }
 
     coefficients: tuple[float, ...] | None = setting(None, _terms)
-    lags: int | None = count(None)
+    lags: int | None = count(None, maximum=_MOST_TERMS)
     noise: float = number(1.0, 0, strict=True)
     _: KW_ONLY
     moving_average: tuple[float, ...] | None = setting(None, _terms)
-    order: int = count(0, 0)
-    ma_order: int = count(0, 0)
+    order: int = count(0, 0, maximum=_MOST_REDRAWN)
+    ma_order: int = count(0, 0, maximum=_MOST_REDRAWN)
     season: float = number(0.0, 0)
-    period: int = count(12, 2)
+    period: int = count(12, 2, maximum=10_000)
     drift: float = number(0.0)
-    horizon: int = count(20)
+    horizon: int = count(20, maximum=10_000)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for fixed, redrawn in (("coefficients", "order"), ("moving_average", "ma_order")):
             if getattr(self, fixed) and getattr(self, redrawn):
                 raise InputError(f"autoregressive: {redrawn} draws new {fixed}. Give one of them.")
-        limits = {"order": _MOST_REDRAWN, "ma_order": _MOST_REDRAWN}
-        limits |= {"lags": _MOST_TERMS, "period": 10_000, "horizon": 10_000}
-        for key, most in limits.items():
-            if (getattr(self, key) or 0) > most:
-                raise InputError(f"autoregressive: {key} must be at most {most:,}.")
         if self._persistence > 1 + 1e-4:
             raise InputError(
                 f"autoregressive: with coefficients {list(self._ar)} the series explodes. Make "

@@ -22,6 +22,10 @@ def _discrete(name: str) -> _Quantile:
     return quantile
 
 
+def _integers(u: Floats, low: Array, high: Array | None) -> Ints:
+    return np.floor(low * u if high is None else low + u * (high - low)).astype(int)
+
+
 _QUANTILES: dict[str, tuple[dict[str, Any], _Quantile]] = {
     "random": ({}, lambda u: u),
     "uniform": ({"low": 0.0, "high": 1.0}, lambda u, low, high: low + u * (high - low)),
@@ -32,12 +36,7 @@ _QUANTILES: dict[str, tuple[dict[str, Any], _Quantile]] = {
     "beta": ({"a": None, "b": None}, lambda u, a, b: special.betaincinv(a, b, u)),
     "binomial": ({"n": None, "p": None}, _discrete("binom")),
     "poisson": ({"lam": 1.0}, _discrete("poisson")),
-    "integers": (
-        {"low": None, "high": None},
-        lambda u, low, high: np.floor(low * u if high is None else low + u * (high - low)).astype(
-            int
-        ),
-    ),
+    "integers": ({"low": None, "high": None}, _integers),
 }
 _OF_NORMALS: dict[str, tuple[dict[str, Any], _Quantile]] = {
     "standard_normal": ({}, lambda z: z),
@@ -89,14 +88,11 @@ class SiteGenerator:
         def draw(*given: Any, **named: Any) -> Array:
             arguments = defaults | dict(zip([*defaults, "size"], given, strict=False)) | named
             size = arguments.pop("size", None)
-            parameters = [
-                None if value is None else np.asarray(value) for value in arguments.values()
-            ]
+            parameters = [None if one is None else np.asarray(one) for one in arguments.values()]
             if size is None:
                 size = np.broadcast_shapes(*map(np.shape, arguments.values()))
             normals = self._normals(tuple(np.atleast_1d(size).tolist()))
-            return value_at(
-                normals if method in _OF_NORMALS else special.ndtr(normals), *parameters
-            )
+            drawn = normals if method in _OF_NORMALS else special.ndtr(normals)
+            return value_at(drawn, *parameters)
 
         return draw

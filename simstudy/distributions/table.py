@@ -97,9 +97,8 @@ class FromTable(Distribution, Reading):
 
     def problem(self, n: int) -> Problem:
         table = self.table
-        shape = Problem(n, table.x.shape[1], table.kind)
-        if table.places is not None:
-            shape = replace(shape, coordinates=table.places.shape[1])
+        coordinates = 0 if table.places is None else table.places.shape[1]
+        shape = Problem(n, table.x.shape[1], table.kind, coordinates=coordinates)
         if table.times is not None:
             return self._problem_in_time(shape)
         if self._times_ahead:
@@ -110,8 +109,7 @@ class FromTable(Distribution, Reading):
                 f"table: n = {n} leaves too few of the {len(table.y)} rows to take the truth "
                 f"from. Use n of at most {most}."
             )
-        groups = 0 if table.groups is None else -(-n // largest)
-        return replace(shape, groups=groups)
+        return shape if table.groups is None else replace(shape, groups=-(-n // largest))
 
     @cached_property
     def _edges(self) -> Ints:
@@ -149,13 +147,10 @@ class FromTable(Distribution, Reading):
         elif table.groups is None:
             rows = np.stack([rng.choice(len(table.y), n, replace=False) for _ in range(replicates)])
         else:
-            turns = (
-                rng.permutation(table.groups.max() + 1)[table.groups] for _ in range(replicates)
-            )
-            rows = np.stack([np.argsort(turn, kind="stable")[:n] for turn in turns])
-            groups = np.cumsum(
-                np.diff(table.groups[rows], prepend=table.groups[rows[:, :1]]) != 0, 1
-            )
+            turns = (rng.permutation(table.groups.max() + 1) for _ in range(replicates))
+            rows = np.stack([np.argsort(turn[table.groups], kind="stable")[:n] for turn in turns])
+            drawn = table.groups[rows]
+            groups = np.cumsum(np.diff(drawn, prepend=drawn[:, :1]) != 0, 1)
         return Sample(
             table.x[rows],
             table.y[rows],

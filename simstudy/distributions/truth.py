@@ -34,15 +34,13 @@ def _exact(law: Law | None, metric: Metric) -> Floats | None:
     if value is not None and isinstance(law, ScoreLaw) and law.constant.any():
         outputs = {"score": law.loc, "probability": expit(law.loc), "prediction": law.loc > 0}
         output = np.repeat(outputs[metric.needs].astype(float), 2, -1)
-        y, weight = np.array([[0.0, 1.0], [1 - law.prevalence, law.prevalence]])[
-            :, None, None, None
-        ]
+        y, weight = np.array([[[[0.0, 1.0]]]]), np.array([[[[1 - law.prevalence, law.prevalence]]]])
         value = np.where(law.constant[..., 0], metric.value(y, output, weight), value)
     return value
 
 
 @dataclass(frozen=True)
-class _Tests:
+class _TestSamples:
     """The test samples of some replicates. Each array has the axes (R, S or 1, 1, M)."""
 
     population: Population  # the first, for what they have in common
@@ -74,9 +72,8 @@ class _Tests:
         if self.population.noise is None or self.noise_mean is None:
             return None
         residual = _runs(output + self.noise_mean, size)
-        return metric.exact(
-            replace(self.population.noise, mean=residual, weight=np.full(size, 1 / size))
-        )
+        weight = np.full(size, 1 / size)
+        return metric.exact(replace(self.population.noise, mean=residual, weight=weight))
 
     def per_row(self, metric: Metric, output: Floats) -> tuple[Floats, Floats, Floats]:
         """The mean loss, its standard error, and the rows' losses or weighted deviations."""
@@ -173,9 +170,8 @@ class Truth:
     drawn: dict[int, Population] = field(default_factory=dict)
 
     def take(self, replicates: slice) -> Self:
-        return replace(
-            self, sample=self.sample.take(replicates), stream=self.stream.take(replicates)
-        )
+        sample, stream = self.sample.take(replicates), self.stream.take(replicates)
+        return replace(self, sample=sample, stream=stream)
 
     @staticmethod
     def difference(first: Floats, second: Floats) -> tuple[Floats, Floats]:
@@ -226,22 +222,20 @@ class Truth:
                     values[:, :, :, m] = np.nan
                     break
                 values[some, :, :, m, 0] = exact
-        per_replicate = self.size * (
-            self.sample.features + candidates * (1 if shared_by else splits)
-        )
+        predictions = candidates * (1 if shared_by else splits)
+        per_replicate = self.size * (self.sample.features + predictions)
         alike = self.sample.populations is None  # in their size, and in what is known of them
         at_once = power_of_two(BUDGET / 2 / per_replicate) if alike else 1
+        needs = sorted({metrics[m].needs for m in sampled})
         for some in slices(replicates if sampled else 0, at_once):
             own = self.stream.replicates[some]
             if own.stop <= self.wanted.start or self.wanted.stop <= own.start:
                 continue
             populations = [self.population(r) for r in range(some.start, some.stop)]
             rows = shared_by and _slices(populations[0], *shared_by)
-            tests, x = _Tests.of(populations, rows), np.stack([p.x for p in populations])
+            tests, x = _TestSamples.of(populations, rows), np.stack([p.x for p in populations])
             every = None if rows is None else np.broadcast_to(rows, (len(x), *rows.shape))
-            outputs = models.take(some).predict_all(
-                x, every, sorted({metrics[m].needs for m in sampled})
-            )
+            outputs = models.take(some).predict_all(x, every, needs)
             for m in sampled:
                 output = outputs[metrics[m].needs]
                 values[some, :, :, m] = tests.measure(metrics[m], output, with_runs=self.paired)
@@ -279,7 +273,7 @@ def best_value(source: Distribution, rows: Callable[[int], Population], metric: 
     many = rows(min(2**17, KEPT_NUMBERS // 4 // some.x.shape[1]))
     true = cast(Floats, many.mean)[None, None, None]
     output = true if many.noise else from_shares(true, metric.needs)
-    return float(_Tests.of([many], None).measure(metric, output, with_runs=False).flat[0])
+    return float(_TestSamples.of([many], None).measure(metric, output, with_runs=False).flat[0])
 
 
 def _slices(population: Population, splits: slice, total: int) -> Ints:

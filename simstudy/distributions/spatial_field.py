@@ -5,13 +5,10 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from simstudy.core.arrays import Floats, dot
-from simstudy.core.errors import InputError
 from simstudy.core.settings import count, number, option
 from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
 from simstudy.metrics.laws import ResidualLaw
-
-_MOST_COVARIATES = 50
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class SpatialField(Distribution):
     }
 
     range: float = number(0.2, 0.02, 10)
-    covariates: int = count(2, 0)
+    covariates: int = count(2, 0, maximum=50)
     noise: float = number(0.3, 0)
     _: KW_ONLY
     signal: float = number(1.0, 0)
@@ -60,10 +57,7 @@ class SpatialField(Distribution):
     region: str = option("same", "new")
 
     def problem(self, n: int) -> Problem:
-        if self.covariates > _MOST_COVARIATES:
-            raise InputError(f"spatial_field: covariates must be at most {_MOST_COVARIATES}.")
-        clustered = self.sampling == "clustered"
-        groups = min(self.clusters, n) if clustered else 0
+        groups = min(self.clusters, n) if self.sampling == "clustered" else 0
         return Problem(n, 2 + self.covariates, groups=groups, coordinates=2)
 
     def _bumps(self, coordinate: Floats, extent: float) -> Floats:
@@ -92,9 +86,8 @@ class SpatialField(Distribution):
             places = centres[groups[0]] + distance * np.column_stack([np.cos(angle), np.sin(angle)])
         x, mean = self.surface(seed, places)
         y = mean + self.noise * rng.standard_normal(n)
-        return Sample(
-            x[None], y[None], groups=groups, places=places[None], populations=np.array([seed])
-        )
+        own_map = np.array([seed])
+        return Sample(x[None], y[None], groups=groups, places=places[None], populations=own_map)
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         return Sample.joined([self._one(rng, n) for _ in range(replicates)])
