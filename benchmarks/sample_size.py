@@ -84,7 +84,7 @@ def forecast(table, learner, seed):
     keys |= {"features": [name for name in table.frame if name != table.target]}
     planner = Planner.of(table.frame.sample(PILOT, random_state=seed), None, keys)
     pilot, simulator = planner.pilot, planner.simulator
-    pilot.tie(simulator, samples * simulator.cell(PILOT).cost)
+    pilot.shift_curves(simulator, samples * simulator.cell(PILOT).cost)
     mean = simulator.mean(LARGER, 1e9, samples)[metric]
     curve = pilot.measured(simulator, 3 * samples * simulator.cell(PILOT).cost / 2)
     power = power_law({n: own[metric] for n, own in curve.items()})

@@ -8,9 +8,9 @@ one that has moved fails only the tests that use it.
 from importlib import import_module
 
 HOMES = {
-    "advice.pool": "Pool",
+    "advice.pool": "shuffled_pool",
     "advice.ranking": "rows_needed",
-    "advice.stand_in": "StandIn",
+    "advice.stand_in": "fit_stand_in",
     "advice.stand_in_study": "StandInStudy",
     "advice.substitutes": "substituted",
     "analysis": "slabs",

@@ -4,22 +4,21 @@ import json
 import os
 import re
 import shlex
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.advice import candidates
-from simstudy.advice.budget import Budget, Simulated
-from simstudy.advice.described_data import DESCRIPTION_KEYS
+from simstudy.advice.budget import Budget
+from simstudy.advice.described_data import DESCRIPTION_KEYS, DescribedScenario
 from simstudy.advice.experiment import Experiment
 from simstudy.advice.report import figure_names, write_advice
 from simstudy.advice.result import Advice
-from simstudy.advice.scenarios import Scenario, scenario_of
-from simstudy.advice.stand_in_study import quietly
+from simstudy.advice.scenarios import Scenario, TableScenario
+from simstudy.advice.simulating import quietly
 from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
 from simstudy.config.cells import as_rival
@@ -56,7 +55,7 @@ REFUSED_KEYS = ("weights", "fit_params")
 """Of `evaluate`. They belong to the table's own rows, and a stand-in's rows are new."""
 
 
-def _check_keys(keys: Mapping[str, Any]) -> None:
+def _check_keys(keys: Mapping[str, Any], *, has_table: bool) -> None:
     for key in keys:
         if (head := key.partition(".")[0]) in REFUSED_KEYS:
             raise InputError(
@@ -67,6 +66,9 @@ def _check_keys(keys: Mapping[str, Any]) -> None:
         raise InputError("difference is that between two learners. Add versus=LEARNER.")
     if isinstance(keys.get("versus"), list | tuple):
         raise InputError("advise compares with one learner at a time. Give versus=LEARNER.")
+    if has_table:
+        for key in sorted(keys.keys() & set(DESCRIPTION_KEYS) - {"n", "features"}):
+            raise InputError(f"{key} takes the place of a table. Leave out {key}, or the data.")
 
 
 def _usual_metrics(target: Target, keys: Mapping[str, Any], recipes: Iterable[Recipe]) -> Config:
@@ -125,13 +127,15 @@ class Adviser:
     budget: Budget
     destination: Destination
     own_protocols: bool
-    inputs: tuple[Any, ...] = field(default=(), repr=False)
 
     @classmethod
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> "Adviser":
-        _check_keys(keys)
+        _check_keys(keys, has_table=data is not None)
         budget, destination = part_from(Budget, keys), part_from(Destination, keys)
-        scenario = scenario_of(data, y, keys, destination.seed)
+        if data is None:
+            scenario: Scenario = DescribedScenario.of(keys, destination.seed)
+        else:
+            scenario = TableScenario.of(data, y, keys, destination.seed)
         problem = scenario.problem(scenario.n)
         with quietly():  # estimators are tried on a few rows
             recipes = [scenario.recipe(keys)]
@@ -155,7 +159,7 @@ class Adviser:
         if "protocol" not in keys:
             setup = replace(setup, protocols=candidates.runnable(setup))
         setup.check()
-        return cls(scenario, setup, learners, budget, destination, "protocol" in keys, (data,))
+        return cls(scenario, setup, learners, budget, destination, "protocol" in keys)
 
     def _attributes(self, command: str, secrets: Mapping[str, str]) -> dict[str, Any]:
         setup, budget = self.setup, self.budget.settings()
@@ -164,16 +168,12 @@ class Adviser:
         del budget["n_jobs"], budget["progress"]
         if setup.versus is None:
             del budget["difference"]
-        config = self.learners | describe(asked | budget | self.scenario.identity())
+        config = self.learners | describe(asked | budget | self.scenario.identity)
         return stamp("advice", config, command, secrets)
 
-    def _figures(self, say: Callable[[str], object]) -> "xr.Dataset":
-        scenario, setup, start = self.scenario, self.setup, time.process_time()
-        say("Fitting the stand-in.")
-        with quietly():
-            simulated = Simulated.of(setup, scenario, self.budget, self.own_protocols)
-            source = scenario.source(simulated.setup.grid, simulated.setup.problem.n)
-        experiment = Experiment(scenario, setup, simulated, source, self.budget, start, say)
+    def _dataset(self, say: Callable[[str], object]) -> "xr.Dataset":
+        scenario, setup = self.scenario, self.setup
+        experiment = Experiment(scenario, setup, self.own_protocols, self.budget, say)
         dataset = experiment.run()
         labels = dataset["protocol"].values.tolist()
         dataset = dataset.assign(
@@ -182,19 +182,18 @@ class Adviser:
             higher_is_better=("metric", [m.higher_is_better for m in setup.metrics.values()]),
         )
         facts = {
-            "problem": str(scenario),
+            "problem": scenario.summary,
             "learner": _names(setup.grid),
             "rows": scenario.rows,
-            "notes": json.dumps([f"{one.fault}, so {one.mended}." for one in scenario.applied()]),
-            "assumptions": json.dumps(source.assumptions),
-            "relatives": json.dumps(simulated.notes),
+            "notes": json.dumps([f"{one.fault}, so {one.mended}." for one in scenario.findings]),
+            "assumptions": json.dumps(experiment.source.assumptions),
+            "relatives": json.dumps(experiment.substitutions),
             "too_slow": json.dumps([k for k in setup.protocols if k not in labels]),
         }
         if setup.versus:
             facts["versus"] = _names(setup.versus)
-        if asks := question(
-            suitable_protocol(scenario.table, tuned=False).procedure, setup.problem
-        ):
+        default = suitable_protocol(scenario.table, tuned=False)
+        if asks := question(default.procedure, setup.problem):
             facts["question"] = asks
         return dataset.assign_attrs(facts)
 
@@ -205,22 +204,17 @@ class Adviser:
         say: Callable[[str], object] = lambda text: None,
     ) -> Advice:
         attributes = self._attributes(command, secrets or {})
+        destination, inputs = self.destination, [self.scenario.data]
         figures = figure_names(len(self.setup.metrics))
-        with self.destination.claimed(attributes, self.inputs, figures), np.errstate(all="ignore"):
-            dataset = self._figures(say if self.budget.progress else lambda text: None)
-            attributes["next_command"] = _next_command(
-                dataset, attributes["command"], self.scenario.applied()
-            )
-            advice = Advice(dataset.assign_attrs(attributes), dict(self.setup.protocols))
-            if self.destination.out:
-                self._write(advice.dataset)
-        return advice
-
-    def _write(self, dataset: "xr.Dataset") -> None:
-        assert self.destination.out is not None
-        self.destination.store(dataset, {})
-        if self.destination.report:
-            write_advice(dataset, self.destination.out)
+        with destination.claimed(attributes, inputs, figures), np.errstate(all="ignore"):
+            dataset = self._dataset(say if self.budget.progress else lambda text: None)
+            following = _next_command(dataset, attributes["command"], self.scenario.findings)
+            dataset = dataset.assign_attrs(attributes, next_command=following)
+            if destination.out:
+                destination.store(dataset, {})
+                if destination.report:
+                    write_advice(dataset, destination.out)
+        return Advice(dataset, dict(self.setup.protocols))
 
 
 def advise(

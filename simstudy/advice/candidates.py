@@ -3,107 +3,79 @@
 from dataclasses import fields, replace
 from typing import Any
 
+from simstudy import protocols
+from simstudy.advice.simulating import passes
 from simstudy.assessment.setup import Setup
 from simstudy.config.catalogue import Catalogue
-from simstudy.core.errors import InputError
 from simstudy.core.settings import Part
 from simstudy.data.sample import Problem
 from simstudy.evaluation.cautions import optimism
 from simstudy.evaluation.defaults import suitable_protocol
-from simstudy.protocols import (
-    BBC,
-    BlockedKFold,
-    Bootstrap632Plus,
-    FiveByTwo,
-    Forward,
-    Holdout,
-    KFold,
-    LastBlock,
-    LeaveOneOut,
-    Nested,
-    OptimismBootstrap,
-    OutOfBag,
-    Protocol,
-    Resubstitution,
-    Triple,
-    Tuned,
-    TunedHoldout,
-)
+from simstudy.protocols import KFold, Protocol
 from simstudy.tables import Table
 
 DEFAULT = "default"
 """The label of the protocol that `evaluate` would choose."""
 
 
-def _dealing(problem: Problem) -> dict[str, Any]:
+def _unordered(problem: Problem, *, tuned: bool, paired: bool) -> dict[str, Protocol]:
+    """For rows without times or places. If `paired`, those with a test that keeps its level."""
     grouped = bool(problem.groups)
-    return {"grouped": grouped, "stratified": bool(problem.target.strata) and not grouped}
-
-
-def _plain(problem: Problem) -> dict[str, Protocol]:
-    dealt = _dealing(problem)
+    split: dict[str, Any] = {"grouped": grouped}
+    split["stratified"] = bool(problem.target.strata) and not grouped
+    if tuned:
+        tuning: dict[str, Protocol] = {
+            "winners_own_score": KFold(k=5, **split),
+            "triple": protocols.Triple(test_fraction=0.2, validation_fraction=0.2, **split),
+            "tuned_holdout": protocols.TunedHoldout(refit=True, **split),
+            "bbc": protocols.BBC(resamples=50, **split),
+            "nested": protocols.Nested(**split),
+            "repeated_nested": protocols.Nested(repeats=3, **split),
+        }
+        return {label: tuning[label] for label in ("tuned_holdout", "nested")} if paired else tuning
+    if paired:
+        return {"holdout": protocols.Holdout(**split), "five_by_two": protocols.FiveByTwo(**split)}
     found: dict[str, Protocol] = {
-        "resubstitution": Resubstitution(),
-        "holdout": Holdout(**dealt),
-        "5_fold": KFold(k=5, **dealt),
-        "10_fold": KFold(**dealt),
-        "repeated_10_fold": KFold(repeats=5, **dealt),
+        "resubstitution": protocols.Resubstitution(),
+        "holdout": protocols.Holdout(**split),
+        "5_fold": KFold(k=5, **split),
+        "10_fold": KFold(**split),
+        "repeated_10_fold": KFold(repeats=5, **split),
     }
-    if problem.groups:
+    if grouped:
         return found | {"ungrouped_10_fold": KFold()}
     if problem.classes != 2 and not problem.target.horizon:  # it gives no AUC or concordance
-        found["loo"] = LeaveOneOut()
+        found["loo"] = protocols.LeaveOneOut()
     return found | {
-        "oob": OutOfBag(),
-        "bootstrap632plus": Bootstrap632Plus(resamples=50),
-        "optimism_bootstrap": OptimismBootstrap(resamples=50),
+        "oob": protocols.OutOfBag(),
+        "bootstrap632plus": protocols.Bootstrap632Plus(resamples=50),
+        "optimism_bootstrap": protocols.OptimismBootstrap(resamples=50),
     }
 
 
-def _tuning(problem: Problem) -> dict[str, Protocol]:
-    dealt = _dealing(problem)
-    return {
-        "winners_own_score": KFold(k=5, **dealt),
-        "triple": Triple(test_fraction=0.2, validation_fraction=0.2, **dealt),
-        "tuned_holdout": TunedHoldout(refit=True, **dealt),
-        "bbc": BBC(resamples=50, **dealt),
-        "nested": Nested(**dealt),
-        "repeated_nested": Nested(repeats=3, **dealt),
-    }
-
-
-def _comparing(problem: Problem, *, tuned: bool) -> dict[str, Protocol]:
-    """Those with a test that keeps its level."""
-    dealt = _dealing(problem)
-    if tuned:
-        return {"tuned_holdout": TunedHoldout(refit=True, **dealt), "nested": Nested(**dealt)}
-    return {"holdout": Holdout(**dealt), "five_by_two": FiveByTwo(**dealt)}
-
-
-def _placed(table: Table, problem: Problem, *, tuned: bool) -> dict[str, Protocol]:
+def _in_time_or_space(table: Table, problem: Problem, *, tuned: bool) -> dict[str, Protocol]:
     found: dict[str, Protocol] = {"random_10_fold": KFold()}
     if problem.times:
         found |= {
-            "blocked_5_fold": BlockedKFold(),
-            "last_block": LastBlock(),
-            "forward_10": Forward(10),
-            "forward_last_half": Forward(5, horizon=max(problem.times // 10, 1)),
+            "blocked_5_fold": protocols.BlockedKFold(),
+            "last_block": protocols.LastBlock(),
+            "forward_10": protocols.Forward(10),
+            "forward_last_half": protocols.Forward(5, horizon=max(problem.times // 10, 1)),
         }
     else:
         found["spatial_10_fold"] = suitable_protocol(table, tuned=False).updated({"k": 10})
-    return {label: Tuned(outer=one) if tuned else one for label, one in found.items()}
+    return {label: protocols.Tuned(outer=one) if tuned else one for label, one in found.items()}
 
 
 def usual_candidates(
-    table: Table, problem: Problem, *, tuned: bool, paired: bool = False
+    table: Table, problem: Problem, *, tuned: bool, paired: bool
 ) -> dict[str, Protocol]:
     """The usual mistakes are among them, so that the advice can say what they would cost."""
     default = suitable_protocol(table, tuned=tuned).resolved(calibrated=True)
     if problem.times or problem.coordinates:
-        others = _placed(table, problem, tuned=tuned)
+        others = _in_time_or_space(table, problem, tuned=tuned)
     else:
-        others = _tuning(problem) if tuned else _plain(problem)
-        others = _comparing(problem, tuned=tuned) if paired else others
+        others = _unordered(problem, tuned=tuned, paired=paired)
     others = {label: one.resolved(calibrated=True) for label, one in others.items()}
     return {label: one for label, one in others.items() if one != default} | {DEFAULT: default}
 
@@ -113,18 +85,10 @@ def is_mistake(label: str, setup: Setup) -> bool:
     return any(any(optimism(label, replace(setup, grid=grid))) for grid in setup.grids)
 
 
-def allows(setup: Setup) -> bool:
-    try:
-        setup.check()
-    except InputError:
-        return False
-    return True
-
-
 def runnable(setup: Setup) -> dict[str, Protocol]:
     """Those that the learner and so few rows allow; if none, the default, to be refused."""
-    protocols = setup.protocols.items()
-    kept = {k: one for k, one in protocols if allows(replace(setup, protocols={k: one}))}
+    offered = setup.protocols.items()
+    kept = {k: one for k, one in offered if passes(replace(setup, protocols={k: one}).check)}
     return kept or {DEFAULT: setup.protocols[DEFAULT]}
 
 

@@ -1,18 +1,23 @@
 """A problem known only from a description, and the distribution that fits it."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
+from typing import Any, Self
 
 import numpy as np
 
+from simstudy.advice.scenarios import LARGEST_N, Scenario, StandInFamily, refuse_reading_keys
 from simstudy.advice.signal_matching import true_score
 from simstudy.config.build import as_part
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, number
-from simstudy.data.sample import Problem
+from simstudy.data.sample import Problem, Sample
 from simstudy.distributions import Distribution, Linear, TwoGaussians
+from simstudy.evaluation.recipes import part_from
 from simstudy.learners.grid import Grid
+from simstudy.tables import Reading, table_from_arrays
 from simstudy.targets import Classes, Numbers
 
 _SIGNALS = (0, 0.25, 0.5, 0.75, 1, 1.3, 1.6, 2, 2.5, 3, 4, 5, 7, 10, 20)
@@ -101,3 +106,36 @@ class DescribedData(Part):
 
 
 DESCRIPTION_KEYS = tuple(field.name for field in fields(DescribedData))
+
+
+@dataclass(frozen=True)
+class DescribedScenario(Scenario):
+    """Its table has the rows and class sizes by which `evaluate` would choose a protocol."""
+
+    description: DescribedData
+
+    @classmethod
+    def of(cls, keys: Mapping[str, Any], seed: int) -> Self:
+        refuse_reading_keys(keys)
+        own = part_from(DescribedData, keys)
+        known = own.problem
+        row = np.arange(min(known.n, 100_000), dtype=float)
+        y, reading, rarest = row / 3, Reading(task="regression"), 1.0
+        if known.classes:
+            events = np.clip(round(own.prior * len(row)), 2, len(row) - 2)
+            y, reading, rarest = (row < events) * 1, Reading(), min(own.prior, 1 - own.prior)
+        table = table_from_arrays(np.sin(row)[:, None], y, reading)
+        return cls(table, known, known.n, seed, rarest, str(own), own.settings(), None, (), own)
+
+    def example(self) -> Sample:
+        return self.description.distribution(1.0).example(min(self.n, LARGEST_N))
+
+    def source(self, grid: Grid, n: int) -> StandInFamily:
+        signal = self.description.signal(grid, n, self.seed)
+        trend = "The trend is linear, and the noise is normal."
+        assumptions = [
+            "The rows are independent, and new ones come from the same source.",
+            "The features are independent and normal, and all matter equally.",
+            "The classes differ in their means alone." if self.known.classes else trend,
+        ]
+        return StandInFamily(lambda by: self.description.distribution(by * signal), assumptions)

@@ -1,13 +1,12 @@
 """How a stand-in's rows are laid out, and how their noise depends on each other."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
 
-from simstudy.advice.pool import Pool, correlated_normals, within_correlation
+from simstudy.advice.pool import correlated_normals, ordered_pool, shuffled_pool, within_correlation
 from simstudy.advice.trend import Trend
 from simstudy.core.arrays import Floats, Ints, dense_ranks
 from simstudy.data.sample import Problem, Sample
@@ -18,6 +17,14 @@ MOST_PLACED_ROWS = 2000
 _LIKELIHOOD_ROWS = 400
 _SHARES = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
 _RUNS = 6
+_IN_TIME = (
+    "The future is like the past. The stand-in cannot simulate drift or a change to come, and the "
+    "error is then larger than stated."
+)
+_IN_SPACE = (
+    "A new area has features like this one's, and noise of its own. The stand-in cannot simulate "
+    "an area that differs in more."
+)
 
 
 def _latent(correlation: float, trend: Trend) -> float:
@@ -26,32 +33,42 @@ def _latent(correlation: float, trend: Trend) -> float:
 
 
 @dataclass(frozen=True)
-class Independent:
-    """Independent rows, or independent groups within which the noise has this `correlation`."""
+class IndependentRows:
+    """Independent rows of the pool `x`, or independent groups that begin there at `starts`, within
+    which the noise has this `correlation`."""
 
-    pool: Pool
+    x: Floats
+    starts: Ints | None
     correlation: float
 
     @classmethod
     def of(cls, table: Table, trend: Trend, rng: np.random.Generator) -> Self:
+        x, starts = shuffled_pool(table, rng)
         correlation = within_correlation(trend.residuals, trend.rows.groups)
-        return cls(Pool.of(table, rng), _latent(correlation, trend))
+        return cls(x, None if table.groups is None else starts, _latent(correlation, trend))
 
     def problem(self, n: int) -> Problem:
-        return Problem(n, self.pool.x.shape[1], groups=self.pool.fewest_groups(n))
+        """With about as many groups as a sample has at the least."""
+        if self.starts is None:
+            return Problem(n, self.x.shape[1])
+        sizes = np.diff(self.starts, append=len(self.x))
+        groups = min(int(np.ceil(n / np.average(sizes, weights=sizes))), n)
+        return Problem(n, self.x.shape[1], groups=groups)
 
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         """With the pool's `rows`, and uniform numbers for y."""
-        rows, groups = self.pool.draw(rng, replicates, n)
-        if groups is None:
-            uniform = rng.random(rows.shape)
-        else:
-            apart = (groups + n * np.arange(replicates)[:, None]).ravel()
-            uniform = ndtr(correlated_normals(rng, apart, np.array([self.correlation])))
-        return Sample(self.pool.x[rows], uniform.reshape(rows.shape), groups=groups, rows=rows)
+        if self.starts is None:
+            rows = rng.integers(len(self.x), size=(replicates, n))
+            return Sample(self.x[rows], rng.random(rows.shape), rows=rows)
+        # The pool is in random order, so a run of it will do.
+        rows = (rng.choice(self.starts, (replicates, 1)) + np.arange(n)) % len(self.x)
+        groups = np.cumsum(np.isin(rows, self.starts), 1) - 1
+        apart = (groups + n * np.arange(replicates)[:, None]).ravel()
+        uniform = ndtr(correlated_normals(rng, apart, np.array([self.correlation])))
+        return Sample(self.x[rows], uniform.reshape(rows.shape), groups=groups, rows=rows)
 
     def assumptions(self) -> list[str]:
-        units = "rows" if self.pool.starts is None else "groups"
+        units = "rows" if self.starts is None else "groups"
         return [f"The {units} are independent, and new ones come from the same source."]
 
 
@@ -95,26 +112,23 @@ def _correlation(trend: Trend) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedRows:
     """Rows at the table's own times or places, with noise that is alike between near ones.
 
     At a distance d the noise correlates by `share` exp(-d / `reach`). In time, the features come
     in runs of consecutive rows; on a map, each place keeps its own.
     """
 
-    pool: Pool
+    x: Floats  # the pool
     table: Table
     share: float
     reach: float
+    _layouts: dict[int, tuple[Table, Floats]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, trend: Trend, rng: np.random.Generator) -> Self:
         share, reach = _correlation(trend)
-        return cls(Pool.in_order(table, rng), table, _latent(share, trend), reach)
-
-    @cached_property
-    def _layouts(self) -> dict[int, tuple[Table, Floats]]:
-        return {}
+        return cls(ordered_pool(table, rng), table, _latent(share, trend), reach)
 
     def _layout(self, n: int) -> tuple[Table, Floats]:
         """n of the rows, numbered as in the pool, and the Cholesky factor of their correlation."""
@@ -128,43 +142,30 @@ class Placed:
     def problem(self, n: int) -> Problem:
         return problem_of(self._layout(n)[0])
 
-    def _rows(self, rng: np.random.Generator, replicates: int, own: Ints) -> Ints:
-        size, n = len(self.table.y), len(own)
-        if self.table.times is not None:
-            starts = rng.integers(size, size=(replicates, _RUNS))
-            own = (starts[:, np.arange(n) * _RUNS // n] + np.arange(n)) % size
-        return own + size * rng.integers(len(self.pool.x) // size, size=(replicates, n))
-
     def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
         """With the pool's `rows`, and uniform numbers for y."""
         layout, factor = self._layout(n)
-        rows = self._rows(rng, replicates, layout.rows)
+        rows, size = layout.rows, len(self.table.y)
+        if self.table.times is not None:
+            starts = rng.integers(size, size=(replicates, _RUNS))
+            rows = (starts[:, np.arange(n) * _RUNS // n] + np.arange(n)) % size
+        rows = rows + size * rng.integers(len(self.x) // size, size=(replicates, n))
         uniform = ndtr(rng.standard_normal((replicates, n)) @ factor.T)
         alike = Sample.joined([sample_of(layout)] * replicates)
-        return replace(alike, x=self.pool.x[rows], y=uniform, rows=rows)
+        return replace(alike, x=self.x[rows], y=uniform, rows=rows)
 
     def assumptions(self) -> list[str]:
         in_time = self.table.times is not None
         near = f"rows that are near in {'time' if in_time else 'space'}"
-        found = [f"The noise of {near} is independent: the residuals show no dependence."]
+        noise = f"The noise of {near} is independent: the residuals show no dependence."
         if self.share:
-            apart = "times apart" if in_time else "apart"
-            found = [
-                f"The noise of {near} correlates as the residuals do: by "
-                f"{self.share:.2f} exp(-d / {self.reach:.3g}) for rows d {apart}."
-            ]
+            noise = (
+                f"The noise of {near} correlates as the residuals do: by {self.share:.2f} "
+                f"exp(-d / {self.reach:.3g}) for rows d {'times apart' if in_time else 'apart'}."
+            )
         if self.share and self.reach > np.max(_distances(self.table)) / 10:
-            found[0] += " That reaches so far that one table cannot measure it: expect more error."
-        if in_time:
-            found.append(
-                "The future is like the past. The stand-in cannot simulate drift or a change to "
-                "come, and the error is then larger than stated."
-            )
-        else:
-            found.append(
-                "A new area has features like this one's, and noise of its own. The stand-in "
-                "cannot simulate an area that differs in more."
-            )
+            noise += " That reaches so far that one table cannot measure it: expect more error."
+        found = [noise, _IN_TIME if in_time else _IN_SPACE]
         if self.table.groups is not None:
             found.append("The stand-in cannot simulate what else the rows of a group share.")
         if in_time and self.table.places is not None:

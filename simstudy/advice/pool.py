@@ -1,7 +1,7 @@
-"""New rows like a table's own."""
+"""A pool of many new rows: the table's, blurred.
 
-from dataclasses import dataclass
-from typing import Self
+Plain copies of rows would let a flexible learner meet its training rows again.
+"""
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -43,56 +43,24 @@ def pool_rows(n: int, p: int) -> int:
     return int(np.clip(_MOST_NUMBERS // p, min(20 * n, 4000), _MOST_ROWS))
 
 
-@dataclass(frozen=True)
-class Pool:
-    """Many new rows x (M, p): the table's, blurred. Each group begins at one of `starts`.
+def shuffled_pool(table: Table, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    """x (M, p) in random order, with each group's rows together, and where each group starts."""
+    n = len(table.y)
+    units = np.arange(n) if table.groups is None else table.groups
+    sizes = np.bincount(units)
+    wanted = pool_rows(*table.x.shape) * len(sizes) // n + 2
+    drawn = rng.permutation(np.resize(rng.permutation(len(sizes)), wanted))
+    owner = np.repeat(np.arange(len(drawn)), sizes[drawn])
+    starts = np.cumsum(sizes[drawn]) - sizes[drawn]
+    places = (np.cumsum(sizes) - sizes)[drawn][owner] + np.arange(len(owner)) - starts[owner]
+    return _blurred(table, np.argsort(units, kind="stable")[places], owner, rng), starts
 
-    Plain copies of rows would let a flexible learner meet its training rows again.
-    """
 
-    x: Floats
-    starts: Ints | None
-
-    @classmethod
-    def of(cls, table: Table, rng: np.random.Generator) -> Self:
-        """In random order, with each group's rows together."""
-        n = len(table.y)
-        units = np.arange(n) if table.groups is None else table.groups
-        sizes = np.bincount(units)
-        drawn = np.resize(
-            rng.permutation(len(sizes)), pool_rows(*table.x.shape) * len(sizes) // n + 2
-        )
-        drawn = rng.permutation(drawn)
-        owner = np.repeat(np.arange(len(drawn)), sizes[drawn])
-        starts = np.cumsum(sizes[drawn]) - sizes[drawn]
-        places = (np.cumsum(sizes) - sizes)[drawn][owner] + np.arange(len(owner)) - starts[owner]
-        x = _blurred(table, np.argsort(units, kind="stable")[places], owner, rng)
-        return cls(x, None if table.groups is None else starts)
-
-    @classmethod
-    def in_order(cls, table: Table, rng: np.random.Generator) -> Self:
-        """Whole copies of the table, one after another."""
-        n, p = table.x.shape
-        rows = np.tile(np.arange(n), -(-pool_rows(n, p) // n))
-        return cls(_blurred(table, rows, np.arange(len(rows)), rng), None)
-
-    def _sizes(self) -> Ints:
-        assert self.starts is not None
-        return np.diff(self.starts, append=len(self.x))
-
-    def fewest_groups(self, n: int) -> int:
-        """About how many groups a sample has at the least; 0 without groups."""
-        if self.starts is None:
-            return 0
-        sizes = self._sizes()
-        return min(int(np.ceil(n / np.average(sizes, weights=sizes))), n)
-
-    def draw(self, rng: np.random.Generator, replicates: int, n: int) -> tuple[Ints, Ints | None]:
-        """Rows (R, n) and their groups. The pool is in random order, so a run of it will do."""
-        if self.starts is None:
-            return rng.integers(len(self.x), size=(replicates, n)), None
-        rows = (rng.choice(self.starts, (replicates, 1)) + np.arange(n)) % len(self.x)
-        return rows, np.cumsum(np.isin(rows, self.starts), 1) - 1
+def ordered_pool(table: Table, rng: np.random.Generator) -> Floats:
+    """x (M, p): whole copies of the table, one after another."""
+    n, p = table.x.shape
+    rows = np.tile(np.arange(n), -(-pool_rows(n, p) // n))
+    return _blurred(table, rows, np.arange(len(rows)), rng)
 
 
 def _blurred(table: Table, rows: Ints, owner: Ints, rng: np.random.Generator) -> Floats:

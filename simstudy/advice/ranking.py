@@ -17,6 +17,9 @@ _TOO_LARGE = 1.1
 """A ratio that too few replicates must not excuse."""
 _MORE_MISSING, _MOST_MISSING = 0.05, 0.3
 POWER = 0.8
+ByProtocol = dict[str, Series]
+Levels = Mapping[str, float | None]
+"""By protocol, the level of its test; None unless two learners are compared."""
 
 
 def _rmse(series: Series) -> tuple[float, float]:
@@ -61,7 +64,7 @@ def _comparison(series: Series, level: float) -> dict[str, float]:
     }
 
 
-def _figures(series: Mapping[str, Series], honest: Collection[str]) -> list[dict[str, float]]:
+def _figures(series: ByProtocol, honest: Collection[str], levels: Levels) -> list[dict[str, float]]:
     """For each protocol, on one metric."""
     rmse = {label: _rmse(own) for label, own in series.items()}
     missing = {label: series[label].missing / series[label].ran for label in honest}
@@ -72,56 +75,42 @@ def _figures(series: Mapping[str, Series], honest: Collection[str]) -> list[dict
     rows = []
     for label, own in series.items():
         bias = own.measure("bias")
-        rows.append(
-            {
-                "rmse": rmse[label][0],
-                "rmse_mcse": rmse[label][1],
-                "bias": bias.value,
-                "bias_mcse": bias.mcse,
-                "coverage": own.measure("coverage").value,
-                "open_limits": _open_share(own),
-                "mean_estimate": own.measure("mean_estimate").value,
-                "mean_truth": own.measure("mean_truth").value,
-                "defined": 1 - own.missing / own.ran,
-                "heavy_tails": own.tail("bias") > 0.5,  # the squared error then has no mean
-                "best": label == best,
-                "tied": best is not None and label in usable and _tied(own, series[best]),
-            }
-        )
+        row = {
+            "rmse": rmse[label][0],
+            "rmse_mcse": rmse[label][1],
+            "bias": bias.value,
+            "bias_mcse": bias.mcse,
+            "coverage": own.measure("coverage").value,
+            "open_limits": _open_share(own),
+            "mean_estimate": own.measure("mean_estimate").value,
+            "mean_truth": own.measure("mean_truth").value,
+            "defined": 1 - own.missing / own.ran,
+            "heavy_tails": own.tail("bias") > 0.5,  # the squared error then has no mean
+            "best": label == best,
+            "tied": best is not None and label in usable and _tied(own, series[best]),
+        }
+        rows.append(row | _comparison(own, level) if (level := levels[label]) else row)
     return rows
 
 
-def ranked(
-    series: Mapping[str, Mapping[str, Series]], honest: Collection[str], levels: Mapping[str, float]
-) -> "xr.Dataset":
-    """Figures from series by metric and protocol. Only the `honest` can be `best`, or `tied`.
-
-    `levels` are those of the protocols' tests, if two learners are compared.
-    """
+def ranked(series: dict[str, ByProtocol], honest: Collection[str], levels: Levels) -> "xr.Dataset":
+    """Figures from series by metric and protocol. Only the `honest` can be `best`, or `tied`."""
     import xarray as xr
 
-    protocols = list(next(iter(series.values())))
-    columns = []
     with np.errstate(all="ignore"):
-        for own in series.values():
-            columns.append(_figures(own, honest))
-            for row, (label, level) in zip(columns[-1], levels.items(), strict=False):
-                row |= _comparison(own[label], level)
+        columns = [_figures(own, honest, levels) for own in series.values()]
     variables = {
         name: (("protocol", "metric"), np.array([[row[name] for row in c] for c in columns]).T)
         for name in columns[0][0]
     }
-    return xr.Dataset(variables, {"protocol": protocols, "metric": list(series)})
+    return xr.Dataset(variables, {"protocol": list(levels), "metric": list(series)})
 
 
-def recommended(figures: "xr.Dataset", fits: "xr.DataArray") -> list[str]:
+def recommended(figures: "xr.Dataset") -> list[str]:
     """For each metric, the cheapest protocol that is tied with the best; "" if there is none."""
-    found = []
-    for metric in figures["metric"].values:
-        own = figures.sel(metric=metric)
-        tied = own["protocol"].values[own["tied"].values].tolist()
-        found.append(min(tied, key=lambda label: float(fits.sel(protocol=label)), default=""))
-    return found
+    labels, fits = figures["protocol"].values, figures["n_fits"].to_series()
+    by_metric = figures["tied"].values.T
+    return [min(labels[tied].tolist(), key=lambda k: fits[k], default="") for tied in by_metric]
 
 
 def rows_needed(sizes: list[int], rmses: list[float], precision: float) -> int:

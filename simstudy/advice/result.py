@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from simstudy.advice.report import advice_blocks
+from simstudy.plotting.terminal import as_text
 from simstudy.protocols import Protocol
 
 if TYPE_CHECKING:
@@ -70,7 +72,4 @@ class Advice:
         return pd.concat(tables, keys=metrics, names=["metric"])
 
     def __repr__(self) -> str:
-        from simstudy.advice.report import advice_blocks
-        from simstudy.plotting.terminal import as_text
-
         return as_text(advice_blocks(self.dataset))

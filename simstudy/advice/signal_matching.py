@@ -1,7 +1,6 @@
 """Matching a stand-in to its table by the learner's score, and the table's sampling error."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -60,64 +59,57 @@ def true_score(source: Distribution, grid: Grid, metric: Metric, n: int, seed: i
     return float((np.fmax if metric.higher_is_better else np.fmin).reduce(means))
 
 
-class TableScore(NamedTuple):
-    """The best candidate's cross-validated score, from training sets of about `rows` rows."""
-
-    candidate: Grid
-    metric: Metric
-    score: float
-    rows: int
-
-    @classmethod
-    def of(cls, table: Table, grid: Grid, seed: int) -> "TableScore":
-        classes = len(table.labels)
-        offered = [AUC(), Brier(), ZeroOne()][classes > 2 :] if classes else [Squared()]
-        metric = next(m for m in offered if all(c.gives(m.needs) for c in grid.candidates))
-        metric = HarrellC() if table.kind.horizon else metric
-        protocol = suitable_protocol(table, tuned=False)
-        if len(grid) * len(table.y) > 500 and "repeats" in protocol.settings():
-            protocol = protocol.updated({"repeats": 1})
-        stream = Stream(seed, 0, range(1), ("matching",))
-        whole = WholeFit(replace(sample_of(table), stream=stream), grid, (metric,))
-        validator = Validator(whole, slice(0, 1), {"": metric}, metric)
-        tested = protocol.procedure.predict(validator, stream.child("splits"))
-        scores = tested.score(metric)
-        if tested.failed.all():
-            raise RunError(f"No model could be fitted: {first_failure(validator.log.notes)}")
-        best = max(int(validator.choose(scores).item()), 0)
-        candidate = Grid.of(grid.candidates[best], {}, {})
-        rows = int(tested.splits.counts.sum(-1).mean())
-        return cls(candidate, metric, float(scores[0, best]), rows)
-
-    def loss(self, score: float) -> float:
-        return 1 - score if self.metric.higher_is_better else score
-
-    def tempered(self, table: Table) -> float:
-        """The loss to aim at. A handful of events often rank perfectly by chance, so with m of
-        them the share 2 / (m² + 2) of the AUC is put down to chance."""
-        if not self.metric.pairwise:
-            return self.loss(self.score)
-        events = np.count_nonzero(self.metric.trials(table.y, table.y, np.ones(len(table.y))))
-        chance = 2 / (events**2 + 2)
-        return float((1 - chance) * self.loss(self.score) + chance / 2)
+def _matching_metric(table: Table, grid: Grid) -> Metric:
+    if table.kind.horizon:
+        return HarrellC()
+    classes = len(table.labels)
+    offered = [AUC(), Brier(), ZeroOne()][classes > 2 :] if classes else [Squared()]
+    return next(m for m in offered if all(c.gives(m.needs) for c in grid.candidates))
 
 
-def matched(stand_in: StandIn, table: Table, grid: Grid, seed: int, share: float = 1) -> StandIn:
+def _best_on_table(table: Table, grid: Grid, metric: Metric, seed: int) -> tuple[Grid, float, int]:
+    """The candidate that cross-validates best, its score, and the size of its training sets."""
+    protocol = suitable_protocol(table, tuned=False)
+    if len(grid) * len(table.y) > 500 and "repeats" in protocol.settings():
+        protocol = protocol.updated({"repeats": 1})
+    stream = Stream(seed, 0, range(1), ("matching",))
+    whole = WholeFit(replace(sample_of(table), stream=stream), grid, (metric,))
+    validator = Validator(whole, slice(0, 1), {"": metric}, metric)
+    tested = protocol.procedure.predict(validator, stream.child("splits"))
+    scores = tested.score(metric)
+    if tested.failed.all():
+        raise RunError(f"No model could be fitted: {first_failure(validator.log.notes)}")
+    best = max(int(validator.choose(scores).item()), 0)
+    rows = int(tested.splits.counts.sum(-1).mean())
+    return Grid.of(grid.candidates[best], {}, {}), float(scores[0, best]), rows
+
+
+def matched(stand_in: StandIn, table: Table, grid: Grid, seed: int, share: float) -> StandIn:
     """With the strength at which the learner scores on it what it scores on the table.
 
     On the stand-in it is trained on this `share` of the rows, where fewer must do to save time.
     The strength stays near 1 where it hardly moves the score, as for a learner that learns nothing.
     """
-    own = TableScore.of(table, grid, seed)
-    if not (wanted := own.tempered(table)) > 0:
-        return stand_in
+    metric = _matching_metric(table, grid)
+    candidate, score, rows = _best_on_table(table, grid, metric, seed)
 
-    rows = round(share * own.rows)
+    def loss(score: float) -> float:
+        return 1 - score if metric.higher_is_better else score
+
+    wanted = loss(score)
+    if metric.pairwise:
+        # A handful of events often rank perfectly by chance, so with m of them the share
+        # 2 / (m² + 2) of the AUC is put down to chance.
+        events = np.count_nonzero(metric.trials(table.y, table.y, np.ones(len(table.y))))
+        chance = 2 / (events**2 + 2)
+        wanted = float((1 - chance) * wanted + chance / 2)
+    if not wanted > 0:
+        return stand_in
 
     def miss(step: int) -> float:
         source = stand_in.scaled(np.exp(step * _STEP))
-        loss = own.loss(true_score(source, own.candidate, own.metric, rows, seed))
-        return float(np.log(max(loss, 1e-3 * wanted) / wanted))
+        reached = loss(true_score(source, candidate, metric, round(share * rows), seed))
+        return float(np.log(max(reached, 1e-3 * wanted) / wanted))
 
     misses = {0: miss(0)}
     if not np.isfinite(misses[0]):

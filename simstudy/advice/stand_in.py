@@ -1,24 +1,28 @@
 """A distribution fitted to a table, to stand in for the one that the table came from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import entr, softmax
 
-from simstudy.advice.layouts import MOST_PLACED_ROWS, Independent, Placed, thinned
-from simstudy.advice.trend import Trend
+from simstudy.advice.layouts import MOST_PLACED_ROWS, IndependentRows, PlacedRows, thinned
+from simstudy.advice.trend import Trend, fit_trend
 from simstudy.core.arrays import Floats, Ints
 from simstudy.core.settings import number
 from simstudy.data.sample import Problem, Sample
 from simstudy.distributions.base import Distribution, Population
+from simstudy.metrics.cox_slope import CoxSlope
+from simstudy.metrics.hazard_law import risk_of
 from simstudy.metrics.laws import ResidualLaw
 from simstudy.tables import Table
 from simstudy.targets import Classes, Numbers, Target
+from simstudy.targets.risk_sets import RiskSets
+from simstudy.targets.times import coded_times
 
 _MOST_STRETCH = 0.15
-LEAST_SIGNAL = 0.15
+_LEAST_SIGNAL = 0.15
 """Over the noise. From no signal at all, no strength could make one."""
 
 
@@ -87,16 +91,15 @@ def _noise_scale(trend: Trend, fitted: Floats) -> tuple[Floats, Floats]:
     return at(own), at(fitted.clip(own.min(), own.max()))
 
 
-def trend_and_layout(table: Table, rng: np.random.Generator) -> tuple[Trend, Independent | Placed]:
-    placed = table.times is not None or table.places is not None
-    rows = thinned(table, MOST_PLACED_ROWS) if placed else table
-    trend = Trend.of(rows, rng)
-    return trend, (Placed if placed else Independent).of(rows, trend, rng)
+def _quantiles(rows: RiskSets, *, of_events: bool) -> tuple[Floats, Floats]:
+    """The shares that Kaplan-Meier's curve of the events, or of censoring, loses by some times."""
+    steps = rows.event == of_events
+    return np.append(0, 1 - rows.curve(steps)[steps]), np.append(0, rows.time[steps])
 
 
 @dataclass(frozen=True)
 class StandIn(Distribution):
-    """Rows like the table's, with new targets from a fitted trend.
+    """Rows like the table's, with new targets from a fitted trend of this `shape`.
 
     The trend is scaled so that the noise lies midway between its training loss, which is too low,
     and its cross-validated loss, which is too high. `strength` multiplies the ratio of that signal
@@ -104,85 +107,149 @@ class StandIn(Distribution):
     """
 
     name = "stand_in"
+    assumption: ClassVar[str]  # about the target, with a place for the shape
 
-    layout: Any = None  # Independent or Placed
-    shape: str = "linear"
-    signal: Any = None  # at the pool's rows: (M,) about the mean, or (M, K) class scores
-    priors: Any = None
-    level: float = 0.0
-    residuals: Any = None  # sorted, for a numeric target
-    noise_scale: Any = None  # (M,), with a mean square of 1
+    layout: IndependentRows | PlacedRows
+    shape: str
+    signal: Floats  # at the pool's rows: (M,) about the mean, or (M, K) class scores
+    target: Target
+    _: KW_ONLY
     strength: float = number(1.0, 0)
-
-    @classmethod
-    def of(cls, table: Table, rng: np.random.Generator) -> Self:
-        trend, layout = trend_and_layout(table, rng)
-        rows = layout.table if isinstance(layout, Placed) else table
-        fitted = trend.at(layout.pool.x)
-        if table.labels:
-            priors = np.bincount(table.y.astype(int)) / len(table.y)
-            spread = (fitted - fitted.mean(1, keepdims=True)).std(0).mean() or 1
-            sharpness = _sharpness(fitted[:4000], priors, trend.noise)
-            return cls(layout, trend.shape, fitted * max(sharpness, LEAST_SIGNAL / spread), priors)
-        own_scale, scale = _noise_scale(trend, fitted[:, 0])
-        variance = rows.y.var(ddof=1)
-        noise = min(trend.noise, variance / (1 + LEAST_SIGNAL**2))
-        residuals = _noise(trend.residuals[:, 0] / own_scale)
-        residuals *= np.sqrt(noise) / (residuals.std() or 1)
-        signal = (fitted[:, 0] - fitted.mean()) * np.sqrt(variance - noise) / (fitted.std() or 1)
-        scale /= np.sqrt(np.mean(scale**2))
-        return cls(layout, trend.shape, signal, None, rows.y.mean(), residuals, scale)
 
     def scaled(self, factor: float) -> Self:
         return replace(self, strength=factor * self.strength)
 
-    @property
-    def heavy_tailed(self) -> bool:
-        """Whether the noise has a kurtosis above 8, where the normal has 3."""
-        if self.residuals is None:
-            return False
-        return bool(self.residuals.any() and _kurtosis(self.residuals) > 8)
+    def problem(self, n: int) -> Problem:
+        return replace(self.layout.problem(n), target=self.target)
+
+    def _y(self, rows: Ints, uniform: Floats, rng: np.random.Generator) -> Floats:
+        """At these rows of the pool, from uniform numbers of the same shape."""
+        raise NotImplementedError
+
+    def _known(self, population: Population, rows: Ints) -> Population:
+        """With what is known of p(y | x) at these rows of the pool."""
+        return population
+
+    def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
+        drawn = self.layout.draw(rng, replicates, n)
+        assert drawn.rows is not None
+        return replace(drawn, y=self._y(drawn.rows, drawn.y, rng), target=self.target, rows=None)
+
+    def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
+        rows = rng.integers(len(self.signal), size=size - size % max(sample.classes, 1))
+        y = self._y(rows, rng.random(len(rows)), rng)
+        return self._known(Population(self.layout.x[rows], y), rows)
+
+
+@dataclass(frozen=True)
+class ClassStandIn(StandIn):
+    assumption = "The log-odds are close to a {} function of the features."
+
+    priors: Floats
 
     @cached_property
     def _probabilities(self) -> Floats:
         return _shares(self.strength * self.signal, self.priors)
 
+    def _y(self, rows: Ints, uniform: Floats, rng: np.random.Generator) -> Floats:
+        edges = self._probabilities[rows].cumsum(-1)[..., :-1]
+        return (uniform[..., None] > edges).sum(-1).astype(float)
+
+    def _known(self, population: Population, rows: Ints) -> Population:
+        true = self._probabilities[rows].T
+        shares = true * (self.priors / true.sum(1))[:, None]
+        return replace(population, shares=shares, probability=true.T if len(true) > 2 else true[1])
+
+
+@dataclass(frozen=True)
+class NumberStandIn(StandIn):
+    assumption = (
+        "The target is close to a {} function of the features, plus noise like the table's "
+        "residuals."
+    )
+
+    level: float
+    residuals: Floats  # sorted
+    noise_scale: Floats  # (M,), with a mean square of 1
+
+    @property
+    def heavy_tailed(self) -> bool:
+        """Whether the noise has a kurtosis above 8, where the normal has 3."""
+        return bool(self.residuals.any() and _kurtosis(self.residuals) > 8)
+
     @cached_property
-    def _numeric(self) -> tuple[Floats, Floats]:
+    def _at_strength(self) -> tuple[Floats, Floats]:
         """The mean at each row of the pool, and the residuals."""
         signal, noise = self.signal.var(), self.residuals.var()
         scale = np.sqrt((signal + noise) / (self.strength**2 * signal + noise))
         return self.level + scale * self.strength * self.signal, scale * self.residuals
 
-    @property
-    def _target(self) -> Target:
-        return Numbers() if self.priors is None else Classes(len(self.priors))
-
-    def problem(self, n: int) -> Problem:
-        return replace(self.layout.problem(n), target=self._target)
-
-    def _targets(self, rows: Ints, uniform: Floats) -> Floats:
-        """At these rows of the pool, from uniform numbers of the same shape."""
-        if self.priors is not None:
-            edges = self._probabilities[rows].cumsum(-1)[..., :-1]
-            return (uniform[..., None] > edges).sum(-1).astype(float)
-        mean, residuals = self._numeric
+    def _y(self, rows: Ints, uniform: Floats, rng: np.random.Generator) -> Floats:
+        mean, residuals = self._at_strength
         noise = residuals.take((uniform * len(residuals)).astype(int), mode="clip")
         return mean[rows] + self.noise_scale[rows] * noise
 
-    def draw(self, rng: np.random.Generator, replicates: int, n: int) -> Sample:
-        drawn = self.layout.draw(rng, replicates, n)
-        y = self._targets(drawn.rows, drawn.y)
-        return replace(drawn, y=y, target=self._target, rows=None)
+    def _known(self, population: Population, rows: Ints) -> Population:
+        mean, residuals = self._at_strength
+        sd, variance = float(residuals.std()), float(mean.var() + residuals.var())
+        return replace(population, noise=ResidualLaw(-mean[rows], sd, np.ones(1), False, variance))
 
-    def population(self, rng: np.random.Generator, size: int, sample: Sample) -> Population:
-        size -= size % max(sample.classes, 1)
-        rows = rng.integers(len(self.signal), size=size)
-        x, y = self.layout.pool.x[rows], self._targets(rows, rng.random(size))
-        if sample.classes:
-            shares = self._probabilities[rows].T
-            weights = shares * (self.priors / shares.sum(1))[:, None]
-            return Population(x, y, weights, probability=shares.T if shares[2:].size else shares[1])
-        mean, residuals = self._numeric
-        noise, variance = float(residuals.std()), float(mean.var() + residuals.var())
-        return Population(x, y, noise=ResidualLaw(-mean[rows], noise, np.ones(1), False, variance))
+
+@dataclass(frozen=True)
+class TimesStandIn(StandIn):
+    """Hazards are proportional to exp(`signal`), at any strength with the table's Kaplan-Meier
+    curve. Times are censored as the table's are, also in the rows that give the truth."""
+
+    assumption = (
+        "The hazards are proportional, and their logarithm is close to a {} function of the "
+        "features; censoring does not depend on them."
+    )
+
+    events: tuple[Floats, Floats]
+    ends: tuple[Floats, Floats]
+    last: float  # the longest follow-up
+
+    @cached_property
+    def _marginal_risk(self) -> tuple[Floats, Floats]:
+        """Log cumulative baseline hazards, and the share of all rows with an event by each."""
+        scores = self.strength * self.signal[:2000]
+        levels = np.linspace(-scores.max() - 12, 3 - scores.min(), 400)
+        return levels, risk_of(levels[:, None] + scores).mean(1)
+
+    def _y(self, rows: Ints, uniform: Floats, rng: np.random.Generator) -> Floats:
+        level = np.log(-np.log1p(-uniform)) - self.strength * self.signal[rows]
+        rank = np.interp(level, *self._marginal_risk)
+        event = np.interp(rank, self.events[0], self.events[1], right=np.inf)
+        end = np.interp(rng.random(rows.shape), self.ends[0], self.ends[1], right=self.last)
+        return coded_times(np.minimum(event, end), event <= end)
+
+
+def fit_stand_in(table: Table, rng: np.random.Generator) -> StandIn:
+    placed, rows = table.times is not None or table.places is not None, table.without_censoring()
+    rows = thinned(rows, MOST_PLACED_ROWS) if placed else rows
+    trend = fit_trend(rows, rng)
+    layout = (PlacedRows if placed else IndependentRows).of(rows, trend, rng)
+    fitted = trend.at(layout.x)
+    if table.labels:
+        priors = np.bincount(table.y.astype(int)) / len(table.y)
+        spread = (fitted - fitted.mean(1, keepdims=True)).std(0).mean() or 1
+        sharpness = max(_sharpness(fitted[:4000], priors, trend.noise), _LEAST_SIGNAL / spread)
+        return ClassStandIn(layout, trend.shape, fitted * sharpness, Classes(len(priors)), priors)
+
+    def with_spread(spread: Floats | float) -> Floats:
+        return (fitted[:, 0] - fitted.mean()) * spread / (fitted.std() or 1)
+
+    if table.kind.horizon:
+        weight = np.ones(len(table.y))
+        slope = CoxSlope(table.y, trend.at(table.x)[:, 0], weight).standardised
+        signal, at_risk = with_spread(np.fmax(slope, _LEAST_SIGNAL)), RiskSets(table.y, weight)
+        events, ends = _quantiles(at_risk, of_events=True), _quantiles(at_risk, of_events=False)
+        return TimesStandIn(layout, trend.shape, signal, table.kind, events, ends, at_risk.time[-1])
+    own_scale, scale = _noise_scale(trend, fitted[:, 0])
+    variance = rows.y.var(ddof=1)
+    noise = min(trend.noise, variance / (1 + _LEAST_SIGNAL**2))
+    residuals = _noise(trend.residuals[:, 0] / own_scale)
+    residuals *= np.sqrt(noise) / (residuals.std() or 1)
+    scale /= np.sqrt(np.mean(scale**2))
+    signal = with_spread(np.sqrt(variance - noise))
+    return NumberStandIn(layout, trend.shape, signal, Numbers(), rows.y.mean(), residuals, scale)

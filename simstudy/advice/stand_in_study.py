@@ -1,29 +1,23 @@
 """Replicates of the protocols on one stand-in: so many, or as many as the time allows."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field, fields
-from pathlib import Path
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.advice.ranking import ranked
 from simstudy.advice.signal_matching import truth_rows
+from simstudy.advice.simulating import QuietCell
 from simstudy.analysis.replicates import Status
 from simstudy.analysis.series import Series
-from simstudy.assessment.cell import AssessmentCell
 from simstudy.assessment.setup import Setup
 from simstudy.core.errors import RunError
 from simstudy.distributions import Distribution
 from simstudy.engine.backends import Backend
-from simstudy.engine.cell import Keys, repeatable
 from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
 from simstudy.engine.schedule import Job
-from simstudy.store.records import Checkpoint, Records
+from simstudy.store.records import Records
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,33 +28,13 @@ _TOO_EARLY, _TOO_LATE = 0.6, 1.3
 """Shares of the time allowed. Between them the planned replicates stand, whatever the clock."""
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Repeatably, and without what estimators log, from Python or from compiled code."""
-    with ExitStack() as stack:
-        void = stack.enter_context(Path(os.devnull).open("w", encoding="utf-8"))
-        for number, stream in ((1, sys.stdout), (2, sys.stderr)):
-            stream.flush()
-            kept = os.dup(number)
-            stack.callback(os.close, kept)
-            stack.callback(os.dup2, kept, number)
-            os.dup2(void.fileno(), number)
-        with redirect_stdout(void), redirect_stderr(void), repeatable():
-            yield
-
-
-@dataclass(frozen=True)
-class _StandInCell(AssessmentCell):
+class _StandInCell(QuietCell):
     intervals_of_tests = True  # as `evaluate` reports them
 
     @property
     def block_size(self) -> int:
         """Small, so that the clock can stop the work."""
         return min(super().block_size, FEWEST_REPLICATES)
-
-    def compute(self, keys: Keys, replicates: range) -> Checkpoint:
-        with quietly():
-            return super().compute(keys, replicates)
 
 
 @dataclass
@@ -74,20 +48,14 @@ class StandInStudy:
     shown: bool = False
     replicates: int = 0
     seconds: float = 0.0
-    records: Records = field(default_factory=Records)
 
     def __post_init__(self) -> None:
         setup, problem = self.setup, self.setup.problem
-        self._cell = _StandInCell(
-            **{f.name: getattr(setup, f.name) for f in fields(Setup)},
-            distribution=self.source,
-            seed=self.seed,
-            truth_samples=truth_rows(problem.n, problem.features),
-            conditioned=False,
-        )
+        test_rows = truth_rows(problem.n, problem.features)
+        self._cell = _StandInCell.of(setup, self.source, self.seed, test_rows)
         self._keys = {p: {m: repr((p, m)) for m in setup.metrics} for p in setup.protocols}
         backend, progress = Backend(n_jobs=self.n_jobs), Progress(self.shown)
-        self._runner = Runner({}, self.records, backend=backend, progress=progress)
+        self._runner = Runner({}, Records(), backend=backend, progress=progress)
 
     def run(self, replicates: int) -> None:
         """Bring the replicates up to so many."""
@@ -115,26 +83,17 @@ class StandInStudy:
 
     def figures(self, honest: list[str]) -> "xr.Dataset":
         """The ranking, in which only the `honest` protocols can win."""
-        setup = self.setup
-        series = {
-            name: {
-                label: Series(
-                    self.records.first(keys[name], self.replicates),
-                    metric.higher_is_better,
-                    metric.bounded,
-                )
-                for label, keys in self._keys.items()
-            }
-            for name, metric in setup.metrics.items()
-        }
+        setup, records = self.setup, self._runner.records
+        series: dict[str, dict[str, Series]] = {name: {} for name in setup.metrics}
+        for label, keys in self._keys.items():
+            for name, metric in setup.metrics.items():
+                columns = records.first(keys[name], self.replicates)
+                series[name][label] = Series(columns, metric.higher_is_better, metric.bounded)
         every = (one for own in series.values() for one in own.values())
         if all((one.columns["status"] == Status.FAILED).all() for one in every):
-            reasons = list(self.records.messages.values())
-            raise RunError(f"No protocol gave an estimate. {''.join(reasons[:1])}".strip())
-        levels = {k: level for k in setup.protocols if (level := setup.nominal_level(k))}
+            reason = next(iter(records.messages.values()), "")
+            raise RunError(f"No protocol gave an estimate. {reason}".strip())
+        levels = {label: setup.nominal_level(label) for label in setup.protocols}
         fits = [np.nanmean(one.columns["fits"]) for one in next(iter(series.values())).values()]
-        return ranked(series, honest, levels).assign(
-            n=setup.problem.n,
-            n_replicates=self.replicates,
-            n_fits=("protocol", np.array(fits, float)),
-        )
+        figures = ranked(series, honest, levels).assign(n_fits=("protocol", np.array(fits, float)))
+        return figures.assign(n=setup.problem.n, n_replicates=self.replicates)

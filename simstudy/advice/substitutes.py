@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -24,14 +23,7 @@ _SEED_TOLERANCE = 1.5
 """And beyond that, as a multiple of the difference between two fits with other seeds."""
 
 
-class Substitution(NamedTuple):
-    """A grid to simulate, and a sentence on each estimator that it replaces."""
-
-    grid: Grid
-    notes: list[str]
-
-
-def _proposals(candidate: Learner, *, has_gaps: bool, of_pipelines: bool) -> Iterator[Learner]:
+def _proposals(candidate: Learner, sample: Sample, *, of_pipelines: bool) -> Iterator[Learner]:
     """The built-in learner of the estimator's method; for a pipeline, also after scaling."""
     own = candidate.final
     if not isinstance(own, Estimator):
@@ -40,7 +32,7 @@ def _proposals(candidate: Learner, *, has_gaps: bool, of_pipelines: bool) -> Ite
     if twin := find_twin(Estimator(own.estimator[-1]) if chained else own):
         for further in ({"standardise": Scale()}, {}) if chained else ({},):
             steps = dict(candidate.preparation) | further
-            steps = with_imputation(steps) if has_gaps else steps
+            steps = with_imputation(steps) if np.isnan(sample.x).any() else steps
             yield Pipeline(steps, twin) if steps else twin
 
 
@@ -66,8 +58,7 @@ def _distance(first: Floats, second: Floats) -> float:
 
 def _substitute(candidate: Learner, sample: Sample, *, of_pipelines: bool) -> Learner | None:
     """The first proposal whose held-out predictions are those of the candidate."""
-    has_gaps = bool(np.isnan(sample.x).any())
-    proposals = list(_proposals(candidate, has_gaps=has_gaps, of_pipelines=of_pipelines))
+    proposals = list(_proposals(candidate, sample, of_pipelines=of_pipelines))
     if not proposals:
         return None
     output: Output = "prediction"
@@ -105,8 +96,9 @@ def _with_settings(learner: Learner) -> str:
     return f"{learner.label} ({', '.join(changed)})" if changed else learner.label
 
 
-def substituted(grid: Grid, sample: Sample, *, of_pipelines: bool) -> Substitution:
-    """An estimator is replaced only if each of its candidates has a substitute of its own."""
+def substituted(grid: Grid, sample: Sample, *, of_pipelines: bool) -> tuple[Grid, list[str]]:
+    """A grid to simulate, and a sentence on each estimator that it replaces. One is replaced only
+    if each of its candidates has a substitute of its own."""
     branches, notes = [], []
     for branch in grid.branches:
         found: list[Learner] = []
@@ -123,4 +115,4 @@ def substituted(grid: Grid, sample: Sample, *, of_pipelines: bool) -> Substituti
                 f"{branch.learner.label} was simulated by {name}, which is faster and predicted "
                 "held-out rows alike."
             )
-    return Substitution(Grid(tuple(branches)), notes)
+    return Grid(tuple(branches)), notes

@@ -1,7 +1,8 @@
 """The trend of a table's target: as flexible as cross-validation supports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from simstudy.data.places import flat_map
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
 from simstudy.learners import Boosting, Learner, Logistic, Ridge
+from simstudy.learners.base import Models
 from simstudy.protocols.tiles import even_folds
 from simstudy.tables import Table
 from simstudy.targets import classes_or_numbers
@@ -48,86 +50,64 @@ class _Basis(NamedTuple):
         return np.hstack([z, 4 * np.exp(-distances / self.width)])
 
 
-class _TrendFit(NamedTuple):
-    """Its outputs are means (m, 1), or the logarithms of class probabilities (m, K)."""
+@dataclass(frozen=True)
+class Trend:
+    """`at` gives means (m, 1), or the logarithms of class probabilities (m, K).
+
+    `held_out` are the cross-validated outputs at the `rows` that were fitted.
+    """
 
     shape: str
     at: Callable[[Floats], Floats]
+    rows: Table
     held_out: Floats
 
+    @property
+    def losses(self) -> Floats:
+        return _losses(self.rows, self.held_out)
 
-@dataclass(frozen=True)
-class _Training:
-    """Some rows of a table, and the fold of each."""
+    @property
+    def noise(self) -> float:
+        """The squared error or log loss that it seems impossible to get below."""
+        # Training loss falls short of the noise by the factor by which held-out loss exceeds it.
+        return float(np.sqrt(_losses(self.rows, self.at(self.rows.x)).mean() * self.losses.mean()))
 
-    x: Floats
-    y: Floats
-    classes: int
-    fold: Ints
+    @property
+    def residuals(self) -> Floats:
+        """(n, L), of the target or of each class's indicator."""
+        y, classes = self.rows.y[:, None], len(self.rows.labels)
+        if not classes:
+            return y - self.held_out
+        return (y == np.arange(classes)) - np.exp(log_softmax(self.held_out, -1))
 
-    def losses(self, outputs: Floats) -> Floats:
-        """(..., n) squared errors or log losses of outputs (..., n, L)."""
-        if not self.classes:
-            return (outputs[..., 0] - self.y) ** 2
-        return -log_softmax(outputs, -1)[..., np.arange(len(self.y)), self.y.astype(int)]
-
-    def _outputs(self, predicted: Floats) -> Floats:
-        """(R, S, C, t, L) from predictions or probabilities."""
-        if not self.classes:
-            return predicted[..., None]
-        shares = np.stack([1 - predicted, predicted], -1) if self.classes == 2 else predicted
-        return np.log(shares.clip(1e-12))
-
-    def fit(
-        self, shape: str, basis: _Basis, learner: Learner, key: str, values: Floats
-    ) -> _TrendFit:
-        """With the value of the setting `key` that cross-validates best."""
-        sample = Sample(basis(self.x)[None], self.y[None], classes_or_numbers(self.classes))
-        rows = len(self.y)
-        output = "probability" if self.classes else "prediction"
-        train = self.fold != np.arange(self.fold.max() + 1)[:, None]
-        splits = Splits(rows, None, np.ones((1, *train.shape)), train[None].astype(np.uint16))
-        models = learner.fit(sample, splits, {key: values[None]})
-        outputs = self._outputs(models.predict(sample.x, None, output))  # type: ignore[arg-type]
-        held_out = outputs[0, self.fold, :, np.arange(rows)].swapaxes(0, 1)
-        best = np.nan_to_num(self.losses(held_out).mean(1), nan=np.inf).argmin()
-        model = learner.fit(sample, Splits.whole(sample), {key: values[None, [best]]})
-
+    def blended(self, other: Self, weight: float) -> Self:
         def at(x: Floats) -> Floats:
-            blocks = (basis(x[some])[None] for some in slices(len(x), 4096))
-            predicted = [model.predict(block, None, output) for block in blocks]  # type: ignore[arg-type]
-            return self._outputs(np.concatenate(predicted, 3))[0, 0, 0]
+            return (1 - weight) * self.at(x) + weight * other.at(x)
 
-        return _TrendFit(shape, at, held_out[best])
+        held_out = (1 - weight) * self.held_out + weight * other.held_out
+        return replace(other, at=at, held_out=held_out)
 
-    def clearly_better(
-        self, simple: _TrendFit, rivals: list[_TrendFit], errors: float
-    ) -> _TrendFit:
-        """The best of the rivals if it gains so many standard errors, and else the simple fit."""
-        rival = min(rivals, key=lambda fit: self.losses(fit.held_out).mean())
-        gain = self.losses(simple.held_out) - self.losses(rival.held_out)
-        return rival if gain.mean() > errors * gain.std() / np.sqrt(len(gain)) else simple
-
-    def best_fit(self) -> _TrendFit:
-        linear, features = _Basis.standardising(self.x), self.x.shape[1]
-        penalised = (Logistic() if self.classes else Ridge(), "penalty", _PENALTIES)
-        fit = self.fit("linear", linear, *penalised)
-        if features <= _MOST_SMOOTH_FEATURES:
-            landmarks = linear(self.x[:: -(-len(self.y) // _LANDMARKS)])
-            bases = (linear._replace(landmarks=landmarks, width=width) for width in (0.5, 2.0))
-            fit = self.clearly_better(fit, [self.fit("smooth", b, *penalised) for b in bases], 1.5)
-        tried = min(features, max(20, min(features // 10, 200)))
-        boosting = Boosting(int(_TREES[-1]), min_samples_leaf=5, subsample=0.6, max_features=tried)
-        trees = self.fit("tree-like", linear, boosting, "n_estimators", _TREES)
-        return self.clearly_better(fit, [_blend(fit, trees, w) for w in (0.5, 0.75, 1)], 1)
+    def unless_beaten(self, rivals: list[Self], errors: float) -> Self:
+        """The best of the rivals if it gains so many standard errors, and else this one."""
+        rival = min(rivals, key=lambda trend: trend.losses.mean())
+        gain = self.losses - rival.losses
+        return rival if gain.mean() > errors * gain.std() / np.sqrt(len(gain)) else self
 
 
-def _blend(smooth: _TrendFit, trees: _TrendFit, weight: float) -> _TrendFit:
-    return _TrendFit(
-        trees.shape,
-        lambda x: (1 - weight) * smooth.at(x) + weight * trees.at(x),
-        (1 - weight) * smooth.held_out + weight * trees.held_out,
-    )
+def _losses(table: Table, outputs: Floats) -> Floats:
+    """(..., n) squared errors or log losses of outputs (..., n, L)."""
+    if not table.labels:
+        return (outputs[..., 0] - table.y) ** 2
+    return -log_softmax(outputs, -1)[..., np.arange(len(table.y)), table.y.astype(int)]
+
+
+def _outputs(models: Models, x: Floats, classes: int) -> Floats:
+    """(S, C, m, L) at the rows x (m, p)."""
+    if not classes:
+        return models.predict(x[None], None, "prediction")[0, ..., None]
+    predicted = models.predict(x[None], None, "probability")[0]
+    shares = np.stack([1 - predicted, predicted], -1) if classes == 2 else predicted
+    return np.log(shares.clip(1e-12))
 
 
 def _folds(table: Table, rng: np.random.Generator) -> Ints:
@@ -145,34 +125,39 @@ def _folds(table: Table, rng: np.random.Generator) -> Ints:
     return dense_ranks(units[None])[0] % _FOLDS
 
 
-@dataclass(frozen=True)
-class Trend:
-    """A penalised linear fit, unless a smooth one or boosted trees cross-validate clearly better.
+def _cross_validated(
+    table: Table, fold: Ints, shape: str, basis: _Basis, learner: Learner, key: str, values: Floats
+) -> Trend:
+    """With the value of the setting `key` that cross-validates best."""
+    n, classes = len(table.y), len(table.labels)
+    sample = Sample(basis(table.x)[None], table.y[None], classes_or_numbers(classes))
+    train = fold != np.arange(fold.max() + 1)[:, None]
+    splits = Splits(n, None, np.ones((1, *train.shape)), train[None].astype(np.uint16))
+    outputs = _outputs(learner.fit(sample, splits, {key: values[None]}), sample.x[0], classes)
+    held_out = outputs[fold, :, np.arange(n)].swapaxes(0, 1)
+    best = np.nan_to_num(_losses(table, held_out).mean(1), nan=np.inf).argmin()
+    model = learner.fit(sample, Splits.whole(sample), {key: values[None, [best]]})
 
-    `noise` is the squared error or log loss that it seems impossible to get below. `held_out`
-    are the cross-validated outputs at the `rows` that were fitted.
-    """
+    def at(x: Floats) -> Floats:
+        blocks = (basis(x[some]) for some in slices(len(x), 4096))
+        return np.concatenate([_outputs(model, block, classes)[0, 0] for block in blocks])
 
-    shape: str
-    at: Callable[[Floats], Floats]
-    noise: float
-    rows: Table
-    held_out: Floats
+    return Trend(shape, at, table, held_out[best])
 
-    @classmethod
-    def of(cls, table: Table, rng: np.random.Generator) -> Self:
-        if len(table.y) > _FITTED_ROWS:
-            table = table.take(np.sort(rng.permutation(len(table.y))[:_FITTED_ROWS]))
-        training = _Training(table.x, table.y, len(table.labels), _folds(table, rng))
-        fit = training.best_fit()
-        # Training loss falls short of the noise by the factor by which held-out loss exceeds it.
-        losses = (training.losses(outputs).mean() for outputs in (fit.at(table.x), fit.held_out))
-        return cls(fit.shape, fit.at, float(np.sqrt(np.prod(list(losses)))), table, fit.held_out)
 
-    @property
-    def residuals(self) -> Floats:
-        """(n, L), of the target or of each class's indicator."""
-        y, classes = self.rows.y[:, None], len(self.rows.labels)
-        if not classes:
-            return y - self.held_out
-        return (y == np.arange(classes)) - np.exp(log_softmax(self.held_out, -1))
+def fit_trend(table: Table, rng: np.random.Generator) -> Trend:
+    """Penalised and linear, unless a smooth fit or boosted trees cross-validate clearly better."""
+    if len(table.y) > _FITTED_ROWS:
+        table = table.take(np.sort(rng.permutation(len(table.y))[:_FITTED_ROWS]))
+    fit = partial(_cross_validated, table, _folds(table, rng))
+    linear, features = _Basis.standardising(table.x), table.x.shape[1]
+    penalised = (Logistic() if table.labels else Ridge(), "penalty", _PENALTIES)
+    trend = fit("linear", linear, *penalised)
+    if features <= _MOST_SMOOTH_FEATURES:
+        landmarks = linear(table.x[:: -(-len(table.y) // _LANDMARKS)])
+        bases = (linear._replace(landmarks=landmarks, width=width) for width in (0.5, 2.0))
+        trend = trend.unless_beaten([fit("smooth", basis, *penalised) for basis in bases], 1.5)
+    tried = min(features, max(20, min(features // 10, 200)))
+    boosting = Boosting(int(_TREES[-1]), min_samples_leaf=5, subsample=0.6, max_features=tried)
+    trees = fit("tree-like", linear, boosting, "n_estimators", _TREES)
+    return trend.unless_beaten([trend.blended(trees, weight) for weight in (0.5, 0.75, 1)], 1)

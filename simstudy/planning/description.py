@@ -13,7 +13,7 @@ _STRONGEST = {"best_auc": 20.0, "best_r2": 1e6, "best_c": 5.0}
 
 
 @dataclass(frozen=True)
-class Description(Part):
+class DescribedPopulation(Part):
     """Independent normal features that matter equally, and what the true model achieves.
 
     `best_auc` describes two classes, `best_r2` a number, and `best_c`, the concordance, a time to
@@ -95,4 +95,4 @@ class Description(Part):
         )
 
 
-DESCRIPTION_KEYS = tuple(field.name for field in fields(Description))
+DESCRIPTION_KEYS = tuple(field.name for field in fields(DescribedPopulation))

@@ -7,15 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from simstudy.planning.wording import Wording, share_error
+from simstudy.planning.wording import StoredPlan, metric_text, share_error
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, plain_log_ticks
-from simstudy.plotting.wording import metric_name, one_line
 
 _BLUE, _ORANGE, _GREEN = PALETTE[:3]
 _COLUMNS = 3
 
 
-def _spaced(plan: Wording) -> list[int]:
+def _spaced(plan: StoredPlan) -> list[int]:
     """Of sizes that are close together, the one with the most samples."""
     kept: list[int] = []
     for n in sorted(plan.simulated, key=lambda n: -plan.at(n)["samples"]):
@@ -23,7 +22,7 @@ def _spaced(plan: Wording) -> list[int]:
     return sorted(kept)
 
 
-def _assurance(ax: Axes, plan: Wording) -> None:
+def _assurance(ax: Axes, plan: StoredPlan) -> None:
     own = plan.dataset.sel(n=_spaced(plan)).isel(metric=0)
     share = own["assurance"].values
     error = 2 * share_error(share, own["samples"].values)
@@ -32,7 +31,7 @@ def _assurance(ax: Axes, plan: Wording) -> None:
     ax.set(ylim=(-3, 103), ylabel="samples that will do (%)")
 
 
-def _metric(ax: Axes, plan: Wording, label: str) -> None:
+def _metric(ax: Axes, plan: StoredPlan, label: str) -> None:
     every = plan.dataset.sel(metric=label)
     own, rows = every.sel(n=_spaced(plan)), plan.facts["pilot_rows"]
     if rows and own["lower"].notnull().any():
@@ -54,10 +53,10 @@ def _metric(ax: Axes, plan: Wording, label: str) -> None:
     bottom, top = reach.min(), reach.max()
     band = low.clip(bottom, top), high.clip(bottom, top)
     ax.fill_between(own["n"], *band, color=colour, alpha=0.18, lw=0, label=names[1])
-    ax.set(ylim=(bottom, top + 0.03 * (top - bottom)), ylabel=one_line(metric_name(label)))
+    ax.set(ylim=(bottom, top + 0.03 * (top - bottom)), ylabel=metric_text(label))
 
 
-def plan_figure(plan: Wording) -> Figure:
+def plan_figure(plan: StoredPlan) -> Figure:
     metrics = plan.dataset["metric"].values.tolist()
     columns = 2 if len(metrics) == _COLUMNS else min(1 + len(metrics), _COLUMNS)
     rows = math.ceil((1 + len(metrics)) / columns)

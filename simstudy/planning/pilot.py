@@ -8,14 +8,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from simstudy.advice.scenarios import Scenario, scenario_of
-from simstudy.assessment.batch import Batch
+from simstudy.advice.scenarios import Scenario, TableScenario
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
-from simstudy.core.stream import Stream
 from simstudy.evaluation.defaults import suitable_protocol
-from simstudy.evaluation.recipes import problem_of, sample_of
+from simstudy.evaluation.recipes import problem_of
 from simstudy.planning.simulator import Simulator
 
 _LEVEL = 0.8
@@ -23,6 +21,10 @@ _LEVEL = 0.8
 _ERROR_OF_GAIN = 0.5
 """The share of a forecast gain by which the band allows it to be wrong."""
 _STEP = 1.25
+_ORDER_WARNING = (
+    "Neighbouring rows of this table are alike, as in time. The plan treats them as independent, "
+    "so it is too hopeful about later rows."
+)
 
 
 class Score(NamedTuple):
@@ -33,22 +35,16 @@ class Score(NamedTuple):
     above: float
 
 
-def independent_rows(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> tuple[Scenario, str]:
-    """The table without any order in time, which more rows would not keep; and a warning if so."""
+def independent_rows(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Scenario:
+    """The table without any order in time that was found in it, which more rows would not keep."""
     for key in sorted(keys.keys() & {"time", "coordinates"}):
         raise InputError(
             f"plan draws independent rows or groups, so it cannot use {key}. Leave that out; for a "
             "time to an event, give target=TIME event=COLUMN."
         )
-    scenario = scenario_of(data, y, {k: v for k, v in keys.items() if k != "n"}, seed)
-    if not scenario.placed:
-        return scenario, ""
+    scenario = TableScenario.of(data, y, {k: v for k, v in keys.items() if k != "n"}, seed)
     table = replace(scenario.table, times=None)
-    warning = (
-        "Neighbouring rows of this table are alike, as in time. The plan treats them as "
-        "independent, so it is too hopeful about later rows."
-    )
-    return replace(scenario, table=table, known=problem_of(table)), warning
+    return replace(scenario, table=table, known=problem_of(table)) if scenario.placed else scenario
 
 
 @dataclass(frozen=True)
@@ -78,11 +74,15 @@ class Pilot:
         table = self.scenario.table
         return max(table.x.shape[1] - sum(bool(f.levels) for f in table.encoder.features), 1)
 
+    def about(self) -> dict[str, Any]:
+        findings = self.scenario.findings
+        notes = [f"{one.fault}, so {one.mended}." for one in findings if one.times is None]
+        warning = _ORDER_WARNING if len(notes) < len(findings) else ""
+        return {"warning": warning, "table": [*self.scenario.summary.splitlines(), *notes]}
+
     @cached_property
     def _cross_validated(self) -> tuple[int, dict[str, Score]]:
-        setup, stream = self.setup, Stream(self.scenario.seed, 0, range(1))
-        batch = Batch(setup, setup.grid, sample_of(self.scenario.table), stream, setup.metrics)
-        run, scores = batch.run("pilot"), {}
+        run, scores = self.scenario.on_table(self.setup, self.setup.grid), {}
         for label, estimate in run.estimates().items():
             value, (low, high) = estimate.value[0], np.ravel(estimate.interval or (np.nan, np.nan))
             if np.isfinite(value):
@@ -99,7 +99,7 @@ class Pilot:
     def scores(self) -> dict[str, Score]:
         return self._cross_validated[1]
 
-    def tie(self, simulator: Simulator, budget: float) -> None:
+    def shift_curves(self, simulator: Simulator, budget: float) -> None:
         """Shift the stand-in's learning curves, so that they pass through the table's scores."""
         simulated = simulator.mean(self.trained_rows, budget, 256)
         gaps = {label: score.value - simulated[label] for label, score in self.scores.items()}

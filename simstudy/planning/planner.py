@@ -5,15 +5,15 @@ import math
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.advice.scenarios import StandInFamily
-from simstudy.advice.stand_in_study import quietly
+from simstudy.advice.scenarios import StandInFamily, refuse_reading_keys
+from simstudy.advice.simulating import passes, quietly
 from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, DistributionLike, LearnerLike, Several, StepLike
 from simstudy.config.build import as_part
@@ -22,38 +22,31 @@ from simstudy.config.overrides import Config
 from simstudy.core.cores import Cores
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
-from simstudy.core.settings import Part, flag
 from simstudy.data.sample import Problem
 from simstudy.distributions import Distribution
 from simstudy.engine.backends import Backend
 from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
 from simstudy.evaluation.destination import Destination, stamp
-from simstudy.evaluation.recipes import READING_KEYS, Recipe, given_keys, part_from, settled
+from simstudy.evaluation.recipes import Recipe, given_keys, part_from, settled
 from simstudy.learners.grid import Grid, Tune
 from simstudy.metrics import Metric
 from simstudy.planning import requirements
-from simstudy.planning.description import DESCRIPTION_KEYS, Description
+from simstudy.planning.description import DESCRIPTION_KEYS, DescribedPopulation
 from simstudy.planning.pilot import Pilot, independent_rows
 from simstudy.planning.report import FIGURE, PARAGRAPH, write_plan
 from simstudy.planning.requirements import CHANCE, SLOPE, Requirement
 from simstudy.planning.result import SampleSize
 from simstudy.planning.simulator import Simulator
-from simstudy.planning.study import Effort, PlanStudy
+from simstudy.planning.study import PlanStudy, SearchSettings
 from simstudy.protocols import KFold, NoEstimate
 from simstudy.store.records import Records
-
-
-@dataclass(frozen=True)
-class _Display(Part):
-    progress: bool = flag(True)
-
 
 _MISTAKEN = {"auc": "best_auc", "r2": "best_r2", "events": "prevalence", "replicates": "effort"}
 """Keys of other commands, and what takes their place here."""
 KEYS = (
-    *(f.name for part in (Destination, Effort, _Display) for f in fields(part)),
-    *(*DESCRIPTION_KEYS, *_MISTAKEN, "distribution", "require", "n_jobs", "checks"),
+    *(f.name for part in (Destination, SearchSettings) for f in fields(part)),
+    *(*DESCRIPTION_KEYS, *_MISTAKEN, "distribution", "require", "checks"),
 )
 _EXAMPLE_ROWS = 100
 
@@ -73,16 +66,15 @@ def _check_keys(keys: Mapping[str, Any], *, has_table: bool) -> None:
         return
     for key in sorted(heads & described if "distribution" in heads else ()):
         raise InputError(f"The distribution has its own settings. Leave out {key}, or that.")
-    for key in sorted(heads & set(READING_KEYS) - described):
-        raise InputError(f"{key} says how to read a table, and there is none. Give data=FILE.")
+    refuse_reading_keys(keys)
 
 
-def _source(keys: Mapping[str, Any]) -> tuple[Distribution, Description | None]:
+def _source(keys: Mapping[str, Any]) -> tuple[Distribution, DescribedPopulation | None]:
     if "distribution" in _heads(keys):
         if "distribution" not in keys:
             raise InputError("Name the distribution that has these settings: distribution=NAME.")
         return as_part("distribution", settled({"distribution": None}, keys)["distribution"]), None
-    description = part_from(Description, keys)
+    description = part_from(DescribedPopulation, keys)
     return description.scaled(1)[0], description
 
 
@@ -99,11 +91,9 @@ def _setup(recipe: Recipe, problem: Problem, keys: Mapping[str, Any], *, gaps: b
 
 
 def _applies(metric: Metric, setup: Setup) -> bool:
-    try:
-        metric.for_target(setup.problem.target).check(setup.problem)
-    except InputError:
-        return False
-    return all(one.gives_once_fitted(metric.needs, setup.problem) for one in setup.candidates)
+    problem = setup.problem
+    suitable = passes(lambda: metric.for_target(problem.target).check(problem))
+    return suitable and all(c.gives_once_fitted(metric.needs, problem) for c in setup.candidates)
 
 
 def _with_metrics(setup: Setup, keys: Mapping[str, Any]) -> tuple[Setup, str, list[Requirement]]:
@@ -150,56 +140,49 @@ class Planner:
     setup: Setup
     measure: str
     required: Sequence[Requirement]
-    settings: Effort
+    settings: SearchSettings
     destination: Destination
-    cores: Cores
-    progress: bool
     learner: Config  # as a result records it
     source: Distribution | None
-    description: Description | None
+    description: DescribedPopulation | None
     pilot: Pilot | None
-    warning: str = ""
-    inputs: tuple[Any, ...] = field(default=(), repr=False)
 
     @classmethod
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
         _check_keys(keys, has_table=data is not None)
-        settings, destination = part_from(Effort, keys), part_from(Destination, keys)
-        cores, progress = part_from(Cores, keys), part_from(_Display, keys).progress
-        source, description, scenario, warning = None, None, None, ""
+        settings, destination = part_from(SearchSettings, keys), part_from(Destination, keys)
+        source, description, scenario = None, None, None
         if data is None:
             source, description = _source(keys)
             problem = replace(source.problem(_EXAMPLE_ROWS), example=source.example)
         else:
-            scenario, warning = independent_rows(data, y, keys, destination.seed)
+            scenario = independent_rows(data, y, keys, destination.seed)
             problem = scenario.known
         with quietly():  # estimators are tried on a few rows
             recipe = scenario.recipe(keys) if scenario else Recipe.of(keys, problem)
             setup = _setup(recipe, problem, keys, gaps=bool(source and source.has_missing))
             setup, measure, required = _with_metrics(setup, keys)
             pilot = Pilot.of(scenario, setup) if scenario else None
-        planner = cls(
-            *(setup, measure, required, settings, destination, cores, progress, recipe.described),
-            *(source, description, pilot, warning, (data,)),
-        )
+        origin = source, description, pilot
+        planner = cls(setup, measure, required, settings, destination, recipe.described, *origin)
         planner._check()
         return planner
 
     @cached_property
     def _stand_in(self) -> StandInFamily:
         assert self.pilot is not None
-        if self.progress:
+        if self.settings.progress:
             print("Cross-validating, and fitting a stand-in to the table.", file=sys.stderr)
-        with quietly(), self.cores.in_use():
+        with quietly(), Cores(self.settings.n_jobs).in_use():
             self.pilot.scores  # noqa: B018  (they are computed here, on all cores)
             return self.pilot.scenario.source(self.setup.grid, self.pilot.scenario.n)
 
     @cached_property
     def simulator(self) -> Simulator:
-        backend, progress = Backend(n_jobs=self.cores.n_jobs), Progress(self.progress)
+        own, source = self.settings, self.source or self._stand_in.at(1)
+        backend, progress = Backend(n_jobs=own.n_jobs), Progress(own.progress)
         runner = Runner({}, Records(), backend=backend, fail_fast=True, progress=progress)
-        sizes, source = (self.settings.max_n, self.settings.truth_samples), self.source
-        source = source or self._stand_in.at(1)
+        sizes = own.max_n, own.truth_samples
         return Simulator(source, self.setup, self.destination.seed, runner, *sizes)
 
     def _check(self) -> None:
@@ -214,36 +197,31 @@ class Planner:
             requirements.check_attainable(wanted, metric, self.setup.problem.target, best)
 
     def _about(self) -> Config:
-        about: Config = {"learner": _learner_text(self.setup.grid), "warning": self.warning}
+        about: Config = {"learner": _learner_text(self.setup.grid), "warning": ""}
         if not self.pilot:
             return about | {"description": str(self.description or "")}
-        scenario = self.pilot.scenario
-        notes = [f"{f.fault}, so {f.mended}." for f in scenario.applied() if f.times is None]
-        table = [*str(scenario).splitlines(), *notes]
-        return about | {"table": table, "assumptions": self._stand_in.assumptions[:-1]}
+        return about | self.pilot.about() | {"assumptions": self._stand_in.assumptions[:-1]}
 
     def _attributes(self, command: str, secrets: Mapping[str, str]) -> dict[str, Any]:
-        given: Config = {"distribution": self.source}
-        if self.pilot:
-            given = self.pilot.scenario.identity()
-        given |= {"metric": self.setup.metrics, "require": [list(one) for one in self.required]}
-        given |= {"seed": self.destination.seed, "search": self.settings.settings()}
+        given = self.pilot.scenario.identity if self.pilot else {"distribution": self.source}
+        search = self.settings.settings()
+        del search["n_jobs"], search["progress"]
+        given = given | {"metric": self.setup.metrics, "require": list(map(list, self.required))}
+        given |= {"seed": self.destination.seed, "search": search}
         return stamp("plan", self.learner | describe(given), command, secrets)
 
     def run(self, command: str = "", secrets: Mapping[str, str] | None = None) -> SampleSize:
         attributes = self._attributes(command, secrets or {})
-        out, texts = self.destination.out, [PARAGRAPH] * self.destination.report
-        with (
-            self.destination.claimed(attributes, self.inputs, [FIGURE], texts),
-            np.errstate(all="ignore"),
-        ):
+        destination, texts = self.destination, [PARAGRAPH] * self.destination.report
+        inputs = [self.pilot and self.pilot.scenario.data]
+        with destination.claimed(attributes, inputs, [FIGURE], texts), np.errstate(all="ignore"):
             asked = self.measure, self.required, self.settings, self.description, self.pilot
             dataset = PlanStudy(self.simulator, *asked).run()
             dataset = dataset.assign_attrs(attributes, about=json.dumps(self._about()))
-            if out:
-                self.destination.store(dataset, {})
-                if self.destination.report:
-                    write_plan(dataset, out)
+            if destination.out:
+                destination.store(dataset, {})
+                if destination.report:
+                    write_plan(dataset, destination.out)
         return SampleSize(dataset)
 
 

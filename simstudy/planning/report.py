@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simstudy.evaluation.report import origin
-from simstudy.planning.wording import Wording, share_error, size_text
+from simstudy.planning.wording import StoredPlan, metric_text, share_error, size_text
 from simstudy.plotting import citations
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import cited
-from simstudy.plotting.wording import digits, limits_text, metric_name, one_line
+from simstudy.plotting.wording import digits, limits_text
 from simstudy.store.files import figure_files
 from simstudy.store.folder import Folder
 
@@ -24,7 +24,7 @@ _CAPTION = (
 )
 
 
-def _sizes(plan: Wording) -> doc.Table:
+def _sizes(plan: StoredPlan) -> doc.Table:
     facts, metrics = plan.facts, plan.dataset["metric"].values.tolist()
     named = {"needed": plan.n, "formula": facts["formula_n"], "asked": facts["asked_n"]}
     named |= {"pilot": facts["pilot_rows"], "largest": None if plan.n else plan.simulated[-1]}
@@ -35,7 +35,7 @@ def _sizes(plan: Wording) -> doc.Table:
         values = (plan.at(n, metric) for metric in metrics)
         cells = [f"{digits(own['mean'])} ({digits(own['sd'], 2)})" for own in values]
         rows.append([name, f"{n:,}", f"{samples:,.0f}", f"{share:.0%} ({error:.0f})", *cells])
-    headings = ["", "rows", "samples", "will do", *(one_line(metric_name(m)) for m in metrics)]
+    headings = ["", "rows", "samples", "will do", *map(metric_text, metrics)]
     note = (
         "Will do: the share that meet every requirement, with its Monte Carlo standard error. "
         "Metrics: the models' mean true value, with their SD."
@@ -43,7 +43,7 @@ def _sizes(plan: Wording) -> doc.Table:
     return doc.Table(headings, rows, range(1, len(headings)), note)
 
 
-def _signals(plan: Wording) -> Iterator[doc.Block]:
+def _signals(plan: StoredPlan) -> Iterator[doc.Block]:
     facts = plan.facts
     if not facts["signals"]:
         return
@@ -64,7 +64,7 @@ def _signals(plan: Wording) -> Iterator[doc.Block]:
     yield doc.Table(headings, rows, range(4), " ".join(notes))
 
 
-def _forecast(plan: Wording) -> Iterator[doc.Block]:
+def _forecast(plan: StoredPlan) -> Iterator[doc.Block]:
     if not (pilot_rows := plan.facts["pilot_rows"]):
         return
     rows = []
@@ -78,20 +78,20 @@ def _forecast(plan: Wording) -> Iterator[doc.Block]:
     yield doc.Table(["rows", f"measured {plan.measure}", "forecast (80% band)"], rows, range(3))
 
 
-def _answer(plan: Wording) -> list[doc.Block]:
+def _answer(plan: StoredPlan) -> list[doc.Block]:
     first, *others = plan.answer()
     warnings = (doc.Paragraph(text, "warning") for text in plan.cautions())
     return [doc.Paragraph(first, "lead"), *map(doc.Paragraph, others), *warnings, _sizes(plan)]
 
 
-def _details(plan: Wording) -> Iterator[doc.Block]:
+def _details(plan: StoredPlan) -> Iterator[doc.Block]:
     yield from (*_forecast(plan), *_signals(plan))
     if "table" in plan.about:
         yield doc.Heading("The pilot table")
         yield doc.Bullets(plan.about["table"])
 
 
-def _paragraph(plan: Wording) -> list[doc.Block]:
+def _paragraph(plan: StoredPlan) -> list[doc.Block]:
     text = plan.paragraph()
     references = doc.Bullets([citations.reference(key) for key in sorted(cited(text))])
     return [doc.Heading("For a grant or a protocol"), doc.Paragraph(text), references]
@@ -99,7 +99,7 @@ def _paragraph(plan: Wording) -> list[doc.Block]:
 
 def plan_blocks(dataset: "xr.Dataset") -> list[doc.Block]:
     """What the terminal shows."""
-    plan = Wording(dataset)
+    plan = StoredPlan(dataset)
     return [*_answer(plan), *_details(plan)]
 
 
@@ -110,7 +110,7 @@ def write_plan(dataset: "xr.Dataset", folder: Path) -> None:
     from simstudy.plotting.markdown import as_markdown
     from simstudy.plotting.style import save_figures, styled
 
-    plan, files, stem = Wording(dataset), Folder(folder), f"figures/{FIGURE}"
+    plan, files, stem = StoredPlan(dataset), Folder(folder), f"figures/{FIGURE}"
     blocks = [doc.Heading("How many rows does the model need?", 1), *_answer(plan)]
     blocks += [doc.Figure(stem, _CAPTION), *_details(plan), *_paragraph(plan)]
     names = ["report.html", PARAGRAPH, *figure_files(stem)]

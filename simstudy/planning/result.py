@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from simstudy.planning.report import plan_blocks
-from simstudy.planning.wording import Wording
+from simstudy.planning.wording import StoredPlan
 from simstudy.plotting.prose import plain
 from simstudy.plotting.terminal import as_text
 
@@ -22,8 +22,8 @@ class SampleSize:
     dataset: "xr.Dataset"
 
     @cached_property
-    def _stored(self) -> Wording:
-        return Wording(self.dataset)
+    def _stored(self) -> StoredPlan:
+        return StoredPlan(self.dataset)
 
     @property
     def n(self) -> int | None:

@@ -22,8 +22,9 @@ _WIDEST_STEP = 0.35
 _PRIOR_PRECISION = np.diag([10.0**-2, 50.0**-2])
 """Of the intercept and the slope. It only keeps them finite where no size has mixed outcomes."""
 _MOST_ROUNDS = 30
-_CLEARLY = 0.005
-_HORIZON = 10**6
+_LEVEL = 0.005
+"""Of the binomial test that one size is by itself too small or too large."""
+_FAR_ROWS = 10**6
 """A trend that would not meet a requirement with so many rows, nor in four more doublings, is
 taken never to meet it."""
 
@@ -75,7 +76,7 @@ class Search:
     assurance: float
     precision: float
     budget: float
-    rungs: list[int] = field(default_factory=list)
+    doublings: list[int] = field(default_factory=list)  # the sizes tried on the way up
 
     def margins(self, n: int) -> Floats:
         """(requirements, samples): by how much each model meets each; negative if it does not."""
@@ -89,27 +90,26 @@ class Search:
         simulator, n = self.simulator, self.simulator.smallest
         while True:
             simulator.run({n: max(simulator.affordable(n, self.budget / 16, 64), 4)})
-            self.rungs.append(n)
+            self.doublings.append(n)
             enough = self.met(n).mean() >= self.assurance
             if enough and (answer := self._refined(n / math.sqrt(2), len(self.met(n)))):
                 return answer
-            if (hopeless := self._hopeless()) or n == simulator.largest:
+            if (hopeless := self._out_of_reach()) or n == simulator.largest:
                 return Answer(None, n, math.inf, hopeless)
             n = 2 * n if 2.5 * n < simulator.largest else simulator.largest
 
-    def _hopeless(self) -> tuple[str, ...]:
+    def _out_of_reach(self) -> tuple[str, ...]:
         """What would stay unmet even if every further doubling gained as much as the last one.
 
         That is generous, since learning curves flatten once the rows far outnumber the features.
         """
-        if len(self.rungs) < 2 or self.rungs[-2] < self.simulator.ample:
+        if len(self.doublings) < 2 or self.doublings[-2] < self.simulator.ample:
             return ()
-        before, last = self.rungs[-2:]
-        steps = max(math.log(_HORIZON / last) / math.log(last / before), 4)
+        before, last = self.doublings[-2:]
+        steps = max(math.log(_FAR_ROWS / last) / math.log(last / before), 4)
         found = []
-        for one, old, new in zip(
-            self.requirements, *map(self.margins, (before, last)), strict=True
-        ):
+        margins = self.margins(before), self.margins(last)
+        for one, old, new in zip(self.requirements, *margins, strict=True):
             error = math.sqrt(old.var(ddof=1) / len(old) + new.var(ddof=1) / len(new))
             if new.max() + steps * max(new.mean() - old.mean() + 2 * error, 0) < 0:
                 found.append(one.metric)
@@ -120,9 +120,8 @@ class Search:
         simulator = self.simulator
         near = [n for n in simulator.counts if abs(math.log(n / centre)) <= _WINDOW]
         counts = np.array([(met.sum(), len(met)) for met in map(self.met, near)], float)
-        fitted, covariance = _regression(
-            np.vander(np.log(near) - np.log(centre), 2, True), *counts.T
-        )
+        design = np.vander(np.log(near) - np.log(centre), 2, True)
+        fitted, covariance = _regression(design, *counts.T)
         sizes = np.geomspace(simulator.smallest, simulator.largest, 20_000)
         x = np.vander(np.log(sizes / centre), 2, True)
         excess, error = x @ fitted - logit(self.assurance), np.sqrt((x @ covariance * x).sum(1))
@@ -157,18 +156,17 @@ class Search:
             n = min((k for k in enough if k >= centre), default=math.inf)
         if n == math.inf:
             return None
-        found = Crossing(n, min(found.low, n), max(found.high, n), found.slope)
-        return Answer(math.ceil(n), *self._limits(found))
+        return Answer(math.ceil(n), *self._limits(n, min(found.low, n), max(found.high, n)))
 
-    def _limits(self, found: Crossing) -> tuple[float, float]:
+    def _limits(self, found: float, low: float, high: float) -> tuple[float, float]:
         """The regression's, unless a size between them is by itself clearly too small or large."""
         # Far beyond the sizes that were tried, the regression says nothing.
-        high = math.ceil(found.high) if found.high <= 2 * max(self.simulator.counts) else math.inf
-        low = math.floor(found.low)
+        high = math.ceil(high) if high <= 2 * max(self.simulator.counts) else math.inf
+        low = math.floor(low)
         for n, count in self.simulator.counts.items():
             met = self.met(n).sum()
-            if low < n < found.n and bdtr(met, count, self.assurance) < _CLEARLY:
+            if low < n < found and bdtr(met, count, self.assurance) < _LEVEL:
                 low = n
-            if found.n < n < high and bdtr(count - met, count, 1 - self.assurance) < _CLEARLY:
+            if found < n < high and bdtr(count - met, count, 1 - self.assurance) < _LEVEL:
                 high = n
         return low, high

@@ -1,14 +1,12 @@
 """The true performance of models that are fitted to samples of any size from one distribution."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from simstudy.advice.stand_in_study import quietly
-from simstudy.assessment.cell import AssessmentCell
+from simstudy.advice.simulating import QuietCell, passes, quietly
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
@@ -28,8 +26,7 @@ _COST_OF_LARGEST = 1.0
 times this for a linear model, whose cost is overstated when it has many features."""
 
 
-@dataclass(frozen=True)
-class _Cell(AssessmentCell):
+class _Cell(QuietCell):
     @property
     def flexible(self) -> bool:
         return any(one.memorises or one.looped for one in self.candidates)
@@ -53,8 +50,7 @@ class _Cell(AssessmentCell):
 
     def compute(self, keys: Keys, replicates: range) -> Checkpoint:
         """Without the failures, for which the runner would stop. Few rows may well fail."""
-        with quietly():
-            piece = super().compute(keys, replicates)
+        piece = super().compute(keys, replicates)
         kept = {
             k: {name: values for name, values in own.items() if name in ("status", "truth")}
             for k, own in piece.series.items()
@@ -95,17 +91,12 @@ class Simulator:
         return self.source if factor == 1 else None
 
     def cell(self, n: int) -> _Cell:
-        own: dict[str, Any] = {f.name: getattr(self.setup, f.name) for f in fields(Setup)}
-        own["problem"] = problem = replace(self.source.problem(n), example=self.source.example)
+        problem = replace(self.source.problem(n), example=self.source.example)
         # The test sample grows with n, so that its noise stays small beside the models' spread.
         test_rows = max(min(max(5000, 4 * n), 2**23 // problem.features), 500)
-        return _Cell(
-            **own,
-            distribution=self.source,
-            seed=int(Stream(self.seed, n, range(1), ("plan",)).generator().integers(2**62)),
-            truth_samples=self.truth_samples or test_rows,
-            conditioned=False,
-        )
+        seed = int(Stream(self.seed, n, range(1), ("plan",)).generator().integers(2**62))
+        setup = replace(self.setup, problem=problem)
+        return _Cell.of(setup, self.source, seed, self.truth_samples or test_rows)
 
     def say(self, step: str) -> None:
         if self.runner.progress.shown:
@@ -118,11 +109,7 @@ class Simulator:
             return best_value(self.source, rows, metric) if metric.selects else np.nan
 
     def can_run(self, n: int) -> bool:
-        try:
-            self.cell(n).check()
-        except InputError:
-            return False
-        return True
+        return passes(lambda: self.cell(n).check())
 
     @cached_property
     def shares(self) -> Floats:
@@ -131,17 +118,10 @@ class Simulator:
         if not target.strata:
             return np.ones(1)
         n = max(min(2**17, 2**22 // features), _FEWEST_ROWS)
-        while n > _FEWEST_ROWS and not self._can_draw(n):
+        while n > _FEWEST_ROWS and not passes(partial(self.source.problem, n)):
             n //= 2
         counts = np.bincount(target.stratum(self.source.example(n).y[0]), minlength=target.strata)
         return counts / n
-
-    def _can_draw(self, n: int) -> bool:
-        try:
-            self.source.problem(n)
-        except InputError:
-            return False
-        return True
 
     @property
     def _rarest(self) -> float:
@@ -160,9 +140,8 @@ class Simulator:
         most = self.max_n or _MOST_ROWS
         first = min(max(_FEWEST_ROWS, round(4 / self._rarest)), most)
         sizes = [first << step for step in range(12) if first << step <= most]
-        if (n := next(filter(self.can_run, sizes), None)) is None:
-            self.cell(first).check()
-        assert n is not None
+        n = next(filter(self.can_run, sizes), first)
+        self.cell(n).check()
         return n
 
     @cached_property
@@ -188,9 +167,6 @@ class Simulator:
         """How many samples of n rows the budget pays for."""
         return min(int(budget / self.cell(n).cost), most)
 
-    def _key(self, n: int, metric: str) -> str:
-        return f"{n} {metric}"
-
     def run(self, counts: dict[int, int]) -> None:
         """Bring the samples of each size up to so many."""
         (protocol,), runner = self.setup.protocols, self.runner
@@ -198,7 +174,7 @@ class Simulator:
         runner.computed, runner.progress = 0, Progress(runner.progress.shown)
         for n, count in counts.items():
             if (new := count - self.counts.get(n, 0)) > 0:
-                cell, keys = self.cell(n), {m: self._key(n, m) for m in self.setup.metrics}
+                cell, keys = self.cell(n), {m: f"{n} {m}" for m in self.setup.metrics}
                 runner.jobs[n] = Job(cell, {protocol: keys}, count, label=f"n = {n:,}")
                 self.counts[n], self.spent = count, self.spent + new * cell.cost
         runner.run()
@@ -212,9 +188,7 @@ class Simulator:
         """(samples,) by metric; NaN where the fit failed or the metric is undefined."""
         count, found = self.counts[n], {}
         for label, metric in self.setup.metrics.items():
-            own = self.records.first(self._key(n, label), count).get(
-                "truth", np.full(count, np.nan)
-            )
+            own = self.records.first(f"{n} {label}", count).get("truth", np.full(count, np.nan))
             limits = metric.limits(self.setup.problem.target)
             found[label] = np.clip(own + self.offsets.get(label, 0), *limits)
         return found

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simstudy.core.settings import Part, count, flag, fraction, number
-from simstudy.planning.description import Description
+from simstudy.core.cores import workers
+from simstudy.core.settings import Part, count, flag, fraction, number, setting
+from simstudy.planning.description import DescribedPopulation
 from simstudy.planning.formulas import riley
 from simstudy.planning.pilot import Pilot
 from simstudy.planning.requirements import SLOPE, Requirement, usual_requirements
@@ -30,8 +31,8 @@ FORECASTS = (1, 2, 4, 8, 16)
 
 
 @dataclass(frozen=True)
-class Effort(Part):
-    """The settings of the search, which `plan` describes."""
+class SearchSettings(Part):
+    """`plan` describes them."""
 
     assurance: float = fraction(0.8)
     n: int | None = count(None, 10, maximum=10**7)
@@ -40,6 +41,8 @@ class Effort(Part):
     max_n: int | None = count(None, 20, maximum=10**7)
     truth_samples: int | None = count(None, 20)
     sensitivity: bool = flag(True)
+    n_jobs: int | None = setting(None, workers)
+    progress: bool = flag(True)
 
 
 @dataclass
@@ -50,8 +53,8 @@ class PlanStudy:
     simulator: Simulator
     measure: str
     required: Sequence[Requirement]
-    settings: Effort
-    description: Description | None
+    settings: SearchSettings
+    description: DescribedPopulation | None
     pilot: Pilot | None
 
     @property
@@ -113,7 +116,7 @@ class PlanStudy:
         """Simulates the sizes of the learning curve, and returns them."""
         simulator, asked = search.simulator, self.settings.n
         named = {answer.n, asked} | {formula_n if (formula_n or 0) <= simulator.largest else None}
-        around = search.rungs[-7:]
+        around = search.doublings[-7:]
         if answer.n:
             around = [simulator.nearest(answer.n * 2.0**k) for k in (-3, -2, -1, -0.5, 0.5, 1, 2)]
         if self.pilot:
@@ -127,17 +130,14 @@ class PlanStudy:
             counts[n] = max(simulator.affordable(n, budget, 1024), 4)
         counts = {n: count for n, count in counts.items() if simulator.can_run(n)}
         simulator.run(counts)
-        return sorted(counts.keys() | (() if answer.n else search.rungs[-7:]))
+        return sorted(counts.keys() | (() if answer.n else search.doublings[-7:]))
 
     def _curve(self, search: Search, sizes: list[int]) -> "xr.Dataset":
         import pandas as pd
 
-        rows, pilot = [], self.pilot
+        rows, pilot, required = [], self.pilot, [one.metric for one in search.requirements]
         for n in sizes:
-            met = (search.margins(n) >= 0).mean(1)
-            shares = {
-                one.metric: share for one, share in zip(search.requirements, met, strict=True)
-            }
+            shares = dict(zip(required, (search.margins(n) >= 0).mean(1), strict=True))
             for label, truths in search.simulator.truths(n).items():
                 own = pd.Series(truths[np.isfinite(truths)])
                 p10, median, p90 = own.quantile([0.1, 0.5, 0.9])
@@ -154,15 +154,14 @@ class PlanStudy:
                 curve.loc[means.index, ["lower", "upper"]] = np.column_stack(band)
             measured = pilot.measured(search.simulator, self.budget / 8)
             points = {(n, label): v for n, own in measured.items() for label, v in own.items()}
-            curve = curve.reindex(sorted({*curve.index, *points})).assign(
-                measured=pd.Series(points)
-            )
+            curve = curve.reindex(sorted({*curve.index, *points}))
+            curve["measured"] = pd.Series(points)
         return curve.to_xarray().sel(metric=list(search.simulator.setup.metrics))
 
     def run(self) -> "xr.Dataset":
         settings, problem = self.settings, self.simulator.setup.problem
         if self.pilot:
-            self.pilot.tie(self.simulator, self.budget / 12)
+            self.pilot.shift_curves(self.simulator, self.budget / 12)
         assumed = self._at(1)
         assert assumed is not None
         self.simulator.say("Searching for n.")
@@ -172,9 +171,9 @@ class PlanStudy:
         if problem.target.strata == 2:
             events = (self.description and self.description.prevalence) or self.simulator.shares[1]
         parameters = self.pilot.parameters if self.pilot else problem.features
-        formula_n = riley(
-            parameters, self.measure, float(np.nan_to_num(self._best(1), nan=best)), events
-        )
+        strength = float(np.nan_to_num(self._best(1), nan=best))
+        formula_n = riley(parameters, self.measure, strength, events)
+        usual_table = problem.classes < 3 and not problem.groups
         curve = self._curve(search, self._shown(search, answer, formula_n))
         facts = answer._asdict() | {
             "requirements": search.requirements,
@@ -191,9 +190,7 @@ class PlanStudy:
             "best": best,
             "best_at": self.large_n if self._by_own_reach else None,
             "pilot_rows": self.pilot and self.pilot.scenario.known.n,
-            "band_checked": self.measure in ("auc", "r2")
-            and problem.classes < 3
-            and not problem.groups,
+            "band_checked": self.measure in ("auc", "r2") and usual_table,
             "signals": self._other_signals(answer) if settings.sensitivity else [],
         }
         return curve.assign_attrs(plan=json.dumps(facts))

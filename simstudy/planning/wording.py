@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+def metric_text(label: str) -> str:
+    return one_line(metric_name(label))
+
+
 def share_text(share: float) -> str:
     return f"{100 * share:.4g}%"
 
@@ -33,7 +37,7 @@ def size_text(answer: dict[str, Any]) -> str:
     return "out of reach" if answer["hopeless"] else f"over {answer['low']:,}"
 
 
-class Wording:
+class StoredPlan:
     """`facts` are the findings of the simulations, and `about` says what was simulated."""
 
     def __init__(self, dataset: "xr.Dataset") -> None:
@@ -41,7 +45,7 @@ class Wording:
         self.facts, self.about = (json.loads(dataset.attrs[key]) for key in ("plan", "about"))
         self.requirements = [Requirement(*one) for one in self.facts["requirements"]]
         self.n: int | None = self.facts["n"]
-        self.measure = one_line(metric_name(self.facts["measure"]))
+        self.measure = metric_text(self.facts["measure"])
 
     def at(self, n: int, metric: str | None = None) -> dict[str, float]:
         own = self.dataset.sel(n=n, metric=metric or self.facts["measure"])
@@ -83,7 +87,7 @@ class Wording:
             yield f"At least {assurance} of such samples give a model with {self.goal}."
         else:
             yield f"You need {self.rows(self.n)}; the 95% Monte Carlo interval is {self.interval}."
-            binds = f" The {one_line(metric_name(self.binding.metric))} binds."
+            binds = f" The {metric_text(self.binding.metric)} binds."
             yield (
                 f"Then {assurance} of samples give a model with {self.goal}."
                 + binds * (len(self.requirements) > 1)
@@ -110,8 +114,7 @@ class Wording:
         unmet, largest = never or [self.binding], self.simulated[-1]
         goal = one_line(joined(map(str, unmet)))
         medians = joined(
-            f"{one_line(metric_name(one.metric))} is "
-            + digits(self.at(largest, one.metric)["median"])
+            f"{metric_text(one.metric)} is {digits(self.at(largest, one.metric)['median'])}"
             for one in unmet
         )
         if never:
@@ -141,9 +144,8 @@ class Wording:
         yield self.about["warning"]
         if self.n is None:
             return
-        if max(facts["high"] / self.n, self.n / facts["low"]) > 1 + max(
-            2 * facts["precision"], 0.1
-        ):
+        widest = 1 + max(2 * facts["precision"], 0.1)
+        if max(facts["high"] / self.n, self.n / facts["low"]) > widest:
             yield f"The search ran out of budget. {code('effort=4')} about halves the interval."
         for n in (n for n in self.simulated if n > 1.3 * self.n):
             own = self.at(n)

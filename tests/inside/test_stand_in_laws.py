@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from internals import (
     Grid,
-    Pool,
     Sample,
-    StandIn,
     StandInStudy,
     classes_or_numbers,
+    fit_stand_in,
     job_at,
     read_table,
     rows_needed,
+    shuffled_pool,
     substituted,
 )
 from lightgbm import LGBMClassifier
@@ -33,7 +33,7 @@ def rows_of(distribution, n):
 
 
 def stand_in(x, y, groups=None):
-    return StandIn.of(read_table(x, y, {"groups": groups}), np.random.default_rng(0))
+    return fit_stand_in(read_table(x, y, {"groups": groups}), np.random.default_rng(0))
 
 
 def drawn(source, n=20_000):
@@ -81,7 +81,7 @@ def test_new_rows_keep_a_skewed_column_with_its_zeros_and_gaps():
     rng = np.random.default_rng(0)
     x = rng.lognormal(sigma=2, size=(300, 2)) * (rng.random((300, 2)) < [0.5, 1])
     x[:30, 1] = np.nan
-    new = Pool.of(read_table(x, rng.normal(size=300), {}), rng).x
+    new, _ = shuffled_pool(read_table(x, rng.normal(size=300), {}), rng)
     assert np.mean(new[:, 0] == 0) == pytest.approx(np.mean(x[:, 0] == 0), abs=0.02)
     assert np.isnan(new[:, 1]).mean() == pytest.approx(0.1, abs=0.01)
     assert stats.ks_2samp(new[:, 1], x[:, 1], nan_policy="omit").statistic < 0.02
@@ -109,7 +109,7 @@ def test_a_stand_in_has_the_dependence_of_a_series():
     rng = np.random.default_rng(0)
     x, noise = rng.normal(size=(400, 1)), signal.lfilter([0.6], [1, -0.8], rng.normal(size=400))
     table = read_table(x, x[:, 0] + noise, {"time": np.arange(400)})
-    drawn = StandIn.of(table, rng).draw(rng, 20, 400)
+    drawn = fit_stand_in(table, rng).draw(rng, 20, 400)
     left = drawn.y - drawn.x[..., 0]
     lagged = np.corrcoef(left[:, 1:].ravel(), left[:, :-1].ravel())[0, 1]
     assert lagged == pytest.approx(0.8, abs=0.1)
@@ -129,7 +129,8 @@ EVENT = (AMOUNT > 5.5) * 1
 
 def simulated(estimator, tune, sample):
     grid = Grid.of(learners.Estimator(estimator), tune, {})
-    return substituted(grid, sample, of_pipelines=True).grid.candidates
+    substitute, _ = substituted(grid, sample, of_pipelines=True)
+    return substitute.candidates
 
 
 @pytest.mark.parametrize(
