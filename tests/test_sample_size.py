@@ -103,6 +103,11 @@ def test_max_n_ends_the_search():
     assert "up to 200" in repr(found)
 
 
+def test_the_answer_names_its_learner():
+    found = plan(features=3, best_r2=0.5, learner=Ridge(2), require={"r2": 0.4}, effort=0.01)
+    assert "The learner is ridge regression (penalty = 2)." in repr(found)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "learner",

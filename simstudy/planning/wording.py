@@ -92,6 +92,7 @@ class StoredPlan:
                 f"Then {assurance} of samples give a model with {self.goal}."
                 + binds * (len(self.requirements) > 1)
             )
+        yield f"The learner is {one_line(self.about['learner'])}."
         if facts["pilot_rows"] and facts["signals"]:
             sizes = joined(map(size_text, facts["signals"]))
             yield f"With the pilot's weakest and strongest likely signal, n is {sizes}."
