@@ -70,7 +70,7 @@ def _between_dollars(text: str) -> str:
 def with_formulas(text: str) -> str:
     r"""A user's text with formulas between dollar signs, where \$ is a dollar sign."""
     prose = _between_dollars(text)
-    for tex in _bodies(prose, _FORMULA):
+    for tex in formulas_in(prose):
         from latex2mathml.converter import convert
         from matplotlib.mathtext import MathTextParser
 
@@ -97,6 +97,10 @@ def _bodies(prose: str, wanted: str) -> list[str]:
 
 def cited(prose: str) -> list[str]:
     return [key for body in _bodies(prose, _CITATION) for key in body.split(",")]
+
+
+def formulas_in(prose: str) -> list[str]:
+    return _bodies(prose, _FORMULA)
 
 
 def has_formula(prose: str) -> bool:

@@ -90,6 +90,21 @@ def test_a_setting_that_only_some_grids_tune_keeps_its_value_and_none_is_stated(
     assert "`max_features` = `null`" in text
 
 
+@pytest.mark.slow
+def test_a_protocol_states_no_default_for_a_symbol_that_its_text_lacks(saved):
+    protocols = ["kfold", {"use": "nested", "inner": "kfold"}, "random_splits", "blocked_kfold"]
+    text = markdown(Study(protocols=protocols, replicates=2, tune={"penalty": [1, 2]}))
+    assert re.findall(r"Here \$[kJg] .*?\$\.", text) == [
+        "Here $k = 10$.",
+        "Here $k = 5$.",
+        "Here $k = 10$.",
+        "Here $J = 15$ and $f = 0.2$.",
+        "Here $k = 5$.",
+    ]
+    repeated = markdown(Study(protocols={"kfold": {"repeats": 2}}, replicates=2))
+    assert re.search(r"repeated \$R\$ times.* and \$R = 2\$", repeated)
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("paper")

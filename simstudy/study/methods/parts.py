@@ -12,7 +12,7 @@ from simstudy.core.describe import ObjectSpec
 from simstudy.core.errors import InputError
 from simstudy.core.imports import is_built_in, locate
 from simstudy.core.settings import Part
-from simstudy.plotting.prose import code, written
+from simstudy.plotting.prose import code, formulas_in, written
 from simstudy.plotting.wording import joined, one_line
 from simstudy.study.methods.sweeps import Sweeps, distinct
 from simstudy.study.methods.values import choices, equation, value_text
@@ -103,7 +103,11 @@ class PartWriter:
             usual = with_defaults({"_target_": target})
             changed = {k for k, v in values.items() if v != [usual.get(k)]}
             changed -= _SAID_BY_PROCEDURE if text else set()
-            values = {k: v for k, v in values.items() if k in kind.symbols or k in changed}
+            if tex := " ".join(formulas_in(text)):
+                needed = {k for k, symbol in kind.symbols.items() if symbol in tex}
+            else:  # a gap of 0 or a single repeat goes without saying
+                needed = {k for k in kind.symbols if values.get(k) not in ([0], [1])}
+            values = {k: v for k, v in values.items() if k in needed | changed}
         text = f"{text or written(kind.text)} {self._sentences(group, key, kind, values)}"
         for part in held:
             text += f" The outer protocol is {self.describe(group, f'{key}.outer', part, ' ')}"
