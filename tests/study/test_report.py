@@ -233,6 +233,11 @@ def test_table_pivots_and_rounds(grid):
     assert frame.loc[(40, 1), "kfold, mse_mcse"] == pytest.approx(float(own.mse_mcse), rel=0.05)
 
 
+def test_a_table_may_have_everything_in_its_rows(single):
+    text = report.table(single, "mse", rows="measure", format="latex")
+    assert len(re.findall(r"^MSE & \w+ & \$", text, re.M)) == 3
+
+
 def test_comparison_is_paired(single):
     squares = ((single.estimate - single.truth) ** 2).sel(metric="squared")
     gap = (squares.sel(protocol="holdout") - squares.sel(protocol="kfold")).values

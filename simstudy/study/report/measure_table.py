@@ -123,6 +123,8 @@ class MeasureTable:
 
     def _headings(self, view: View, measures: list[str]) -> list[tuple[str, ...]]:
         """Of each column, from the widest group to the narrowest."""
+        if self.columns == [{}]:  # the measures too are in the rows
+            return [("",)]
         return [
             tuple(measures[at[dim]] if dim == MEASURE else view.label(at, dim) for dim in at)
             for at in self.columns
