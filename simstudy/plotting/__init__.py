@@ -1,1 +1,1 @@
-"""What the figures, pages and printed text of all three products share."""
+"""What the figures, pages and printed text of every command share."""

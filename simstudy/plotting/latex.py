@@ -188,9 +188,6 @@ def as_latex_document(blocks: Iterable[doc.Block], bibliography: str) -> str:
     """A whole document, whose citations are in the .bib file with the stem `bibliography`."""
     body, head = as_latex(blocks), [_PREAMBLE]
     if unusual := sorted({character for character in body if character > "ÿ"}):
-        head += [
-            _MISSING_CHARACTERS,
-            *(rf"\iflacking{{{c}}}{{{ord(c):04X}}}" for c in unusual),
-        ]
+        head += [_MISSING_CHARACTERS, *(rf"\iflacking{{{c}}}{{{ord(c):04X}}}" for c in unusual)]
     end = [r"\bibliographystyle{plainnat}", rf"\bibliography{{{bibliography}}}"]
     return "\n".join([*head, _environment("document", ["", body, *end, ""]), ""])

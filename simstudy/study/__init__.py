@@ -1,1 +1,1 @@
-"""`Study` and `verify`: running a simulation study, and reporting it."""
+"""`Study`, and the figures and report of any simulation study."""
