@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +27,7 @@ from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
 from simstudy.core.shell import command_line
 from simstudy.evaluation.comparing import with_usual_test
+from simstudy.evaluation.dataset import Dataset
 from simstudy.evaluation.defaults import question, suitable_protocol
 from simstudy.evaluation.destination import Destination, stamp
 from simstudy.evaluation.findings import Finding
@@ -42,9 +43,6 @@ from simstudy.learners.grid import Grid, Tune
 from simstudy.metrics import AUC, Brier, CalibrationSlope, Metric, Squared, ZeroOne
 from simstudy.metrics.concordance import HarrellC
 from simstudy.targets import Target
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 KEYS = (
     *(f.name for part in (Destination, Budget) for f in fields(part)),
@@ -94,7 +92,7 @@ def _names(grid: Grid) -> str:
     return ", ".join({candidate.label: None for candidate in grid.candidates})
 
 
-def _next_command(dataset: "xr.Dataset", command: str, findings: Sequence[Finding]) -> str:
+def _next_command(dataset: Dataset, command: str, findings: Sequence[Finding]) -> str:
     """The `evaluate` that follows the advice, with the data and learner of this `command`."""
     label = dataset["recommended"].values[0]
     if not (command and label and (keys := dataset["protocol_keys"].sel(protocol=label).item())):
@@ -171,7 +169,7 @@ class Adviser:
         config = self.learners | describe(asked | budget | self.scenario.identity)
         return stamp("advice", config, command, secrets)
 
-    def _dataset(self, say: Callable[[str], object]) -> "xr.Dataset":
+    def _dataset(self, say: Callable[[str], object]) -> Dataset:
         scenario, setup = self.scenario, self.setup
         experiment = Experiment(scenario, setup, self.own_protocols, self.budget, say)
         dataset = experiment.run()

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +17,9 @@ from simstudy.advice.stand_in_study import FEWEST_REPLICATES, MOST_REPLICATES, S
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import power_of_two
 from simstudy.distributions import Distribution
+from simstudy.evaluation.dataset import Dataset
+from simstudy.evaluation.recipes import run_protocols
 from simstudy.metrics import Metric
-from simstudy.protocols import Protocol
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 STRENGTHS = {"weaker": 2 / 3, "stronger": 3 / 2}
 _SHARE_ALONE, _SHARE_WITH_CHECKS = 0.9, 0.55
@@ -78,7 +76,7 @@ class Experiment:
         simulation.run_for(share * left, planned)
         return simulation, checks
 
-    def _checks(self, replicates: int) -> dict[str, "xr.Dataset"]:
+    def _checks(self, replicates: int) -> dict[str, Dataset]:
         plans = {name: (self.source.at(strength), self.n) for name, strength in STRENGTHS.items()}
         if subsamples := self.scenario.subsamples(self.n):
             plans["subsamples"] = subsamples
@@ -93,7 +91,7 @@ class Experiment:
             found["subsamples"]["coverage"] *= np.nan
         return found
 
-    def _range(self, own: "xr.Dataset", metric: Metric) -> dict[str, float]:
+    def _range(self, own: Dataset, metric: Metric) -> dict[str, float]:
         """A range for the advised protocol's RMSE, which allows for the table's sampling error,
         Monte Carlo error and the stand-in's misspecification."""
         rmse, scenario, grids = float(own["rmse"]), self.scenario, self.setup.grids
@@ -119,7 +117,7 @@ class Experiment:
         simulation.run(replicates)
         return float(simulation.figures(list(advised.protocols))[figure].item())
 
-    def _rows_needed(self, own: "xr.Dataset", advised: Setup, checks: bool) -> dict[str, Any]:
+    def _rows_needed(self, own: Dataset, advised: Setup, checks: bool) -> dict[str, Any]:
         """For the wanted RMSE or, with two learners, for the difference that is to be detected."""
         scenario, budget = self.scenario, self.budget
         key, figure, wanted = "precision", "rmse", budget.precision
@@ -135,15 +133,17 @@ class Experiment:
                 sizes, values = [*sizes, 4 * self.n], [*values, larger]
         return {key: wanted, "rows_needed": rows_needed(sizes, values, wanted)}
 
-    def _observed(self, protocol: Protocol, advised: Setup) -> float:
-        """Its estimate on the table itself, to hold the stand-in against."""
-        setup, (metric,) = replace(advised, protocols={protocol.label: protocol}), advised.metrics
-        with quietly():
-            runs = (self.scenario.on_table(setup, grid) for grid in setup.grids)
-            first, *rival = (run.outcome.estimates[metric].value[0] for run in runs)
-        return float(first - sum(rival))
+    def _observed(self, advised: Setup, label: str, metric: str) -> float:
+        """The estimate on the table itself, to hold the stand-in against."""
+        protocol, estimates = advised.protocols[label], []
+        for grid in advised.grids:  # under the label that gives it the splits of `evaluate`
+            setup = replace(advised, grid=grid, protocols={protocol.label: protocol})
+            with quietly():
+                (run,) = run_protocols(setup, self.scenario.table, self.scenario.seed).values()
+            estimates.append(run.outcome.estimates[metric].value[0])
+        return float(estimates[0] - sum(estimates[1:]))
 
-    def _of_advised(self, own: "xr.Dataset", checks: bool) -> dict[str, Any]:
+    def _of_advised(self, own: Dataset, checks: bool) -> dict[str, Any]:
         """What follows from the figures of the advised protocol, on the first metric."""
         label, name, scenario = own["protocol"].item(), own["metric"].item(), self.scenario
         protocol, metric = self.setup.protocols[label], self.setup.metrics[name]
@@ -151,12 +151,12 @@ class Experiment:
         facts = self._range(own, metric) | self._rows_needed(own, advised, checks)
         at_own_size = scenario.data is not None and self.n == scenario.rows == scenario.known.n
         if self.budget.checks and at_own_size:
-            facts["observed"] = self._observed(protocol, advised)
+            facts["observed"] = self._observed(advised, label, name)
         if np.isfinite(detectable := float(own.get("detectable", np.nan))):
             facts["detectable"] = detectable * scenario.scale(self.n)
         return facts
 
-    def run(self) -> "xr.Dataset":
+    def run(self) -> Dataset:
         import xarray as xr
 
         simulation, checks = self._fitted()

@@ -1,14 +1,11 @@
 """From simulated replicates to a ranking of the protocols."""
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from simstudy.analysis.series import Series
-
-if TYPE_CHECKING:
-    import xarray as xr
+from simstudy.evaluation.dataset import Dataset
 
 _LEVEL = 0.05
 _NEGLIGIBLE = 1.05
@@ -93,7 +90,7 @@ def _figures(series: ByProtocol, honest: Collection[str], levels: Levels) -> lis
     return rows
 
 
-def ranked(series: dict[str, ByProtocol], honest: Collection[str], levels: Levels) -> "xr.Dataset":
+def ranked(series: dict[str, ByProtocol], honest: Collection[str], levels: Levels) -> Dataset:
     """Figures from series by metric and protocol. Only the `honest` can be `best`, or `tied`."""
     import xarray as xr
 
@@ -106,7 +103,7 @@ def ranked(series: dict[str, ByProtocol], honest: Collection[str], levels: Level
     return xr.Dataset(variables, {"protocol": list(levels), "metric": list(series)})
 
 
-def recommended(figures: "xr.Dataset") -> list[str]:
+def recommended(figures: Dataset) -> list[str]:
     """For each metric, the cheapest protocol that is tied with the best; "" if there is none."""
     labels, fits = figures["protocol"].values, figures["n_fits"].to_series()
     by_metric = figures["tied"].values.T

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simstudy.advice.wording import measured, sentences
+from simstudy.evaluation.dataset import Dataset
 from simstudy.evaluation.report import origin
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code
-from simstudy.plotting.wording import digits, metric_name, one_line, percent, with_mcse
+from simstudy.plotting.wording import capitalised, digits, metric_name, one_line, percent, with_mcse
 from simstudy.store.files import Files, figure_files
 
 if TYPE_CHECKING:
-    import xarray as xr
     from matplotlib.figure import Figure
 
 _HEADINGS = ("protocol", "RMSE", "bias", "coverage", "fits", "")
@@ -28,12 +28,12 @@ _CAPTION = (
 )
 
 
-def _order(data: "xr.Dataset") -> list[str]:
+def _order(data: Dataset) -> list[str]:
     """`data` holds one metric, here and below."""
     return data["protocol"].values[np.argsort(data["rmse"].values[0], kind="stable")].tolist()
 
 
-def _remark(own: "xr.Dataset") -> str:
+def _remark(own: Dataset) -> str:
     defined = float(own["defined"])
     remarks = {
         "ADVISED": own["recommended"].item() == own["protocol"].item(),
@@ -46,7 +46,7 @@ def _remark(own: "xr.Dataset") -> str:
     return ", ".join(text for text, holds in remarks.items() if holds)
 
 
-def _rows(data: "xr.Dataset") -> list[list[str]]:
+def _rows(data: Dataset) -> list[list[str]]:
     rows = []
     for label in _order(data):
         own = data.sel(stand_in="fitted", protocol=label)
@@ -56,7 +56,7 @@ def _rows(data: "xr.Dataset") -> list[list[str]]:
     return rows
 
 
-def _heading(data: "xr.Dataset") -> str:
+def _heading(data: Dataset) -> str:
     fitted = data.sel(stand_in="fitted")
     learners = " minus ".join(data.attrs[key] for key in ("learner", "versus") if key in data.attrs)
     return (
@@ -65,11 +65,11 @@ def _heading(data: "xr.Dataset") -> str:
     )
 
 
-def _ranking(data: "xr.Dataset", note: str = "") -> list[doc.Block]:
+def _ranking(data: Dataset, note: str = "") -> list[doc.Block]:
     return [doc.Paragraph(_heading(data)), doc.Table(_HEADINGS, _rows(data), range(1, 5), note)]
 
 
-def _advice(dataset: "xr.Dataset") -> list[doc.Block]:
+def _advice(dataset: Dataset) -> list[doc.Block]:
     first, *others = sentences(dataset)
     blocks: list[doc.Block] = [doc.Paragraph(first, "lead"), *map(doc.Paragraph, others)]
     blocks.append(doc.Bullets(json.loads(dataset.attrs.get("notes", "[]"))))
@@ -79,16 +79,16 @@ def _advice(dataset: "xr.Dataset") -> list[doc.Block]:
     return [*blocks, doc.Heading("The advice assumes"), assumptions]
 
 
-def _problem(dataset: "xr.Dataset") -> list[doc.Block]:
+def _problem(dataset: Dataset) -> list[doc.Block]:
     return [doc.Heading("The problem"), doc.Bullets(dataset.attrs["problem"].splitlines())]
 
 
-def advice_blocks(dataset: "xr.Dataset") -> list[doc.Block]:
+def advice_blocks(dataset: Dataset) -> list[doc.Block]:
     """What the terminal shows: the advice, and the first metric's ranking."""
     return [*_advice(dataset), *_ranking(dataset.isel(metric=0), _KEY), *_problem(dataset)]
 
 
-def _figure(data: "xr.Dataset") -> "Figure":
+def _figure(data: Dataset) -> "Figure":
     """A panel for each stand-in, with the protocols in the order of the fitted one."""
     from simstudy.plotting.style import MUTED, PALETTE, new_figure
 
@@ -123,7 +123,7 @@ def figure_names(metrics: int) -> list[str]:
     return [f"ranking_{number}" for number in range(1, metrics + 1)]
 
 
-def write_advice(dataset: "xr.Dataset", folder: Path) -> None:
+def write_advice(dataset: Dataset, folder: Path) -> None:
     """report.html, and its figures as files."""
     from simstudy.plotting.html import as_html
     from simstudy.plotting.style import save_figures, styled
@@ -137,7 +137,7 @@ def write_advice(dataset: "xr.Dataset", folder: Path) -> None:
         with styled():
             save_figures([(stem, _figure(data))], files)
         name = metric_name(data["metric"].item())
-        blocks += [doc.Heading(name[:1].upper() + name[1:]), *_ranking(data, "" if m else _KEY)]
+        blocks += [doc.Heading(capitalised(name)), *_ranking(data, "" if m else _KEY)]
         blocks.append(doc.Figure(stem, _CAPTION))
     typed = zip(dataset["protocol"].values, dataset["protocol_keys"].values, strict=True)
     protocols = doc.Definitions([(label, code(keys or "your own")) for label, keys in typed])

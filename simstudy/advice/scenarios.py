@@ -10,8 +10,6 @@ import numpy as np
 from simstudy.advice.layouts import MOST_PLACED_ROWS, thinned
 from simstudy.advice.signal_matching import matched
 from simstudy.advice.stand_in import NumberStandIn, StandIn, fit_stand_in
-from simstudy.assessment.batch import Batch, Run
-from simstudy.assessment.setup import Setup
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count
 from simstudy.core.stream import Stream
@@ -106,11 +104,6 @@ class Scenario(ABC):
         largest = 1 if groups is None else np.bincount(groups).max()
         enough = self.known.n - n - largest >= FEWEST_ROWS and n * self.rarest >= 5
         return (_Subsamples(data=self.table), n) if enough else None
-
-    def on_table(self, setup: Setup, grid: Grid) -> Run:
-        """The setup's one protocol, on the splits that `evaluate` would make."""
-        (label,), stream = setup.protocols, Stream(self.seed, 0, range(1))
-        return Batch(setup, grid, sample_of(self.table), stream, setup.metrics).run(label)
 
     @abstractmethod
     def example(self) -> Sample:

@@ -1,7 +1,6 @@
 """Replicates of the protocols on one stand-in: so many, or as many as the time allows."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,10 +16,8 @@ from simstudy.engine.backends import Backend
 from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
 from simstudy.engine.schedule import Job
+from simstudy.evaluation.dataset import Dataset
 from simstudy.store.records import Records
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 FEWEST_REPLICATES = 16
 MOST_REPLICATES = 4096
@@ -81,7 +78,7 @@ class StandInStudy:
         while final() > self.replicates:
             self.run(2 * self.replicates)
 
-    def figures(self, honest: list[str]) -> "xr.Dataset":
+    def figures(self, honest: list[str]) -> Dataset:
         """The ranking, in which only the `honest` protocols can win."""
         setup, records = self.setup, self._runner.records
         series: dict[str, dict[str, Series]] = {name: {} for name in setup.metrics}

@@ -3,26 +3,24 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.advice.candidates import DEFAULT
 from simstudy.advice.ranking import POWER
+from simstudy.evaluation.dataset import Dataset
 from simstudy.plotting.wording import counted, digits, joined, metric_name, percent
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _DISAGREEMENT = 1.5
 _LOW_COVERAGE = 0.9
 
 
-def measured(data: "xr.Dataset") -> str:
+def measured(data: Dataset) -> str:
     """What is estimated, as in "the AUC". `data` holds one metric, here and below."""
     name = metric_name(data["metric"].item())
     return f"difference in {name}" if "versus" in data.attrs else name
 
 
-def _choice(data: "xr.Dataset", label: str, name: str) -> str:
+def _choice(data: Dataset, label: str, name: str) -> str:
     fitted = data.sel(stand_in="fitted")
     best = fitted["protocol"].values[fitted["best"].values][0]
     fits = counted(round(float(data["n_fits"].sel(protocol=label))), "fit")
@@ -39,7 +37,7 @@ def _choice(data: "xr.Dataset", label: str, name: str) -> str:
     return f"Use {label} ({fits}). {why}"
 
 
-def _error(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
+def _error(data: Dataset, label: str, name: str) -> Iterator[str]:
     own, scale = data.sel(stand_in="fitted", protocol=label), data.attrs["scale"]
     rmse, bias, coverage = (float(own[key]) for key in ("rmse", "bias", "coverage"))
     text = (
@@ -67,7 +65,7 @@ def _error(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
         yield "Rare samples give far larger errors than the rest, so this RMSE is itself unsure."
 
 
-def _sensitivity(data: "xr.Dataset", label: str) -> Iterator[str]:
+def _sensitivity(data: Dataset, label: str) -> Iterator[str]:
     if "weaker" not in data["stand_in"]:
         if data.attrs.get("checks_left_out"):
             yield "There was no time to try weaker and stronger signals; raise seconds for that."
@@ -75,18 +73,17 @@ def _sensitivity(data: "xr.Dataset", label: str) -> Iterator[str]:
     own = data.sel(protocol=label, stand_in=["weaker", "stronger"])
     weak, strong = (digits(v * data.attrs["scale"], 2) for v in own["rmse"].values)
     errors = f"With a weaker signal the error is roughly {weak}, and with a stronger one {strong}"
-    lost = own["stand_in"].values[~own["tied"].values].tolist()
     rivals = []
-    for name in lost:
+    for name in own["stand_in"].values[~own["tied"].values]:
         there = data.sel(stand_in=name)
         if there["best"].any():
             best = there.isel(protocol=int(there["best"].argmax("protocol")))
             gain = 1 - float(best["rmse"] / there["rmse"].sel(protocol=label))
             rivals.append(f"with the {name}, {best['protocol'].item()} errs {gain:.0%} less")
-    yield f"{errors}; {'; '.join(rivals) if lost and rivals else 'the choice holds for both'}."
+    yield f"{errors}; {'; '.join(rivals) or 'the choice holds for both'}."
 
 
-def _other_metrics(dataset: "xr.Dataset", label: str) -> Iterator[str]:
+def _other_metrics(dataset: Dataset, label: str) -> Iterator[str]:
     served, rest = [], []
     for metric in dataset["metric"].values[1:]:
         own = dataset.sel(metric=metric, stand_in="fitted")
@@ -106,7 +103,7 @@ def _other_metrics(dataset: "xr.Dataset", label: str) -> Iterator[str]:
     yield from rest
 
 
-def _doubts(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
+def _doubts(data: Dataset, label: str, name: str) -> Iterator[str]:
     own = data.sel(protocol=label)
     fitted = own.sel(stand_in="fitted")
     rmse, typical = float(fitted["rmse"]), float(fitted["mean_estimate"])
@@ -128,7 +125,7 @@ def _doubts(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
             )
 
 
-def _detection(data: "xr.Dataset", label: str, name: str) -> Iterator[str]:
+def _detection(data: Dataset, label: str, name: str) -> Iterator[str]:
     facts = data.attrs
     if "versus" not in facts:
         return
@@ -164,10 +161,10 @@ def _rows_needed(facts: Mapping[str, Any], name: str) -> Iterator[str]:
     yield f"{aim} you need about {needed:,} rows; this advice is for {rows:,}."
 
 
-def sentences(dataset: "xr.Dataset") -> list[str]:
+def sentences(dataset: Dataset) -> list[str]:
     """A paragraph each. They are about the first metric, unless they name another."""
     data, facts = dataset.isel(metric=0), dataset.attrs
-    label, name = data["recommended"].item(), measured(data)
+    label, name, n = data["recommended"].item(), measured(data), int(data["n"][0])
     if label:
         found = [_choice(data, label, name), *_error(data, label, name)]
         found += _detection(data, label, name)
@@ -182,13 +179,11 @@ def sentences(dataset: "xr.Dataset") -> list[str]:
     if "question" in facts:
         found.insert(1, f"The errors are those of answering this question: {facts['question']}")
     found += json.loads(facts.get("relatives", "[]"))
-    if facts["scale"] == 1 and int(data["n"][0]) != facts["rows"]:
-        found.append(
-            f"The errors are those of {int(data['n'][0]):,} of the places; yours are less."
-        )
     if facts["scale"] != 1:
         found.append(
-            f"The simulations use n = {int(data['n'][0]):,}. The errors in these sentences are "
-            "scaled to your n by the square-root law; those in the tables are not."
+            f"The simulations use n = {n:,}. The errors in these sentences are scaled to your n by "
+            "the square-root law; those in the tables are not."
         )
+    elif n != facts["rows"]:
+        found.append(f"The errors are those of {n:,} of the places; yours are less.")
     return [text for text in found if text]

@@ -13,7 +13,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.evaluation.defaults import suitable_protocol
-from simstudy.evaluation.recipes import problem_of
+from simstudy.evaluation.recipes import problem_of, run_protocols
 from simstudy.planning.simulator import Simulator
 
 _LEVEL = 0.8
@@ -82,7 +82,8 @@ class Pilot:
 
     @cached_property
     def _cross_validated(self) -> tuple[int, dict[str, Score]]:
-        run, scores = self.scenario.on_table(self.setup, self.setup.grid), {}
+        run = run_protocols(self.setup, self.scenario.table, self.scenario.seed)["pilot"]
+        scores = {}
         for label, estimate in run.estimates().items():
             value, (low, high) = estimate.value[0], np.ravel(estimate.interval or (np.nan, np.nan))
             if np.isfinite(value):

@@ -118,7 +118,7 @@ def _with_metrics(setup: Setup, keys: Mapping[str, Any]) -> tuple[Setup, str, li
 
 
 def _learner_text(grid: Grid) -> str:
-    """As in "logistic regression (penalty = 0), after the step scale"."""
+    """As in "logistic regression (penalty = 0) after scale"."""
     names = []
     for branch in grid.branches:
         final, steps = branch.learner.final, list(branch.learner.preparation)

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from simstudy.evaluation.dataset import Dataset
 from simstudy.evaluation.report import origin
 from simstudy.planning.wording import StoredPlan, metric_text, share_error, size_text
 from simstudy.plotting import citations
@@ -13,9 +13,6 @@ from simstudy.plotting.prose import cited
 from simstudy.plotting.wording import digits, limits_text
 from simstudy.store.files import figure_files
 from simstudy.store.folder import Folder
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 FIGURE, PARAGRAPH = "sample_size", "methods.md"
 _CAPTION = (
@@ -97,13 +94,13 @@ def _paragraph(plan: StoredPlan) -> list[doc.Block]:
     return [doc.Heading("For a grant or a protocol"), doc.Paragraph(text), references]
 
 
-def plan_blocks(dataset: "xr.Dataset") -> list[doc.Block]:
+def plan_blocks(dataset: Dataset) -> list[doc.Block]:
     """What the terminal shows."""
     plan = StoredPlan(dataset)
     return [*_answer(plan), *_details(plan)]
 
 
-def write_plan(dataset: "xr.Dataset", folder: Path) -> None:
+def write_plan(dataset: Dataset, folder: Path) -> None:
     """report.html, its figure as files, and its paragraph as methods.md."""
     from simstudy.planning.figure import plan_figure
     from simstudy.plotting.html import as_html

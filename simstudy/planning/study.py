@@ -5,21 +5,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from simstudy.core.cores import workers
 from simstudy.core.settings import Part, count, flag, fraction, number, setting
+from simstudy.evaluation.dataset import Dataset
 from simstudy.planning.description import DescribedPopulation
 from simstudy.planning.formulas import riley
 from simstudy.planning.pilot import Pilot
 from simstudy.planning.requirements import SLOPE, Requirement, usual_requirements
 from simstudy.planning.search import Answer, Search
 from simstudy.planning.simulator import Simulator
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _BUDGET = 24.0
 """For the search, in the simulator's rough seconds. All else takes about as much again."""
@@ -132,7 +130,7 @@ class PlanStudy:
         simulator.run(counts)
         return sorted(counts.keys() | (() if answer.n else search.doublings[-7:]))
 
-    def _curve(self, search: Search, sizes: list[int]) -> "xr.Dataset":
+    def _curve(self, search: Search, sizes: list[int]) -> Dataset:
         import pandas as pd
 
         rows, pilot, required = [], self.pilot, [one.metric for one in search.requirements]
@@ -158,7 +156,7 @@ class PlanStudy:
             curve["measured"] = pd.Series(points)
         return curve.to_xarray().sel(metric=list(search.simulator.setup.metrics))
 
-    def run(self) -> "xr.Dataset":
+    def run(self) -> Dataset:
         settings, problem = self.settings, self.simulator.setup.problem
         if self.pilot:
             self.pilot.shift_curves(self.simulator, self.budget / 12)

@@ -4,16 +4,14 @@ import json
 import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from simstudy.evaluation.dataset import Dataset
 from simstudy.planning.requirements import Requirement
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import counted, digits, joined, limits_text, metric_name, one_line
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def metric_text(label: str) -> str:
@@ -40,7 +38,7 @@ def size_text(answer: dict[str, Any]) -> str:
 class StoredPlan:
     """`facts` are the findings of the simulations, and `about` says what was simulated."""
 
-    def __init__(self, dataset: "xr.Dataset") -> None:
+    def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
         self.facts, self.about = (json.loads(dataset.attrs[key]) for key in ("plan", "about"))
         self.requirements = [Requirement(*one) for one in self.facts["requirements"]]
