@@ -9,7 +9,7 @@ from support import main, run
 
 import simstudy
 from simstudy import InputError
-from simstudy.distributions import Linear, ProportionalHazards, Sine
+from simstudy.distributions import Linear, Missing, ProportionalHazards, Sine
 from simstudy.learners import Logistic, Ridge
 
 BINARY = {"features": 10, "prevalence": 0.2, "best_auc": 0.85}
@@ -80,6 +80,16 @@ def test_a_weaker_signal_needs_more_rows_and_a_seed_repeats():
     assert weaker.best == pytest.approx(0.64 * 0.3 / (0.64 * 0.3 + 0.7))
     assert np.isnan(weaker.n)  # the best is now below the bound
     assert stronger.high < assumed.low
+
+
+@pytest.mark.slow
+def test_with_missing_values_it_is_still_the_signal_that_varies():
+    keys = {"learner": "ridge", "require": {"r2": 0.2}, "effort": 0.02, "truth_samples": 2000}
+    found = plan(distribution=Missing(Linear(dim=2)), sensitivity=True, **keys)
+    # A fifth of the signal's variance is lost with the missing values.
+    variance = np.array([0.8, 1, 1.25]) ** 2
+    best = found.sensitivity["best"].to_numpy()
+    assert best == pytest.approx(0.8 * variance / (1 + variance), abs=0.03)
 
 
 def test_a_requirement_beyond_the_learner_is_named():

@@ -12,6 +12,7 @@ from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.stream import Stream
 from simstudy.distributions import Distribution
+from simstudy.distributions.missing import Missing
 from simstudy.distributions.truth import best_value
 from simstudy.engine.cell import Keys
 from simstudy.engine.progress import Progress
@@ -84,8 +85,9 @@ class Simulator:
     def scaled(self, factor: float) -> Distribution | None:
         """The distribution with a weaker or stronger signal, if a setting allows that."""
         settings = self.source.settings()
-        for key in settings.keys() & {"signal", "separation", "strength"}:
-            if isinstance(settings[key], float):
+        within = "field." * isinstance(self.source, Missing)  # whose `strength` is not the signal's
+        for key in (within + name for name in ("signal", "separation", "strength")):
+            if isinstance(settings.get(key), float):
                 with suppress(InputError):
                     return self.source.updated({key: factor * settings[key]})
         return self.source if factor == 1 else None
