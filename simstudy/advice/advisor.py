@@ -22,7 +22,7 @@ from simstudy.advice.simulating import quietly
 from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
 from simstudy.config.cells import as_rival
-from simstudy.config.overrides import Config
+from simstudy.config.study_schema import Config
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
 from simstudy.core.shell import command_line

@@ -12,7 +12,7 @@ from simstudy.cli.hydra_source import compose, groups_of, has_package
 from simstudy.config.catalogue import CHOSEN_FILE, KEYED_GROUPS, PART_GROUPS, Catalogue, is_spec
 from simstudy.config.cell_interpolation import settled
 from simstudy.config.interpolation import marked
-from simstudy.config.overrides import Config, StudySchema
+from simstudy.config.study_schema import Config, StudySchema
 from simstudy.core.describe import flatten
 from simstudy.core.errors import InputError
 from simstudy.core.redaction import HIDDEN, is_secret

@@ -12,7 +12,7 @@ from simstudy.config.build import as_part, labelled, separated
 from simstudy.config.catalogue import is_spec
 from simstudy.config.factors import Level, as_list
 from simstudy.config.objects import instantiate
-from simstudy.config.overrides import Config, Counts, has_setting, set_key, settings_of
+from simstudy.config.study_schema import Config, Counts, has_setting, set_key, settings_of
 from simstudy.core.describe import describe, fingerprint, hide, is_ambiguous
 from simstudy.core.errors import InputError, unknown
 from simstudy.data.sample import Problem

@@ -9,8 +9,8 @@ from simstudy.config import factors as grid
 from simstudy.config.build import as_part
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
 from simstudy.config.cells import StudyJob, as_rival, as_tune, checked_cells, parts, tuning_metrics
-from simstudy.config.overrides import Config, Counts, StudySchema
 from simstudy.config.specification import Specification, parsed
+from simstudy.config.study_schema import Config, Counts, StudySchema
 from simstudy.core.settings import flag, option
 from simstudy.distributions import Distribution
 from simstudy.learners import Learner

@@ -1,170 +1,108 @@
-"""The keys of a study of model assessment, and how a dotted override reaches into its parts."""
+"""Applying overrides to the keys of any kind of study."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Container, Mapping
 from typing import Any
 
-from simstudy.config import build
-from simstudy.config.build import as_part, label_of, labelled
-from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, built_in_option, is_spec
-from simstudy.config.changes import set_entry
-from simstudy.config.factors import Factors, Level
-from simstudy.config.interpolation import interpolations, marked, without_interpolations
-from simstudy.config.schema import SHARED_KEYS, Schema
-from simstudy.config.schema import Config as Config
+from simstudy.analysis.language import parse
+from simstudy.config.factors import Level, as_claims, as_factors, as_list, as_rules, matches
+from simstudy.config.schema import Config, Schema
 from simstudy.core.errors import InputError, unknown
-from simstudy.core.settings import Part, count
+from simstudy.store.dataset import as_text, is_number
 
 
-@dataclass(frozen=True)
-class Counts(Part):
-    """The whole numbers of a study, or of one of its cells."""
-
-    n: int = count(30, 2)
-    replicates: int = count(2000)
-    seed: int = count(0, 0)
-    truth_samples: int = count(5000, 20)
-    points: int | None = count(None, 2)
-
-    @classmethod
-    def of(cls, config: Mapping[str, Any]) -> "Counts":
-        return cls(**{key: config[key] for key in asdict(cls())})
-
-
-CELL_KEYS = (*PART_GROUPS, "tune", "tune_metric", "tune_rule", "versus", "test", *asdict(Counts()))
-"""What may differ between the cells of a study."""
-STUDY_KEYS = (*CELL_KEYS, *SHARED_KEYS, "against", "conditioned")
-ALIASES = {"protocols": "protocol", "metrics": "metric", "steps": "step"}
-_DESIGN = ("distribution", "learner", "step", "tune", "tune_metric", "tune_rule", "n", "versus")
-
-
-def set_key(config: Config, key: str, value: Any) -> None:
-    """Values inside `config` are replaced, never changed, so they may be shared."""
+def set_entry(config: Config, key: str, value: Any, mappings: Container[str]) -> None:
+    """Set `HEAD.REST`, if HEAD is one of the keys that hold `mappings`."""
     head, _, rest = key.partition(".")
-    if key == head:
-        config[head] = value
-    elif head in KEYED_GROUPS:
-        parts = labelled(head, config.get(head))
-        label, name = build.split_label(head, rest, list(parts))
-        config[head] = parts | {label: _amended(parts[label], name, value)}
-    elif head in (*PART_GROUPS, "versus"):
-        config[head] = _amended(config.get(head), rest, value)
-    else:
-        set_entry(config, key, value, ("tune", "factors", "names"))
+    if head not in mappings or not isinstance(config.get(head) or {}, Mapping):
+        raise InputError(f"{head} is set as a whole, so there is no key {key}. Set {head}=...")
+    config[head] = {**(config.get(head) or {}), rest: value}
 
 
-def _amended(spec: Any, name: str, value: Any) -> dict[str, Any]:
-    return {**spec, name: value} if isinstance(spec, Mapping) else {"use": spec, name: value}
+def _set_levels(config: Config, name: str, value: Any, schema: Schema) -> None:
+    """A label of the factor picks that level; anything else is a new level."""
+    if not isinstance(value, Mapping):
+        old = config["factors"].get(name, [])
+        by_text = {as_text(level.label): level for level in old}
+        by_number = {level.label: level for level in old if is_number(level.label)}
+        value = [
+            by_text.get(as_text(one), by_number.get(one, one) if is_number(one) else one)
+            for one in as_list(value)
+        ]
+        # A name that only labels bundles takes no new level.
+        labels_only = old and not any(name in level.settings for level in old)
+        settable = schema.may_sweep(name) and (name in schema.keys or not labels_only)
+        new = [level for level in value if not isinstance(level, Level | Mapping)]
+        if new and not settable:
+            if old:
+                raise unknown(f"level of {name}", new[0], (level.label for level in old))
+            raise unknown("key to sweep", name, schema.cell_keys)
+    config["factors"] |= as_factors({name: value}, schema)
 
 
-def has_setting(group: str, spec: Any, name: str) -> bool:
-    reaches_in = group == "versus" and name.startswith(("step.", "tune."))
-    return reaches_in or name in settings_of(group, spec)
+def _without_outdated(before: Config, config: Config, changed: set[str], schema: Schema) -> Config:
+    """The claims, exclusions, figures and published values that overrides leave valid.
+
+    `config` is `before` with the new values of the `changed` keys, which stay as they were given.
+    """
+
+    def has(study: Config, name: str, level: Any) -> bool:
+        if any(matches(own, [level]) for own in study["factors"].get(name, [])):
+            return True
+        return name in schema.axes and level in schema.labels(study, name)
+
+    def lost(name: str, levels: Any) -> bool:
+        """A level that the study never had is not lost but mistaken, and stays to be refused."""
+        if changed.isdisjoint((name, f"factors.{name}", "factors")):
+            return False
+        return any(has(before, name, one) and not has(config, name, one) for one in as_list(levels))
+
+    def stands(statement: str) -> bool:
+        claim = parse(statement)
+        named: list[tuple[str, Any]] = list(claim.where.items())
+        for term in claim.terms:
+            named += [(schema.axes[0], [term.protocol]), ("metric", term.metric or [])]
+            named += term.at.items()
+        return not any(lost(name, levels) for name, levels in named)
+
+    def figure(spec: Any) -> Any:
+        """One that picked levels which are gone shows all of the new ones."""
+        if not isinstance(spec, Mapping) or not isinstance(spec.get("select"), Mapping):
+            return spec
+        return {**spec, "select": {k: v for k, v in spec["select"].items() if not lost(k, v)}}
+
+    rules = (
+        {name: [one for one in as_list(v) if not lost(name, [one])] for name, v in rule.items()}
+        for rule in as_rules(config.get("exclude"))
+    )
+    found: Config = {"exclude": [rule for rule in rules if all(rule.values())]}
+    if any(schema.is_design_key(key.partition(".")[0]) for key in changed - {*config["factors"]}):
+        found["published"] = ()
+    if config.get("claims") and "claims" not in changed:
+        found["claims"] = list(filter(stands, as_claims(config["claims"])))
+    if isinstance(config.get("figures"), list | tuple):
+        found["figures"] = list(map(figure, config["figures"]))
+    return config | {key: value for key, value in found.items() if key not in changed}
 
 
-def settings_of(group: str, spec: Any) -> set[str]:
-    spec = without_interpolations(spec)
-    if group == "versus":
-        return {"step", "tune", *as_part("learner", build.separated(spec)[0]).settings()}
-    return set(as_part(group, spec).settings())
-
-
-def _set_in_levels(config: Config, key: str, value: Any) -> bool:
-    """Set a key of a swept distribution or learner, in each level that has it."""
-    head, _, name = key.partition(".")
-    swept, known = False, set()
-    for levels in config["factors"].values():
-        for i, (label, settings) in enumerate(levels):
-            if name and head in settings and head not in KEYED_GROUPS:
-                swept = True
-                known |= settings_of(head, settings[head])
-                if has_setting(head, settings[head], name):
-                    known.add(name)
-                    amended = _amended(settings[head], name, value)
-                    levels[i] = Level(label, {**settings, head: amended})
-    if swept and name not in known:
-        raise unknown(f"{head} setting", name, sorted(known))
-    return swept
-
-
-def _inlined(group: str, spec: Any) -> Any:
-    """A name of the user's, whose file holds interpolations, as the content of that file."""
-    own = {"use": spec} if isinstance(spec, str) else spec
-    catalogue = Catalogue.current()
-    name = own.get("use") if isinstance(own, dict) else None
-    if not isinstance(name, str) or not catalogue.is_own(group, name):
-        return spec
-    option = marked(catalogue.option(group, name))
-    if not is_spec(option) and len(option) == 1:
-        (option,) = labelled(group, option).values()
-    option = _inlined(group, option)
-    if not is_spec(option) or not any(interpolations(option)):
-        return spec
-    return option | {key: value for key, value in own.items() if key != "use"}
-
-
-class StudySchema(Schema):
-    axes, aliases, keys = KEYED_GROUPS[1:], ALIASES, STUDY_KEYS
-    set_key = staticmethod(set_key)
-
-    def defaults(self) -> Config:
-        """The parts that the built-in primary file names, and the default counts."""
-        groups = [entry for entry in built_in_option("", "config")["defaults"] if entry != "_self_"]
-        return {group: name for entry in groups for group, name in entry.items()} | asdict(Counts())
-
-    def unknown_key(self, key: str, known: Iterable[str]) -> InputError:
-        """A part's setting, typed without its part, is the usual cause."""
-        for group in ("distribution", "learner"):
-            name, options = key.removeprefix(f"{group}_"), Catalogue().options(group)
-            if any(name in build.built_in_settings(group, one) for one in options):
-                return InputError(f"Unknown key {key!r}. Did you mean '{group}.{name}'?")
-        return unknown("key", key, known)
-
-    def is_cell_key(self, key: str) -> bool:
-        return key in CELL_KEYS
-
-    def is_design_key(self, key: str) -> bool:
-        return key in _DESIGN
-
-    def labels(self, config: Mapping[str, Any], axis: str) -> list[str]:
-        if axis == "metric" and not config.get(axis):
-            return ["squared", "zero_one"]  # the default, which depends on the target
-        return list(labelled(axis, config.get(axis)))
-
-    def override(self, config: Config, key: str, value: Any) -> None:
-        if not _set_in_levels(config, key, value):
-            if key in KEYED_GROUPS:  # a label that the study has keeps its settings
-                own = labelled(key, config.get(key))
-                value = {k: own.get(k, v) if v == k else v for k, v in labelled(key, value).items()}
-            set_key(config, key, value)
-
-    def label(self, key: str, value: Any) -> str | None:
-        if key in PART_GROUPS and not isinstance(value, list):
-            return label_of(key, without_interpolations(value))
-        return build.rival_label(without_interpolations(value)) if key == "versus" else None
-
-    def with_files(self, settings: Mapping[str, Any]) -> Config:
-        found = dict(settings)
-        for key in set(PART_GROUPS) & found.keys():
-            if key not in KEYED_GROUPS:
-                found[key] = _inlined(key, found[key])
-            elif Catalogue.current().folders or any(interpolations(found[key])):
-                found[key] = {k: _inlined(key, v) for k, v in labelled(key, found[key]).items()}
-        return found
-
-    def swept_axes(self, factors: Factors) -> Config:
-        found: dict[str, dict[str, Any]] = {}
-        for group in set(self.axes) & set(factors):
-            found[group] = {}
-            for label, settings in factors.pop(group):
-                if group in settings and len(settings) > 1:
-                    raise InputError(
-                        f"The level {label} of {group} also sets other keys, but every {group} "
-                        "runs in every cell. Give the factor another name."
-                    )
-                spec = settings.get(group, settings)
-                if isinstance(spec, list):
-                    found[group] |= {label_of(group, one): one for one in spec}
-                else:
-                    found[group][label] = spec
-        return found
+def overridden(base: Mapping[str, Any], changes: Mapping[str, Any], schema: Schema) -> Config:
+    """A key that the study sweeps takes new levels; `factors.KEY` sweeps another."""
+    config, changes = schema.singular(base), schema.singular(changes)
+    before = config | {"factors": as_factors(config.get("factors"), schema)}
+    config["factors"] = as_factors(changes.get("factors", before["factors"]), schema)
+    # Whole parts and new levels come first, so that the other keys can reach into them.
+    for key in sorted(changes, key=lambda key: "." in key and not key.startswith("factors.")):
+        head, value = key.partition(".")[0], changes[key]
+        if key == "factors":
+            continue
+        if head == "factors" or key in config["factors"]:
+            _set_levels(config, key.removeprefix("factors."), value, schema)
+        elif not schema.has_key(head):
+            raise schema.unknown_key(head, (*schema.keys, *config["factors"]))
+        elif any(key in lv.settings for levels in config["factors"].values() for lv in levels):
+            raise InputError(f"{key} is set by this study's factors. Choose among their levels.")
+        else:
+            schema.override(config, key, value)
+    for key in config:
+        if not schema.has_key(key):
+            raise unknown("key", key, schema.keys)
+    return _without_outdated(before, config, set(changes), schema) if changes else config

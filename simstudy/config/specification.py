@@ -12,9 +12,9 @@ import numpy as np
 from simstudy.config import factors as grid
 from simstudy.config.catalogue import Catalogue
 from simstudy.config.cell_interpolation import in_each_cell, settled
-from simstudy.config.changes import overridden
 from simstudy.config.interpolation import marked
 from simstudy.config.names import DisplayNames, as_names
+from simstudy.config.overrides import overridden
 from simstudy.config.schema import SHARED_KEYS, Config, Schema
 from simstudy.core.describe import Describer, hide
 from simstudy.core.errors import InputError, unknown

@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.config.build import rival_label, separated
 from simstudy.config.catalogue import is_spec
-from simstudy.config.overrides import Config, set_key
+from simstudy.config.study_schema import Config, set_key
 from simstudy.core.errors import InputError
 from simstudy.evaluation.cohort import CohortSource
 from simstudy.evaluation.recipes import with_shared_steps

@@ -11,7 +11,7 @@ from simstudy.assessment.batch import Batch, Run
 from simstudy.assessment.setup import Setup
 from simstudy.config.build import as_part
 from simstudy.config.cells import as_tune, build_setup, parts
-from simstudy.config.overrides import ALIASES, Config, set_key
+from simstudy.config.study_schema import ALIASES, Config, set_key
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Part

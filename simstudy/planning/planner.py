@@ -18,7 +18,7 @@ from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, DistributionLike, LearnerLike, Several, StepLike
 from simstudy.config.build import as_part
 from simstudy.config.cells import build_setup, parts
-from simstudy.config.overrides import Config
+from simstudy.config.study_schema import Config
 from simstudy.core.cores import Cores
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError

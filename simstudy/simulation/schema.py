@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from simstudy.analysis.estimand import OF_MODELS
-from simstudy.config.changes import set_entry
 from simstudy.config.factors import as_list
+from simstudy.config.overrides import set_entry
 from simstudy.config.schema import SHARED_KEYS, Config, Schema
 from simstudy.core.errors import InputError, unknown
 from simstudy.simulation.functions import as_function, name_of
