@@ -107,13 +107,10 @@ class Claim:
             )
         used = [leaf for leaf in self.leaves() if isinstance(leaf, str)]
         used += [*self.where, *(key for term in terms for key in term.at)]
+        of_terms = [term.metric for term in terms if term.metric]
         for what, names, known in (
             (noun, [term.protocol for term in terms], protocols),
-            (
-                "metric",
-                [t.metric for t in terms if t.metric] + self.where.get("metric", []),
-                metrics,
-            ),
+            ("metric", of_terms + self.where.get("metric", []), metrics),
             ("factor", [n for n in (*used, self.along) if n not in ("metric", None)], factors),
         ):
             for name in names:

@@ -65,8 +65,7 @@ class Evidence:
 
     def _series(self, term: Term, cell: Position) -> Series:
         position = _position(self.results, term, cell)
-        index = tuple(position[dim] for dim in self.results.dims)
-        if index not in self._read:
+        if (index := self.results.index(position)) not in self._read:
             self._read[index] = self.results.series(position)
         return self._read[index]
 

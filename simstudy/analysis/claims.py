@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -23,10 +23,8 @@ from simstudy.analysis.measures import extra_measures
 from simstudy.analysis.results import Position, Results
 from simstudy.analysis.significance import Tester, how_tested
 from simstudy.analysis.statistic import HEAVY, NO_MEAN
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import InputError
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _JUMP = "a quantile lies at a gap between the values"
 
@@ -35,20 +33,15 @@ _JUMP = "a quantile lies at a gap between the values"
 class _Finding:
     """What is reported of a cell's test. It keeps no replicates, so many fit in memory."""
 
-    cell: dict[str, Any]
+    row: dict[str, Any]  # of claims.json, as if the test were unresolved
     size: int
     alpha: float
     p_holds: float
     p_opposite: float
-    effect: float
-    mcse: float
-    interval: tuple[float, float]
     room: float  # how far the effect lies inside what is claimed
     replicates_per_error: float  # with this many, the room would be one standard error
-    reason: str | None  # why it is unresolved, if it is
     bias_estimators: set[str]
     bias_tail: float  # the Pareto k of a bias whose test is undecided; otherwise NaN
-    by_median: bool = False
 
 
 def _named(results: Results, claim: Claim, cells: Sequence[Position]) -> dict[str, Any]:
@@ -79,21 +72,16 @@ def _finding(results: Results, claim: Claim, cells: Sequence[Position]) -> _Find
     )
     if effect.value and not value:  # too small for a float, which is not to say 0
         value = mcse = low = high = math.nan
-    return _Finding(
-        cell=_named(results, claim, cells),
-        size=room.size,
-        alpha=tester.alpha,
-        p_holds=p_holds,
-        p_opposite=p_opposite,
-        effect=value,
-        mcse=mcse,
-        interval=(low, high),
-        room=room_value,
-        replicates_per_error=replicates_per_error,
-        reason=reason,
-        bias_estimators=evidence.estimators,
-        bias_tail=bias_tail,
-    )
+    row = {
+        "cell": _named(results, claim, cells),
+        "verdict": "unresolved",
+        "effect": _number(value),
+        "mcse": _number(mcse),
+        "interval": [_number(low), _number(high)],
+        "reason": reason,
+    }
+    tests = room.size, tester.alpha, p_holds, p_opposite
+    return _Finding(row, *tests, room_value, replicates_per_error, evidence.estimators, bias_tail)
 
 
 def _or_by_median(results: Results, claim: Claim, cells: Sequence[Position]) -> _Finding:
@@ -104,7 +92,8 @@ def _or_by_median(results: Results, claim: Claim, cells: Sequence[Position]) -> 
     mean = _finding(results, claim, cells)
     if not mean.bias_tail > HEAVY:
         return mean
-    median = replace(_finding(results, claim.by_medians, cells), by_median=True)
+    median = _finding(results, claim.by_medians, cells)
+    median.row["by_median"] = True
     return mean if mean.bias_tail < NO_MEAN and median.p_holds > median.alpha else median
 
 
@@ -131,15 +120,7 @@ def _judge(results: Results, claim: Claim, *, default: bool) -> dict[str, Any]:
             break
         verdicts[i] = "fails"
     rows = [
-        {
-            "cell": finding.cell,
-            "verdict": verdict,
-            "effect": _number(finding.effect),
-            "mcse": _number(finding.mcse),
-            "interval": [_number(end) for end in finding.interval],
-            "reason": finding.reason if verdict == "unresolved" else None,
-        }
-        | ({"by_median": True} if finding.by_median else {})
+        finding.row | ({} if verdict == "unresolved" else {"verdict": verdict, "reason": None})
         for finding, verdict in zip(findings, verdicts, strict=True)
     ]
     unresolved = [i for i, verdict in enumerate(verdicts) if verdict == "unresolved"]
@@ -170,16 +151,15 @@ def _untested(reason: Exception) -> dict[str, Any]:
 
 
 def _verdict(results: Results, statement: str, *, stored: bool) -> dict[str, Any]:
+    methods, metrics = results.levels[results.method], results.levels["metric"]
     try:
-        claim = parse(statement).of_models(results.levels[results.method], results.levels["metric"])
-        claim.check_extras(results.levels[results.method], extra_measures(results.dataset))
+        claim = parse(statement).of_models(methods, metrics)
+        claim.check_extras(methods, extra_measures(results.dataset))
     except InputError as error:
         if not stored:
             raise
         return _untested(error)  # the run accepted it, and its result must still open
-    claim.check(
-        results.levels[results.method], results.levels["metric"], results.factors, results.method
-    )
+    claim.check(methods, metrics, results.factors, results.method)
     default = stored and results.settings["claims"] == results.settings.get("default_claims")
     try:
         with np.errstate(all="ignore"):
@@ -202,7 +182,7 @@ def _holm(verdict_at: Callable[[int, int], dict[str, Any]], count: int) -> list[
     return list(verdicts.values())
 
 
-def judge(dataset: "xr.Dataset", claims: Iterable[str] | str | None = None) -> list[dict[str, Any]]:
+def judge(dataset: Dataset, claims: Iterable[str] | str | None = None) -> list[dict[str, Any]]:
     """Test claims about a study's measures.
 
     Parameters

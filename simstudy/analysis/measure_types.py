@@ -50,6 +50,7 @@ class Measure(Variable):
     degree: int = 1  # the power of the metric's unit: 2 for an MSE, 0 for a share
     own_scale: bool = False  # a moment that has neither the metric's unit nor its bounds
     uses_estimate: bool = True
+    of_column: str = ""  # it is of this column alone, in every replicate that has a number there
     needs: Needs | None = None
     root_of: str | None = None  # tables take the root of this stored measure
     stored: bool | Callable[[Replicates], bool] = True
@@ -57,8 +58,15 @@ class Measure(Variable):
     stores_pareto_k: bool = False
 
     def __post_init__(self) -> None:
-        if self.mean_of and self.kind != "count":
-            object.__setattr__(self, "mcse_by", BINOMIAL if self.kind == "share" else OF_A_MEAN)
+        """Sets what follows from the other fields."""
+        implied = vars(self)
+        if self.kind == "share":
+            implied.update(degree=0, mcse_by=BINOMIAL)
+        elif self.mean_of and self.kind != "count":
+            implied.update(mcse_by=OF_A_MEAN)
+        if column := self.of_column:
+            needs = Needs(column.replace("_", " "), lambda series: series.finite(column))
+            implied.update(uses_estimate=False, needs=self.needs or needs)
 
     def of(self, series: Replicates) -> Statistic:
         if self.mean_of:
@@ -84,20 +92,9 @@ def has_column(column: str) -> Callable[[Replicates], bool]:
     return lambda series: column in series.columns
 
 
-def finite_in(column: str) -> Needs:
-    return Needs(column.replace("_", " "), lambda series: series.finite(column))
-
-
 def column_mean(column: str, definition: str, label: str = "", **more: Any) -> Measure:
-    """The mean of a column that does not depend on the estimate, wherever it has a number."""
-    return Measure(
-        label,
-        definition=definition,
-        mean_of=lambda series: series[column],
-        uses_estimate=False,
-        needs=finite_in(column),
-        **more,
-    )
+    more = {"definition": definition, "of_column": column} | more
+    return Measure(label, mean_of=lambda series: series[column], **more)
 
 
 def median_of(values: PerReplicate, definition: str, **more: Any) -> Measure:
@@ -128,7 +125,6 @@ def interval_share(label: str, place: str, event: Callable[..., Bools]) -> Measu
         "share",
         definition=f"the share of replicates with an interval that {place}",
         mean_of=lambda series: series.share(event),
-        degree=0,
         stored=has_column("lower"),
     )
 

@@ -5,6 +5,7 @@ A new measure is one entry of `MEASURES`.
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -18,7 +19,6 @@ from simstudy.analysis.measure_types import (
     Needs,
     Variable,
     column_mean,
-    finite_in,
     has_column,
     interval_share,
     median_of,
@@ -60,21 +60,20 @@ def _share_beyond(bound: str) -> Measure:
         return (np.abs(series.error) > series.in_own_unit(float(bound)) * (1 + 1e-9)).astype(float)
 
     text = f"the share of replicates with $|d_i| > {bound}$"
-    return Measure(
-        f"share beyond ±{bound}", "share", definition=text, mean_of=beyond, degree=0, stored=False
-    )
+    return Measure(f"share beyond ±{bound}", "share", definition=text, mean_of=beyond, stored=False)
 
 
+_PLAIN_BIAS = Measure(
+    "bias",
+    "signed",
+    definition=r"$\sum_i d_i / N$",
+    robust="median_error",
+    mean_of=lambda s: s.plain,
+    stored_as="bias",
+    stores_pareto_k=True,
+)
 MEASURES: dict[str, Measure] = {
-    "plain_bias": Measure(
-        "bias",
-        "signed",
-        definition=r"$\sum_i d_i / N$",
-        robust="median_error",
-        mean_of=lambda s: s.plain,
-        stored_as="bias",
-        stores_pareto_k=True,
-    ),
+    "plain_bias": _PLAIN_BIAS,
     "variance": variance_of(lambda s: s["estimate"], "e"),
     "error_variance": variance_of(lambda s: s.error, "d"),
     "sd": _root("SD", "variance", stored=False),
@@ -131,14 +130,11 @@ MEASURES: dict[str, Measure] = {
         definition="the mean truth, or that of the rival; margins in % are shares of it",
         robust="median_truth",
         mean_of=lambda s: s["truth_versus" if s.compares else "truth"],
-        uses_estimate=False,
-        needs=finite_in("truth"),
+        of_column="truth",
         stored=False,
     ),
     "median_estimate": median_of(lambda s: s["estimate"], "the $e_i$"),
-    "median_truth": median_of(
-        lambda s: s["truth"], "the $t_i$", uses_estimate=False, needs=finite_in("truth")
-    ),
+    "median_truth": median_of(lambda s: s["truth"], "the $t_i$", of_column="truth"),
     "median_error": Measure(
         kind="signed",
         definition="the median of the $d_i$",
@@ -170,7 +166,6 @@ MEASURES: dict[str, Measure] = {
         definition="the share of replicates with an interval that holds the truth plus the bias, "
         "which for a fixed truth is the mean estimate",
         mean_of=formulas.covers_without_bias,
-        degree=0,
         stored=lambda s: s.any_estimand and "lower" in s.columns,
     ),
     "model_se": of_standard_errors(
@@ -201,36 +196,26 @@ MEASURES: dict[str, Measure] = {
         stored=has_column("regret"),
     ),
     "median_regret": median_of(
-        lambda s: s["regret"],
-        "the regret",
-        uses_estimate=False,
-        needs=finite_in("regret"),
-        stored=False,
+        lambda s: s["regret"], "the regret", of_column="regret", stored=False
     ),
     "rejection_rate": Measure(
         kind="share",
         definition="the share of p-values below the level",
         mean_of=formulas.rejections,
-        degree=0,
         stored=has_column("p_value"),
     ),
     "correct_choice": Measure(
         kind="share",
         definition="the share of replicates in which the truly best model is chosen",
         mean_of=formulas.correct_choices,
-        degree=0,
         needs=Needs("choice", lambda s: s.ok if s.compares else s.finite("regret")),
         stored=lambda s: s.compares or "regret" in s.columns,
     ),
-    "bias": Measure(
-        "bias",
-        "signed",
-        definition=r"$\sum_i d_i / N$",
-        robust="median_error",
+    "bias": replace(
+        _PLAIN_BIAS,
         mean_of=lambda s: s.plain if s.conditioned is None else s.conditioned,
         stored=lambda s: s.conditioned is not None,
         stored_as="bias_conditioned",
-        stores_pareto_k=True,
     ),
     "n_fits": Measure(
         "fits", "count", mean_of=lambda s: s["fits"].astype(float), degree=0, uses_estimate=False

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.analysis import formulas
-from simstudy.analysis.measure_types import WOODRUFF, Measure, Needs, finite_in
+from simstudy.analysis.measure_types import WOODRUFF, Measure, Needs, has_column
 from simstudy.analysis.replicates import Replicates
 from simstudy.analysis.statistic import Statistic
 from simstudy.core.errors import InputError
@@ -17,7 +17,6 @@ AT_POINTS = ("model_bias2", "model_variance", "instability")
 """Each is the mean of the column NAME_term. NAME_points has the variance that the points add."""
 EXAMPLES = ("truth_q10", "truth_above_0.8", "truth_below_0.1", "truth_within_0.9_1.1")
 
-_TRUTH = finite_in("truth")
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 
 
@@ -39,7 +38,7 @@ def _at_points(name: str, label: str, definition: str) -> Measure:
         own_scale=True,
         uses_estimate=False,
         needs=Needs(label, lambda series: series.finite(term)),
-        stored=lambda series: term in series.columns,
+        stored=has_column(term),
     )
 
 
@@ -51,8 +50,7 @@ MODEL_MEASURES = {
         mcse_by="computed from the fourth moment, without assuming normality",
         formula=lambda series: Statistic.variance(series["truth"]) ** 0.5,
         tail_of=lambda series: formulas.squared_deviations(series["truth"]),
-        uses_estimate=False,
-        needs=_TRUTH,
+        of_column="truth",
     ),
     "model_bias2": _at_points(
         "model_bias2",
@@ -81,8 +79,7 @@ def _quantile(percent: str) -> Measure:
         definition=f"the {level:g} quantile of the $t_i$",
         mcse_by=WOODRUFF,
         formula=lambda series: series.quantile(series["truth"], level),
-        uses_estimate=False,
-        needs=_TRUTH,
+        of_column="truth",
         stored=False,
     )
 
@@ -99,9 +96,7 @@ def _share(label: str, low: float, high: float) -> Measure:
         mean_of=lambda s: (
             (s.in_own_unit(low) <= s["truth"]) & (s["truth"] <= s.in_own_unit(high))
         ).astype(float),
-        degree=0,
-        uses_estimate=False,
-        needs=_TRUTH,
+        of_column="truth",
         stored=False,
     )
 

@@ -4,14 +4,12 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.analysis.claims import judge
 from simstudy.analysis.language import parse
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _FIGURE = ("source", "quantity", "published", "tolerance", "ours")
 _FINDING = ("source", "finding", "claim")
@@ -63,7 +61,7 @@ def check_published(specs: Sequence[Mapping[str, Any]]) -> None:
             _check_figure(spec)
 
 
-def _ours(dataset: "xr.Dataset", measure: str) -> dict[str, Any]:
+def _ours(dataset: Dataset, measure: str) -> dict[str, Any]:
     """The measure's effect, mcse and interval, or the reason that it has none to rely on."""
     try:
         (verdict,) = judge(dataset, _as_claim(measure))
@@ -74,47 +72,42 @@ def _ours(dataset: "xr.Dataset", measure: str) -> dict[str, Any]:
     return verdict["cells"][0] if verdict["cells"] else {"reason": verdict["reason"]}
 
 
-def _compare_figure(dataset: "xr.Dataset", spec: Mapping[str, Any]) -> dict[str, Any]:
-    ours, published, tolerance = _ours(dataset, spec["ours"]), spec["published"], spec["tolerance"]
-    agrees, note = None, str(spec.get("note", ""))
-    if ours["reason"] or None in ours["interval"]:
-        note = f"{note} Not compared: {ours['reason'] or 'its error has no bound'}.".strip()
-    else:
-        low, high = ours["interval"]
-        agrees = bool(low - tolerance <= published <= high + tolerance)
+def _row(
+    spec: Mapping[str, Any], ours: Mapping[str, Any], agrees: bool | None, remark: str
+) -> dict[str, Any]:
     return {
         "source": str(spec["source"]),
-        "quantity": str(spec["quantity"]),
-        "published": published,
+        "quantity": str(spec["finding" if _is_finding(spec) else "quantity"]),
+        "published": spec.get("published"),
         "ours": ours.get("effect"),
         "mcse": ours.get("mcse"),
-        "tolerance": tolerance,
+        "tolerance": spec.get("tolerance"),
         "agrees": agrees,
-        "note": note,
+        "note": f"{spec.get('note', '')} {remark}".strip(),
     }
 
 
-def _compare_finding(dataset: "xr.Dataset", spec: Mapping[str, Any]) -> dict[str, Any]:
+def _compare_figure(dataset: Dataset, spec: Mapping[str, Any]) -> dict[str, Any]:
+    ours, tolerance = _ours(dataset, spec["ours"]), spec["tolerance"]
+    if ours["reason"] or None in ours["interval"]:
+        why = ours["reason"] or "its error has no bound"
+        return _row(spec, ours, None, f"Not compared: {why}.")
+    low, high = ours["interval"]
+    return _row(spec, ours, bool(low - tolerance <= spec["published"] <= high + tolerance), "")
+
+
+def _compare_finding(dataset: Dataset, spec: Mapping[str, Any]) -> dict[str, Any]:
     try:
         (verdict,) = judge(dataset, spec["claim"])
     except InputError:
         verdict = {"verdict": "inconclusive", "reason": "this run lacks something that it names"}
-    note = f"{spec.get('note', '')} Tested as: {spec['claim']}.".strip()
+    remark = f"Tested as: {spec['claim']}."
     if verdict["verdict"] == "inconclusive":
-        note += f" Not decided: {verdict['reason'] or 'it takes more replicates'}."
-    return {
-        "source": str(spec["source"]),
-        "quantity": str(spec["finding"]),
-        "published": None,
-        "ours": verdict.get("effect"),
-        "mcse": verdict.get("mcse"),
-        "tolerance": None,
-        "agrees": _AGREES[verdict["verdict"]],
-        "note": note,
-    }
+        remark += f" Not decided: {verdict['reason'] or 'it takes more replicates'}."
+    return _row(spec, verdict, _AGREES[verdict["verdict"]], remark)
 
 
-def compare_published(dataset: "xr.Dataset") -> list[dict[str, Any]]:
+def compare_published(dataset: Dataset) -> list[dict[str, Any]]:
     """Each entry of the study's `published` list, with ours.
 
     The tolerance stands for the source's uncertainty, and our interval at the study's `alpha` for

@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,11 +12,8 @@ from simstudy.analysis.estimand import ESTIMAND, applicable, is_simulation, meth
 from simstudy.analysis.series import Series, spent
 from simstudy.analysis.slabs import SeriesReader
 from simstudy.analysis.summary import summarise_series
-from simstudy.core.arrays import Array
+from simstudy.core.arrays import Array, Dataset
 from simstudy.core.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 Position = Mapping[str, int]
 """An index along each of the dimensions but `replicate`."""
@@ -25,7 +22,7 @@ Position = Mapping[str, int]
 class Results:
     """The series of a dataset, or of any selection from one, read one at a time."""
 
-    def __init__(self, dataset: "xr.Dataset") -> None:
+    def __init__(self, dataset: Dataset) -> None:
         if "status" not in dataset or "replicate" not in dataset.dims:
             raise InputError("This dataset holds no replicates. Give the result of a study.")
         self.any_estimand, self.method = is_simulation(dataset.attrs), method_dim(dataset.attrs)
@@ -90,8 +87,8 @@ class Results:
 
 
 def summarise(
-    dataset: "xr.Dataset", against: Literal["returned", "average", "tested"] | None = None
-) -> "xr.Dataset":
+    dataset: Dataset, against: Literal["returned", "average", "tested"] | None = None
+) -> Dataset:
     """Compute every summary of a study anew from its replicates.
 
     Parameters
@@ -128,7 +125,7 @@ def _scaled_mse(series: Series) -> Scaled:
     return scaled(series.rescaled.measure("mse"), 2 * series.exponent)
 
 
-def compare(dataset: "xr.Dataset", reference: str) -> "xr.Dataset":
+def compare(dataset: Dataset, reference: str) -> Dataset:
     """Compare the MSE of each protocol or method with that of one of them, paired by sample.
 
     Parameters
@@ -147,23 +144,19 @@ def compare(dataset: "xr.Dataset", reference: str) -> "xr.Dataset":
     import xarray as xr
 
     results = Results(dataset)
-    if reference not in results.levels[results.method]:
-        raise unknown(f"reference {results.method}", reference, results.levels[results.method])
+    if reference not in (methods := results.levels[results.method]):
+        raise unknown(f"reference {results.method}", reference, methods)
     figures = []
     for position in results.positions():
         own = results.series(position)
-        other = results.series(
-            position | {results.method: results.levels[results.method].index(reference)}
-        )
+        other = results.series(position | {results.method: methods.index(reference)})
         both = own.ok & other.ok
         mse, base = (_scaled_mse(series.within(both)) for series in (own, other))
         row = {"n_pairs": float(both.sum())}
         for name, operator in (("mse_difference", "-"), ("mse_ratio", "/")):
             with np.errstate(all="ignore"):
-                statistic, exponent = calculate(operator, mse, base)
-                row[name], row[f"{name}_mcse"] = np.ldexp(
-                    [statistic.value, statistic.mcse], exponent
-                )
+                found, exponent = calculate(operator, mse, base)
+                row[name], row[f"{name}_mcse"] = np.ldexp([found.value, found.mcse], exponent)
         figures.append(row)
     coordinates = {dim: results.dataset[dim] for dim in results.dims}
     return xr.Dataset(results.collect(figures), coordinates, {"reference": reference})

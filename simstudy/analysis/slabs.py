@@ -5,12 +5,8 @@ A slab is a rectangular group of whole series: as many as make a quick read, and
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
-from simstudy.core.arrays import Array
-
-if TYPE_CHECKING:
-    import xarray as xr
+from simstudy.core.arrays import Array, Dataset
 
 SLAB_VALUES = 2**16
 IN_MEMORY_VALUES = 2**20
@@ -41,7 +37,7 @@ def slabs(shape: Sequence[int]) -> Iterator[tuple[slice, ...]]:
 class SeriesReader:
     """The numbers of one series after another, of which only the latest slab is kept."""
 
-    def __init__(self, dataset: "xr.Dataset", dims: Sequence[str]) -> None:
+    def __init__(self, dataset: Dataset, dims: Sequence[str]) -> None:
         self.variables = {
             str(name): array.variable.transpose(*dims, "replicate")
             for name, array in dataset.data_vars.items()

@@ -23,7 +23,8 @@ def setting(default: Any, convert: Callable[[Any], Any]) -> Any:
 def _is_number(value: Any) -> bool:
     """Whether it is one that a float can hold."""
     is_real = isinstance(value, Real) and not isinstance(value, bool)
-    return is_real and bool(abs(value) <= sys.float_info.max)
+    plain = value.item() if isinstance(value, np.generic) else value  # a float32 would overflow
+    return is_real and bool(abs(plain) <= sys.float_info.max)
 
 
 def count(

@@ -22,15 +22,15 @@ class Forecast:
     workers: int
 
     def __str__(self) -> str:
-        return (
-            f"cells       {self.cells:,}\n"
-            f"replicates  {self.replicates:,}\n"
-            + f"fits        {self.fits:,.0f}\n"
-            * bool(self.fits)
-            + f"time        about {timedelta(seconds=max(round(self.seconds / self.workers), 1))} "
-            f"on {self.workers} worker{'s' * (self.workers > 1)}\n"
-            f"disk        about {max(self.disk_bytes / 1e6, 0.1):,.1f} MB"
-        )
+        time = timedelta(seconds=max(round(self.seconds / self.workers), 1))
+        lines = {
+            "cells": f"{self.cells:,}",
+            "replicates": f"{self.replicates:,}",
+            "fits": f"{self.fits:,.0f}" if self.fits else "",
+            "time": f"about {time} on {self.workers} worker{'s' * (self.workers > 1)}",
+            "disk": f"about {max(self.disk_bytes / 1e6, 0.1):,.1f} MB",
+        }
+        return "\n".join(f"{name:12}{text}" for name, text in lines.items() if text)
 
 
 def _trial(job: Job) -> tuple[float, float, float]:

@@ -116,8 +116,3 @@ class LaunchingRunner(Runner):
             self._check(number)
         for number, reason in sorted(errors.items()):
             self._fail(number, reason)
-
-
-def runner_for(launcher: Launcher | None) -> Callable[..., Runner]:
-    """The kind of runner that uses this launcher, if there is one."""
-    return partial(LaunchingRunner, launcher=launcher) if launcher else Runner

@@ -34,10 +34,6 @@ class Capacity:
         return min(max(useful, needed, 1), self.most_jobs)
 
 
-def _chunk(task: Task) -> int:
-    return min(task.cell.chunk_size(label) for label in task.keys)
-
-
 def _split(task: Task, count: int) -> tuple[Task, Task]:
     head, rest = task.replicates[:count], task.replicates[count:]
     return replace(task, replicates=head), replace(task, replicates=rest)
@@ -49,7 +45,7 @@ def pilot_order(tasks: list[Task]) -> list[Task]:
     timed = np.random.default_rng(0).permutation(len(tasks))[:_TIMED_CELLS].tolist()
     heads, rest = [], list(tasks)
     for i in timed:
-        head, rest[i] = _split(tasks[i], 2 * _chunk(tasks[i]))
+        head, rest[i] = _split(tasks[i], 2 * tasks[i].least)
         heads.append(head)
     return heads + [task for task in rest if task.replicates]
 
@@ -76,7 +72,7 @@ def pack(tasks: list[Task], seconds: Mapping[int, float], capacity: Capacity) ->
     assignments: list[list[Task]] = [[] for _ in range(count)]
     share, before = total / count, 0.0
     for task in tasks:
-        chunk = _chunk(task)
+        chunk = task.least
         while task.replicates:
             index = min(int(before / share), count - 1)
             room = ((index + 1) * share - before) / seconds[task.job]

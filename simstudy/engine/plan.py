@@ -3,15 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from simstudy.core.arrays import Dataset
 from simstudy.engine.memory import require
 from simstudy.engine.schedule import Job
 from simstudy.store.dataset import Layout
 from simstudy.store.folder import Stored
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 class Plan(ABC):
@@ -62,7 +60,7 @@ class Plan(ABC):
         """Every file that its report may write."""
 
     @abstractmethod
-    def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None: ...
+    def write_report(self, dataset: Dataset, out: Path, *, slides: bool) -> None: ...
 
     def require_memory(self, series: int) -> None:
         """Refuse if so many series cannot be held at once."""

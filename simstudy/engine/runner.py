@@ -80,12 +80,11 @@ class Runner:
                 if done.job in self.errors:
                     continue
                 self._accept(done)
-                remaining[done.job] = (
-                    0 if done.job in self.errors else remaining[done.job] - done.replicates
-                )
-                seconds = self.pace.expected(remaining) / (
-                    self.backend.workers if self._parallel else 1
-                )
+                remaining[done.job] -= done.replicates
+                if done.job in self.errors:
+                    del remaining[done.job]
+                workers = self.backend.workers if self._parallel else 1
+                seconds = self.pace.expected(remaining) / workers
                 self.progress.update(self.computed, self.computed + remaining.total(), seconds)
         finally:
             with warnings.catch_warnings(action="ignore"):  # joblib remarks on cancelled tasks
@@ -112,10 +111,8 @@ class Runner:
         first = [self.records.first(key, min(HOPELESS, job.replicates)) for key in job.all_keys()]
         if all(np.all(columns["status"] == Status.FAILED.value) for columns in first):
             self.records.drop(job.all_keys())
-            self._fail(
-                number,
-                f"all replicates failed: {self.records.messages[int(first[0]['failure'][0])]}",
-            )
+            reason = self.records.messages[int(first[0]["failure"][0])]
+            self._fail(number, f"all replicates failed: {reason}")
 
     def _fail(self, number: int, reason: str) -> None:
         self.errors[number] = reason

@@ -7,31 +7,30 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simstudy.analysis.claims import judge
 from simstudy.analysis.estimand import method_dim
 from simstudy.analysis.slabs import is_large
+from simstudy.core.arrays import Dataset
 from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, RunError, unknown
 from simstudy.core.settings import Part, flag
 from simstudy.engine.archiving import Archive
 from simstudy.engine.backends import Backend
 from simstudy.engine.extending import extension
-from simstudy.engine.launching import Launcher, runner_for
+from simstudy.engine.launching import Launcher, LaunchingRunner
 from simstudy.engine.plan import Plan
 from simstudy.engine.progress import Progress
+from simstudy.engine.runner import Runner
 from simstudy.store.dataset import Layout, assemble
 from simstudy.store.files import Files
 from simstudy.store.folder import ANY_CHECKPOINT, MANIFEST, RESULTS, Folder, Stored
 from simstudy.store.netcdf import read_dataset
 from simstudy.store.provenance import changed_versions, provenance, requirements
 from simstudy.store.records import DiskRecords, Records
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 STUDY_FILE = "study.yaml"
 _told: set[str] = set()
@@ -102,17 +101,12 @@ def _stamped(
 
 def _simulate(
     plan: Plan, layout: Layout, records: Records, folder: Folder | None, options: Options
-) -> "xr.Dataset":
+) -> Dataset:
     _tell(plan, options)
-    runner = runner_for(options.launcher)(
-        dict(enumerate(plan.jobs)),
-        records,
-        folder,
-        options.backend,
-        plan.precision,
-        options.fail_fast,
-        Progress(options.progress),
-    )
+    jobs, progress = dict(enumerate(plan.jobs)), Progress(options.progress)
+    given = jobs, records, folder, options.backend, plan.precision, options.fail_fast, progress
+    launcher = options.launcher
+    runner = LaunchingRunner(*given, launcher=launcher) if launcher else Runner(*given)
     try:
         runner.run()
         if len(runner.errors) == len(plan.jobs):
@@ -139,7 +133,7 @@ def _store_partial(folder: Folder, layout: Layout, records: Records) -> None:
         folder.clear()
 
 
-def write_claims(dataset: "xr.Dataset", out: Path) -> None:
+def write_claims(dataset: Dataset, out: Path) -> None:
     Files(out).write("claims.json", json.dumps(judge(dataset), indent=2) + "\n")
 
 
@@ -164,7 +158,7 @@ def planned_files(plan: Plan, out: Path, options: Options) -> list[str]:
     return names + (plan.report_files() if options.report else [])
 
 
-def _run_in(folder: Folder, asked: Plan, layout: Layout, options: Options) -> "xr.Dataset":
+def _run_in(folder: Folder, asked: Plan, layout: Layout, options: Options) -> Dataset:
     stored = Stored({}, DiskRecords(), {}) if options.overwrite else folder.read()
     stale = [key for key, labels in stored.labels.items() if labels[0] in options.recompute]
     stored.records.drop(stale)
@@ -208,7 +202,7 @@ class Failure(NamedTuple):
     cause: str
 
 
-def first_failure(dataset: "xr.Dataset") -> Failure | None:
+def first_failure(dataset: Dataset) -> Failure | None:
     if "failure" not in dataset:
         return None
     for index in np.argwhere(dataset["n_failed"].values > 0):
@@ -219,7 +213,7 @@ def first_failure(dataset: "xr.Dataset") -> Failure | None:
     return None
 
 
-def _warnings(dataset: "xr.Dataset") -> Iterator[str]:
+def _warnings(dataset: Dataset) -> Iterator[str]:
     if failed := int((dataset["cell_status"] == "failed").sum()):
         yield f"{failed} cells failed; cell_error says why."
     if failure := first_failure(dataset):
@@ -231,7 +225,7 @@ def _warnings(dataset: "xr.Dataset") -> Iterator[str]:
         )
 
 
-def run(plan: Plan, options: Options) -> "xr.Dataset":
+def run(plan: Plan, options: Options) -> Dataset:
     if options.copy_code and options.out is None:
         raise InputError("copy_code does nothing without out. Give a folder, or leave it out.")
     layout = _layout(plan, options)

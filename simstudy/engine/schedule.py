@@ -51,6 +51,11 @@ class Task:
     keys: Keys
     replicates: range
 
+    @property
+    def least(self) -> int:
+        """The fewest replicates that are worth computing together."""
+        return min(map(self.cell.chunk_size, self.keys))
+
     def is_in(self, records: Records) -> bool:
         start, stop = self.replicates.start, self.replicates.stop
         keys = (key for own in self.keys.values() for key in own.values())
@@ -119,8 +124,7 @@ class Pace:
 
     def cut(self, tasks: list[Task]) -> Iterator[Task]:
         for task in tasks:
-            least = min(task.cell.chunk_size(label) for label in task.keys)
-            start, stop = task.replicates.start, task.replicates.stop
+            start, stop, least = task.replicates.start, task.replicates.stop, task.least
             while start < stop and task.job not in self.dropped:
                 seconds = self.seconds.get(task.job)
                 size = max(least, power_of_two(TASK_SECONDS / seconds) if seconds else 1)

@@ -6,7 +6,7 @@ import math
 from dataclasses import asdict, dataclass
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from simstudy.analysis.measures import EXTRA, MEASURES, VARIABLES, extra_column,
 from simstudy.analysis.replicates import Status
 from simstudy.analysis.results import summarise
 from simstudy.analysis.slabs import SeriesReader, is_large
-from simstudy.core.arrays import Array
+from simstudy.core.arrays import Array, Dataset
 from simstudy.core.errors import InputError
 from simstudy.store.records import (
     BLANKS,
@@ -26,9 +26,6 @@ from simstudy.store.records import (
     blank,
     without_blanks,
 )
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 FORMAT_VERSION = 1
 _ALWAYS = ("status", "estimate", "truth", "truth_se")
@@ -205,7 +202,7 @@ def _of_series(layout: Layout, shape: tuple[int, ...]) -> dict[str, Array]:
 
 def assemble(
     layout: Layout, records: Records, *, finished: bool = True, lazy: bool = False
-) -> "xr.Dataset":
+) -> Dataset:
     """Unless `finished`, a dataset that lacks a planned replicate says that it is partial.
 
     If `lazy`, a large dataset leaves its replicates in the records, and reads them from there.
@@ -260,7 +257,7 @@ def assemble(
     return summarise(dataset)
 
 
-def disassemble(dataset: "xr.Dataset", keys: Array | None = None) -> DiskRecords:
+def disassemble(dataset: Dataset, keys: Array | None = None) -> DiskRecords:
     """The records that a dataset was assembled from, under its own keys or under `keys`."""
     reader = SeriesReader(dataset, list(map(str, dataset["key"].dims)))
     messages = json.loads(dataset.attrs["messages"])

@@ -9,11 +9,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from operator import getitem
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from simstudy.analysis.slabs import is_large
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import InputError
 from simstudy.store.atomic import write_errors
 from simstudy.store.checkpoints import checkpoint_files, read_checkpoints, write_checkpoint
@@ -23,9 +24,6 @@ from simstudy.store.files import RESULTS as RESULTS
 from simstudy.store.files import SAMPLES, Files, in_the_way, user_path
 from simstudy.store.netcdf import check_version, read_dataset, write_dataset
 from simstudy.store.records import Checkpoint, DiskRecords, Records
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 REPORT_LIST = ".report.json"
 ANY_CHECKPOINT = f"checkpoints/0-{32 * '0'}.npz"
@@ -144,7 +142,7 @@ class Folder(Files):
         labels = {key: label for key, label in labels.items() if records.length(key)}
         return Stored(layout.attributes if layout else attributes, records, labels, layout)
 
-    def dataset(self, *, as_written: bool = True, lazy: bool = False) -> "xr.Dataset":
+    def dataset(self, *, as_written: bool = True, lazy: bool = False) -> Dataset:
         """The result, or as much of it as an unfinished run has."""
         if self._layout():
             stored = self.read()
@@ -157,7 +155,7 @@ class Folder(Files):
     def begin(self, layout: Layout) -> None:
         self.write(MANIFEST, layout.to_json())
 
-    def commit(self, dataset: "xr.Dataset") -> None:
+    def commit(self, dataset: Dataset) -> None:
         """Write the result, which makes the checkpoints redundant."""
         write_dataset(self.results, dataset)
         self.drop_checkpoints()
@@ -217,14 +215,14 @@ class Folder(Files):
 
 def open_result(
     path: str | os.PathLike[str], *, as_written: bool = True, lazy: bool = True
-) -> "xr.Dataset":
+) -> Dataset:
     """As `load`, but the replicates of a large study stay on disk until they are indexed."""
     if (path := user_path(path)).is_file():
         return read_dataset(path, as_written=as_written, lazy=lazy)
     return Folder(path).dataset(as_written=as_written, lazy=lazy)
 
 
-def load(path: str | os.PathLike[str]) -> "xr.Dataset":
+def load(path: str | os.PathLike[str]) -> Dataset:
     """Read a stored result into memory.
 
     No code is run, and no file stays open.
