@@ -11,7 +11,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, setting
 from simstudy.data.sample import Problem
 from simstudy.metrics.laws import Law
-from simstudy.metrics.traits import Pooling, Variation
+from simstudy.metrics.traits import Meaning, Pooling, Variation
 from simstudy.targets import Target
 
 Output = Literal["prediction", "score", "probability"]
@@ -27,12 +27,6 @@ def influence_on_mean(values: Floats, weight: Floats) -> Floats:
     return ratio(deviation, weight.sum(-1, keepdims=True))
 
 
-def of_rarer_class(y: Floats, weight: Floats) -> Floats:
-    """The weights of the rows of the rarest class present, and 0 for the others."""
-    sizes = np.stack([dot(y == k, weight) for k in range(int(y.max()) + 1)], -1)
-    return weight * (y == np.where(sizes > 0, sizes, np.inf).argmin(-1)[..., None])
-
-
 @singledispatch
 def _form(target: Target, metric: "Metric") -> "Metric":
     return metric
@@ -43,37 +37,18 @@ register_form = _form.register
 
 
 @dataclass(frozen=True)
-class Metric(Variation, Pooling, Part):
+class Metric(Meaning, Variation, Pooling, Part):
     """A measure of performance. Rows are on the last axis; the other axes match or have length 1.
 
-    A per-row loss defines `losses`; any other measure defines `value`, and sets `per_row` false.
-    `needs` says which output of a model they get. Define `exact` too, if a `Law` determines the
-    population value.
+    Define `tasks`, `needs` and `losses`; or, if it is no mean over the rows, `value`, with
+    `per_row` false. Define `exact` too, if a `Law` determines the population value. Set
+    `higher_is_better` unless it is a loss. All else has a safe default, here and in `traits.py`.
     """
 
     tasks: ClassVar[tuple[str, ...]] = ("regression", "classification")  # "binary": two classes
+    needs: ClassVar[Output] = "prediction"
     per_row: ClassVar[bool] = True
     higher_is_better: ClassVar[bool] = False
-    selects: ClassVar[bool] = True  # false where neither more nor less is simply better
-    estimable: ClassVar[bool] = True  # false if its `losses` take true probabilities for labels
-    ideal: ClassVar[float | None] = None  # its value for the true model, if that is always the same
-    proper: ClassVar[bool] = False  # no model does better than the true one
-    macro_averaged: ClassVar[bool] = False  # of two classes; with more, a mean over the classes
-    decides: ClassVar[bool] = False  # depends on a classifier's decisions alone
-
-    wording = {
-        "threshold": "A row is called positive if its %(on)s is at least %(threshold)s.",
-        "on": "",
-        "pooled": "One value is taken from the rows of all splits.",
-    }
-
-    @property
-    def needs(self) -> Output:
-        return "prediction"
-
-    def for_target(self, target: Target) -> "Metric":
-        """The form that it takes for this kind of target."""
-        return _form(target, self)
 
     def losses(self, y: Floats, output: Floats) -> Floats:
         """The loss (..., t) of each row, from targets and outputs (..., t)."""
@@ -98,40 +73,56 @@ class Metric(Variation, Pooling, Part):
         """The population value, or None if it takes a test sample."""
         return None
 
-    def representative_labels(self, y: Floats, target: Target) -> tuple[Floats, Floats]:
-        """Labels and weights (..., L) on which this metric averages as it does on y (..., n)."""
-        if not target.classes:
-            return y, np.full(y.shape, 1 / y.shape[-1])
-        labels = np.arange(float(target.classes))
-        shares = (y[..., None, :] == labels[:, None]).mean(-1)
-        return np.broadcast_to(labels, shares.shape), shares
+    def for_target(self, target: Target) -> "Metric":
+        """The form that it takes for this kind of target."""
+        return _form(target, self)
 
     def no_information(self, y: Floats, output: Floats, target: Target) -> Floats:
         """The measure over all pairs of a label and an output."""
-        labels, shares = self.representative_labels(y, target)
-        n = y.shape[-1]
-        if self.per_row:
-            return sum(  # type: ignore[return-value]
-                shares[..., i] * self.losses(labels[..., i : i + 1], output).mean(-1)
-                for i in range(labels.shape[-1])
-            )
-        repeated = np.concatenate([output] * labels.shape[-1], y.ndim - 1)
-        return self.value(np.repeat(labels, n, -1), repeated, np.repeat(shares, n, -1))
+        return _over_all_pairs(self, y, output, target)
 
     def check(self, problem: Problem) -> None:
         target = problem.target
-        if target.is_among(self.tasks) or (target.classes and self.macro_averaged):
-            return
-        if target.classes and "binary" in self.tasks:
-            raise InputError(
-                f"The metric {self.label} needs two classes, and the data has {target.classes}. "
-                "Use zero_one, balanced_accuracy, auc, f_measure, log_loss, brier or cost."
-            )
-        served = " or ".join(self.tasks).replace("binary", "classification")
-        raise InputError(
-            f"The metric {self.label} is for {served}, and the task is {target.name}. "
-            f"Use metric={target.metrics[0]}, for one."
+        if not (target.is_among(self.tasks) or (target.classes and self.macro_averaged)):
+            raise _unsuited(self, target)
+
+
+def _over_all_pairs(metric: Metric, y: Floats, output: Floats, target: Target) -> Floats:
+    labels, shares = metric.representative_labels(y, target)
+    n = y.shape[-1]
+    if metric.per_row:
+        return sum(  # type: ignore[return-value]
+            shares[..., i] * metric.losses(labels[..., i : i + 1], output).mean(-1)
+            for i in range(labels.shape[-1])
         )
+    repeated = np.concatenate([output] * labels.shape[-1], y.ndim - 1)
+    return metric.value(np.repeat(labels, n, -1), repeated, np.repeat(shares, n, -1))
+
+
+def _unsuited(metric: Metric, target: Target) -> InputError:
+    if target.classes and "binary" in metric.tasks:
+        return InputError(
+            f"The metric {metric.label} needs two classes, and the data has {target.classes}. "
+            "Use zero_one, balanced_accuracy, auc, f_measure, log_loss, brier or cost."
+        )
+    served = " or ".join(metric.tasks).replace("binary", "classification")
+    return InputError(
+        f"The metric {metric.label} is for {served}, and the task is {target.name}. "
+        f"Use metric={target.metrics[0]}, for one."
+    )
+
+
+@dataclass(frozen=True)
+class ClassRatio(Metric):
+    """A share of some rows, or of pairs of them, whose precision the rarest class limits."""
+
+    per_row = False
+    higher_is_better = bounded = True
+    unseen_loss = 0.25
+
+    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        sizes = np.stack([dot(y == k, weight) for k in range(int(y.max()) + 1)], -1)
+        return weight * (y == np.where(sizes > 0, sizes, np.inf).argmin(-1)[..., None])
 
 
 def optional_flag(value: Any) -> bool | None:
@@ -146,6 +137,8 @@ class Poolable(Metric):
 
     `pooled` takes the second. None leaves the choice open, and a study then takes the mean.
     """
+
+    wording = {"pooled": "One value is taken from the rows of all splits."}
 
     _: KW_ONLY
     pooled: bool | None = setting(None, optional_flag)

@@ -94,9 +94,6 @@ class HarrellC(SurvivalRanking):
         total += self._through_censoring(rows, as_first * rows.weight)
         return rows.restored(ratio(total, dot(first, later)[..., None]))
 
-    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        return weight * ~np.signbit(y)
-
     def exact(self, law: Law) -> Floats | None:
         assert isinstance(law, HazardLaw)
         return law.concordance(truncated=False)

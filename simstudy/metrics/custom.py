@@ -20,11 +20,9 @@ class Loss(FunctionPart, Metric):
     `on` says whether the output is the model's prediction, score or probability of class 1.
     """
 
-    on: Output = option("prediction", "score", "probability")
+    needs = property(lambda self: self.on)
 
-    @property
-    def needs(self) -> Output:
-        return self.on
+    on: Output = option("prediction", "score", "probability")
 
     def losses(self, y: Floats, output: Floats) -> Floats:
         y, output = np.broadcast_arrays(y, output)

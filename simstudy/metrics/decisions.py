@@ -6,15 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import logit
 
-from simstudy.core.arrays import Floats, weighted_mean
+from simstudy.core.arrays import Floats
 from simstudy.core.errors import InputError
 from simstudy.core.settings import fraction, number, option, setting
 from simstudy.data.sample import Problem
-from simstudy.metrics.base import Metric, Output
+from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import Law, ScoreLaw
 from simstudy.targets import Target
-
-_CELL_LABELS, _CELL_DECISIONS = np.array([[0.0, 0.0, 1.0, 1.0], [0.0, 1.0, 0.0, 1.0]])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,40 +20,29 @@ class DecisionMetric(Metric):
     """Judges the model's own class or, given a `threshold`, the rule `on` >= `threshold`."""
 
     tasks = ("binary",)
-    bounded = per_row = decides = True
+    needs = property(lambda self: "prediction" if self.threshold is None else self.on)
+    bounded = decides = True
     unseen_loss = 1.0
+    wording = {
+        "threshold": "A row is called positive if its %(on)s is at least %(threshold)s.",
+        "on": "",
+    }
 
     threshold: float | None = number(None)
     on: str = option("probability", "score")
 
-    @property
-    def needs(self) -> Output:
-        if self.threshold is None:
-            return "prediction"
-        return "score" if self.on == "score" else "probability"
-
-    def charge(self, y: Floats, decided: Floats) -> Floats:
-        """A per-row measure's loss for each decision."""
-        raise NotImplementedError
-
-    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
-        return weighted_mean(self.charge(y, decided), weight)
-
-    def _decide(self, output: Floats) -> Floats:
+    def decisions(self, output: Floats) -> Floats:
         return output if self.threshold is None else (output >= self.threshold).astype(float)
-
-    def losses(self, y: Floats, output: Floats) -> Floats:
-        return self.charge(y, self._decide(output))
-
-    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        return self.judge(y, self._decide(output), weight)
 
     def exact(self, law: Law) -> Floats:
         assert isinstance(law, ScoreLaw)
         boundary = logit(self.threshold) if self.needs == "probability" else self.threshold or 0.0
         false, true = law.tails(law.standardise([boundary]))
         cells = [1 - law.prevalence - false, false, law.prevalence - true, true]
-        return self.judge(_CELL_LABELS, _CELL_DECISIONS, np.concatenate(cells, -1))
+        # One row for each cell of the confusion matrix, with an output that decides as it does.
+        no, yes = (0.0, 1.0) if self.threshold is None else (-np.inf, np.inf)
+        y, output = np.array([[0.0, 0.0, 1.0, 1.0], [no, yes, no, yes]])
+        return self.value(y, output, np.concatenate(cells, -1))
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
@@ -82,8 +69,8 @@ class ZeroOne(DecisionMetric):
     full_name = "the error rate"
     text = "It is the share of rows whose class is predicted wrongly."
 
-    def charge(self, y: Floats, decided: Floats) -> Floats:
-        return (y != decided).astype(float)
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        return (y != self.decisions(output)).astype(float)
 
 
 @dataclass(frozen=True)
@@ -95,8 +82,8 @@ class Accuracy(ZeroOne):
     full_name = "the accuracy"
     text = "It is the share of rows whose class is predicted rightly."
 
-    def charge(self, y: Floats, decided: Floats) -> Floats:
-        return (y == decided).astype(float)
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        return (y == self.decisions(output)).astype(float)
 
 
 def _square_matrix(value: Any) -> tuple[tuple[float, ...], ...]:
@@ -123,8 +110,9 @@ class Cost(DecisionMetric):
 
     matrix: tuple[tuple[float, ...], ...] = setting(((0, 1), (1, 0)), _square_matrix)
 
-    def charge(self, y: Floats, decided: Floats) -> Floats:
-        return np.array(self.matrix)[y.astype(int), np.nan_to_num(decided).astype(int)]
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        decided = np.nan_to_num(self.decisions(output))
+        return np.array(self.matrix)[y.astype(int), decided.astype(int)]
 
     def limits(self, target: Target) -> tuple[float, float]:
         return float(np.min(self.matrix)), float(np.max(self.matrix))
@@ -165,8 +153,8 @@ class NetBenefit(DecisionMetric):
     def odds(self) -> float:
         return self.threshold / (1 - self.threshold)
 
-    def charge(self, y: Floats, decided: Floats) -> Floats:
-        return decided * (y - (1 - y) * self.odds)
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        return self.decisions(output) * (y - (1 - y) * self.odds)
 
     def limits(self, target: Target) -> tuple[float, float]:
         return -self.odds, 1.0
@@ -179,8 +167,8 @@ class _ConfusionCount(DecisionMetric):
     binomial = True
     cell: ClassVar[tuple[int, int]]
 
-    def charge(self, y: Floats, decided: Floats) -> Floats:
-        return ((y == self.cell[0]) & (decided == self.cell[1])).astype(float)
+    def losses(self, y: Floats, output: Floats) -> Floats:
+        return ((y == self.cell[0]) & (self.decisions(output) == self.cell[1])).astype(float)
 
 
 @dataclass(frozen=True)

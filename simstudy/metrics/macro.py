@@ -8,7 +8,7 @@ import numpy as np
 from simstudy.core.arrays import Floats, dot, ratio
 from simstudy.core.settings import part_setting
 from simstudy.data.sample import Problem
-from simstudy.metrics.base import Metric, Output, of_rarer_class, register_form
+from simstudy.metrics.base import ClassRatio, Metric, register_form
 from simstudy.metrics.ranking import AUC
 from simstudy.targets import Classes
 
@@ -20,7 +20,7 @@ def _averageable(value: Any) -> Metric:
 
 
 @dataclass(frozen=True)
-class MacroAverage(Metric):
+class MacroAverage(ClassRatio):
     """The mean of a two-class measure over the classes, each against all the others.
 
     As in scikit-learn, a class counts if it is observed or predicted, and a ratio 0 / 0 is 0. A
@@ -28,22 +28,16 @@ class MacroAverage(Metric):
     """
 
     tasks = ("classification",)
-    per_row = False
-    higher_is_better = bounded = True
+    needs = property(lambda self: "probability" if self.ranks else "prediction")
     ranks = property(lambda self: self.of.ranks)
     decides = property(lambda self: self.of.decides)
     pooled = property(lambda self: self.of.pooled)
-    unseen_loss = 0.25
 
     of: Metric = part_setting(AUC(), _averageable)
 
     @property
     def label(self) -> str:
         return self.of.label
-
-    @property
-    def needs(self) -> Output:
-        return "probability" if self.ranks else "prediction"
 
     def pooled_unless_set(self) -> Self:
         return replace(self, of=self.of.pooled_unless_set())
@@ -60,9 +54,6 @@ class MacroAverage(Metric):
             total = total + np.nan_to_num(self.of.value(member, own, weight))
             counted, observed = counted + counts, observed + is_observed
         return ratio(total, np.where(observed > 1, counted, 0))
-
-    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        return of_rarer_class(y, weight)
 
     def check(self, problem: Problem) -> None:
         super().check(problem)

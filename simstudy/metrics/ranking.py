@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.arrays import Bools, Floats, Ints, dot, ratio
-from simstudy.metrics.base import Metric, Output, of_rarer_class
+from simstudy.metrics.base import ClassRatio
 from simstudy.metrics.laws import Law, ScoreLaw
+from simstudy.targets.risk_sets import at
 
 
 class Sweep(NamedTuple):
@@ -26,8 +27,8 @@ class Sweep(NamedTuple):
 
 def sweep(y: Floats, score: Floats, weight: Floats) -> Sweep:
     order = np.argsort(-score, axis=-1)
-    score = np.take_along_axis(score, order, -1)
-    negative, positive = (np.take_along_axis(w, order, -1) for w in ((1 - y) * weight, y * weight))
+    score = at(score, order)
+    negative, positive = at((1 - y) * weight, order), at(y * weight, order)
     last = np.ones(score.shape, bool)
     last[..., :-1] = score[..., 1:] != score[..., :-1]
     first = np.roll(last, 1, -1)
@@ -46,21 +47,12 @@ def sweep(y: Floats, score: Floats, weight: Floats) -> Sweep:
 
 
 @dataclass(frozen=True)
-class RankingMetric(Metric):
+class RankingMetric(ClassRatio):
     """Undefined on rows of one class."""
 
     tasks = ("binary",)
-    per_row = False
-    higher_is_better = True
-    bounded = ranks = True
-    unseen_loss = 0.25
-
-    @property
-    def needs(self) -> Output:
-        return "score"
-
-    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        return of_rarer_class(y, weight)
+    needs = "score"
+    ranks = True
 
 
 @dataclass(frozen=True)
@@ -68,8 +60,7 @@ class AUC(RankingMetric):
     """Probability that a positive scores above a negative; ties count one half."""
 
     name = "auc"
-    proper = True
-    pairwise = macro_averaged = True
+    proper = pairwise = macro_averaged = True
     full_name = "the area under the ROC curve"
     text = (
         "It is the probability that a positive row scores above a negative one, where a tie "
@@ -93,7 +84,7 @@ class AUC(RankingMetric):
     def influence(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         rows, placements = self._placements(y, output, weight)
         own_class = np.where(rows.positive > 0, rows.true[..., -1:], rows.false[..., -1:])
-        return np.take_along_axis(ratio(placements, own_class), np.argsort(rows.order), -1)
+        return at(ratio(placements, own_class), np.argsort(rows.order))
 
     def variance(
         self, y: Floats, output: Floats, weight: Floats, versus: Floats | None = None
@@ -102,18 +93,13 @@ class AUC(RankingMetric):
         rows, placements = self._placements(y, output, weight)
         if versus is not None:
             other, theirs = self._placements(y, versus, weight)
-            same_row = np.take_along_axis(np.argsort(other.order), rows.order, -1)
-            placements -= np.take_along_axis(theirs, same_row, -1)
-        by_class = (
-            (rows.negative**2, rows.false[..., -1:]),
-            (rows.positive**2, rows.true[..., -1:]),
-        )
-        return np.add(
-            *(
-                dot(ratio(squares, total**2 - squares.sum(-1, keepdims=True)), placements**2)
-                for squares, total in by_class
-            )
-        )
+            placements -= at(theirs, at(np.argsort(other.order), rows.order))
+
+        def within(own: Floats, cumulative: Floats) -> Floats:
+            pairs = cumulative[..., -1:] ** 2 - (own**2).sum(-1, keepdims=True)
+            return dot(ratio(own**2, pairs), placements**2)
+
+        return within(rows.negative, rows.false) + within(rows.positive, rows.true)
 
     def exact(self, law: Law) -> Floats:
         assert isinstance(law, ScoreLaw)
@@ -157,17 +143,11 @@ class EqualErrorRate(RankingMetric):
         negatives, positives = rows.false[..., -1:], rows.true[..., -1:]
         false, true = ratio(rows.false, negatives), ratio(rows.true, positives)
         step = np.argmax(false + true >= 1, -1)[..., None]
-        false, true, false_before, true_before = (
-            np.take_along_axis(rate, step, -1)[..., 0]
-            for rate in (
-                false,
-                true,
-                ratio(rows.false_before, negatives),
-                ratio(rows.true_before, positives),
-            )
-        )
+        false_before = ratio(at(rows.false_before, step), negatives)
+        true_before = ratio(at(rows.true_before, step), positives)
+        false, true = at(false, step), at(true, step)
         along = ratio(1 - false_before - true_before, false + true - false_before - true_before)
-        return false_before + along * (false - false_before)
+        return (false_before + along * (false - false_before))[..., 0]
 
     def exact(self, law: Law) -> Floats:
         assert isinstance(law, ScoreLaw)

@@ -6,17 +6,15 @@ import numpy as np
 
 from simstudy.core.arrays import Floats, dot, ratio, weighted_mean
 from simstudy.core.settings import number
-from simstudy.metrics.base import Poolable, of_rarer_class
+from simstudy.metrics.base import ClassRatio, Poolable
 from simstudy.metrics.decisions import DecisionMetric
+
+_MACRO = "With more than two classes, it is the mean over the classes, each against the rest."
 
 
 @dataclass(frozen=True)
-class _Rate(DecisionMetric, Poolable):
-    per_row = False
-    higher_is_better = True
-
-    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        return of_rarer_class(y, weight)
+class _Rate(DecisionMetric, ClassRatio, Poolable):
+    """A ratio of confusion counts."""
 
 
 @dataclass(frozen=True)
@@ -26,16 +24,13 @@ class Precision(_Rate):
     name = "precision"
     macro_averaged = True
     full_name = "the precision"
-    text = (
-        "It is the share of predicted positives that are positive. With more than two classes, it "
-        "is the mean over the classes, each against the rest."
-    )
+    text = f"It is the share of predicted positives that are positive. {_MACRO}"
 
-    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
-        return weighted_mean(y, decided * weight)
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return weighted_mean(y, self.trials(y, output, weight))
 
     def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        return self._decide(output) * weight
+        return self.decisions(output) * weight
 
 
 @dataclass(frozen=True)
@@ -45,13 +40,10 @@ class Recall(_Rate):
     name = "recall"
     macro_averaged = True
     full_name = "the recall"
-    text = (
-        "It is the share of positives that are predicted so. With more than two classes, it is "
-        "the mean over the classes, each against the rest."
-    )
+    text = f"It is the share of positives that are predicted so. {_MACRO}"
 
-    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
-        return weighted_mean(decided, y * weight)
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return weighted_mean(self.decisions(output), self.trials(y, output, weight))
 
     def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         return y * weight
@@ -74,8 +66,8 @@ class FalsePositiveRate(_Rate):
     full_name = "the false-positive rate"
     text = "It is the share of negatives that are predicted positive."
 
-    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
-        return weighted_mean(decided, (1 - y) * weight)
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return weighted_mean(self.decisions(output), self.trials(y, output, weight))
 
     def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
         return (1 - y) * weight
@@ -96,14 +88,14 @@ class FMeasure(_Rate):
     full_name = "the F measure"
     text = (
         r"It is $1 / (\alpha / P + (1 - \alpha) / R)$, for the precision $P$ and the recall $R$. "
-        "With more than two classes, it is the mean over the classes, each against the rest."
+        + _MACRO
     )
     symbols = {"alpha": r"\alpha"}
 
     alpha: float = number(0.5, 0, 1)
 
-    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
-        return _f_alpha(y, decided, weight, self.alpha)
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return _f_alpha(y, self.decisions(output), weight, self.alpha)
 
 
 @dataclass(frozen=True)
@@ -115,14 +107,14 @@ class FBeta(_Rate):
     full_name = "the F-beta measure"
     text = (
         r"It is $(1 + \beta^2) P R / (\beta^2 P + R)$, for the precision $P$ and the recall $R$. "
-        "With more than two classes, it is the mean over the classes, each against the rest."
+        + _MACRO
     )
     symbols = {"beta": r"\beta"}
 
     beta: float = number(1.0, 0)
 
-    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
-        return _f_alpha(y, decided, weight, 1 / (1 + self.beta**2))
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        return _f_alpha(y, self.decisions(output), weight, 1 / (1 + self.beta**2))
 
 
 @dataclass(frozen=True)
@@ -134,9 +126,8 @@ class BalancedAccuracy(_Rate):
     full_name = "the balanced accuracy"
     text = "It is the mean recall of the classes present."
 
-    def judge(self, y: Floats, decided: Floats, weight: Floats) -> Floats:
-        recalls = np.stack(
-            [weighted_mean(decided == k, (y == k) * weight) for k in range(int(y.max()) + 1)]
-        )
+    def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        decided, classes = self.decisions(output), range(int(y.max()) + 1)
+        recalls = np.stack([weighted_mean(decided == k, (y == k) * weight) for k in classes])
         present = np.isfinite(recalls).sum(0)
         return ratio(np.nansum(recalls, 0), np.where(present > 1, present, 0))

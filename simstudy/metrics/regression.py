@@ -16,9 +16,8 @@ class Squared(Metric):
     """Squared error."""
 
     name = "squared"
-    proper = True
     tasks = ("regression",)
-    nonnegative = True
+    proper = nonnegative = True
     full_name = "the mean squared error"
     text = r"It is the mean of $(\hat{y} - y)^2$."
 
@@ -93,9 +92,8 @@ class Absolute(Metric):
     """Absolute error."""
 
     name = "absolute"
-    proper = True
     tasks = ("regression",)
-    nonnegative = True
+    proper = nonnegative = True
     full_name = "the mean absolute error"
     text = r"It is the mean of $|\hat{y} - y|$."
 
@@ -108,13 +106,10 @@ class Absolute(Metric):
 
 
 @dataclass(frozen=True)
-class EpsilonInsensitive(Metric):
+class EpsilonInsensitive(Absolute):
     """Absolute error beyond a tolerance of `epsilon`."""
 
     name = "epsilon_insensitive"
-    proper = True
-    tasks = ("regression",)
-    nonnegative = True
     full_name = "the epsilon-insensitive loss"
     text = r"It is the mean of $\max(0, |\hat{y} - y| - \epsilon)$."
     symbols = {"epsilon": r"\epsilon"}
@@ -122,7 +117,7 @@ class EpsilonInsensitive(Metric):
     epsilon: float = number(0.1, 0)
 
     def losses(self, y: Floats, output: Floats) -> Floats:
-        return np.maximum(np.abs(output - y) - self.epsilon, 0)
+        return np.maximum(super().losses(y, output) - self.epsilon, 0)
 
     def exact(self, law: Law) -> Floats | None:
         assert isinstance(law, ResidualLaw)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from simstudy.core.arrays import Floats
-from simstudy.metrics.base import Metric, Output
+from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import Law, ScoreLaw
 from simstudy.targets import Target
 
@@ -20,10 +20,7 @@ CERTAIN = -float(np.log(EPSILON))
 @dataclass(frozen=True)
 class ProbabilityMetric(Metric):
     tasks = ("classification",)
-
-    @property
-    def needs(self) -> Output:
-        return "probability"
+    needs = "probability"
 
     @property
     def kinks(self) -> tuple[float, ...]:
@@ -47,8 +44,7 @@ class LogLoss(ProbabilityMetric):
     """Minus the logarithm of the true class's probability."""
 
     name = "log_loss"
-    proper = True
-    nonnegative = True
+    proper = nonnegative = True
     unseen_loss = 1.5
     full_name = "the log loss"
     text = (
@@ -69,8 +65,7 @@ class Brier(ProbabilityMetric):
     """Squared error of the probability; summed over the classes if there are more than two."""
 
     name = "brier"
-    proper = True
-    nonnegative = True
+    proper = nonnegative = True
     unseen_loss = 0.5
     full_name = "the Brier score"
     text = (
@@ -93,15 +88,12 @@ class Hinge(Metric):
 
     name = "hinge"
     tasks = ("binary",)
+    needs = "score"
     nonnegative = True
     unseen_loss = 1.5
     margin: ClassVar[float] = 1.0
     full_name = "the hinge loss"
     text = r"It is the mean of $\max(0, 1 - y f(x))$, for the score $f$ and $y = \pm 1$."
-
-    @property
-    def needs(self) -> Output:
-        return "score"
 
     def losses(self, y: Floats, output: Floats) -> Floats:
         return np.maximum(self.margin - (2 * y - 1) * output, 0)

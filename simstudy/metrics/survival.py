@@ -5,6 +5,7 @@ an event at t has the weight 1 / G(t), and comes before a censoring at t.
 """
 
 from dataclasses import KW_ONLY, dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -35,6 +36,10 @@ class SurvivalMetric(Metric):
     tasks = ("survival",)
     per_row = False
 
+    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
+        """The rows with an event."""
+        return weight * ~np.signbit(y)
+
     def representative_labels(self, y: Floats, target: Target) -> tuple[Floats, Floats]:
         """An event at once, and one that never comes."""
         assert isinstance(target, Times)
@@ -47,14 +52,11 @@ class SurvivalMetric(Metric):
 class AtHorizon(SurvivalMetric):
     """It takes its `horizon` from the target."""
 
+    needs: ClassVar[Output] = "probability"
     symbols = {"horizon": "T"}
 
     _: KW_ONLY
     horizon: float | None = number(None, 0, strict=True)
-
-    @property
-    def needs(self) -> Output:
-        return "probability"
 
     @property
     def until(self) -> float:
@@ -76,12 +78,9 @@ class AtHorizon(SurvivalMetric):
 class SurvivalRanking(SurvivalMetric):
     """The share of some pairs of rows in which the earlier event has the higher score."""
 
+    needs: ClassVar[Output] = "score"
     higher_is_better = bounded = ranks = pairwise = proper = True
     unseen_loss = 0.25
-
-    @property
-    def needs(self) -> Output:
-        return "score"
 
     def variance(
         self, y: Floats, output: Floats, weight: Floats, versus: Floats | None = None
@@ -204,12 +203,12 @@ class HorizonNetBenefit(AtHorizon, NetBenefit):
         return risk - (1 - risk) * self.odds
 
     def value(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        treated = self._decide(output)
+        treated = self.decisions(output)
         risk = RiskSets(y, weight * treated).risk(self.until)
         return weighted_mean(treated, weight) * self._gain(risk)
 
     def influence(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        treated = self._decide(output)
+        treated = self.decisions(output)
         rows = RiskSets(y, weight * treated)
         of_risk = treated * rows.restored(rows.risk_influence(self.until)) * (1 + self.odds)
         of_share = influence_on_mean(treated, weight) * self._gain(rows.risk(self.until))[..., None]
@@ -256,9 +255,6 @@ class HazardSlope(SurvivalMetric, CalibrationSlope):
         usual = ratio(weight.sum(-1, keepdims=True), present.sum(-1, keepdims=True))
         more = (np.concatenate(p, -1) for p in ((y, -late), (output, highest), (weight, usual)))
         return np.nan_to_num(self.value(y, output, weight) - self.value(*more))
-
-    def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        return weight * ~np.signbit(y)
 
     def exact(self, law: Law) -> Floats | None:  # type: ignore[override]
         assert isinstance(law, HazardLaw)

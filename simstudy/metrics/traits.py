@@ -1,4 +1,4 @@
-"""What a metric may tell intervals and protocols, besides its value."""
+"""What a metric may declare besides its value."""
 
 from typing import ClassVar, Self, cast
 
@@ -6,6 +6,25 @@ import numpy as np
 
 from simstudy.core.arrays import Floats
 from simstudy.targets import Target
+
+
+class Meaning:
+    """What a metric's value says of a model, and what it depends on."""
+
+    selects: ClassVar[bool] = True  # false where neither more nor less is simply better
+    estimable: ClassVar[bool] = True  # false if its `losses` take true probabilities for labels
+    ideal: ClassVar[float | None] = None  # its value for the true model, if that is always the same
+    proper: ClassVar[bool] = False  # no model does better than the true one
+    macro_averaged: ClassVar[bool] = False  # of two classes; with more, a mean over the classes
+    decides: ClassVar[bool] = False  # depends on a classifier's decisions alone
+
+    def representative_labels(self, y: Floats, target: Target) -> tuple[Floats, Floats]:
+        """Labels and weights (..., L) on which this metric averages as it does on y (..., n)."""
+        if not target.classes:
+            return y, np.full(y.shape, 1 / y.shape[-1])
+        labels = np.arange(float(target.classes))
+        shares = (y[..., None, :] == labels[:, None]).mean(-1)
+        return np.broadcast_to(labels, shares.shape), shares
 
 
 class Variation:
