@@ -7,6 +7,7 @@ from typing import Any
 
 from simstudy.config.catalogue import KEYED_GROUPS, Catalogue, built_in_option, is_spec
 from simstudy.config.objects import instantiate, make, with_defaults
+from simstudy.config.schema import by_label
 from simstudy.core.describe import ObjectSpec
 from simstudy.core.errors import InputError, cause, unknown
 from simstudy.core.functions import required_arguments
@@ -143,24 +144,14 @@ def labelled(group: str, value: Any) -> dict[str, Any]:
     if value is None or (group == "step" and isinstance(value, str) and value == "none"):
         return {}
     if not is_spec(value):
-        if len(set(map(str, value))) < len(value):
-            raise InputError(f"A label of a {group} stands twice among {list(value)}. Rename one.")
-        return {str(label): _or_label(str(label), spec) for label, spec in value.items()}
+        return by_label(group, ((k, _or_label(str(k), spec)) for k, spec in value.items()))
     listed = value if group == "protocol" and isinstance(value, list) else []
     if listed and all(isinstance(one, tuple | list) and len(one) == 2 for one in listed):
         from sklearn.model_selection import check_cv
 
         value = check_cv(value)  # training and test rows, as scikit-learn's `cv` takes them
     several = isinstance(value, Sequence) and not isinstance(value, str)
-    parts: dict[str, Any] = {}
-    for each in value if several else [value]:
-        if (label := label_of(group, each)) in parts:
-            raise InputError(
-                f"The {group} {label} is listed twice. List it once, or give each a label of its "
-                "own, in a mapping from labels."
-            )
-        parts[label] = each
-    return parts
+    return by_label(group, ((label_of(group, one), one) for one in (value if several else [value])))
 
 
 def _or_label(label: str, spec: Any) -> Any:

@@ -1,7 +1,7 @@
 """The YAML files that give parts and studies their names. Listing them imports nothing heavy."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Container, Mapping, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.config.files import exists, read_yaml
+from simstudy.core.context import temporarily
 from simstudy.core.errors import InputError, unknown
 from simstudy.store.files import user_path
 
@@ -68,14 +69,9 @@ class Catalogue:
     def current(cls) -> "Catalogue":
         return _IN_USE.get(cls())
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self) -> AbstractContextManager[None]:
         """Meanwhile, a name anywhere in a configuration may be one of the user's."""
-        token = _IN_USE.set(self)
-        try:
-            yield
-        finally:
-            _IN_USE.reset(token)
+        return temporarily(_IN_USE, self)
 
     def places(self, group: str) -> list[Path]:
         """The folders of a group. A name means the file in the first one that has it."""

@@ -12,7 +12,7 @@ from simstudy.config.build import as_part, labelled, separated
 from simstudy.config.catalogue import is_spec
 from simstudy.config.factors import Level, as_list
 from simstudy.config.objects import instantiate
-from simstudy.config.study_schema import Config, Counts, has_setting, set_key, settings_of
+from simstudy.config.study_schema import Config, StudyNumbers, has_setting, set_key, settings_of
 from simstudy.core.describe import describe, fingerprint, hide, is_ambiguous
 from simstudy.core.errors import InputError, unknown
 from simstudy.data.sample import Problem
@@ -226,24 +226,24 @@ def _series_keys(cell: AssessmentCell, n: int, levels: Mapping[str, Level]) -> K
 
 
 def _checked(config: Config, index: tuple[int, ...], levels: Mapping[str, Level]) -> StudyJob:
-    counts, label = Counts.of(config), factors.cell_label(levels)
+    numbers, label = StudyNumbers.of(config), factors.cell_label(levels)
     source = as_part("distribution", config["distribution"])
-    require(4 * counts.n * getattr(source, "dim", 1), f"A sample of n = {counts.n:,}", "n or dim")
-    problem = replace(source.problem(counts.n), example=source.example)
+    require(4 * numbers.n * getattr(source, "dim", 1), f"A sample of n = {numbers.n:,}", "n or dim")
+    problem = replace(source.problem(numbers.n), example=source.example)
     setup = build_setup(config, problem, has_missing=source.has_missing)
     cell = AssessmentCell(
         **vars(setup),
         distribution=source,
-        seed=counts.seed,
-        truth_samples=counts.truth_samples,
+        seed=numbers.seed,
+        truth_samples=numbers.truth_samples,
         against=config["against"],
         conditioned=config["conditioned"],
-        points=counts.points,
+        points=numbers.points,
     )
     cell.check()
-    keys, candidates = _series_keys(cell, counts.n, levels), describe(cell.grid.settings)
+    keys, candidates = _series_keys(cell, numbers.n, levels), describe(cell.grid.settings)
     source_key = label if is_ambiguous(source) else fingerprint(source)
-    return StudyJob(cell, keys, counts.replicates, index, label, source_key, hide(candidates, {}))
+    return StudyJob(cell, keys, numbers.replicates, index, label, source_key, hide(candidates, {}))
 
 
 def checked_cells(study: Config) -> Iterator[StudyJob]:

@@ -10,7 +10,7 @@ from simstudy.config.build import as_part
 from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS
 from simstudy.config.cells import StudyJob, as_rival, as_tune, checked_cells, parts, tuning_metrics
 from simstudy.config.specification import Specification, parsed
-from simstudy.config.study_schema import Config, Counts, StudySchema
+from simstudy.config.study_schema import Config, StudyNumbers, StudySchema
 from simstudy.core.settings import flag, option
 from simstudy.distributions import Distribution
 from simstudy.learners import Learner
@@ -19,6 +19,7 @@ from simstudy.learners.transform import Step
 from simstudy.metrics import Metric
 from simstudy.protocols import Protocol
 
+_PROTOCOLS = ("resubstitution", "holdout", "kfold", "loo")
 _TUNING = {"tune", "versus"}
 
 
@@ -39,12 +40,13 @@ class Design(Specification):
     """The fields hold parsed values. `Study` documents what may be given for each."""
 
     schema = StudySchema()
+    _usual_parts = {"distribution": "linear", "protocol": _PROTOCOLS}
 
     distribution: Distribution = parsed("linear")
     learner: Learner = parsed()
-    protocols: Mapping[str, Protocol] = parsed(("resubstitution", "holdout", "kfold", "loo"))
-    n: int = Counts.n
-    replicates: int = Counts.replicates
+    protocols: Mapping[str, Protocol] = parsed(_PROTOCOLS)
+    n: int = StudyNumbers.n
+    replicates: int = StudyNumbers.replicates
     _: KW_ONLY
     metrics: Mapping[str, Metric] = parsed()
     steps: Mapping[str, Step] = parsed()
@@ -53,21 +55,20 @@ class Design(Specification):
     tune_rule: Any = None
     test: Any = None
     versus: Mapping[str, Any] | None = parsed()
-    seed: int = Counts.seed
-    truth_samples: int = Counts.truth_samples
+    seed: int = StudyNumbers.seed
+    truth_samples: int = StudyNumbers.truth_samples
     points: int | None = None
     against: str = option("returned", "average", "tested")
     conditioned: bool = flag(True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        vars(self).update(Counts.of(vars(self)).settings())
         factors = grid.as_factors(self.factors, self.schema)
         given = self.config() | self.schema.swept_axes(factors)
         keys = ("distribution", *KEYED_GROUPS, "tune", "versus")
         built = {key: _built(key, given[key]) for key in keys}
         estimable = [metric.estimable for metric in built["metric"].values()]
-        if estimable and not any(estimable) and list(built["protocol"]) == list(Design.protocols):
+        if estimable and not any(estimable) and tuple(built["protocol"]) == _PROTOCOLS:
             built["protocol"] = parts("protocol", "none")  # the usual ones would have nothing to do
         learner = given["learner"]
         if learner is None or (isinstance(learner, Mapping) and learner.get("use", "") is None):
@@ -79,11 +80,6 @@ class Design(Specification):
         built["factors"] = grid.with_settings(factors, _built)
         vars(self).update(self._arguments(built))
         self._check_grid()
-
-    @classmethod
-    def _with_defaults(cls, config: Mapping[str, Any]) -> Config:
-        defaults: Config = {"distribution": cls.distribution, "protocol": cls.protocols}
-        return defaults | cls.schema.singular(config)
 
     def beside(self, stored: Mapping[str, Any], metrics: Sequence[str]) -> Config:
         config = self.config()

@@ -86,7 +86,7 @@ def _without_outdated(before: Config, config: Config, changed: set[str], schema:
 
 def overridden(base: Mapping[str, Any], changes: Mapping[str, Any], schema: Schema) -> Config:
     """A key that the study sweeps takes new levels; `factors.KEY` sweeps another."""
-    config, changes = schema.singular(base), schema.singular(changes)
+    config, changes = dict(base), schema.singular(changes)
     before = config | {"factors": as_factors(config.get("factors"), schema)}
     config["factors"] = as_factors(changes.get("factors", before["factors"]), schema)
     # Whole parts and new levels come first, so that the other keys can reach into them.

@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 from simstudy.core.errors import InputError, unknown
+from simstudy.core.settings import Part, count
 
 Config = dict[str, Any]
 SHARED_KEYS = (
@@ -14,6 +16,32 @@ SHARED_KEYS = (
 """Every kind of study has these, with one value for all of its cells."""
 
 
+@dataclass(frozen=True)
+class NumericKeys(Part):
+    """The checked numbers of a study, or of one of its cells. Each kind of study adds its own."""
+
+    n: int = count(30)
+    replicates: int = count(2000)
+    seed: int = count(0, 0)
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self:
+        return cls(**{spec.name: config[spec.name] for spec in fields(cls)})
+
+
+def by_label(what: str, pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """From pairs of a label and the part or method that has it."""
+    found = {}
+    for label, spec in pairs:
+        if str(label) in found:
+            raise InputError(
+                f"The {what} {label} is listed twice. List it once, or give each a label of its "
+                "own, in a mapping from labels."
+            )
+        found[str(label)] = spec
+    return found
+
+
 class Schema(ABC):
     axes: tuple[str, ...]
     """The keys that hold labelled things, and name the dimensions along which these lie. The
@@ -21,6 +49,7 @@ class Schema(ABC):
     aliases: Mapping[str, str]
     """Python's arguments are plural, and configuration keys singular."""
     keys: tuple[str, ...]
+    numbers: type[NumericKeys]
     free_names: tuple[str, ...] = ()
     """Of measures that its dataset does not store, so that a factor may have them."""
 
@@ -31,10 +60,6 @@ class Schema(ABC):
     @abstractmethod
     def is_design_key(self, key: str) -> bool:
         """Whether, once it is changed, a published value is about another study."""
-
-    @abstractmethod
-    def defaults(self) -> Config:
-        """The values that an interpolation may refer to although no one gave them."""
 
     @abstractmethod
     def labels(self, config: Mapping[str, Any], axis: str) -> list[str]:
@@ -48,9 +73,13 @@ class Schema(ABC):
     def override(self, config: Config, key: str, value: Any) -> None:
         """As `set_key`, for an override, which may also reach into the levels of factors."""
 
+    @abstractmethod
     def label(self, key: str, value: Any) -> str | None:
         """Of a level that is no plain value."""
-        return None
+
+    def defaults(self) -> Config:
+        """The values that an interpolation may refer to although no one gave them."""
+        return self.numbers().settings()
 
     def with_files(self, settings: Mapping[str, Any]) -> Config:
         """With each name whose file holds interpolations replaced by that file's content."""

@@ -55,6 +55,7 @@ class Specification(Part):
     """A subclass adds `n`, `replicates`, `seed` and its own keys, and parses the factors."""
 
     schema: ClassVar[Schema]
+    _usual_parts: ClassVar[Config] = {}  # the defaults that an override may reach into
 
     factors: grid.Factors = parsed()
     exclude: list[Mapping[str, Any]] = setting(None, grid.as_rules)
@@ -76,6 +77,7 @@ class Specification(Part):
                 "n is one number. To sweep it, write -m n=A,B or, in Python, factors={'n': [A, B]}."
             )
         super().__post_init__()
+        vars(self).update(self.schema.numbers.of(vars(self)).settings())
 
     def _check_grid(self) -> None:
         grid.check_levels(self.factors, self.exclude, " in exclude")
@@ -95,11 +97,6 @@ class Specification(Part):
     def plan(self) -> Plan:
         """Its checked cells, for the core to run."""
         raise NotImplementedError
-
-    @classmethod
-    def _with_defaults(cls, config: Mapping[str, Any]) -> Config:
-        """With the defaults that an override may reach into."""
-        return dict(config)
 
     @classmethod
     def _arguments(cls, config: Mapping[str, Any]) -> Config:
@@ -135,8 +132,9 @@ class Specification(Part):
         """
         if "generate" in config and "generate" not in cls.schema.keys:
             raise InputError("A study with the key generate is a Simulation. Use that class.")
+        given = cls._usual_parts | cls.schema.singular(config)
         try:
-            changed = overridden(cls._with_defaults(config), changes or {}, cls.schema)
+            changed = overridden(given, changes or {}, cls.schema)
             merged, more_secrets = in_each_cell(changed, cls.schema)
             study = cls(**cls._arguments(merged))
         except RecursionError:

@@ -1,7 +1,7 @@
 """The keys of a study of model assessment, and how a dotted override reaches into its parts."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from simstudy.config import build
@@ -10,32 +10,23 @@ from simstudy.config.catalogue import KEYED_GROUPS, PART_GROUPS, Catalogue, buil
 from simstudy.config.factors import Factors, Level
 from simstudy.config.interpolation import interpolations, marked, without_interpolations
 from simstudy.config.overrides import set_entry
-from simstudy.config.schema import SHARED_KEYS, Schema
+from simstudy.config.schema import SHARED_KEYS, NumericKeys, Schema
 from simstudy.config.schema import Config as Config
 from simstudy.core.errors import InputError, unknown
-from simstudy.core.settings import Part, count
+from simstudy.core.settings import count
 
 
 @dataclass(frozen=True)
-class Counts(Part):
-    """The whole numbers of a study, or of one of its cells."""
-
+class StudyNumbers(NumericKeys):
     n: int = count(30, 2)
-    replicates: int = count(2000)
-    seed: int = count(0, 0)
     truth_samples: int = count(5000, 20)
     points: int | None = count(None, 2)
 
-    @classmethod
-    def of(cls, config: Mapping[str, Any]) -> "Counts":
-        return cls(**{key: config[key] for key in asdict(cls())})
 
-
-CELL_KEYS = (*PART_GROUPS, "tune", "tune_metric", "tune_rule", "versus", "test", *asdict(Counts()))
-"""What may differ between the cells of a study."""
-STUDY_KEYS = (*CELL_KEYS, *SHARED_KEYS, "against", "conditioned")
+_TUNING = ("tune", "tune_metric", "tune_rule", "versus")
+_DESIGN = ("distribution", "learner", "step", "n", *_TUNING)
+_CELL_KEYS = (*PART_GROUPS, *_TUNING, "test", *vars(StudyNumbers()))
 ALIASES = {"protocols": "protocol", "metrics": "metric", "steps": "step"}
-_DESIGN = ("distribution", "learner", "step", "tune", "tune_metric", "tune_rule", "n", "versus")
 
 
 def set_key(config: Config, key: str, value: Any) -> None:
@@ -104,13 +95,14 @@ def _inlined(group: str, spec: Any) -> Any:
 
 
 class StudySchema(Schema):
-    axes, aliases, keys = KEYED_GROUPS[1:], ALIASES, STUDY_KEYS
+    axes, aliases, numbers = ("protocol", "metric"), ALIASES, StudyNumbers
+    keys = (*_CELL_KEYS, *SHARED_KEYS, "against", "conditioned")
     set_key = staticmethod(set_key)
 
     def defaults(self) -> Config:
         """The parts that the built-in primary file names, and the default counts."""
         groups = [entry for entry in built_in_option("", "config")["defaults"] if entry != "_self_"]
-        return {group: name for entry in groups for group, name in entry.items()} | asdict(Counts())
+        return {key: name for entry in groups for key, name in entry.items()} | super().defaults()
 
     def unknown_key(self, key: str, known: Iterable[str]) -> InputError:
         """A part's setting, typed without its part, is the usual cause."""
@@ -121,7 +113,7 @@ class StudySchema(Schema):
         return unknown("key", key, known)
 
     def is_cell_key(self, key: str) -> bool:
-        return key in CELL_KEYS
+        return key in _CELL_KEYS
 
     def is_design_key(self, key: str) -> bool:
         return key in _DESIGN

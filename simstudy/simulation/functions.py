@@ -33,20 +33,11 @@ def unwrapped(function: Function) -> Any:
     return function.func if isinstance(function, partial) else function
 
 
-def name_of(function: Function) -> str:
-    return getattr(unwrapped(function), "__name__", type(function).__name__).strip("<>")
-
-
 def _signature(function: Function) -> inspect.Signature:
     try:
         return inspect.signature(function)
     except ValueError:  # compiled code may not tell
         return inspect.signature(lambda data, /: None)
-
-
-def defaults_of(function: Function) -> dict[str, Any]:
-    parameters = _signature(function).parameters.values()
-    return {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
 @dataclass(frozen=True)
@@ -132,7 +123,9 @@ class CellArguments:
 
         A default for n stays too: that is more often a number of resamples than of rows.
         """
-        kept = {*getattr(function, "keywords", ()), *({"n"} & defaults_of(function).keys())}
+        kept = set(getattr(function, "keywords", ()))
+        if (n := _signature(function).parameters.get("n")) and n.default is not n.empty:
+            kept.add("n")
         given = {name: value for name, value in self.given.items() if name not in kept}
         arguments = replace(self, given=given)
         return arguments._call(f"method.{label}", function, own, takes_data=True)

@@ -13,30 +13,16 @@ from simstudy.config.specification import Specification
 from simstudy.core.describe import describe, fingerprint, hide
 from simstudy.core.errors import InputError, cause, unknown
 from simstudy.core.failures import CODE_ERRORS
-from simstudy.core.settings import Part, count, number
+from simstudy.core.functions import defaults_of
 from simstudy.engine.cell import repeatable
 from simstudy.engine.schedule import Job
 from simstudy.simulation.cell import SimulationCell, as_number
-from simstudy.simulation.functions import Call, CellArguments, defaults_of, unwrapped
+from simstudy.simulation.functions import Call, CellArguments, unwrapped
+from simstudy.simulation.schema import FUNCTIONS, SimulationNumbers
 from simstudy.store.dataset import CellFacts, Layout, Slot
 from simstudy.study.grid_plan import GridPlan
 
-FUNCTIONS = ("generate", "method", "truth")
 _USUAL_CONFIDENCE = 0.95
-
-
-@dataclass(frozen=True)
-class NumericKeys(Part):
-    """The size, replicates, seed and confidence of a simulation, or of one of its cells."""
-
-    n: int = count(30)
-    replicates: int = count(2000)
-    seed: int = count(0, 0)
-    confidence: float | None = number(None, 0, 1, strict=True)
-
-    @classmethod
-    def of(cls, config: Mapping[str, Any]) -> "NumericKeys":
-        return cls(**{key: config[key] for key in vars(cls())})
 
 
 @dataclass(frozen=True)
@@ -44,17 +30,11 @@ class SimulationJob(Job):
     cell: SimulationCell
 
 
-def _truth(given: Any, arguments: CellArguments, own: Mapping[str, Any]) -> Call | float:
+def _fixed_truth(call: Call) -> float:
     """A function of the settings alone is called here, once."""
-    if not callable(given):
-        for name in own:
-            raise InputError(f"truth is a number, so there is no key truth.{name}.")
-        return given
-    if (call := arguments.of_truth(given, own)).takes_data or call.rng:
-        return call
     try:
         with repeatable():
-            returned = given(**call.keywords)
+            returned = call.function(**call.keywords)
     except CODE_ERRORS as error:
         raise InputError(f"truth failed ({cause(error)}). Mend it.") from error
     if not math.isfinite(truth := as_number(returned, "truth", "its value")):
@@ -77,7 +57,7 @@ def _by_function(config: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 def _job(
     config: Mapping[str, Any], index: tuple[int, ...], levels: Mapping[str, grid.Level]
 ) -> tuple[SimulationJob, list[Call]]:
-    numbers, own = NumericKeys.of(config), _by_function(config)
+    numbers, own = SimulationNumbers.of(config), _by_function(config)
     for key in (key for key in FUNCTIONS if config[key] is None):
         raise InputError(f"There is no {key}. Give one.")
     ours = (*FUNCTIONS, "replicates", "seed", "confidence")
@@ -92,10 +72,12 @@ def _job(
         label: arguments.of_method(label, function, own[f"method.{label}"])
         for label, function in config["method"].items()
     }
-    calls = [generate, *methods.values()]
-    if callable(config["truth"]):
-        calls.append(arguments.of_truth(config["truth"], own["truth"]))
-    truth = _truth(config["truth"], arguments, own["truth"])
+    calls, truth = [generate, *methods.values()], config["truth"]
+    if callable(truth):
+        calls.append(call := arguments.of_truth(truth, own["truth"]))
+        truth = call if call.takes_data or call.rng else _fixed_truth(call)
+    elif own["truth"]:
+        raise InputError(f"truth is a number, so there is no key truth.{next(iter(own['truth']))}.")
     confidence = numbers.confidence or _USUAL_CONFIDENCE
 
     def digest(call: Call | float) -> str:
@@ -126,7 +108,8 @@ def _jobs(design: Specification) -> Iterator[SimulationJob]:
 
 
 class SimulationPlan(GridPlan):
-    method = "method"
+    method, has_tests = "method", True
+    own_figures = ("model_se_relative_error", "rejection_rate")
     jobs: Sequence[SimulationJob]
 
     def __init__(self, design: Specification) -> None:
@@ -145,8 +128,7 @@ class SimulationPlan(GridPlan):
         methods, levels = list(self.jobs[0].keys), self.design.levels()
         for claim in map(parse, self.design.claims):
             claim.check(methods, [], list(levels), self.method)
-        self._check_figures(extras=True, samples=False)
-        self.require_memory(len(methods))
+        self._check_output(extras=True, samples=False)
         slots = [
             Slot(
                 (*job.index, i),
@@ -158,27 +140,12 @@ class SimulationPlan(GridPlan):
             for job in self.jobs
             for i, label in enumerate(methods)
         ]
-        analysis = self._analysis(self.design.claims) | {"against": "returned"}
-        return Layout(
-            levels | {self.method: methods},
-            slots,
-            [CellFacts(job.index, 1, math.nan, []) for job in self.jobs],
-            {},
-            {
-                "kind": KIND,
-                "config": self.describe(),
-                "parameters": [
-                    key for key in self.design.config() if key not in self.design.schema.keys
-                ],
-                "docstrings": self._docstrings(),
-                "analysis": analysis,
-            },
-        )
-
-    def report_files(self) -> list[str]:
-        from simstudy.study.figures.gallery import possible_specs
-        from simstudy.study.report.writing import possible_files
-
-        usual = possible_specs([], swept=bool(self.design.factors), compares=True)
-        usual += [{"name": name} for name in ("model_se_relative_error", "rejection_rate")]
-        return possible_files(self.design.figures or usual)
+        stated = {
+            "kind": KIND,
+            "config": self.describe(),
+            "parameters": [k for k in self.design.config() if k not in self.design.schema.keys],
+            "docstrings": self._docstrings(),
+            "analysis": self._analysis(self.design.claims, "returned"),
+        }
+        facts = [CellFacts(job.index, 1, math.nan, []) for job in self.jobs]
+        return Layout(levels | {self.method: methods}, slots, facts, {}, stated)

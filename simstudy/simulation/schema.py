@@ -1,50 +1,44 @@
 """The keys of a simulation. Any name that is not ours is an argument of the user's functions."""
 
-import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from simstudy.analysis.estimand import OF_MODELS
 from simstudy.config.factors import as_list
 from simstudy.config.overrides import set_entry
-from simstudy.config.schema import SHARED_KEYS, Config, Schema
-from simstudy.core.errors import InputError, unknown
-from simstudy.simulation.functions import as_function, name_of
-from simstudy.simulation.plan import FUNCTIONS, NumericKeys
-from simstudy.store.dataset import is_number
+from simstudy.config.schema import SHARED_KEYS, Config, NumericKeys, Schema, by_label
+from simstudy.core.errors import unknown
+from simstudy.core.settings import number
+from simstudy.simulation.functions import unwrapped
 
+FUNCTIONS = ("generate", "method", "truth")
 _OF_THE_STUDY = (*SHARED_KEYS, "estimand")
+
+
+@dataclass(frozen=True)
+class SimulationNumbers(NumericKeys):
+    confidence: float | None = number(None, 0, 1, strict=True)
 
 
 def _label(spec: Any) -> str:
     path = spec.get("_target_", "") if isinstance(spec, Mapping) else spec
-    return path.rpartition(".")[2] if isinstance(path, str) else name_of(spec)
+    if isinstance(path, str):
+        return path.rpartition(".")[2]
+    return getattr(unwrapped(spec), "__name__", type(spec).__name__).strip("<>")
 
 
 def labelled(methods: Any) -> dict[str, Any]:
     """One method, a list of them or a mapping from labels, as a mapping from labels."""
     if isinstance(methods, Mapping) and "_target_" not in methods:
-        pairs = [(str(label), spec) for label, spec in methods.items()]
-    else:
-        pairs = [] if methods is None else [(_label(spec), spec) for spec in as_list(methods)]
-    if len(dict(pairs)) < len(pairs):
-        raise InputError("Two methods have one name. Give a mapping from labels to functions.")
-    return dict(pairs)
-
-
-def built(key: str, value: Any) -> Any:
-    """The value of a key, with functions in place of their paths."""
-    if key == "truth" and is_number(value) and math.isfinite(value):
-        return float(value)
-    if key == "truth" and not (callable(value) or isinstance(value, str | Mapping | None)):
-        raise InputError(f"truth must be a finite number or a function, not {value!r:.60}.")
-    return as_function(key, value) if key in FUNCTIONS and value is not None else value
+        return by_label("method", methods.items())
+    listed = [] if methods is None else as_list(methods)
+    return by_label("method", ((_label(spec), spec) for spec in listed))
 
 
 class SimulationSchema(Schema):
-    axes, aliases = ("method",), {"methods": "method"}
-    keys = (*FUNCTIONS, *vars(NumericKeys()), *_OF_THE_STUDY)
-
+    axes, aliases, numbers = ("method",), {"methods": "method"}, SimulationNumbers
+    keys = (*FUNCTIONS, *vars(SimulationNumbers()), *_OF_THE_STUDY)
     free_names = ("sd", "error_sd", *OF_MODELS)
 
     def is_cell_key(self, key: str) -> bool:
@@ -56,9 +50,6 @@ class SimulationSchema(Schema):
 
     def is_design_key(self, key: str) -> bool:
         return self.is_cell_key(key) and key not in ("method", "replicates", "seed")
-
-    def defaults(self) -> Config:
-        return dict(vars(NumericKeys()))
 
     def labels(self, config: Mapping[str, Any], axis: str) -> list[str]:
         return list(labelled(config.get(axis)))

@@ -2,28 +2,40 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
+from math import isfinite
 from typing import Any
 
 from simstudy.config import factors as grid
 from simstudy.config.objects import instantiate
-from simstudy.config.schema import Config
+from simstudy.config.schema import Config, NumericKeys
 from simstudy.config.specification import Specification, parsed, text
 from simstudy.core.errors import InputError
 from simstudy.core.settings import setting
 from simstudy.simulation.functions import Function, as_function
-from simstudy.simulation.plan import NumericKeys, SimulationPlan
-from simstudy.simulation.schema import SimulationSchema, built, labelled
+from simstudy.simulation.plan import SimulationPlan
+from simstudy.simulation.schema import FUNCTIONS, SimulationSchema, labelled
+from simstudy.store.dataset import is_number
 
 FunctionLike = Function | str | Mapping[str, Any]
 
 
 def _built(key: str, value: Any) -> Any:
+    """The value of a key, with functions and objects in place of their paths."""
+    if key not in FUNCTIONS or value is None:
+        return instantiate(value)
+    if key == "truth" and is_number(value) and isfinite(value):
+        return float(value)
+    if key == "truth" and not (callable(value) or isinstance(value, str | Mapping)):
+        raise InputError(f"truth must be a finite number or a function, not {value!r:.60}.")
+    return as_function(key, value)
+
+
+def _built_by_case(key: str, value: Any) -> Any:
     if not grid.has_cases(value):
-        return instantiate(value) if (found := built(key, value)) is value else found
-    cases = (
-        c | {"value": _built(key, c["value"])} if "value" in c else c for c in value[grid.CASES]
-    )
-    return {grid.CASES: list(cases)}
+        return _built(key, value)
+    cases = value[grid.CASES]
+    built = [c | {"value": _built(key, c["value"])} if "value" in c else c for c in cases]
+    return {grid.CASES: built}
 
 
 @dataclass(frozen=True)
@@ -54,12 +66,11 @@ class SimulationDesign(Specification):
         if not methods:
             raise InputError("There is no method. Give a mapping from labels to functions.")
         vars(self).update(
-            vars(NumericKeys.of(vars(self))),
-            generate=built("generate", self.generate),
+            generate=_built("generate", self.generate),
             methods=methods,
-            truth=built("truth", self.truth),
+            truth=_built("truth", self.truth),
             parameters={name: instantiate(value) for name, value in parameters.items()},
-            factors=grid.with_settings(grid.as_factors(self.factors, self.schema), _built),
+            factors=grid.with_settings(grid.as_factors(self.factors, self.schema), _built_by_case),
         )
         self._check_grid()
 

@@ -12,6 +12,7 @@ from simstudy.config.specification import Specification
 from simstudy.core.errors import InputError
 from simstudy.engine.plan import Plan
 from simstudy.engine.schedule import Job
+from simstudy.store.files import SAMPLES
 from simstudy.store.folder import Stored
 
 if TYPE_CHECKING:
@@ -19,7 +20,12 @@ if TYPE_CHECKING:
 
 
 class GridPlan(Plan):
-    """A subclass is made from its `design` alone. It lays out the dataset, and lists its files."""
+    """A subclass is made from its `design` alone. It lays out the dataset."""
+
+    # What decides which figures a report may have:
+    tuned: Sequence[str] = ()  # the settings
+    has_tests = False
+    own_figures: Sequence[str] = ()
 
     def __init__(self, design: Specification, jobs: Sequence[Job]) -> None:
         if not jobs:
@@ -27,7 +33,8 @@ class GridPlan(Plan):
         super().__init__(jobs, design.precision, design.secrets)
         self.design = design
 
-    def _check_figures(self, *, extras: bool, samples: bool = True) -> None:
+    def _check_output(self, *, extras: bool, samples: bool) -> None:
+        """The figures, the published values, and that one cell's results will fit in memory."""
         if self.design.figures:
             from simstudy.study.figures.specs import check_spec
 
@@ -35,12 +42,15 @@ class GridPlan(Plan):
             for spec in self.design.figures:
                 check_spec(spec, dims, extras=extras, samples=samples)
         check_published(self.design.published)
+        self.require_memory(max(len(job.all_keys()) for job in self.jobs))
 
-    def _analysis(self, claims: list[str]) -> dict[str, Any]:
+    def _analysis(self, claims: list[str], against: str) -> dict[str, Any]:
         """What `judge` reads from the dataset."""
         design = self.design
         found = {"claims": claims, "alpha": design.alpha, "sequential": self.precision is not None}
-        return found if design.multiplicity == "none" else found | {"multiplicity": "holm"}
+        if design.multiplicity != "none":
+            found["multiplicity"] = design.multiplicity
+        return found | {"against": against}
 
     def describe(self) -> dict[str, Any]:
         return self.design.describe()
@@ -61,6 +71,15 @@ class GridPlan(Plan):
         design = covering(self.design, stored.attributes["config"], metrics, longest)
         same = json.dumps(design.describe()) == json.dumps(self.describe())
         return self if same else type(self)(design)  # type: ignore[call-arg]
+
+    def report_files(self) -> list[str]:
+        from simstudy.study.figures.gallery import possible_specs
+        from simstudy.study.figures.specs import SAMPLE_PLOTS
+        from simstudy.study.report.writing import possible_files
+
+        usual = possible_specs(self.tuned, bool(self.design.factors), self.has_tests)
+        specs = self.design.figures or usual + [{"name": name} for name in self.own_figures]
+        return possible_files(specs) + [SAMPLES] * any(s.get("plot") in SAMPLE_PLOTS for s in specs)
 
     def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None:
         from simstudy.study.report.writing import write_report

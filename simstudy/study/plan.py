@@ -18,7 +18,6 @@ from simstudy.distributions.truth import best_value
 from simstudy.engine.cell import repeatable
 from simstudy.learners.estimator import batched_twin
 from simstudy.store.dataset import CellFacts, Layout, Slot
-from simstudy.store.files import SAMPLES
 from simstudy.study.grid_plan import GridPlan
 
 if TYPE_CHECKING:
@@ -33,19 +32,19 @@ class StudyPlan(GridPlan):
 
     def __init__(self, design: Design) -> None:
         super().__init__(design, design.cells)
-        self.compares = any(job.cell.versus is not None for job in self.jobs)
-        if self.compares and any(job.cell.versus is None for job in self.jobs):
+        cells = [job.cell for job in self.jobs]
+        self.protocols = {label: one for cell in cells for label, one in cell.protocols.items()}
+        self.metrics = {label: one for cell in cells for label, one in cell.metrics.items()}
+        self.tuned = list({key: None for cell in cells for key in cell.grid.tuned})
+        self.compares = self.has_tests = any(cell.versus is not None for cell in cells)
+        if self.compares and any(cell.versus is None for cell in cells):
             raise InputError(
                 "Some cells have versus and some do not, so their numbers are not alike. Run two "
                 "studies."
             )
-        for job in self.jobs:
-            for grid in job.cell.grids:
-                grid.refuse_gaps(job.cell.distribution.features_with_gaps(job.cell.problem.n))
-
-    def labels(self, group: str) -> dict[str, Any]:
-        """The protocols or the metrics of any cell."""
-        return {k: v for job in self.jobs for k, v in getattr(job.cell, f"{group}s").items()}
+        for cell in cells:
+            for grid in cell.grids:
+                grid.refuse_gaps(cell.distribution.features_with_gaps(cell.problem.n))
 
     def _default_claims(self) -> list[str]:
         """What the literature expects of each protocol's bias.
@@ -53,9 +52,9 @@ class StudyPlan(GridPlan):
         That of a difference should be small beside its noise, since the truth may be near 0.
         """
         tuned = any(len(job.cell.grid) > 1 for job in self.jobs)
-        metrics, claims = self.labels("metric"), []
+        metrics, claims = self.metrics, []
         estimable = [label for label, metric in metrics.items() if metric.estimable]
-        for label, protocol in self.labels("protocol").items():
+        for label, protocol in self.protocols.items():
             if not (estimable and protocol.procedure.estimator.gives_estimate):
                 continue
             word = protocol.procedure.expected_bias
@@ -70,7 +69,7 @@ class StudyPlan(GridPlan):
     def _check_computed(self, claim: Claim) -> None:
         """Refuse a measure of estimates or of points, where the study has none."""
         for term in claim.terms:
-            estimator = self.labels("protocol")[term.protocol].procedure.estimator
+            estimator = self.protocols[term.protocol].procedure.estimator
             entry = measure(term.measure)
             if term.measure in AT_POINTS and not any(job.cell.points for job in self.jobs):
                 raise claim.error(f"{term.measure} needs points. Add points=1000.")
@@ -106,12 +105,6 @@ class StudyPlan(GridPlan):
             for c in self.jobs
         ]
 
-    @property
-    def with_extras(self) -> set[str]:
-        """The protocols that may return further numbers."""
-        labelled = (item for job in self.jobs for item in job.cell.protocols.items())
-        return {label for label, protocol in labelled if protocol.procedure.estimator.is_opaque}
-
     def _procedures(self) -> dict[str, list[Any]]:
         """By protocol, the sentences of the methods section, each as [text, metrics, levels].
 
@@ -142,18 +135,18 @@ class StudyPlan(GridPlan):
         }
 
     def layout(self) -> Layout:
-        """Also checks the claims, and that one cell's results will fit in memory."""
-        protocols, metrics = list(self.labels("protocol")), self.labels("metric")
+        protocols, metrics = list(self.protocols), self.metrics
         levels = self.design.levels()
         claims = self.design.claims or self._default_claims()
-        tuned = {key for job in self.jobs for key in job.cell.grid.tuned}
+        every = (item for job in self.jobs for item in job.cell.protocols.items())
+        with_extras = {label for label, one in every if one.procedure.estimator.is_opaque}
         for statement in claims:
             claim = parse(statement).of_models(protocols, metrics)
             claim.check(protocols, list(metrics), list(levels))
             self._check_computed(claim)
-            claim.check_measures(tuned, compares=self.compares)
-            claim.check_extras(self.with_extras)
-        self._check_figures(extras=bool(self.with_extras))
+            claim.check_measures(set(self.tuned), compares=self.compares)
+            claim.check_extras(with_extras)
+        self._check_output(extras=bool(with_extras), samples=True)
         best = self._best_values()
         slots = [
             Slot(
@@ -169,8 +162,7 @@ class StudyPlan(GridPlan):
             for protocol, own in job.keys.items()
             for metric, key in own.items()
         ]
-        self.require_memory(max(len(job.all_keys()) for job in self.jobs))
-        analysis = self._analysis(claims) | {"against": self.design.against}
+        analysis = self._analysis(claims, self.design.against)
         if not self.design.claims:  # these, unlike a user's, may be judged by the median
             analysis["default_claims"] = claims
         if self.compares:  # a difference of two shares is no share, and yet has no long tails
@@ -191,16 +183,6 @@ class StudyPlan(GridPlan):
                 yield f"simstudy.learners.{twin} {same}, so it is far faster.", False
         sources = {job.cell.distribution.label: job.cell.distribution for job in self.jobs}
         yield from ((text, True) for source in sources.values() for text in source.cautions())
-
-    def report_files(self) -> list[str]:
-        from simstudy.study.figures.gallery import possible_specs
-        from simstudy.study.figures.specs import SAMPLE_PLOTS
-        from simstudy.study.report.writing import possible_files
-
-        tuned = list({key: None for job in self.jobs for key in job.cell.grid.tuned})
-        usual = possible_specs(tuned, bool(self.design.factors), self.compares)
-        specs = self.design.figures or usual
-        return possible_files(specs) + [SAMPLES] * any(s.get("plot") in SAMPLE_PLOTS for s in specs)
 
     def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None:
         from simstudy.study.samples.illustrating import store_illustrations
