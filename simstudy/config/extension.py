@@ -87,10 +87,10 @@ def _shown(side: Mapping[str, Any], key: str) -> str:
 def differences(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> dict[str, str]:
     """By key, each change that is more than an addition to the stored study, in words."""
     old, new, found = _by_key(stored), _by_key(wanted), {}
-    for name in wanted["factors"].keys() - stored["factors"].keys():
+    for name in sorted(wanted["factors"].keys() - stored["factors"].keys()):
         was = f" was {json.dumps(old[name])}, and" if name in old else ""
         found[name] = f"{name}{was} is now swept"
-    for name in stored["factors"].keys() - wanted["factors"].keys():
+    for name in sorted(stored["factors"].keys() - wanted["factors"].keys()):
         found[name] = f"{name} was swept"
     changed = [key for key in sorted(old | new) if old.get(key) != new.get(key)]
     replaced = [k.removesuffix("_target_") for k in changed if k.endswith("_target_") and k in old]

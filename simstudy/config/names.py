@@ -53,7 +53,7 @@ class DisplayNames:
 
     def check(self, levels: Mapping[str, Sequence[Any]], heads: Iterable[str]) -> None:
         """A key may be of a level that an override has dropped, but must begin with a known one."""
-        known = {*levels, *heads}
+        known = [*levels, *heads]
         for key in self.given:
             if not any(f"{key}.".startswith(f"{head}.") for head in known):
                 raise unknown("key in names", key, known)

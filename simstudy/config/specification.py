@@ -269,7 +269,7 @@ class Specification(Part):
     def only(self, cell: Mapping[str, Any], replicate: int = 0) -> Self:
         """The study of one cell, in which to look at one replicate."""
         check_replicate(replicate)
-        for name in cell.keys() - self.factors.keys():
+        for name in (name for name in cell if name not in self.factors):
             raise unknown("factor", name, self.factors)
         factors = {}
         for name, own in self.factors.items():

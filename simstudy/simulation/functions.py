@@ -83,14 +83,14 @@ class CellArguments:
                     f"{key} takes {name}, which nothing sets. Give it a default or a value, or "
                     "make it a factor."
                 )
+        accepts = tuple(name for name in named if name != rng)
         for name in own:
             if name not in named and not is_open:
-                raise unknown(f"argument of {key}", name, named.keys() - {rng})
+                raise unknown(f"argument of {key}", name, accepts)
         try:
             signature.bind_partial(*[None] * takes_data)
         except TypeError:
             raise InputError(f"{key} must take the data as its first argument.") from None
-        accepts = tuple(name for name in named if name != rng)
         return Call(
             function, keywords | dict(own), takes_data, rng if rng in named else None, accepts
         )
