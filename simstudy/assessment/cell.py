@@ -16,7 +16,7 @@ from simstudy.analysis.series import Series
 from simstudy.assessment.batch import Batch, Run
 from simstudy.assessment.before_splitting import as_split, check_outside_samplers, outside_samplers
 from simstudy.assessment.columns import columns_of, notes_of
-from simstudy.assessment.points import SET_SIZE, PointPredictions, whole_sets
+from simstudy.assessment.points import SET_SIZE, PointPredictions
 from simstudy.assessment.setup import Setup
 from simstudy.core.arrays import BUDGET, power_of_two, slices
 from simstudy.core.errors import InputError
@@ -36,6 +36,11 @@ def _states(part: Part, trait: str, value: bool = True) -> bool:
     kind = type(part)
     is_inherited = not kind.__module__.startswith("simstudy.") and trait not in vars(kind)
     return getattr(part, trait) == value and not is_inherited
+
+
+def _rounded_out(replicates: range, step: int) -> range:
+    """Widened at both ends to multiples of `step`."""
+    return range(replicates.start // step * step, -(-replicates.stop // step) * step)
 
 
 @dataclass(frozen=True)
@@ -78,25 +83,21 @@ class AssessmentCell(Setup, Cell):
 
     def conditionable(self, protocol: str, metric: str) -> bool:
         """Whether a held-out score is here unbiased for the model that it tests."""
+        procedure, own = self.protocols[protocol].procedure, self.metrics[metric]
         return (
             self.conditioned
             and _states(self.distribution, "iid")
-            and self.metrics[metric].per_row
-            and self.metrics[metric].estimable
-            and self.protocols[protocol].procedure.conditionable
-            and (not self.tuned or self.protocols[protocol].procedure.tuning.nests)
-            and not any(
-                one.leaks or not _states(one.final, "leaks", False) for one in self.candidates
-            )
+            and own.per_row
+            and own.estimable
+            and procedure.conditionable
+            and (not self.tuned or procedure.tuning.nests)
+            and all(not c.leaks and _states(c.final, "leaks", False) for c in self.candidates)
         )
 
     def series(self, method: str, estimand: str, columns: Columns) -> Series:
-        return Series(
-            columns,
-            bounded=self.metrics[estimand].bounded,
-            conditionable=self.conditionable(method, estimand),
-            against=self.against,
-        )
+        bounded = self.metrics[estimand].bounded
+        conditionable = self.conditionable(method, estimand)
+        return Series(columns, bounded=bounded, conditionable=conditionable, against=self.against)
 
     def load(self) -> tuple[Hashable, float]:
         learners = [branch.learner for grid in self.grids for branch in grid.branches]
@@ -132,10 +133,8 @@ class AssessmentCell(Setup, Cell):
                     f"points needs probabilities, which the learner {one.label} does not give. "
                     "Change the learner, or leave points out."
                 )
-        each = 3 * problem.features + (10 + len(self.protocols)) * SET_SIZE * max(
-            problem.classes, 1
-        )
-        require(size * each, f"Predicting at {size:,} points", "points")
+        outputs = (10 + len(self.protocols)) * SET_SIZE * max(problem.classes, 1)
+        require(size * (3 * problem.features + outputs), f"Predicting at {size:,} points", "points")
 
     def _check_metric(self, metric: Metric) -> None:
         if metric.estimable:
@@ -165,30 +164,18 @@ class AssessmentCell(Setup, Cell):
     def batches(self, replicates: range, metrics: Iterable[str]) -> Iterator[tuple[int, Batch]]:
         """The batches that hold these replicates, each with the number of its first replicate."""
         size, step, paired = self.block_size, self.batch_size, self.versus is not None
+        source, n, truth_rows = self.distribution, self.problem.n, self.truth_samples
         measured = {name: self.metrics[name] for name in metrics}
         for block in range(replicates.start // size, (replicates.stop - 1) // size + 1):
             first = block * size
             wanted = range(max(replicates.start - first, 0), min(replicates.stop - first, size))
-            stream = Stream(
-                self.seed, block, range(wanted.start // step * step, -(-wanted.stop // step) * step)
-            )
-            drawn = self.distribution.batches(
-                stream.child("sample"), self.problem.n, size, step, self.truth_samples
-            )
+            stream = Stream(self.seed, block, _rounded_out(wanted, step))
+            drawn = source.batches(stream.child("sample"), n, size, step, truth_rows)
             for some, sample in zip(slices(len(stream.replicates), step), drawn, strict=True):
                 own = stream.take(some)
-                truth = Truth(
-                    self.distribution,
-                    sample,
-                    own.child("truth"),
-                    self.truth_samples,
-                    wanted,
-                    paired,
-                )
-                yield (
-                    first + own.replicates.start,
-                    Batch(self, self.grid, as_split(sample, self, own), own, measured, truth),
-                )
+                truth = Truth(source, sample, own.child("truth"), truth_rows, wanted, paired)
+                batch = Batch(self, self.grid, as_split(sample, self, own), own, measured, truth)
+                yield first + own.replicates.start, batch
 
     def _chunk(
         self, learners: list[Batch], keys: Keys, some: slice
@@ -206,9 +193,7 @@ class AssessmentCell(Setup, Cell):
         series = {
             own[name]: columns
             for label, own in keys.items()
-            for name, columns in columns_of(
-                self, runs, label, own, notes, against_tested=against_tested
-            ).items()
+            for name, columns in columns_of(runs, label, own, notes).items()
         }
         return series, {note.text for note in notes}, runs[0]
 
@@ -218,7 +203,7 @@ class AssessmentCell(Setup, Cell):
         sharing: dict[str, dict[str, Mapping[str, str]]] = {}
         for label, own in keys.items():
             sharing.setdefault(self.fitted_by[label], {})[label] = own
-        computed = whole_sets(replicates) if self.points else replicates
+        computed = _rounded_out(replicates, SET_SIZE) if self.points else replicates
         with repeatable():
             points = self.fixed_rows(self.points) if self.points else None
             kept_at = {k: PointPredictions(points, self._point_output) for k in sharing if points}

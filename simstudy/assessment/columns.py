@@ -53,17 +53,15 @@ def notes_of(run: Run) -> list[Note]:
 
 def _if_chosen(run: Run, values: Floats) -> Floats:
     """NaN along the first axis where no candidate could be chosen, and so no model is returned."""
-    return (
-        values if len(run.batch.grid) == 1 else np.where(run.outcome.choice < 0, np.nan, values.T).T
-    )
+    if len(run.batch.grid) == 1:
+        return values
+    return np.where(run.outcome.choice < 0, np.nan, values.T).T
 
 
 def _regret(run: Run, name: str) -> Floats:
     """How much worse the chosen settings truly are than the best candidate, on all rows."""
-    candidates, outcome = run.candidates_truth(name), run.outcome
-    chosen = (
-        run.truth[name] if outcome.settings else choose(candidates, outcome.choice[:, None, None])
-    )
+    candidates, at = run.candidates_truth(name), run.outcome.choice[:, None, None]
+    chosen = run.truth[name] if run.outcome.settings else choose(candidates, at)
     sign = -1 if run.metrics[name].higher_is_better else 1
     return sign * chosen[:, 0, 0, 0] - np.fmin.reduce(sign * candidates[:, 0, :, 0], -1)
 
@@ -78,16 +76,11 @@ def _truth(runs: list[Run], name: str) -> Columns:
 
 
 def columns_of(
-    setup: Setup,
-    runs: list[Run],
-    label: str,
-    metrics: Iterable[str],
-    notes: list[Note],
-    *,
-    against_tested: bool,
+    runs: list[Run], label: str, metrics: Iterable[str], notes: list[Note]
 ) -> dict[str, Columns]:
     """What is stored of a protocol, by metric. `runs` has one for each learner."""
-    run, protocol = runs[0], setup.protocols[label].procedure
+    run, setup = runs[0], runs[0].batch.setup
+    protocol, against_tested = setup.protocols[label].procedure, run.validator.whole_test_sample
     size, tuned = len(run.outcome.choice), len(setup.grid) > 1
     estimates = run.estimates(protocol) if len(runs) == 1 else run.minus(runs[1], protocol)
     shared = {"fits": blank("fits", size)} | (_chosen(setup, run.outcome) if tuned else {})
@@ -104,9 +97,8 @@ def columns_of(
             columns["truth_tested"] = estimate.tested_truth
         if against_tested and estimated:
             ok &= np.isfinite(columns.get("truth_tested", np.nan))
-        columns["status"] = np.select(
-            [ok, failure > 0], [Status.OK, Status.FAILED], Status.UNDEFINED
-        )
+        fault = np.where(failure > 0, Status.FAILED, Status.UNDEFINED)
+        columns["status"] = np.where(ok, Status.OK, fault)
         for column, values in (("failure", failure * ~ok), ("warning", warning * ok)):
             if values.any():
                 columns[column] = values

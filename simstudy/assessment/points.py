@@ -19,11 +19,6 @@ from simstudy.store.records import Columns
 SET_SIZE = 32
 
 
-def whole_sets(replicates: range) -> range:
-    start, stop = replicates.start // SET_SIZE, -(-replicates.stop // SET_SIZE)
-    return range(start * SET_SIZE, stop * SET_SIZE)
-
-
 def _by_point(predictions: Floats, true: Floats | None) -> dict[str, Floats]:
     """(m, N): each of m models' terms at each point, from predictions (m, N, K)."""
     m, mean = len(predictions), predictions.mean(0)

@@ -81,9 +81,8 @@ class Setup:
         return metric.estimable and self.protocols[label].procedure.estimator.gives_estimate
 
     def test_name(self, label: str, metric: str) -> str:
-        test = self.protocols[label].procedure.test(
-            self.metrics[metric], weighted=self.problem.weighted
-        )
+        procedure = self.protocols[label].procedure
+        test = procedure.test(self.metrics[metric], weighted=self.problem.weighted)
         tested = self.versus is not None and self.estimates(label, self.metrics[metric])
         return test.name if test and tested else ""
 
@@ -129,11 +128,8 @@ class Setup:
         for label, protocol in self.protocols.items():
             self._check_protocol(label, protocol)
             outputs = self.workloads[label].predictions * candidates
-            require(
-                6 * outputs,
-                f"{label} with n = {problem.n:,} and {candidates:,} candidates",
-                f"n, tune, or the splits of protocol.{label}",
-            )
+            what = f"{label} with n = {problem.n:,} and {candidates:,} candidates"
+            require(6 * outputs, what, f"n, tune, or the splits of protocol.{label}")
 
     def _check_metric(self, metric: Metric) -> None:
         """Without a distribution there is no truth, so all must be estimated."""

@@ -1,8 +1,9 @@
 """Splits of a batch of samples, as training counts and test weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -44,12 +45,8 @@ class Splits:
         test = np.argsort(~tested, axis=-1, kind="stable")[..., :width]
         kept = np.take_along_axis(weight, test, -1).astype(float)
         counts = ~tested if train is None else train
-        return cls(
-            weight.shape[-1],
-            np.where(kept > 0, test, test[..., :1]),
-            kept,
-            counts.astype(np.uint16),
-        )
+        test = np.where(kept > 0, test, test[..., :1])
+        return cls(weight.shape[-1], test, kept, counts.astype(np.uint16))
 
     def __len__(self) -> int:
         return self.weight.shape[1]
@@ -91,32 +88,23 @@ class Splits:
         training_set = np.einsum("rsn,n->rs", self.counts, row_keys)
         return scramble(training_set + scramble(sample.replicate_seeds()[:, None].astype("u8")))
 
+    def _mapped(self, change: Callable[[Array], Array], weight: Floats) -> Self:
+        test, train = (None if rows is None else change(rows) for rows in (self.test, self.train))
+        return replace(self, test=test, weight=weight, train=train)
+
     def select(self, splits: slice) -> Self:
         """Some of the splits."""
         if splits == slice(0, len(self)):
             return self
-        return replace(
-            self,
-            test=None if self.test is None else self.test[:, splits],
-            weight=self.weight[:, splits],
-            train=None if self.train is None else self.train[:, splits],
-        )
+        return self._mapped(lambda rows: rows[:, splits], self.weight[:, splits])
 
     def repeated(self, replicates: int) -> Self:
         """One replicate's splits for so many."""
-
-        def repeat(values: Array | None) -> Any:
-            return None if values is None else np.repeat(values, replicates, 0)
-
-        return replace(self, test=repeat(self.test), train=repeat(self.train))
+        return self._mapped(lambda rows: np.repeat(rows, replicates, 0), self.weight)
 
     def take(self, replicates: slice) -> Self:
-        return replace(
-            self,
-            test=None if self.test is None else self.test[replicates],
-            weight=self.weight if len(self.weight) == 1 else self.weight[replicates],
-            train=None if self.train is None else self.train[replicates],
-        )
+        weight = self.weight if len(self.weight) == 1 else self.weight[replicates]
+        return self._mapped(lambda rows: rows[replicates], weight)
 
 
 def scramble(keys: Array) -> Array:

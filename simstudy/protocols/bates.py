@@ -1,6 +1,5 @@
 """Bates, Hastie and Tibshirani's interval for cross-validation."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,7 +9,6 @@ from simstudy.core.arrays import weighted_mean
 from simstudy.core.errors import InputError
 from simstudy.core.settings import count, fraction
 from simstudy.data.sample import Problem
-from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Protocol
 from simstudy.protocols.estimators import ErrorEstimator
@@ -24,7 +22,6 @@ from simstudy.protocols.standard_errors import row_variance
 from simstudy.protocols.validator import Validator
 
 
-@dataclass(frozen=True)
 class _NestedFolds(Folds):
     def workload(self, problem: Problem) -> Workload:
         units = self.after_folds(problem, self.k)
@@ -34,13 +31,10 @@ class _NestedFolds(Folds):
         return Workload(self.repeats * self.k**2 // 2, self.repeats * self.k * problem.n, rows)
 
 
-@dataclass(frozen=True)
 class _BiasCorrected(ErrorEstimator):
     expected_bias = "unbiased"
 
-    def check(
-        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
-    ) -> None:
+    def check(self, metrics: list[Metric], *, choosing: bool) -> None:
         if not choosing and not any(metric.per_row for metric in metrics):
             raise InputError("it estimates per-row losses alone. Add one to metric.")
 

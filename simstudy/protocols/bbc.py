@@ -25,7 +25,6 @@ from simstudy.protocols.shuffling import Folds, Shuffled
 from simstudy.protocols.validator import Validator
 
 
-@dataclass(frozen=True)
 class _WinnersScore(HeldOut):
     takes_weights = has_fold_spread = False
 

@@ -82,7 +82,6 @@ class _Resamples(Scheme):
         return Splits(sample.n, None, weight, counts)
 
 
-@dataclass(frozen=True)
 class _LeftOut(ErrorEstimator):
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
         return _left_out_score(tested, metric)
@@ -94,7 +93,6 @@ class _LeftOut(ErrorEstimator):
         return f"{how}, which gives $E_1$ [@efron1983; @efron1997]. {self.text}".strip()
 
 
-@dataclass(frozen=True)
 class _Blend(_LeftOut):
     text = "The estimate is $0.368 E_0 + 0.632 E_1$, where $E_0$ is the training score."
     expected_bias = "unbiased"
@@ -104,7 +102,6 @@ class _Blend(_LeftOut):
         return blend_632(validator.resubstitution.score(metric), _left_out_score(tested, metric))
 
 
-@dataclass(frozen=True)
 class _AdaptiveBlend(_LeftOut):
     text = (
         r"Let $E_0$ be the training loss, $\gamma$ the loss over all pairs of a target and a "
@@ -119,7 +116,6 @@ class _AdaptiveBlend(_LeftOut):
         return _plus(validator, _left_out_score(tested, metric), metric)
 
 
-@dataclass(frozen=True)
 class _LessOptimism(ErrorEstimator):
     text = (
         "The training score is corrected by the mean score of those models on all rows, less that "

@@ -55,19 +55,13 @@ def _beta_limit(share: Floats, error: Floats, tail: float) -> Floats:
 
 
 def _limit(
-    centre: Floats,
-    found: Spread,
-    metric: Metric,
-    ends: tuple[float, float],
-    tail: float,
-    worsening: Floats | float,
+    centre: Floats, found: Spread, metric: Metric, ends: tuple[float, float], tail: float
 ) -> Floats:
     """The lower limit for a `tail` below a half, and else the upper one."""
     (low, high), z, error = ends, ndtri(tail), found.error
     side, largest = (1, found.rise) if tail > 0.5 else (-1, found.fall)
     unseen = metric.unseen_loss / (found.trials + 1)
-    if (side > 0) == metric.higher_is_better:
-        worsening = 0.0
+    worsening = 0.0 if (side > 0) == metric.higher_is_better else found.worsening
     if np.isfinite(high - low):
         share = np.clip(ratio(centre - low, high - low), 0, 1)
         room = 1 - share if side > 0 else share
@@ -105,17 +99,16 @@ def limits(
     confidence: float,
     centres: Sequence[Floats],
     found: Spread,
-    worsening: Floats | float = 0.0,
 ) -> Interval:
     """Around all of the `centres`, and stretched to hold the estimate `value` if need be.
 
     `found.error` counts as known, so it must already allow for its degrees of freedom. The
-    limit on the bad side allows for one more unit that raises the loss by the share `worsening`.
+    limit on the bad side allows for `found.worsening`.
     """
     tail = (1 - confidence) / 2
     ends = (-np.inf, np.inf) if tested.paired else value_range(tested, metric)
-    low = _limit(np.min(centres, 0), found, metric, ends, tail, worsening)
-    high = _limit(np.max(centres, 0), found, metric, ends, 1 - tail, worsening)
+    low = _limit(np.min(centres, 0), found, metric, ends, tail)
+    high = _limit(np.max(centres, 0), found, metric, ends, 1 - tail)
     if isinstance(metric, CalibrationSlope) and not tested.paired:
         # The differences between the models flatten a pooled slope. And predictions that show no
         # signal may be shrunk almost to a constant, whose true slope can be of any size.
@@ -179,7 +172,7 @@ def calibrated(
         # A share of independent decisions has a variance that follows from its mean.
         if own.sample.groups is not None or not metric.decides:
             error = error * student_factor(found.df, confidence)
-        worsening = _unseen_group(own, metric, found.df + 1)
+        found = found._replace(error=error, worsening=_unseen_group(own, metric, found.df + 1))
         # Without signal, each fold's model learns the opposite of its test rows' noise.
         if not own.paired and len(own.splits) > 1:
             best = np.max(around, 0)
@@ -187,8 +180,6 @@ def calibrated(
                 around.append(np.maximum(best, _CHANCE_AUC))
             elif isinstance(metric, R2):
                 around.append(best + np.clip(-best, 0, _R2_SHORTFALL / found.trials))
-        return limits(
-            own, metric, value, confidence, around, found._replace(error=error), worsening
-        )
+        return limits(own, metric, value, confidence, around, found)
 
     return allowing_for_long_tails(interval, tested, metric, value)

@@ -1,6 +1,5 @@
 """Estimates and criteria from the fit to all rows alone, without a split."""
 
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
@@ -16,14 +15,13 @@ from simstudy.metrics.regression import Squared
 from simstudy.metrics.scores import LogLoss
 from simstudy.protocols.base import Protocol, interval_option
 from simstudy.protocols.estimators import ErrorEstimator
-from simstudy.protocols.intervals import ON_ONE_SET
+from simstudy.protocols.intervals import INTERVALS
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.schemes import AllRows, Scheme, Workload
 from simstudy.protocols.validator import Validator
 
 
-@dataclass(frozen=True)
 class _OutOfBagScore(ErrorEstimator):
     text = (
         "Each row is scored by those members of the returned ensemble that were not trained on it "
@@ -31,10 +29,8 @@ class _OutOfBagScore(ErrorEstimator):
     )
     uses_all_rows = takes_weights = True
 
-    def check(
-        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
-    ) -> None:
-        for learner in (learner for learner in learners if not learner.bagged):
+    def check_learner(self, learner: Learner) -> None:
+        if not learner.bagged:
             if learner.final.bagged:
                 raise InputError("it cannot follow a sampler, or a step of your own. Use kfold.")
             raise InputError(
@@ -55,23 +51,20 @@ class OutOfBag(Protocol):
 
     confidence: float = fraction(0.95)
     _: KW_ONLY
-    interval: str | None = interval_option(*ON_ONE_SET)
+    interval: str | None = interval_option("wilson", "calibrated", None)
 
     def compose(self) -> Procedure:
-        return Procedure(AllRows(), _OutOfBagScore(), ON_ONE_SET[self.interval])
+        return Procedure(AllRows(), _OutOfBagScore(), INTERVALS[self.interval])
 
 
-@dataclass(frozen=True)
 class _Criterion(ErrorEstimator):
     """The fit to the training rows, penalised by its degrees of freedom."""
 
     has_fold_spread = False
     expected_bias = "unbiased"
 
-    def check(
-        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
-    ) -> None:
-        for learner in (learner for learner in learners if not learner.has_degrees_of_freedom):
+    def check_learner(self, learner: Learner) -> None:
+        if not learner.has_degrees_of_freedom:
             own = learner.final.has_degrees_of_freedom
             what = "a step that looks at the target" if own else learner.label
             raise InputError(
@@ -111,21 +104,17 @@ def _follows_from_mean_square(metric: Metric) -> bool:
     return _from_mean_square(metric, np.ones(1), np.ones(1)) is not None
 
 
-@dataclass(frozen=True)
 class _SquaredErrorCriterion(_Criterion):
     def mean_square(self, error: Floats, df: Floats, n: int) -> Floats:
         """(R, C), from every candidate's training error and degrees of freedom."""
         raise NotImplementedError
 
-    def check(
-        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
-    ) -> None:
+    def check(self, metrics: list[Metric], *, choosing: bool) -> None:
         if not any(map(_follows_from_mean_square, metrics)):
             raise InputError(
                 "it estimates squared, rmse and r2 alone, and not "
                 f"{', '.join(metric.label for metric in metrics)}. Use one of those, or kfold."
             )
-        super().check(metrics, learners, choosing=choosing)
 
     def sentence(self, metric: Metric, work: Workload) -> str:
         return self.text * _follows_from_mean_square(metric)
@@ -139,7 +128,6 @@ class _SquaredErrorCriterion(_Criterion):
         return np.full(squares.shape, np.nan) if scores is None else scores
 
 
-@dataclass(frozen=True)
 class _Generalised(_SquaredErrorCriterion):
     text = (
         "The training error is divided by $(1 - d / n)^2$, where $d$ is the fit's degrees of "
@@ -150,7 +138,6 @@ class _Generalised(_SquaredErrorCriterion):
         return ratio(error, (_residual_df(df, n) / n) ** 2)
 
 
-@dataclass(frozen=True)
 class _Mallows(_SquaredErrorCriterion):
     text = (
         "The training error is raised by $2 d s^2 / n$, where $d$ is the fit's degrees of freedom, "
@@ -164,7 +151,6 @@ class _Mallows(_SquaredErrorCriterion):
         return error + 2 * df * noise / n
 
 
-@dataclass(frozen=True)
 class _Akaike(_Criterion):
     text = (
         r"The criterion is $-2 \log L + 2 d$, for a fit with the likelihood $L$ and $d$ degrees of "
@@ -183,7 +169,6 @@ class _Akaike(_Criterion):
         return replace(validator, tune_metric=metric).choose(criterion)
 
 
-@dataclass(frozen=True)
 class _Schwarz(_Akaike):
     text = (
         r"The criterion is $-2 \log L + d \log n$, for a fit with the likelihood $L$ and $d$ "

@@ -1,8 +1,9 @@
 """A protocol from one function of the user's."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -37,7 +38,6 @@ def _coded(y: ArrayLike) -> Floats:
     return np.asarray(values, float) if event is None else coded_times(values, event)
 
 
-@dataclass(frozen=True)
 class _Unseen(AllRows):
     """Whatever splits the function makes."""
 
@@ -56,17 +56,22 @@ class _UsersEstimator(ErrorEstimator):
     has_fold_spread = False
     is_opaque = True
 
-    def check(
-        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
-    ) -> None:
+    def check(self, metrics: list[Metric], *, choosing: bool) -> None:
         self.part.check(len(metrics))
 
 
 @dataclass(frozen=True)
 class _EachCandidate(Tuning):
+    part: "EstimateFunction"
+
     def run(self, procedure: Procedure, validator: Validator, stream: Stream) -> Outcome:
-        assert isinstance(procedure.estimator, _UsersEstimator)
-        return procedure.estimator.part.run(validator, stream)
+        candidates, choice = validator.grid.candidates, np.zeros(1, np.int64)
+        estimate = partial(self.part.estimate, validator, stream)
+        if len(candidates) > 1:
+            scores = [estimate(one, validator.tune_metric).value[0] for one in candidates]
+            choice = validator.choose(np.array([scores]))
+        chosen = candidates[choice[0]]
+        return Outcome({k: estimate(chosen, m) for k, m in validator.metrics.items()}, choice)
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ class EstimateFunction(FunctionPart, Protocol):
     """
 
     def compose(self) -> Procedure:
-        return Procedure(_Unseen(), _UsersEstimator(part=self), tuning=_EachCandidate())
+        return Procedure(_Unseen(), _UsersEstimator(part=self), tuning=_EachCandidate(self))
 
     @property
     def _takes_score(self) -> bool:
@@ -95,8 +100,8 @@ class EstimateFunction(FunctionPart, Protocol):
                 "one, or give the function a fifth argument, score(model, X, y)."
             )
 
-    def _call(
-        self, validator: Validator, learner: Learner, metric: Metric, stream: Stream
+    def estimate(
+        self, validator: Validator, stream: Stream, learner: Learner, metric: Metric
     ) -> Estimate:
         sample, grid, fits = validator.sample, Grid.of(learner, {}, {}), 0
 
@@ -151,17 +156,3 @@ class EstimateFunction(FunctionPart, Protocol):
             extras[name] = np.array([number], float)
         interval = (bounds[0], bounds[1]) if bounds and not np.isnan(bounds[0][0]) else None
         return Estimate(value, interval, extras=extras)
-
-    def run(self, validator: Validator, stream: Stream) -> Outcome:
-        candidates, choice = validator.grid.candidates, np.zeros(1, np.int64)
-        if len(candidates) > 1:
-            scores = [
-                self._call(validator, one, validator.tune_metric, stream).value[0]
-                for one in candidates
-            ]
-            choice = validator.choose(np.array([scores]))
-        estimates = {
-            label: self._call(validator, candidates[choice[0]], metric, stream)
-            for label, metric in validator.metrics.items()
-        }
-        return Outcome(estimates, choice)

@@ -120,7 +120,7 @@ def in_time(
         if not metric.per_row:
             centres += [value, centre + gain]
         found = _spread(own, metric, long_run_error(own, metric, aggregate), confidence)
-        return limits(own, metric, value, confidence, centres, found, worsening)
+        return limits(own, metric, value, confidence, centres, found._replace(worsening=worsening))
 
     return allowing_for_long_tails(interval, tested, metric, value)
 

@@ -1,6 +1,5 @@
 """An estimator turns the predictions on a scheme's splits into an estimate."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -60,17 +59,17 @@ class ErrorEstimator:
             estimates[label] = Estimate(value, None, skipped, truth)
         return estimates
 
-    def check(
-        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
-    ) -> None:
-        """Refuse metrics that it cannot estimate, or choose by, and learners that it cannot use."""
+    def check(self, metrics: list[Metric], *, choosing: bool) -> None:
+        """Refuse metrics that it cannot estimate or, if `choosing`, cannot choose by."""
+
+    def check_learner(self, learner: Learner) -> None:
+        """Refuse a learner that it cannot use."""
 
     def sentence(self, metric: Metric, work: Workload) -> str:
         """What it does for this metric."""
         return self.text
 
 
-@dataclass(frozen=True)
 class HeldOut(ErrorEstimator):
     """The score of the held-out rows: pooled, or averaged over the splits."""
 
@@ -92,7 +91,6 @@ class HeldOut(ErrorEstimator):
         return "The scores of the splits are averaged."
 
 
-@dataclass(frozen=True)
 class TrainingError(HeldOut):
     """The score of the model on the rows that it was fitted to."""
 

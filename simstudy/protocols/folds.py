@@ -1,6 +1,6 @@
 """Cross-validation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -12,20 +12,11 @@ from simstudy.core.settings import count, fraction, option
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
-from simstudy.learners.base import Learner
 from simstudy.metrics.base import Metric
 from simstudy.metrics.ranking import AUC
 from simstudy.protocols.base import Comparing, Protocol, interval_option
 from simstudy.protocols.estimators import ErrorEstimator, HeldOut
-from simstudy.protocols.intervals import (
-    CALIBRATED,
-    CAUTIOUS,
-    CORRECTED_T,
-    NAIVE,
-    OVER_FOLDS,
-    WILSON,
-    t_intervals,
-)
+from simstudy.protocols.intervals import INTERVALS, t_intervals
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.schemes import Scheme, Workload
@@ -33,16 +24,6 @@ from simstudy.protocols.shuffling import Folds, Shuffled
 from simstudy.protocols.significance import ON_FIVE_BY_TWO
 from simstudy.protocols.standard_errors import five_by_two_error
 from simstudy.protocols.validator import Validator
-
-_INTERVALS = {
-    "naive": NAIVE,
-    "wilson": WILSON,
-    "folds": OVER_FOLDS,
-    "corrected_t": CORRECTED_T,
-    "cautious": CAUTIOUS,
-    "calibrated": CALIBRATED,
-    None: (),
-}
 
 
 @dataclass(frozen=True)
@@ -56,15 +37,14 @@ class KFold(Shuffled, Comparing):
     k: int = count(10, 2)
     repeats: int = count(1)
     aggregate: str = option("auto", "pooled", "folds")
-    interval: str | None = interval_option(*_INTERVALS)
+    interval: str | None = interval_option(*INTERVALS)
     confidence: float = fraction(0.95)
 
     def compose(self) -> Procedure:
         scheme = Folds(self.k, self.repeats, **self.dealing)
-        return Procedure(scheme, HeldOut(self.aggregate), _INTERVALS[self.interval])
+        return Procedure(scheme, HeldOut(self.aggregate), INTERVALS[self.interval])
 
 
-@dataclass(frozen=True)
 class _FiveByTwoFolds(Folds):
     text = "Two-fold cross-validation is repeated five times [@dietterich1998]."
 
@@ -91,10 +71,9 @@ class FiveByTwo(Shuffled, Comparing):
         return Procedure(_FiveByTwoFolds(2, 5, **self.dealing), HeldOut(), intervals)
 
 
-@dataclass(frozen=True)
 class EachRow(Scheme):
     text = "Each row is tested on the model fitted to all the others [@lachenbruch1968]."
-    ignores_data = property(lambda self: True)
+    ignores_data = True
 
     def workload(self, problem: Problem) -> Workload:
         return Workload(problem.n, problem.n, problem.n - 1, leaves_one_out=True)
@@ -116,7 +95,7 @@ class LeaveOneOut(Comparing):
     confidence: float = fraction(0.95)
 
     def compose(self) -> Procedure:
-        return Procedure(EachRow(), HeldOut(self.aggregate), _INTERVALS[self.interval])
+        return Procedure(EachRow(), HeldOut(self.aggregate), INTERVALS[self.interval])
 
 
 @dataclass(frozen=True)
@@ -152,13 +131,10 @@ class _Pairs(Scheme):
         yield f"{which} of a positive and a negative row are held out in turn [@airola2011]."
 
 
-@dataclass(frozen=True)
 class _RankedPairs(ErrorEstimator):
     expected_bias = "unbiased"
 
-    def check(
-        self, metrics: Sequence[Metric], learners: Sequence[Learner], *, choosing: bool
-    ) -> None:
+    def check(self, metrics: list[Metric], *, choosing: bool) -> None:
         if not choosing and not any(metric.pairwise for metric in metrics):
             raise InputError(
                 "it estimates AUC alone, of two classes. Add auc to metric, or use another "

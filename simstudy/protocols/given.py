@@ -108,7 +108,6 @@ def _sampling(tested: Predictions, metric: Metric) -> tuple[StandardError, Float
     if not isinstance(metric, _Calibration) or metric.has_influence:
         found = spread(tested, metric)
         steps = np.maximum([found.fall, found.rise], metric.unseen_loss / (found.trials + 1))
-
         return StandardError(found.error, found.df), steps
     first, second = tested.sides()
     influence, variance = _calibration_terms(first, metric)
@@ -158,7 +157,6 @@ def _with_unseen_row(steps: Floats, tested: Predictions, metric: Metric) -> Floa
 
 def _one_more(tested: Predictions, metric: Metric, estimate: Estimate, level: float) -> Interval:
     error, steps = _sampling(tested, metric)
-
     low, high = error.interval(estimate.value, level)
     down, up = _added_reach(*error, _with_unseen_row(steps, tested, metric), level)
     return within_range((low - down, high + up), tested, metric)
@@ -200,10 +198,6 @@ def _with_unseen_group(
     return within_range(wider, tested, metric)
 
 
-def _for_groups(method: IntervalMethod) -> IntervalMethod:
-    return method._replace(bounds=partial(_with_unseen_group, method.bounds))
-
-
 def _error_of_difference(tested: Predictions, metric: Metric) -> StandardError:
     """With the allowances that its 95% interval makes on the side of 0."""
     value, df = tested.score(metric)[:, 0], _sampling(tested, metric)[0].df
@@ -241,6 +235,7 @@ _FOR_GROUPS_TOO = (
 )
 OF_HELD_OUT = (IntervalMethod(partial(_skewed, fitted=True), CALIBRATED_TEXT),)
 """For a subgroup of the predictions by models that were fitted to the other rows."""
+_DELONG = ON_ONE_SPLIT[2]._replace(suits=lambda metric: type(metric) is AUC)
 _SANDWICH_T = t_test(
     "sandwich_t",
     _error_of_difference,
@@ -261,7 +256,6 @@ class _NoTraining(AllRows):
             )
 
 
-@dataclass(frozen=True)
 class _AsStored(HeldOut):
     def predict(self, validator: Validator, scheme: Scheme, stream: Stream) -> Predictions:
         sample, models = validator.sample, validator.whole.models
@@ -275,11 +269,7 @@ class AsGiven(Comparing):
 
     name = "given"
     full_name = "the scoring of given predictions"
-    tests = (
-        *ON_ONE_SPLIT[:2],
-        ON_ONE_SPLIT[2]._replace(suits=lambda m: type(m) is AUC),
-        _SANDWICH_T,
-    )
+    tests = (*ON_ONE_SPLIT[:2], _DELONG, _SANDWICH_T)
 
     grouped: bool = flag(False)
     weighted: bool = flag(False)
@@ -289,7 +279,9 @@ class AsGiven(Comparing):
         if self.grouped and isinstance(self.test, str) and self.test != _SANDWICH_T.name:
             raise InputError(f"test={self.test} ignores the groups. Leave it out.")
         delong = () if self.grouped or self.weighted else (_TWO_AUCS,)
-        others = map(_for_groups, _FOR_GROUPS_TOO) if self.grouped else _FOR_GROUPS_TOO
+        others = list(_FOR_GROUPS_TOO)
+        if self.grouped:
+            others = [m._replace(bounds=partial(_with_unseen_group, m.bounds)) for m in others]
         return Procedure(_NoTraining(self.grouped), _AsStored(), (*delong, *others))
 
     def _passed_on(self) -> dict[str, Any]:

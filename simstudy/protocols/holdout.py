@@ -14,7 +14,7 @@ from simstudy.data.splits import Splits
 from simstudy.metrics.base import Metric
 from simstudy.protocols.base import Comparing, Protocol, interval_option
 from simstudy.protocols.estimators import HeldOut, TrainingError
-from simstudy.protocols.intervals import CALIBRATED, CORRECTED_T, ON_ONE_SET, IntervalMethod, normal
+from simstudy.protocols.intervals import INTERVALS, IntervalMethod, normal
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
@@ -24,6 +24,7 @@ from simstudy.protocols.significance import ON_ONE_SPLIT
 from simstudy.protocols.validator import Validator
 
 _MOST_HALVINGS = 1000
+_CONSERVATIVE = "The interval is the conservative normal one, from $M$ random halvings of the rows."
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,15 @@ class Holdout(Shuffled, Comparing):
     refit: bool = flag(True)
     confidence: float = fraction(0.95)
     _: KW_ONLY
-    interval: str | None = interval_option(*ON_ONE_SET)
+    interval: str | None = interval_option("wilson", "calibrated", None)
 
     def compose(self) -> Procedure:
         scheme = RandomHoldouts(self.test_fraction, **self.dealing)
-        return Procedure(scheme, HeldOut(), ON_ONE_SET[self.interval])
+        return Procedure(scheme, HeldOut(), INTERVALS[self.interval])
 
 
 @dataclass(frozen=True)
-class _HalvableHoldouts(RandomHoldouts):
+class _WithHalves(RandomHoldouts):
     """Also splits each of two disjoint halves of the rows, with test sets of the usual size."""
 
     halvings: int = 1
@@ -121,18 +122,13 @@ class RandomSplits(Shuffled, Comparing):
 
     def compose(self) -> Procedure:
         scheme = RandomHoldouts(self.test_fraction, self.repeats, **self.dealing)
-        offered = {"corrected_t": CORRECTED_T, "calibrated": CALIBRATED}
-        intervals = offered.get(str(self.interval), ())
+        estimator = HeldOut(self.aggregate)
         if self.interval == "conservative_z":
-            scheme = _HalvableHoldouts(
-                **vars(scheme), halvings=self.halvings, aggregate=self.aggregate
-            )
-            text = (
-                "The interval is the conservative normal one, from $M$ random halvings of the rows."
-            )
-            intervals = (IntervalMethod(_conservative, text, further=scheme.gaps),)
-        elif self.halvings != RandomSplits.halvings:
+            own = _WithHalves(**vars(scheme), halvings=self.halvings, aggregate=self.aggregate)
+            interval = IntervalMethod(_conservative, _CONSERVATIVE, further=own.gaps)
+            return Procedure(own, estimator, [interval])
+        if self.halvings != RandomSplits.halvings:
             raise InputError(
                 "random_splits: halvings does nothing without interval=conservative_z."
             )
-        return Procedure(scheme, HeldOut(self.aggregate), intervals)
+        return Procedure(scheme, estimator, INTERVALS[self.interval])

@@ -26,6 +26,7 @@ class Spread(NamedTuple):
     fall: Floats  # and how far one lowers it
     instability: Floats  # the variance of a row's loss over fits, as a share of that over rows
     tested_share: Floats  # of the rows
+    worsening: Floats | float = 0.0  # the share by which one more bad unit would raise the loss
 
 
 def sums_by(values: Array, bins: Ints, size: int) -> Floats:
@@ -134,8 +135,7 @@ def tested_groups(tested: Predictions) -> Ints:
 def spread(tested: Predictions, metric: Metric) -> Spread:
     """Weights count as sampling weights, and all predictions of one unit as one observation."""
     sample, n = tested.sample, tested.splits.n
-    pool, rows = tested.flat(), tested_rows(tested)
-    units = tested_groups(tested)
+    pool, rows, units = tested.flat(), tested_rows(tested), tested_groups(tested)
     trials = metric.trials(pool.y, pool.outputs[metric.needs], pool.weight)[:, 0, 0]
     number = effective_number(sums_by(trials, units, n))
     unknown = np.full(len(rows), np.nan)

@@ -19,7 +19,7 @@ from simstudy.protocols.calibrated import calibrated, within_range
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions, effective_weights
 from simstudy.protocols.standard_errors import (
-    StandardError,
+    ErrorOf,
     corrected_error,
     delong_variance,
     row_variance,
@@ -110,8 +110,6 @@ def _of_folds(tested: Predictions, metric: Metric, estimate: Estimate, level: fl
 
 
 _of_rows = partial(IntervalMethod, independent_rows=True)
-
-
 NAIVE = (
     _of_rows(
         _of_pairs,
@@ -140,11 +138,6 @@ WILSON = (
     ),
     *NAIVE,
 )
-OVER_FOLDS = (
-    IntervalMethod(
-        _of_folds, "The interval is the normal one that takes the folds' scores as independent."
-    ),
-)
 CORRECTED_TEXT = "The interval is the corrected resampled $t$ interval [@nadeau2003]"
 
 
@@ -163,8 +156,7 @@ def _hull(
     return within_range((low, high), tested, metric) if metric.bounded else (low, high)
 
 
-CORRECTED_T = (IntervalMethod(_corrected, f"{CORRECTED_TEXT}."),)
-CAUTIOUS = (
+_CAUTIOUS = (
     *(
         IntervalMethod(
             partial(_hull, one.bounds),
@@ -185,13 +177,21 @@ def _calibrated(tested: Predictions, metric: Metric, estimate: Estimate, level: 
     return calibrated(tested, metric, estimate.value, level, estimate.further_scores)
 
 
-CALIBRATED = (IntervalMethod(_calibrated, CALIBRATED_TEXT),)
-ON_ONE_SET = {"wilson": WILSON, "calibrated": CALIBRATED, None: ()}
-"""The choices where all held-out rows are scored as one test set."""
+_OVER_FOLDS_TEXT = "The interval is the normal one that takes the folds' scores as independent."
+INTERVALS: dict[str | None, tuple[IntervalMethod, ...]] = {
+    "naive": NAIVE,
+    "wilson": WILSON,
+    "folds": (IntervalMethod(_of_folds, _OVER_FOLDS_TEXT),),
+    "corrected_t": (IntervalMethod(_corrected, f"{CORRECTED_TEXT}."),),
+    "cautious": _CAUTIOUS,
+    "calibrated": (IntervalMethod(_calibrated, CALIBRATED_TEXT),),
+    None: (),
+}
+"""By the value of `interval`, the methods that several protocols offer."""
 
 
 def _students(
-    error: Callable[[Predictions, Metric], StandardError],
+    error: ErrorOf,
     scale: str,
     tested: Predictions,
     metric: Metric,
@@ -209,9 +209,7 @@ def _students(
     return within_range((low, high), tested, metric)
 
 
-def t_intervals(
-    error: Callable[[Predictions, Metric], StandardError], text: str
-) -> tuple[IntervalMethod, ...]:
+def t_intervals(error: ErrorOf, text: str) -> tuple[IntervalMethod, ...]:
     """Student's from this standard error, on the scale that suits the metric."""
     return (
         IntervalMethod(

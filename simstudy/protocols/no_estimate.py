@@ -17,7 +17,6 @@ from simstudy.protocols.selection import plain_protocol
 from simstudy.protocols.validator import Validator
 
 
-@dataclass(frozen=True)
 class _NoEstimator(ErrorEstimator):
     text = "The model is fitted to all rows, and only its truth is recorded."
     takes_weights = True

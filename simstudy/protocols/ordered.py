@@ -19,7 +19,7 @@ from simstudy.data.splits import Splits
 from simstudy.protocols.base import Comparing, interval_option
 from simstudy.protocols.dependent import in_time
 from simstudy.protocols.estimators import HeldOut
-from simstudy.protocols.intervals import NAIVE, IntervalMethod
+from simstudy.protocols.intervals import INTERVALS, IntervalMethod
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.schemes import Scheme, Structure, Workload
 from simstudy.protocols.significance import IN_TIME
@@ -67,9 +67,8 @@ class _Periods(Scheme):
         step = sample.time_ranks[:1] if alike else sample.time_ranks
         start, stop = (ends[..., None] for ends in self.periods(step.max(-1, keepdims=True) + 1))
         step = step[:, None]
-        splits = Splits.from_vectors(
-            (start <= step) & (step < stop), self.trained(step, start, stop)
-        )
+        tested = (start <= step) & (step < stop)
+        splits = Splits.from_vectors(tested, self.trained(step, start, stop))
         return splits.repeated(sample.replicates) if alike else splits
 
     def sentences(self, problem: Problem) -> Iterator[str]:
@@ -169,7 +168,7 @@ class _InTime(Comparing):
     confidence: float = fraction(0.95)
 
     def _on(self, scheme: Scheme) -> Procedure:
-        intervals = {"serial": _serial(self.aggregate), "naive": NAIVE, None: ()}[self.interval]
+        intervals = (INTERVALS | {"serial": _serial(self.aggregate)})[self.interval]
         return Procedure(scheme, HeldOut(self.aggregate), intervals)
 
 

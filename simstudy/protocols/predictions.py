@@ -11,7 +11,6 @@ from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric, Output
-from simstudy.protocols.rounding import equal_where_rounding
 
 
 def effective_weights(weight: Floats) -> Floats:
@@ -24,6 +23,23 @@ def is_pooled(metric: Metric, aggregate: str, *, single_rows: bool) -> bool:
     if aggregate != "auto":
         return aggregate == "pooled"
     return metric.per_row or bool(metric.pooled) or (metric.pools_single_rows and single_rows)
+
+
+def _equal_where_rounding(outputs: Floats, reference: Floats) -> Floats:
+    """The `outputs` (R, S, ...), or the `reference` in each split where only rounding differs.
+
+    A test is blind to scale, so it would find a steady difference in the last digit significant.
+    The tolerance follows the outputs' size and spread, so their units do not matter.
+    """
+    shape = np.broadcast_shapes(outputs.shape, reference.shape)
+    within = tuple(range(2, len(shape)))
+    overall = (1, *within)
+    with np.errstate(invalid="ignore"):
+        size = np.abs(reference).max(overall, keepdims=True)
+        spread = np.ptp(reference * 1.0, overall, keepdims=True)
+        gap = np.abs(outputs * 1.0 - reference).max(within, keepdims=True)
+        agree = np.isfinite(size) & (gap <= 1e-13 * size + 1e-9 * spread)
+    return np.where(agree, reference, outputs)
 
 
 @dataclass(frozen=True)
@@ -73,7 +89,7 @@ class Predictions:
     def minus(self, other: "Predictions") -> Self:
         """Paired with another learner's predictions on the same splits."""
         shared = (name for name in other.outputs if name in self.outputs)
-        versus = {k: equal_where_rounding(other.outputs[k], self.outputs[k]) for k in shared}
+        versus = {k: _equal_where_rounding(other.outputs[k], self.outputs[k]) for k in shared}
         return replace(self, versus=versus, failed=self.failed | other.failed)
 
     def sides(self) -> tuple[Self, Self]:
@@ -127,10 +143,8 @@ class Predictions:
             return self
 
         def join(values: Array) -> Array:
-            joined = values.swapaxes(1, 2).reshape(
-                len(values), values.shape[2], -1, *values.shape[4:]
-            )
-            return joined[:, None]
+            replicates, _, candidates, _, *classes = values.shape
+            return values.swapaxes(1, 2).reshape(replicates, candidates, -1, *classes)[:, None]
 
         return replace(self._changed(join, self.weight), failed=np.any(self.failed, 1)[:, None])
 

@@ -114,7 +114,9 @@ class Procedure:
         self, metrics: Iterable[Metric], learners: Iterable[Learner], *, choosing: bool = False
     ) -> None:
         with self.labelling_errors():
-            self.estimator.check(list(metrics), list(learners), choosing=choosing)
+            self.estimator.check(list(metrics), choosing=choosing)
+            for learner in learners:
+                self.estimator.check_learner(learner)
 
     def respects(self, structure: Structure, problem: Problem) -> bool:
         """Whether the problem's rows have this structure, and the splits keep to it."""

@@ -59,7 +59,6 @@ class Scheme:
         yield self.text
 
 
-@dataclass(frozen=True)
 class AllRows(Scheme):
     """No split: one model is fitted to all rows."""
 

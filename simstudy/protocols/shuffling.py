@@ -22,6 +22,11 @@ def _sorted_by(order: Ints, keys: Array) -> Ints:
     return np.take_along_axis(order, np.argsort(keys, axis=-1, kind="stable"), -1)
 
 
+def _strata(sample: Sample, order: Ints) -> Array:
+    """Of the rows in `order` (R, S, n), as 16-bit integers, which sort in linear time."""
+    return gather(sample.target.stratum(sample.y).astype(np.int16), order)
+
+
 def _balanced_groups(sample: Sample, stream: Stream, k: int, counts: Array) -> Ints:
     """(R, S, n): folds of whole groups that keep the class shares as well as they can.
 
@@ -79,6 +84,10 @@ class _Shuffling(Scheme):
         yield f"Every split keeps the shares of {problem.target.strata_name}." * self.stratified
         yield "No group is divided, and fractions and folds count groups." * self.grouped
 
+    @property
+    def noun(self) -> str:
+        return "groups" if self.grouped else "rows"
+
     def units(self, problem: Problem) -> int:
         """How many rows, or groups, there are to divide."""
         if self.stratified and not problem.target.strata:
@@ -105,7 +114,7 @@ class _Shuffling(Scheme):
             present[r, s, groups[r, s, i]] = True
         keys = np.where(np.take_along_axis(present, order, -1), 0, 2**15 - 1).astype(np.int16)
         if self.stratified:
-            keys = np.maximum(keys, gather(sample.target.stratum(sample.y).astype(np.int16), order))
+            keys = np.maximum(keys, _strata(sample, order))
         ranks = np.empty_like(order)
         np.put_along_axis(ranks, _sorted_by(order, keys), np.arange(sample.n), -1)
         return np.take_along_axis(ranks, groups, -1) if self.grouped else ranks
@@ -130,8 +139,7 @@ class Folds(_Shuffling):
         units = self.units(problem) if units is None else units
         if k > units:
             raise InputError(
-                f"{key} = {k} folds need at least {k} "
-                f"{'groups' if self.grouped else 'rows'}, and there are {units}. "
+                f"{key} = {k} folds need at least {k} {self.noun}, and there are {units}. "
                 f"Lower {key}, or raise n."
             )
         return units - -(-units // k)
@@ -163,9 +171,7 @@ class Folds(_Shuffling):
             return replace(self._within(sample, stream, everything), repeats=repeats)
         order = stream.permutations(repeats, n)
         if self.stratified:
-            order = _sorted_by(
-                order, gather(sample.target.stratum(sample.y).astype(np.int16), order)
-            )
+            order = _sorted_by(order, _strata(sample, order))
         turns = np.arange(k)[:, None] + k * np.arange(-(-n // k))
         test = order.take(np.where(turns < n, turns, turns[:, :1]), axis=-1)
         weight = np.tile(turns < n, (repeats, 1))[None].astype(float)
@@ -194,10 +200,8 @@ class RandomHoldouts(_Shuffling):
         for key, share in fractions.items():
             if left < 1 or round(share * units) < 1:
                 raise InputError(
-                    f"{key} = {share:g} of {units} "
-                    f"{'groups' if self.grouped else 'rows'} leaves "
-                    f"{'nothing to train on' if left < 1 else 'nothing to test on'}. "
-                    f"Change {key}, or raise n."
+                    f"{key} = {share:g} of {units} {self.noun} leaves nothing to "
+                    f"{'train' if left < 1 else 'test'} on. Change {key}, or raise n."
                 )
         return left
 
@@ -226,14 +230,13 @@ class RandomHoldouts(_Shuffling):
         order = stream.permutations(repeats, n)
         if self.stratified:
             # Spread each class evenly, from a random start, so that any run of rows is balanced.
-            labels = gather(sample.target.stratum(sample.y), order)
+            labels = _strata(sample, order)
             starts = stream.child("start").uniform(repeats, sample.target.strata)
             place: Floats = np.zeros(order.shape)
             for k in range(sample.target.strata):
-                seen = np.cumsum(labels == k, -1)
-                place += (
-                    (labels == k) * (seen - starts[..., k, None]) / np.maximum(seen[..., -1:], 1)
-                )
+                member = labels == k
+                seen = np.cumsum(member, -1)
+                place += member * (seen - starts[..., k, None]) / np.maximum(seen[..., -1:], 1)
             order = _sorted_by(order, place)
         ends = np.cumsum([round(share * n) for share in fractions])
         return [Splits.holding_out(n, rows) for rows in np.split(order, ends, -1)[:-1]]

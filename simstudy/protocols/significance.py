@@ -14,6 +14,7 @@ from simstudy.metrics.base import Metric
 from simstudy.protocols.dependent import long_run_error, near_correlation
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.standard_errors import (
+    ErrorOf,
     StandardError,
     corrected_error,
     delong_variance,
@@ -105,13 +106,13 @@ class Test(NamedTuple):
     p_value: Callable[[Predictions, Metric], Floats]
     text: str
     suits: Callable[[Metric], bool] = lambda metric: True
-    error: Callable[[Predictions, Metric], StandardError] | None = None  # of a t test
+    error: ErrorOf | None = None  # of a t test
     takes_weights: bool = True
 
 
 def t_test(
     name: str,
-    error: Callable[[Predictions, Metric], StandardError],
+    error: ErrorOf,
     text: str,
     difference: Callable[[Predictions, Metric], Floats] = _mean_difference,
     suits: Callable[[Metric], bool] = lambda metric: True,

@@ -101,16 +101,14 @@ class _Tiles(Scheme):
         yield "Rows within $g$ of a test row are not trained on." * bool(self.gap)
 
 
+_CALIBRATED_TEXT = (
+    "The interval is simstudy's calibrated one, from the corrected resampled standard error of the "
+    "folds [@nadeau2003]."
+)
 _INTERVALS = {
     "corrected_t": t_intervals(corrected_error, CORRECTED_TEXT),
     "naive": NAIVE,
-    "calibrated": (
-        IntervalMethod(
-            in_space,
-            "The interval is simstudy's calibrated one, from the corrected resampled standard "
-            "error of the folds [@nadeau2003].",
-        ),
-    ),
+    "calibrated": (IntervalMethod(in_space, _CALIBRATED_TEXT),),
     None: (),
 }
 
@@ -151,6 +149,11 @@ def spatial_folds_for(places: Floats, groups: Ints | None = None) -> SpatialKFol
 class _BufferedRows(Scheme):
     gap: float
 
+    text = (
+        "Each row is tested on the model of the rows further than $g$ from it: in distance if the "
+        "rows have places, and otherwise in time [@burman1994]."
+    )
+
     def respects(self, structure: Structure, problem: Problem) -> bool:
         return structure == "distance" and self.gap > 0
 
@@ -166,16 +169,10 @@ class _BufferedRows(Scheme):
         return _Tiles(k, gap=self.gap) if problem.coordinates else Blocks(k, gap=int(self.gap))
 
     def plan(self, sample: Sample, stream: Stream) -> Splits:
-        places = (
-            sample.time_ranks[..., None].astype(float) if sample.places is None else sample.places
-        )
+        places = sample.places
+        if places is None:
+            places = sample.time_ranks[..., None].astype(float)
         return _buffered(EachRow().plan(sample, stream), places, self.gap)
-
-    def sentences(self, problem: Problem) -> Iterator[str]:
-        yield (
-            "Each row is tested on the model of the rows further than $g$ from it: in distance if "
-            "the rows have places, and otherwise in time [@burman1994]."
-        )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Standard errors of a held-out score, or of a difference, for intervals and tests alike."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,6 +30,9 @@ class StandardError(NamedTuple):
         """Two-sided, against 0. Differences that are all 0 give 1."""
         agree = (estimate == 0) & (self.value == 0)
         return np.where(agree, 1.0, 2 * stdtr(self.df, -np.abs(estimate / self.value)))
+
+
+ErrorOf = Callable[[Predictions, Metric], StandardError]
 
 
 def row_variance(losses: Floats, weight: Floats) -> Floats:

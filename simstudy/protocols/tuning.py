@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from simstudy.data.sample import Problem
 from simstudy.data.splits import Splits
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.outcome import Outcome
-from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure, Tuning
 from simstudy.protocols.schemes import Workload
 from simstudy.protocols.shuffling import Folds, RandomHoldouts, other_folds
 from simstudy.protocols.validator import Validator
+
+_RETUNED = "The returned model is tuned anew on all rows."
 
 
 def choose_within(inner: Procedure, validator: Validator, outer: Splits, stream: Stream) -> Ints:
@@ -58,15 +60,11 @@ def _workload_within(inner: Procedure, problem: Problem, rows: int) -> Workload:
         raise InputError(f"Inside a training set of {rows} rows, {error}") from None
 
 
-def _about_inner(inner: Procedure, problem: Problem) -> Iterator[str]:
+def _about_inner(inner: Procedure | None, problem: Problem, otherwise: str) -> list[str]:
+    if inner is None:
+        return [otherwise]
     texts = [*inner.scheme.sentences(problem), inner.estimator.text]
-    return (f"For that choice: {text}" for text in texts if text)
-
-
-def _self_tuning(validator: Validator, inner: Procedure, stream: Stream) -> Validator:
-    """A validator whose learner tunes itself by `inner`, in whatever training set it is given."""
-    own = stream.child("inner")
-    return validator.selecting(lambda outer: choose_within(inner, validator, outer, own))
+    return [f"For that choice: {text}" for text in texts if text]
 
 
 @dataclass(frozen=True)
@@ -80,11 +78,8 @@ class ValidationSet(Tuning):
     def workload(self, procedure: Procedure, problem: Problem) -> Workload:
         scheme = procedure.scheme
         assert isinstance(scheme, RandomHoldouts)
-        units = scheme.after_fractions(
-            problem,
-            validation_fraction=self.validation_fraction,
-            test_fraction=scheme.test_fraction,
-        )
+        shares = {"validation_fraction": self.validation_fraction}
+        units = scheme.after_fractions(problem, **shares, test_fraction=scheme.test_fraction)
         return Workload(2, problem.n - scheme.rows(problem, units), scheme.rows(problem, units))
 
     def run(self, procedure: Procedure, validator: Validator, stream: Stream) -> Outcome:
@@ -113,6 +108,7 @@ class InsideEachSplit(Tuning):
     """
 
     nests = True
+    retunes: ClassVar[bool] = True  # or else the returned model has the tested one's choice
 
     inner: Procedure | None
     folds: Folds
@@ -133,34 +129,28 @@ class InsideEachSplit(Tuning):
         return Workload(splits, outer.predictions + outer.splits * each, inner.training_rows)
 
     def run(self, procedure: Procedure, validator: Validator, stream: Stream) -> Outcome:
-        tuned = _self_tuning(validator, self.chooser(procedure, validator.sample.problem), stream)
+        inner, own = self.chooser(procedure, validator.sample.problem), stream.child("inner")
+        tuned = validator.selecting(lambda outer: choose_within(inner, validator, outer, own))
         outcome = Tuning().run(procedure, tuned, stream)
-        choice = self._returned(tuned, outcome).choice
+        returned = tuned.resubstitution if self.retunes else outcome.tested
+        choice = returned.choice if returned else None
         assert choice is not None
         return replace(outcome, choice=choice[:, 0])
 
-    def _returned(self, tuned: Validator, outcome: Outcome) -> Predictions:
-        """Those whose choice the returned model has."""
-        return tuned.resubstitution
-
     def sentences(self, procedure: Procedure, problem: Problem) -> Iterator[str]:
         yield "The candidate is chosen anew inside each training set [@varma2006]."
-        if self.inner:
-            yield from _about_inner(self.inner, problem)
-        else:
-            yield (
-                f"The choice is made on {self.folds.k} inner splits, which respect the groups, "
-                "order or distance that the outer ones do."
-            )
-        yield from self._about_returned()
-
-    def _about_returned(self) -> Iterator[str]:
-        yield "The returned model is tuned anew on all rows."
+        usual = (
+            f"The choice is made on {self.folds.k} inner splits, which respect the groups, order "
+            "or distance that the outer ones do."
+        )
+        yield from _about_inner(self.inner, problem, usual)
+        yield _RETUNED if self.retunes else "The returned model has that choice."
 
 
-@dataclass(frozen=True)
 class InsideHoldout(InsideEachSplit):
     """Choose inside the one training set, and keep that choice."""
+
+    retunes = False
 
     def workload(self, procedure: Procedure, problem: Problem) -> Workload:
         scheme, k = procedure.scheme, self.folds.k
@@ -171,13 +161,6 @@ class InsideHoldout(InsideEachSplit):
             return Workload(k + 1, problem.n, rows)
         inner = _workload_within(self.inner, problem, scheme.rows(problem, units))
         return Workload(inner.splits + 1, inner.predictions + problem.n, inner.training_rows)
-
-    def _returned(self, tuned: Validator, outcome: Outcome) -> Predictions:
-        assert outcome.tested is not None
-        return outcome.tested
-
-    def _about_returned(self) -> Iterator[str]:
-        yield "The returned model has that choice."
 
 
 @dataclass(frozen=True)
@@ -236,13 +219,11 @@ class InsideFolds(Tuning):
 
     def sentences(self, procedure: Procedure, problem: Problem) -> Iterator[str]:
         yield "In each fold the candidate is chosen on the other rows [@varma2006]."
-        if self.inner:
-            yield from _about_inner(self.inner, problem)
-        else:
-            folds = f"{self.inner_k} new" if self.inner_k else "the other $k - 1$"
-            yield f"The choice is made by cross-validation over {folds} folds."
+        folds = f"{self.inner_k} new" if self.inner_k else "the other $k - 1$"
+        usual = f"The choice is made by cross-validation over {folds} folds."
+        yield from _about_inner(self.inner, problem, usual)
         if self.final == "retune":
-            yield "The returned model is tuned anew on all rows."
+            yield _RETUNED
         else:
             yield (
                 "The returned model is fitted to all rows with the mean of the folds' choices: on "

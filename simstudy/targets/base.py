@@ -25,6 +25,7 @@ class Target(Part):
     proper_score: ClassVar[str]  # the metric that chooses among candidates
     figures: ClassVar[tuple[str, ...]] = ()  # of held-out predictions
     is_number: ClassVar[bool] = False  # y less a prediction is an error, in the units of y
+    strata_name: ClassVar[str] = "the classes"  # as in "Every split keeps the shares of ..."
     classes = 0  # K, for classes
     horizon = 0.0  # the time by which a risk is predicted, for times to an event
 
@@ -54,10 +55,6 @@ class Target(Part):
     def strata(self) -> int:
         """How many strata stratified splits keep in proportion; 0 if there are none."""
         return 0
-
-    @property
-    def strata_name(self) -> str:
-        return "the classes"
 
     def stratum(self, y: Floats) -> Ints:
         """Each row's stratum."""

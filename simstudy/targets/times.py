@@ -40,12 +40,11 @@ class Times(Target):
     model = "auto_linear"
     proper_score = "brier"
     figures = ("risk_groups", "roc", "calibration", "decision_curve")
+    metrics = ("harrell_c", "auc", "brier")
+    strata = 2
+    strata_name = "events and censored rows"
 
     horizon: float = number(1.0, 0, strict=True)
-
-    @property
-    def metrics(self) -> tuple[str, ...]:
-        return ("harrell_c", "auc", "brier")
 
     @classmethod
     def of(cls, values: Floats, horizon: float | None = None) -> Self:
@@ -88,14 +87,6 @@ class Times(Target):
         """The log-rank scores: each row's events less those expected without features."""
         rows = RiskSets(y, np.ones(y.shape) if weight is None else weight)
         return rows.restored(rows.event - rows.expected_events())
-
-    @property
-    def strata(self) -> int:
-        return 2
-
-    @property
-    def strata_name(self) -> str:
-        return "events and censored rows"
 
     def stratum(self, y: Floats) -> Ints:
         return (~np.signbit(y)).astype(np.int64)
