@@ -11,7 +11,7 @@ from simstudy.protocols.bootstrap import (
     OptimismBootstrap,
 )
 from simstudy.protocols.criteria import AIC, BIC, GCV, Cp, OutOfBag
-from simstudy.protocols.custom import EstimateFunction
+from simstudy.protocols.estimate_function import EstimateFunction
 from simstudy.protocols.folds import FiveByTwo, KFold, LeaveOneOut, LeavePairOut
 from simstudy.protocols.holdout import Holdout, RandomSplits, Resubstitution
 from simstudy.protocols.no_estimate import NoEstimate

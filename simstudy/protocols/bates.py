@@ -16,8 +16,8 @@ from simstudy.protocols.intervals import IntervalMethod, normal
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.random_schemes import Folds, Shuffled, other_folds
 from simstudy.protocols.schemes import Workload
-from simstudy.protocols.shuffling import Folds, Shuffled, other_folds
 from simstudy.protocols.standard_errors import row_variance
 from simstudy.protocols.validator import Validator
 

@@ -20,12 +20,12 @@ from simstudy.protocols.intervals import CALIBRATED_TEXT, IntervalMethod
 from simstudy.protocols.outcome import Estimate, Interval, Outcome
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure, Tuning
+from simstudy.protocols.random_schemes import Folds, Shuffled
 from simstudy.protocols.schemes import Workload
-from simstudy.protocols.shuffling import Folds, Shuffled
 from simstudy.protocols.validator import Validator
 
 
-class _WinnersScore(HeldOut):
+class _OutOfResampleScore(HeldOut):
     takes_weights = has_fold_spread = False
 
     def sentence(self, metric: Metric, work: Workload) -> str:
@@ -37,7 +37,7 @@ class _WinnersScore(HeldOut):
 
 
 @dataclass(frozen=True)
-class _OnResamples(Tuning):
+class _InEachResample(Tuning):
     nests = True
 
     resamples: int
@@ -124,5 +124,8 @@ class BBC(Shuffled, Protocol):
     interval: str = interval_option(*_INTERVALS)
 
     def compose(self) -> Procedure:
-        scheme, tuning = Folds(self.k, **self.dealing), _OnResamples(self.resamples, self.grouped)
-        return Procedure(scheme, _WinnersScore(), [_INTERVALS[self.interval]], tuning=tuning)
+        scheme, tuning = (
+            Folds(self.k, **self.dealing),
+            _InEachResample(self.resamples, self.grouped),
+        )
+        return Procedure(scheme, _OutOfResampleScore(), [_INTERVALS[self.interval]], tuning=tuning)

@@ -93,7 +93,7 @@ class _LeftOut(ErrorEstimator):
         return f"{how}, which gives $E_1$ [@efron1983; @efron1997]. {self.text}".strip()
 
 
-class _Blend(_LeftOut):
+class _Point632(_LeftOut):
     text = "The estimate is $0.368 E_0 + 0.632 E_1$, where $E_0$ is the training score."
     expected_bias = "unbiased"
     training_error_share = 0.368
@@ -102,7 +102,7 @@ class _Blend(_LeftOut):
         return blend_632(validator.resubstitution.score(metric), _left_out_score(tested, metric))
 
 
-class _AdaptiveBlend(_LeftOut):
+class _Point632Plus(_LeftOut):
     text = (
         r"Let $E_0$ be the training loss, $\gamma$ the loss over all pairs of a target and a "
         r"prediction, and $D = \min(E_1, \gamma) - E_0$. The estimate is "
@@ -116,7 +116,7 @@ class _AdaptiveBlend(_LeftOut):
         return _plus(validator, _left_out_score(tested, metric), metric)
 
 
-class _LessOptimism(ErrorEstimator):
+class _OptimismCorrected(ErrorEstimator):
     text = (
         "The training score is corrected by the mean score of those models on all rows, less that "
         "on their own resamples [@efron1983; @harrell1996]."
@@ -168,7 +168,7 @@ class LooBootstrap(Protocol):
     confidence: float = fraction(0.95)
 
     def compose(self) -> Procedure:
-        scheme = _Resamples(self.resamples, isinstance(self._estimator, _LessOptimism))
+        scheme = _Resamples(self.resamples, isinstance(self._estimator, _OptimismCorrected))
         return Procedure(scheme, self._estimator, [_INTERVAL] if self.interval else [])
 
 
@@ -178,7 +178,7 @@ class Bootstrap632(LooBootstrap):
 
     name = "bootstrap632"
     full_name = "the .632 bootstrap"
-    _estimator = _Blend()
+    _estimator = _Point632()
 
 
 @dataclass(frozen=True)
@@ -187,7 +187,7 @@ class Bootstrap632Plus(LooBootstrap):
 
     name = "bootstrap632plus"
     full_name = "the .632+ bootstrap"
-    _estimator = _AdaptiveBlend()
+    _estimator = _Point632Plus()
 
 
 @dataclass(frozen=True)
@@ -196,4 +196,4 @@ class OptimismBootstrap(LooBootstrap):
 
     name = "optimism_bootstrap"
     full_name = "the optimism bootstrap"
-    _estimator = _LessOptimism()
+    _estimator = _OptimismCorrected()

@@ -124,7 +124,7 @@ def student_factor(df: Floats | float, confidence: float) -> Floats:
     return stdtrit(df, (1 + confidence) / 2) / ndtri((1 + confidence) / 2)
 
 
-def degree(metric: Metric) -> float:
+def loss_exponent(metric: Metric) -> float:
     """How a loss grows with the squared error: as its root, if it has the target's own units."""
     squares = isinstance(metric, Squared) and not isinstance(metric, RMSE)
     return 0.5 if metric.tasks == ("regression",) and not squares else 1.0
@@ -139,7 +139,7 @@ def _unseen_group(tested: Predictions, metric: Metric, groups: Floats) -> Floats
     alike = intraclass_correlation(errors, weight, tested_groups(tested))
     few = np.clip((_MANY_GROUPS - groups) / (_MANY_GROUPS - 10), 0, 1)
     excess = tested.sample.target.is_number + _UNSEEN_GROUP * alike
-    return degree(metric) * excess * few / (groups + 1)
+    return loss_exponent(metric) * excess * few / (groups + 1)
 
 
 def usual_centre(tested: Predictions, metric: Metric, value: Floats) -> Floats:

@@ -128,7 +128,7 @@ class _SquaredErrorCriterion(_Criterion):
         return np.full(squares.shape, np.nan) if scores is None else scores
 
 
-class _Generalised(_SquaredErrorCriterion):
+class _GeneralisedCV(_SquaredErrorCriterion):
     text = (
         "The training error is divided by $(1 - d / n)^2$, where $d$ is the fit's degrees of "
         "freedom [@golub1979]."
@@ -187,7 +187,7 @@ class GCV(Protocol):
     full_name = "generalised cross-validation"
 
     def compose(self) -> Procedure:
-        return Procedure(AllRows(), _Generalised())
+        return Procedure(AllRows(), _GeneralisedCV())
 
 
 @dataclass(frozen=True)

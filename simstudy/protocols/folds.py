@@ -19,8 +19,8 @@ from simstudy.protocols.estimators import ErrorEstimator, HeldOut
 from simstudy.protocols.intervals import INTERVALS, t_intervals
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.random_schemes import Folds, Shuffled
 from simstudy.protocols.schemes import Scheme, Workload
-from simstudy.protocols.shuffling import Folds, Shuffled
 from simstudy.protocols.significance import ON_FIVE_BY_TWO
 from simstudy.protocols.standard_errors import five_by_two_error
 from simstudy.protocols.validator import Validator

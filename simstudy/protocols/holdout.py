@@ -18,8 +18,8 @@ from simstudy.protocols.intervals import INTERVALS, IntervalMethod, normal
 from simstudy.protocols.outcome import Estimate, Interval
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.random_schemes import RandomHoldouts, Shuffled
 from simstudy.protocols.schemes import AllRows, Workload
-from simstudy.protocols.shuffling import RandomHoldouts, Shuffled
 from simstudy.protocols.significance import ON_ONE_SPLIT
 from simstudy.protocols.validator import Validator
 

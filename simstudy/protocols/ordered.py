@@ -17,7 +17,7 @@ from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.protocols.base import Comparing, interval_option
-from simstudy.protocols.dependent import in_time
+from simstudy.protocols.dependent_rows import in_time
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.intervals import INTERVALS, IntervalMethod
 from simstudy.protocols.procedure import Procedure
@@ -43,7 +43,7 @@ class _Periods(Scheme):
         return structure == "order"
 
     def inner(self, problem: Problem, k: int) -> Scheme:
-        return Origins(k, gap=self.gap)
+        return RollingOrigin(k, gap=self.gap)
 
     def workload(self, problem: Problem) -> Workload:
         times = problem.times or problem.n
@@ -77,7 +77,7 @@ class _Periods(Scheme):
 
 
 @dataclass(frozen=True)
-class Origins(_Periods):
+class RollingOrigin(_Periods):
     k: int
     horizon: int | None = None
     window: int | None = None
@@ -97,7 +97,7 @@ class Origins(_Periods):
         return past & (step >= start - self.gap - self.window) if self.window else past
 
     def inner(self, problem: Problem, k: int) -> Scheme:
-        return Origins(k, window=self.window, gap=self.gap)
+        return RollingOrigin(k, window=self.window, gap=self.gap)
 
     def sentences(self, problem: Problem) -> Iterator[str]:
         yield from super().sentences(problem)
@@ -106,7 +106,7 @@ class Origins(_Periods):
 
 
 @dataclass(frozen=True)
-class _Latest(_Periods):
+class _LatestPeriod(_Periods):
     test_fraction: float
 
     text = (
@@ -119,7 +119,7 @@ class _Latest(_Periods):
 
 
 @dataclass(frozen=True)
-class Blocks(_Periods):
+class TimeBlocks(_Periods):
     k: int
 
     text = (
@@ -187,7 +187,7 @@ class Forward(_InTime):
     window: int | None = count(None)
 
     def compose(self) -> Procedure:
-        return self._on(Origins(self.k, self.horizon, self.window, gap=self.gap))
+        return self._on(RollingOrigin(self.k, self.horizon, self.window, gap=self.gap))
 
 
 @dataclass(frozen=True)
@@ -201,7 +201,7 @@ class LastBlock(_InTime):
     refit: bool = flag(True)
 
     def compose(self) -> Procedure:
-        return self._on(_Latest(self.test_fraction, gap=self.gap))
+        return self._on(_LatestPeriod(self.test_fraction, gap=self.gap))
 
 
 @dataclass(frozen=True)
@@ -214,4 +214,4 @@ class BlockedKFold(_InTime):
     k: int = count(5, 2)
 
     def compose(self) -> Procedure:
-        return self._on(Blocks(self.k, gap=self.gap))
+        return self._on(TimeBlocks(self.k, gap=self.gap))

@@ -10,7 +10,7 @@ from simstudy.protocols.bootstrap import Bootstrap632Plus
 from simstudy.protocols.folds import KFold
 from simstudy.protocols.holdout import Holdout
 from simstudy.protocols.procedure import Procedure, Tuning
-from simstudy.protocols.shuffling import Folds, Shuffled
+from simstudy.protocols.random_schemes import Folds, Shuffled
 from simstudy.protocols.tuning import InsideEachSplit, InsideFolds, InsideHoldout, ValidationSet
 
 

@@ -11,7 +11,7 @@ from scipy.special import bdtr, fdtrc
 from simstudy.core.arrays import Floats, dot, ratio
 from simstudy.core.errors import InputError
 from simstudy.metrics.base import Metric
-from simstudy.protocols.dependent import long_run_error, near_correlation
+from simstudy.protocols.dependent_rows import long_run_error, near_correlation
 from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.standard_errors import (
     ErrorOf,

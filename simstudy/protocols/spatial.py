@@ -14,14 +14,14 @@ from simstudy.data.places import flat_map, squared_distances
 from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.protocols.base import Comparing, Protocol, interval_option
-from simstudy.protocols.dependent import in_space
+from simstudy.protocols.dependent_rows import in_space
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.folds import EachRow
 from simstudy.protocols.intervals import CORRECTED_TEXT, NAIVE, IntervalMethod, t_intervals
-from simstudy.protocols.ordered import Blocks
+from simstudy.protocols.ordered import TimeBlocks
 from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.random_schemes import Folds
 from simstudy.protocols.schemes import Scheme, Structure, Workload
-from simstudy.protocols.shuffling import Folds
 from simstudy.protocols.standard_errors import corrected_error
 from simstudy.protocols.tiles import even_folds, fold_count, grid_tiles
 
@@ -166,7 +166,7 @@ class _BufferedRows(Scheme):
         return Workload(problem.n, problem.n + problem.n**2 // 8, rows)
 
     def inner(self, problem: Problem, k: int) -> Scheme:
-        return _Tiles(k, gap=self.gap) if problem.coordinates else Blocks(k, gap=int(self.gap))
+        return _Tiles(k, gap=self.gap) if problem.coordinates else TimeBlocks(k, gap=int(self.gap))
 
     def plan(self, sample: Sample, stream: Stream) -> Splits:
         places = sample.places

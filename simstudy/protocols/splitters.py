@@ -18,10 +18,10 @@ from simstudy.data.sample import Problem, Sample
 from simstudy.data.splits import Splits
 from simstudy.protocols.base import Protocol
 from simstudy.protocols.estimators import HeldOut
-from simstudy.protocols.ordered import Origins
+from simstudy.protocols.ordered import RollingOrigin
 from simstudy.protocols.procedure import Procedure
+from simstudy.protocols.random_schemes import Folds
 from simstudy.protocols.schemes import Scheme, Structure, Workload
-from simstudy.protocols.shuffling import Folds
 
 Pair = tuple[Ints, Ints]
 
@@ -114,7 +114,7 @@ class _UsersSplits(Scheme):
 
     def inner(self, problem: Problem, k: int) -> Scheme | None:
         if (gap := self._gap(problem)) >= 0:
-            return Origins(k, gap=gap)
+            return RollingOrigin(k, gap=gap)
         return Folds(k, grouped=True) if self.by_group else None
 
 

@@ -14,8 +14,8 @@ from simstudy.data.splits import Splits
 from simstudy.protocols.estimators import HeldOut
 from simstudy.protocols.outcome import Outcome
 from simstudy.protocols.procedure import Procedure, Tuning
+from simstudy.protocols.random_schemes import Folds, RandomHoldouts, other_folds
 from simstudy.protocols.schemes import Workload
-from simstudy.protocols.shuffling import Folds, RandomHoldouts, other_folds
 from simstudy.protocols.validator import Validator
 
 _RETUNED = "The returned model is tuned anew on all rows."

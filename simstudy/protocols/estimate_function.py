@@ -38,7 +38,7 @@ def _coded(y: ArrayLike) -> Floats:
     return np.asarray(values, float) if event is None else coded_times(values, event)
 
 
-class _Unseen(AllRows):
+class _HiddenSplits(AllRows):
     """Whatever splits the function makes."""
 
     looped = True
@@ -86,7 +86,7 @@ class EstimateFunction(FunctionPart, Protocol):
     """
 
     def compose(self) -> Procedure:
-        return Procedure(_Unseen(), _UsersEstimator(part=self), tuning=_EachCandidate(self))
+        return Procedure(_HiddenSplits(), _UsersEstimator(part=self), tuning=_EachCandidate(self))
 
     @property
     def _takes_score(self) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from simstudy.core.arrays import Floats, Ints, dot, ratio
 from simstudy.data.places import squared_distances
 from simstudy.metrics.base import Metric
-from simstudy.protocols.calibrated import degree, limits, student_factor, usual_centre
+from simstudy.protocols.calibrated import limits, loss_exponent, student_factor, usual_centre
 from simstudy.protocols.influence import (
     Spread,
     effective_number,
@@ -97,7 +97,7 @@ def _unseen_period(tested: Predictions, metric: Metric, step: Ints, period: Ints
     common = np.nan_to_num(ratio(dot(means, total), dot(errors * weight, errors)))
     by_time = np.sqrt(common) * (1 / (_effective_times(means, times) + 1) - 1 / (times + 1))
     by_period *= _OF_LABELS if tested.sample.classes else 1
-    return _UNSEEN_PERIOD * degree(metric) * np.maximum(by_period, by_time)
+    return _UNSEEN_PERIOD * loss_exponent(metric) * np.maximum(by_period, by_time)
 
 
 def in_time(
