@@ -77,7 +77,9 @@ class AssessmentCell(Setup, Cell):
         return max(self._at_once(method), SET_SIZE if self.points else 1)
 
     def _at_once(self, method: str) -> int:
-        if self.protocols[method].procedure.scheme.looped:
+        own = self.protocols[method].procedure
+        # A tuning that nests loops over the replicates itself, where its inner scheme needs that.
+        if (own if own.tuning.nests else own.chooser(self.problem)).scheme.looped:
             return 1
         return min(self.batch_size, power_of_two(2 * BUDGET / self.numbers(method)))
 

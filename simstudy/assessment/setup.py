@@ -176,16 +176,18 @@ class Setup:
     def _check_protocol(self, label: str, protocol: Protocol) -> None:
         procedure, chooser = protocol.procedure, protocol.procedure.chooser(self.problem)
         if not procedure.estimator.estimates_loss:
+            criterion = getattr(protocol, "outer", protocol)
             raise InputError(
                 f"{label} chooses among candidates, and estimates no loss. Use it inside another: "
-                f"protocol=nested protocol.nested.inner={protocol.label}."
+                f"protocol=nested protocol.nested.inner={criterion.label}."
             )
         procedure.check((m for m in self.metrics.values() if m.estimable), self.candidates)
         self._check_inference(protocol)
-        if not self.tuned:
-            return
-        chooser.check([self.tune_metric], self.candidates, choosing=True)
-        if self.tune_rule.needs_spread:
+        if self.tuned:
+            chooser.check([self.tune_metric], [], choosing=True)
+        if self.tuned or procedure.tuning.nests:  # an inner protocol runs even for one candidate
+            chooser.check_choice(self.problem, self.candidates)
+        if self.tuned and self.tune_rule.needs_spread:
             if not chooser.estimator.has_fold_spread:
                 raise InputError(
                     f"tune_rule=one_se needs the spread of folds, and {chooser.label} has none. "

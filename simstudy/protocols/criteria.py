@@ -20,6 +20,7 @@ from simstudy.protocols.predictions import Predictions
 from simstudy.protocols.procedure import Procedure
 from simstudy.protocols.schemes import AllRows, Scheme, Workload
 from simstudy.protocols.validator import Validator
+from simstudy.targets import Target
 
 
 class _OutOfBagScore(ErrorEstimator):
@@ -71,6 +72,14 @@ class _Criterion(ErrorEstimator):
                 f"it needs degrees of freedom, which are not known for {what}. Use kfold, or "
                 f"{'leave the step out' if own else 'a learner such as ridge or lasso'}."
             )
+
+    def chooses_by(self, target: Target) -> Metric | None:
+        if not (target.is_number or target.classes):
+            raise InputError(
+                f"it cannot choose where the target is {target.noun}, for which it has no measure "
+                "of fit. Use inner=kfold."
+            )
+        return None
 
     def predict(self, validator: Validator, scheme: Scheme, stream: Stream) -> Predictions:
         return validator.resubstitution
@@ -161,8 +170,12 @@ class _Akaike(_Criterion):
     def penalty(self, n: int) -> float:
         return 2.0
 
+    def chooses_by(self, target: Target) -> Metric:
+        super().chooses_by(target)
+        return LogLoss() if target.classes else Squared()
+
     def winner(self, validator: Validator, tested: Predictions) -> Ints:
-        n, metric = validator.sample.n, LogLoss() if validator.sample.classes else Squared()
+        n, metric = validator.sample.n, self.chooses_by(validator.sample.target)
         loss, df = _training_loss(validator, metric)
         deviance = 2 * n * loss if validator.sample.classes else n * np.log(loss + 1e-300)
         criterion = np.where(_residual_df(df, n) > 0, deviance + self.penalty(n) * df, np.nan)

@@ -13,6 +13,7 @@ from simstudy.protocols.outcome import Estimate
 from simstudy.protocols.predictions import Predictions, is_pooled
 from simstudy.protocols.schemes import Scheme, Workload
 from simstudy.protocols.validator import Validator
+from simstudy.targets import Target
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,10 @@ class ErrorEstimator:
 
     def check_learner(self, learner: Learner) -> None:
         """Refuse a learner that it cannot use."""
+
+    def chooses_by(self, target: Target) -> Metric | None:
+        """The metric that takes the place of `tune_metric`, if any. It may refuse the target."""
+        return None
 
     def sentence(self, metric: Metric, work: Workload) -> str:
         """What it does for this metric."""

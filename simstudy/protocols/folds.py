@@ -24,6 +24,7 @@ from simstudy.protocols.schemes import Scheme, Workload
 from simstudy.protocols.significance import ON_FIVE_BY_TWO
 from simstudy.protocols.standard_errors import five_by_two_error
 from simstudy.protocols.validator import Validator
+from simstudy.targets import Target
 
 
 @dataclass(frozen=True)
@@ -141,9 +142,12 @@ class _RankedPairs(ErrorEstimator):
                 "protocol."
             )
 
+    def chooses_by(self, target: Target) -> Metric:
+        return AUC()
+
     def predict(self, validator: Validator, scheme: Scheme, stream: Stream) -> Predictions:
         splits = scheme.plan(validator.sample, stream)
-        return validator.test(splits, fits=splits.weight[..., 0].sum(1))
+        return replace(validator, tune_metric=AUC()).test(splits, splits.weight[..., 0].sum(1))
 
     def score(self, validator: Validator, tested: Predictions, metric: Metric) -> Floats:
         # Pairs are half positive, whatever the prevalence, so they say nothing of other measures.

@@ -118,6 +118,18 @@ class Procedure:
             for learner in learners:
                 self.estimator.check_learner(learner)
 
+    def check_choice(self, problem: Problem, learners: Iterable[Learner]) -> None:
+        """Refuse a target, or learners, that it cannot choose for by any `tune_metric`."""
+        with self.labelling_errors():
+            own = self.estimator.chooses_by(problem.target)
+            for learner in learners:
+                self.estimator.check_learner(learner)
+                if own and not learner.gives_once_fitted(own.needs, problem):
+                    raise InputError(
+                        f"it chooses by {own.label}, which needs a {own.needs}, and the learner "
+                        f"{learner.label} gives none. Change the learner, or use inner=kfold."
+                    )
+
     def respects(self, structure: Structure, problem: Problem) -> bool:
         """Whether the problem's rows have this structure, and the splits keep to it."""
         has = {"groups": problem.groups, "order": True, "distance": problem.coordinates}
