@@ -105,15 +105,21 @@ class PartWriter:
             changed -= _SAID_BY_PROCEDURE if text else set()
             if tex := " ".join(formulas_in(text)):
                 needed = {k for k, symbol in kind.symbols.items() if symbol in tex}
+                if values.get("repeats") == [1]:  # any R in the text is an inner protocol's
+                    needed.discard("repeats")
             else:  # a gap of 0 or a single repeat goes without saying
                 needed = {k for k in kind.symbols if values.get(k) not in ([0], [1])}
             values = {k: v for k, v in values.items() if k in needed | changed}
-        text = f"{text or written(kind.text)} {self._sentences(group, key, kind, values)}"
+        text = text or written(kind.text)
+        undefined = group == "protocol" and not text
+        text += f" {self._sentences(group, key, kind, values, name_symbols=undefined)}"
         for part in held:
             text += f" The outer protocol is {self.describe(group, f'{key}.outer', part, ' ')}"
         return " ".join(f"{_full_name(kind)}. {text}".split())
 
-    def _sentences(self, group: str, key: str, kind: type[Part], values: _Values) -> str:
+    def _sentences(
+        self, group: str, key: str, kind: type[Part], values: _Values, *, name_symbols: bool
+    ) -> str:
         """A built-in part's settings, from its `symbols` and its `wording`."""
         symbols, wording = _inherited(kind, "symbols"), _inherited(kind, "wording")
         equations, sentences, nested, unexplained = [], list[str](), list[str](), []
@@ -133,7 +139,8 @@ class PartWriter:
             rest = [value for value in every if value not in special and value not in (None, [])]
             if name in symbols:
                 if numbers := [value for value in every if value is not None]:
-                    equations.append(equation(symbols[name], numbers))
+                    setting = f" ({code(name)})" if name_symbols and symbols[name] != name else ""
+                    equations.append(equation(symbols[name], numbers) + setting)
             elif rest and name not in wording:
                 unexplained.append(f"{code(name)} = {choices(rest)}")
             elif on := [value for value in rest if value is not False]:
