@@ -35,8 +35,7 @@ def _keys(arguments: Arguments, others: Iterable[str]) -> tuple[dict[str, Any], 
 def _shown(result: Evaluation, destination: Destination) -> int:
     """Prints the report and the names of its files. The exit code is 1 if there is no estimate."""
     assert destination.out is not None
-    present = Folder(destination.out).written()
-    written = (name for name in ("results.nc", *TABLES, "report.html") if name in present)
+    written = filter(Folder(destination.out).owns, ("results.nc", *TABLES, "report.html"))
     show(evaluation_blocks(result.dataset))
     print(f"\nWrote {', '.join(written)} in {destination.out}")
     return int(result.dataset["estimate"].isnull().all())

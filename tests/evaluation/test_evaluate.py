@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
-from support import main
+from support import main, said
 
 import simstudy
 from simstudy import InputError, RunError, evaluate, learners, protocols
@@ -267,6 +267,17 @@ def test_another_result_is_never_replaced_silently(mixed, tmp_path):
         evaluate(tmp_path / "predictions.csv", target="observed", overwrite=True, **keys)
     evaluate(*mixed, seed=1, overwrite=True, **keys)
     assert simstudy.load(tmp_path)["estimate"].item() != first
+
+
+@pytest.mark.slow
+def test_a_file_that_went_with_an_earlier_result_is_not_named_as_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["x", "y"]).to_csv(
+        "rows.csv", index=False
+    )
+    words = ("evaluate", "data=rows.csv", "target=y", "out=out", "report=false", "overwrite=true")
+    assert "new_predictions.csv" in said(*words, "predict=rows.csv")[1]
+    assert "Wrote results.nc, predictions.csv in out" in said(*words)[1]
 
 
 @pytest.mark.slow
