@@ -15,7 +15,7 @@ from simstudy.advice import candidates
 from simstudy.advice.budget import Budget
 from simstudy.advice.described_data import DESCRIPTION_KEYS, DescribedScenario
 from simstudy.advice.experiment import Experiment
-from simstudy.advice.report import figure_names, write_advice
+from simstudy.advice.report import figure_names, write_report
 from simstudy.advice.result import Advice
 from simstudy.advice.scenarios import Scenario, TableScenario
 from simstudy.advice.simulating import quietly
@@ -29,12 +29,12 @@ from simstudy.core.shell import command_line
 from simstudy.evaluation.comparing import with_usual_test
 from simstudy.evaluation.dataset import Dataset
 from simstudy.evaluation.defaults import question, suitable_protocol
-from simstudy.evaluation.destination import Destination, stamp
+from simstudy.evaluation.destination import DESTINATION_KEYS, Destination
 from simstudy.evaluation.findings import Finding
 from simstudy.evaluation.recipes import (
     Recipe,
     completed_setup,
-    given_keys,
+    keys_of_call,
     part_from,
     settled,
     with_shared_steps,
@@ -44,18 +44,15 @@ from simstudy.metrics import AUC, Brier, CalibrationSlope, Metric, Squared, Zero
 from simstudy.metrics.concordance import HarrellC
 from simstudy.targets import Target
 
-KEYS = (
-    *(f.name for part in (Destination, Budget) for f in fields(part)),
-    *DESCRIPTION_KEYS,
-    *("versus", "test"),
-)
-REFUSED_KEYS = ("weights", "fit_params")
+_REFUSED_KEYS = ("weights", "fit_params")
 """Of `evaluate`. They belong to the table's own rows, and a stand-in's rows are new."""
+_BUDGET_KEYS = tuple(field.name for field in fields(Budget))
+KEYS = (*DESTINATION_KEYS, *_BUDGET_KEYS, *DESCRIPTION_KEYS, "versus", "test", *_REFUSED_KEYS)
 
 
 def _check_keys(keys: Mapping[str, Any], *, has_table: bool) -> None:
     for key in keys:
-        if (head := key.partition(".")[0]) in REFUSED_KEYS:
+        if (head := key.partition(".")[0]) in _REFUSED_KEYS:
             raise InputError(
                 f"advise cannot use {head}, since it simulates new rows. Leave {head} out, for "
                 "advice that holds without it."
@@ -99,8 +96,7 @@ def _next_command(dataset: Dataset, command: str, findings: Sequence[Finding]) -
         return ""
     typed = [(re.split("[=.]", word.lstrip("+"))[0], word) for word in shlex.split(command)]
     names = {name for name, _ in typed}
-    own = {"simstudy", "advise", "protocol", "test", *DESCRIPTION_KEYS}
-    own |= {f.name for f in fields(Budget)}
+    own = {"simstudy", "advise", "protocol", "test", *DESCRIPTION_KEYS, *_BUDGET_KEYS}
     own -= {"features"} if "data" in names else set()
     words = ["simstudy", "evaluate"]
     if "data" not in names:
@@ -159,15 +155,14 @@ class Adviser:
         setup.check()
         return cls(scenario, setup, learners, budget, destination, "protocol" in keys)
 
-    def _attributes(self, command: str, secrets: Mapping[str, str]) -> dict[str, Any]:
+    def _config(self) -> dict[str, Any]:
         setup, budget = self.setup, self.budget.settings()
         seed = self.destination.seed
         asked = {"protocol": setup.protocols, "metric": setup.metrics, "seed": seed}
         del budget["n_jobs"], budget["progress"]
         if setup.versus is None:
             del budget["difference"]
-        config = self.learners | describe(asked | budget | self.scenario.identity)
-        return stamp("advice", config, command, secrets)
+        return self.learners | describe(asked | budget | self.scenario.identity)
 
     def _dataset(self, say: Callable[[str], object]) -> Dataset:
         scenario, setup = self.scenario, self.setup
@@ -195,23 +190,14 @@ class Adviser:
             facts["question"] = asks
         return dataset.assign_attrs(facts)
 
-    def run(
-        self,
-        command: str = "",
-        secrets: Mapping[str, str] | None = None,
-        say: Callable[[str], object] = lambda text: None,
-    ) -> Advice:
-        attributes = self._attributes(command, secrets or {})
-        destination, inputs = self.destination, [self.scenario.data]
-        figures = figure_names(len(self.setup.metrics))
-        with destination.claimed(attributes, inputs, figures), np.errstate(all="ignore"):
+    def run(self, say: Callable[[str], object] = lambda text: None) -> Advice:
+        inputs, figures = [self.scenario.data], figure_names(len(self.setup.metrics))
+        claimed = self.destination.claimed("advice", self._config(), inputs, figures)
+        with claimed as attributes, np.errstate(all="ignore"):
             dataset = self._dataset(say if self.budget.progress else lambda text: None)
             following = _next_command(dataset, attributes["command"], self.scenario.findings)
             dataset = dataset.assign_attrs(attributes, next_command=following)
-            if destination.out:
-                destination.store(dataset, {})
-                if destination.report:
-                    write_advice(dataset, destination.out)
+            self.destination.store(dataset, write_report, {})
         return Advice(dataset, dict(self.setup.protocols))
 
 
@@ -255,5 +241,4 @@ def advise(
     --------
     >>> print(advise(n=150, features=8, events=25, auc=0.75, precision=0.03))
     """
-    named = {name: value for name, value in locals().items() if name not in ("X", "y", "options")}
-    return Adviser.of(X, y, given_keys(named | options, KEYS + REFUSED_KEYS)).run()
+    return Adviser.of(X, y, keys_of_call(locals(), KEYS)).run()

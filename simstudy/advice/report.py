@@ -8,11 +8,10 @@ import numpy as np
 
 from simstudy.advice.wording import measured, sentences
 from simstudy.evaluation.dataset import Dataset
-from simstudy.evaluation.report import origin
+from simstudy.evaluation.report import write_page
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code
 from simstudy.plotting.wording import capitalised, digits, metric_name, one_line, percent, with_mcse
-from simstudy.store.files import Files, figure_files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,7 +82,7 @@ def _problem(dataset: Dataset) -> list[doc.Block]:
     return [doc.Heading("The problem"), doc.Bullets(dataset.attrs["problem"].splitlines())]
 
 
-def advice_blocks(dataset: Dataset) -> list[doc.Block]:
+def summary(dataset: Dataset) -> list[doc.Block]:
     """What the terminal shows: the advice, and the first metric's ranking."""
     return [*_advice(dataset), *_ranking(dataset.isel(metric=0), _KEY), *_problem(dataset)]
 
@@ -123,23 +122,17 @@ def figure_names(metrics: int) -> list[str]:
     return [f"ranking_{number}" for number in range(1, metrics + 1)]
 
 
-def write_advice(dataset: Dataset, folder: Path) -> None:
-    """report.html, and its figures as files."""
-    from simstudy.plotting.html import as_html
-    from simstudy.plotting.style import save_figures, styled
+def write_report(dataset: Dataset, folder: Path) -> None:
+    from simstudy.plotting.style import styled
 
-    files = Files(folder)
-    stems = [f"figures/{name}" for name in figure_names(dataset.sizes["metric"])]
-    files.reserve(["report.html", *figure_files(*stems)])
-    blocks = [doc.Heading("Which protocol, and how far off?", 1), *_advice(dataset)]
-    for m, stem in enumerate(stems):
+    blocks, figures = [doc.Heading("Which protocol, and how far off?", 1), *_advice(dataset)], {}
+    for m, name in enumerate(figure_names(dataset.sizes["metric"])):
         data = dataset.isel(metric=m)
         with styled():
-            save_figures([(stem, _figure(data))], files)
-        name = metric_name(data["metric"].item())
-        blocks += [doc.Heading(capitalised(name)), *_ranking(data, "" if m else _KEY)]
-        blocks.append(doc.Figure(stem, _CAPTION))
+            figures[name] = _figure(data)
+        blocks.append(doc.Heading(capitalised(metric_name(data["metric"].item()))))
+        blocks += [*_ranking(data, "" if m else _KEY), doc.Figure(f"figures/{name}", _CAPTION)]
     typed = zip(dataset["protocol"].values, dataset["protocol_keys"].values, strict=True)
     protocols = doc.Definitions([(label, code(keys or "your own")) for label, keys in typed])
-    blocks += [*_problem(dataset), doc.Heading("The protocols"), protocols, *origin(dataset.attrs)]
-    files.write("report.html", as_html(blocks, folder))
+    blocks += [*_problem(dataset), doc.Heading("The protocols"), protocols]
+    write_page(dataset, folder, blocks, figures, {})

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from simstudy.advice.report import advice_blocks
+from simstudy.advice.report import summary
 from simstudy.plotting.terminal import as_text
 from simstudy.protocols import Protocol
 
@@ -72,4 +72,4 @@ class Advice:
         return pd.concat(tables, keys=metrics, names=["metric"])
 
     def __repr__(self) -> str:
-        return as_text(advice_blocks(self.dataset))
+        return as_text(summary(self.dataset))

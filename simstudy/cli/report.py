@@ -1,6 +1,7 @@
 """`simstudy report DIR`: everything again from the stored results, simulating nothing."""
 
 import json
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,8 @@ _KEYS = (
     *("rows", "columns", "measures", "digits", "reference", "against", "claims"),
     *("names", "math", "csv", "slides"),
 )
+_PACKAGES = {"evaluation": "evaluation", "advice": "advice", "plan": "planning"}
+"""By the kind of a result that is no study, the package whose `report` module shows it."""
 
 
 def _report_study(dataset: "xr.Dataset", folder: Path, options: dict[str, Any]) -> None:
@@ -54,24 +57,13 @@ def report(arguments: Arguments) -> int:
             raise unknown("key", key, _KEYS)
     dataset, folder = open_result(path), path.parent if path.is_file() else path
     kind = dataset.attrs.get("kind")
-    if kind in ("evaluation", "advice", "plan") and options:
+    if kind in _PACKAGES and options:
         raise InputError(f"The report of this {kind} takes no settings. Leave out {min(options)}.")
     folder = Folder(folder).report_folder()
-    if kind == "evaluation":
-        from simstudy.evaluation.report import evaluation_blocks, write_evaluation
-
-        write_evaluation(dataset, folder)
-        show(evaluation_blocks(dataset))
-    elif kind == "advice":
-        from simstudy.advice.report import advice_blocks, write_advice
-
-        write_advice(dataset, folder)
-        show(advice_blocks(dataset))
-    elif kind == "plan":
-        from simstudy.planning.report import plan_blocks, write_plan
-
-        write_plan(dataset, folder)
-        show(plan_blocks(dataset))
+    if kind in _PACKAGES:
+        module = import_module(f"simstudy.{_PACKAGES[kind]}.report")
+        module.write_report(dataset, folder)
+        show(module.summary(dataset))
     else:
         if options:  # the run's command alone would not give this page
             dataset.attrs["command"] += f"\n{hide(arguments.command(), {})}"

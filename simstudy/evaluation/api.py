@@ -9,21 +9,18 @@ from numpy.typing import ArrayLike
 
 from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
 from simstudy.core.errors import InputError
-from simstudy.evaluation import evaluator, validation
-from simstudy.evaluation.recipes import given_keys
+from simstudy.evaluation.evaluator import Evaluator
+from simstudy.evaluation.recipes import keys_of_call
 from simstudy.evaluation.result import Evaluation
+from simstudy.evaluation.validation import Validation
 from simstudy.learners.grid import Tune
 
 
-def _keys(arguments: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
-    """From all arguments of a public function."""
+def _answer(kind: type[Evaluator | Validation], arguments: Mapping[str, Any]) -> Evaluation:
+    """With a warning for each of its cautions."""
     if arguments["X"] is None:
         raise InputError("There is no data. Give X and y, or a table and target=.")
-    named = {name: value for name, value in arguments.items() if name not in ("X", "y", "options")}
-    return given_keys(named | arguments["options"], known)
-
-
-def _with_warnings(result: Evaluation) -> Evaluation:
+    result = kind.of(arguments["X"], arguments["y"], keys_of_call(arguments, kind.KEYS)).run()
     for text in result.cautions:
         warnings.warn(text, UserWarning, stacklevel=3)
     return result
@@ -111,8 +108,7 @@ def evaluate(
     >>> result = evaluate("cars.csv", target="mpg")
     >>> result.estimate, result.interval, result.model.predict("new_cars.csv")
     """
-    keys = _keys(locals(), evaluator.KEYS)
-    return _with_warnings(evaluator.Evaluator.of(X, y, keys).run())
+    return _answer(Evaluator, locals())
 
 
 def validate(
@@ -182,5 +178,4 @@ def validate(
     >>> result = validate("cohort.csv", target="died", predictions="risk", by="sex")
     >>> result.estimates, result.subgroups
     """
-    keys = _keys(locals(), validation.KEYS)
-    return _with_warnings(validation.Validation.of(X, y, keys).run())
+    return _answer(Validation, locals())

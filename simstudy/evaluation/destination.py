@@ -1,10 +1,10 @@
-"""The output folder of `evaluate` and `advise`."""
+"""The output folder of `evaluate`, `validate`, `advise` and `plan`."""
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from simstudy.config.extension import same_question
 from simstudy.core.describe import hide
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag, setting
+from simstudy.evaluation.dataset import Dataset
 from simstudy.store.dataset import FORMAT_VERSION
 from simstudy.store.files import MANIFEST, RESULTS, figure_files
 from simstudy.store.folder import Folder
@@ -21,8 +22,8 @@ from simstudy.study.report.measure_table import csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
 
+DESTINATION_KEYS = ("out", "overwrite", "report", "seed")
 TABLES = ("predictions.csv", "new_predictions.csv", "external_predictions.csv")
 
 
@@ -34,27 +35,41 @@ def _folder(value: Any) -> Path | None:
 
 @dataclass(frozen=True)
 class Destination(Part):
-    """Where a result goes, and what it says of its own origin."""
+    """Where a result goes, and what it says of its own origin.
+
+    Only the command line gives a `command`, and the `secrets` that a result must hide.
+    """
 
     out: Path | None = setting(None, _folder)
     overwrite: bool = flag(False)
     report: bool = flag(True)
     seed: int = count(0, 0)
+    command: str = ""
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @contextmanager
     def claimed(
         self,
-        attributes: Mapping[str, Any],
+        kind: str,
+        config: dict[str, Any],
         inputs: Sequence[Any],
         figures: Sequence[str],
         tables: Sequence[str] = (),
-    ) -> Iterator[None]:
+    ) -> Iterator[dict[str, Any]]:
         """Hold the folder for a result that may have these figures and tables.
 
-        Only the same question about the same data may replace the result that is there.
+        Yields the attributes that every result has. Only the same question about the same data
+        may replace the result that is there.
         """
+        attributes = {
+            "format_version": FORMAT_VERSION,
+            "kind": kind,
+            "config": json.dumps(hide(config, self.secrets)),
+            "provenance": json.dumps(provenance()),
+            "command": hide(self.command, self.secrets),
+        }
         if self.out is None:
-            yield
+            yield attributes
             return
         folder, names = Folder(self.out), [RESULTS, *tables]
         if self.report:
@@ -71,11 +86,17 @@ class Destination(Part):
                     f"{self.out} holds another result ({present[0].name}). Choose another out, or "
                     "add overwrite=true to replace it."
                 )
-            yield
+            yield attributes
 
-    def store(self, dataset: "xr.Dataset", tables: Mapping[str, "pd.DataFrame"]) -> None:
+    def store(
+        self,
+        dataset: Dataset,
+        write_report: Callable[[Dataset, Path], None],
+        tables: Mapping[str, "pd.DataFrame"],
+    ) -> None:
         """Replace all that the folder held, so that no file describes an earlier result."""
-        assert self.out is not None
+        if self.out is None:
+            return
         folder = Folder(self.out)
         figures = [name for name in folder.written() if name.startswith("figures/")]
         folder.remove([*TABLES, *figures])
@@ -84,6 +105,8 @@ class Destination(Part):
         for name, table in tables.items():
             cells = table.map(_csv_cell).rename(columns=_csv_cell)
             folder.write(name, cells.to_csv(index=False, lineterminator="\n"))
+        if self.report:
+            write_report(dataset, self.out)
 
 
 def _answers_same_question(folder: Folder, attributes: Mapping[str, Any]) -> bool:
@@ -96,16 +119,3 @@ def _answers_same_question(folder: Folder, attributes: Mapping[str, Any]) -> boo
 
 def _csv_cell(cell: Any) -> Any:
     return csv_text(cell) if isinstance(cell, str) else cell
-
-
-def stamp(
-    kind: str, config: Mapping[str, Any], command: str, secrets: Mapping[str, str]
-) -> dict[str, Any]:
-    """The attributes that every result has."""
-    return {
-        "format_version": FORMAT_VERSION,
-        "kind": kind,
-        "config": json.dumps(hide(dict(config), secrets)),
-        "provenance": json.dumps(provenance()),
-        "command": hide(command, secrets),
-    }

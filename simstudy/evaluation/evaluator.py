@@ -24,7 +24,7 @@ from simstudy.evaluation.compared_models import keys_by_learner
 from simstudy.evaluation.comparing import Comparison
 from simstudy.evaluation.dataset import EXTERNAL, as_dataset, estimates_of
 from simstudy.evaluation.defaults import population, question, usual_metrics, usual_setup
-from simstudy.evaluation.destination import Destination, stamp
+from simstudy.evaluation.destination import DESTINATION_KEYS, Destination
 from simstudy.evaluation.external import External, shared_horizon
 from simstudy.evaluation.findings import Finding, examine, with_roles, without_columns
 from simstudy.evaluation.methods_section import procedures
@@ -44,11 +44,6 @@ from simstudy.tables import Table
 from simstudy.tables.column import Sheet
 from simstudy.tables.table import digest_of
 
-KEYS = (
-    *("seed", "out", "overwrite", "report", "n_jobs"),
-    *("versus", "test", "weights", "fit_params", "checks", "external", "by", "stability"),
-)
-"""Beside those that choose parts and those that read the table."""
 _CHECKED_ROWS = 100
 
 
@@ -59,7 +54,12 @@ class _Options(Part):
 
 
 class Evaluator:
-    """A checked request, with the table's findings applied."""
+    """A checked request, with the table's findings applied. It takes `KEYS`, as in `given_keys`."""
+
+    KEYS = (
+        *(*DESTINATION_KEYS, "n_jobs", "versus", "test", "weights", "fit_params", "checks"),
+        *("external", "by", "stability"),
+    )
 
     def __init__(
         self,
@@ -151,7 +151,7 @@ class Evaluator:
         own = fitted.learner.chosen_settings(run.batch.whole.sample) if run.procedure.refit else {}
         return fitted, grid.settings[choice] | between | own
 
-    def _attributes(self, command: str, secrets: Mapping[str, str], new: Any) -> dict[str, Any]:
+    def _config(self, new: Sheet | None) -> dict[str, Any]:
         table, setup = self.table, self.setup
         digest = None if new is None else digest_of(table.encoder.encode(new), table.y, None)
         data = {"digest": table.digest, "target": table.target, "labels": table.labels}
@@ -163,16 +163,12 @@ class Evaluator:
             "stability": self.options.stability,
             "by": self.by and self.by.name,
         }
-        config |= {key: value for key, value in further.items() if value}
-        return stamp("evaluation", config, command, secrets)
+        return config | {key: value for key, value in further.items() if value}
 
-    def run(
-        self, command: str = "", secrets: Mapping[str, str] | None = None, predict: Any = None
-    ) -> Evaluation:
+    def run(self, predict: Any = None) -> Evaluation:
         """With `predict`, the folder also gets the final model's predictions for those rows."""
         # Reading and encoding the new rows now keeps a bad file from costing the whole evaluation.
         new = None if predict is None else self.table.encoder.sheet(predict)
-        attributes = self._attributes(command, secrets or {}, new)
         external = self.external.cohort if self.external else None
         stems = ["", *[EXTERNAL] * bool(external)]
         names = [*self.table.kind.figures, *["subgroups"] * bool(self.by)]
@@ -180,10 +176,10 @@ class Evaluator:
         figures += ["stability"] * bool(self.options.stability)
         tables = [f"{stem}predictions.csv" for stem in stems + ["new_"] * (new is not None)]
         inputs = [self.given.data, predict, external and external.source.data]
-        with self.destination.claimed(attributes, inputs, figures, tables):
+        config, destination = self._config(new), self.destination
+        with destination.claimed("evaluation", config, inputs, figures, tables) as attributes:
             result = self._result(attributes, new)
-            other = external.table if external else None
-            write_result(result, self.table, self.destination, other, new)
+            write_result(result, self.table, destination, external.table if external else None, new)
         return result
 
     def _result(self, attributes: Mapping[str, Any], new: Sheet | None) -> Evaluation:

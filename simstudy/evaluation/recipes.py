@@ -53,6 +53,12 @@ def given_keys(keys: Mapping[str, Any], others: Iterable[str]) -> Config:
     return found
 
 
+def keys_of_call(arguments: Mapping[str, Any], others: Iterable[str]) -> Config:
+    """From all arguments of a public function, which has X, y and further `options`."""
+    named = {name: value for name, value in arguments.items() if name not in ("X", "y", "options")}
+    return given_keys(named | arguments["options"], others)
+
+
 def part_from(kind: type[P], keys: Mapping[str, Any]) -> P:
     """From those of the keys that are its settings."""
     return kind(**{f.name: keys[f.name] for f in fields(kind) if f.name in keys})

@@ -31,9 +31,11 @@ from simstudy.plotting.wording import (
     uncertainty,
     with_interval,
 )
-from simstudy.store.files import Files, figure_files
+from simstudy.store.files import figure_files
+from simstudy.store.folder import Folder
 
 _TERMS_IN_TERMINAL, _TERMS_ON_PAGE = 20, 200
+_SCOPE = "The estimates hold for new rows from the same source as these."
 _COLUMNS = {
     "baseline": "Baseline is the score of a model without features.",
     "apparent": "Apparent is the final model's score on the rows that it was fitted to.",
@@ -218,31 +220,40 @@ def _blocks(dataset: Dataset, figures: sections.Figures, *, page: bool) -> Itera
         yield doc.Bullets(external.attrs["table"].splitlines())
 
 
-def evaluation_blocks(dataset: Dataset) -> list[doc.Block]:
+def summary(dataset: Dataset) -> list[doc.Block]:
     """What the terminal shows."""
     return list(_blocks(dataset, {}, page=False))
 
 
-def origin(facts: Mapping[str, Any]) -> Iterator[doc.Block]:
-    """The end of a page: its command, and the version that made it."""
-    if facts["command"]:
-        yield doc.Heading("To repeat this")
-        yield doc.Preformatted(facts["command"])
-    made = json.loads(facts["provenance"])
-    version = f"simstudy {made['versions']['simstudy']}, {made['date']}."
-    yield doc.Paragraph(f"{version} Every figure is in {code('results.nc')}.", "note")
-
-
-def write_evaluation(dataset: Dataset, folder: Path) -> None:
-    """report.html, and its figures as files."""
-    from simstudy.evaluation.gallery import CAPTIONS, all_figures
+def write_page(
+    dataset: Dataset,
+    path: Path,
+    blocks: list[doc.Block],
+    figures: Mapping[str, Any],
+    texts: Mapping[str, str],
+) -> None:
+    """report.html, which ends with the result's origin; its figures and further texts, by name."""
     from simstudy.plotting.html import as_html
     from simstudy.plotting.style import save_figures, styled
 
-    files, drawn = Files(folder), all_figures(dataset)
-    files.reserve(["report.html", *figure_files(*(f"figures/{name}" for name in drawn))])
-    with styled():
-        save_figures(((f"figures/{name}", figure) for name, figure in drawn.items()), files)
+    if command := dataset.attrs["command"]:
+        blocks = [*blocks, doc.Heading("To repeat this"), doc.Preformatted(command)]
+    made = json.loads(dataset.attrs["provenance"])
+    version = f"simstudy {made['versions']['simstudy']}, {made['date']}."
+    end = doc.Paragraph(f"{version} Every figure is in {code('results.nc')}.", "note")
+    folder, stems = Folder(path), {f"figures/{name}": one for name, one in figures.items()}
+    names = ["report.html", *texts, *figure_files(*stems)]
+    with folder.reporting(names) as written, styled():
+        save_figures(stems.items(), folder)
+        for name, text in {**texts, "report.html": as_html([*blocks, end], path)}.items():
+            folder.write(name, text)
+        written += names
+
+
+def write_report(dataset: Dataset, folder: Path) -> None:
+    from simstudy.evaluation.gallery import CAPTIONS, all_figures
+
+    drawn = all_figures(dataset)
     figures = {k: doc.Figure(f"figures/{k}", CAPTIONS[k.removeprefix(EXTERNAL)]) for k in drawn}
     limits = (
         f"Choosing the best of several evaluations makes its estimate optimistic; use "
@@ -250,12 +261,6 @@ def write_evaluation(dataset: Dataset, folder: Path) -> None:
     )
     if "given" in dataset.attrs:
         limits = "They are optimistic if any of these rows helped to fit or to choose the model."
-    blocks = [
-        doc.Heading(f"Predicting {dataset.attrs['target']}", 1),
-        *_blocks(dataset, figures, page=True),
-        doc.Paragraph(
-            f"The estimates hold for new rows from the same source as these. {limits}", "note"
-        ),
-        *origin(dataset.attrs),
-    ]
-    files.write("report.html", as_html(blocks, folder))
+    title = doc.Heading(f"Predicting {dataset.attrs['target']}", 1)
+    note = doc.Paragraph(f"{_SCOPE} {limits}", "note")
+    write_page(dataset, folder, [title, *_blocks(dataset, figures, page=True), note], drawn, {})

@@ -9,6 +9,7 @@ import numpy as np
 from simstudy.core.arrays import Array
 from simstudy.evaluation.dataset import DIFFERENCE, EXTERNAL, external_of
 from simstudy.evaluation.destination import Destination
+from simstudy.evaluation.report import summary, write_report
 from simstudy.tables import Table
 from simstudy.tables.column import Sheet, written
 from simstudy.tables.words import loose, words_of
@@ -139,10 +140,9 @@ class Evaluation:
         return all_figures(self.dataset)
 
     def __repr__(self) -> str:
-        from simstudy.evaluation.report import evaluation_blocks
         from simstudy.plotting.terminal import as_text
 
-        return as_text(evaluation_blocks(self.dataset))
+        return as_text(summary(self.dataset))
 
 
 def _joinable(found: "pd.DataFrame", table: Table) -> "pd.DataFrame":
@@ -169,8 +169,6 @@ def write_result(
         return
     import pandas as pd
 
-    from simstudy.evaluation.report import write_evaluation
-
     tables = {}
     for stem, own, rows in (("", result, table), (EXTERNAL, result.external, external)):
         if own and rows and (found := own.predictions) is not None:
@@ -180,6 +178,4 @@ def write_result(
         sides = [others, result.model.table(new).set_axis(others.index)]
         named = pd.concat(sides, axis=1).reset_index(names="row", allow_duplicates=True)
         tables["new_predictions.csv"] = named
-    destination.store(result.dataset, tables)
-    if destination.report:
-        write_evaluation(result.dataset, destination.out)
+    destination.store(result.dataset, write_report, tables)

@@ -20,7 +20,7 @@ from simstudy.evaluation.compared_models import given_sources
 from simstudy.evaluation.comparing import with_differences
 from simstudy.evaluation.dataset import Dataset, as_dataset
 from simstudy.evaluation.defaults import usual_metrics
-from simstudy.evaluation.destination import Destination, stamp
+from simstudy.evaluation.destination import DESTINATION_KEYS, Destination
 from simstudy.evaluation.estimator_inputs import labels_of
 from simstudy.evaluation.given_outputs import SCALES, ModelOutputs, outputs_of
 from simstudy.evaluation.methods_section import procedures
@@ -37,11 +37,6 @@ from simstudy.tables.column import Column, written
 from simstudy.tables.events import may_name_follow_up, refuse_unnamed_event
 from simstudy.tables.table import digest_of
 
-KEYS = (
-    *("predictions", "model", "scale", "versus", "test", "confidence", "weights", "by"),
-    *("seed", "out", "overwrite", "report", "n_jobs"),
-)
-"""Beside `metric` and the keys that read the table."""
 _Given = Mapping[str, ModelOutputs]  # by name: the model to validate, and then its rivals
 _OF_FITTING = ("learner", "step", "tune", "tune_metric", "tune_rule", "protocol", "fit_params")
 
@@ -113,7 +108,12 @@ def _doubts(table: Table, given: _Given) -> Iterator[str]:
 
 
 class Validation:
-    """A checked request."""
+    """A checked request. It takes `metric`, the keys that read the table, and `KEYS`."""
+
+    KEYS = (
+        *("predictions", "model", "scale", "versus", "test", "confidence", "weights", "by"),
+        *(*DESTINATION_KEYS, "n_jobs"),
+    )
 
     def __init__(self, cohort: Cohort, given: _Given, keys: Mapping[str, Any], model: Any) -> None:
         self.cohort, self.given, self.model = cohort, given, model
@@ -180,11 +180,11 @@ class Validation:
         of_fits = ("apparent", "optimism", "n_fits", "split", "held_out_score")
         return dataset.drop_vars([k for k in dataset if str(k).removeprefix("model_") in of_fits])
 
-    def run(self, command: str = "", secrets: Mapping[str, str] | None = None) -> Evaluation:
+    def run(self) -> Evaluation:
         table, inputs, destination = self.cohort.table, [self.cohort.source.data], self.destination
-        attributes = stamp("evaluation", self._config(), command, secrets or {})
         figures = [*table.kind.figures, *["subgroups"] * bool(self.cohort.by)]
-        with destination.claimed(attributes, inputs, figures, ["predictions.csv"]):
+        config, tables = self._config(), ["predictions.csv"]
+        with destination.claimed("evaluation", config, inputs, figures, tables) as attributes:
             dataset = self.dataset().assign_attrs(attributes)
             result = Evaluation(self.model, {}, dataset, labels_of(table))
             write_result(result, table, destination)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from simstudy.planning.wording import StoredPlan, metric_text, share_error
-from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, plain_log_ticks
+from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, plain_log_ticks, styled
 
 _BLUE, _ORANGE, _GREEN = PALETTE[:3]
 _COLUMNS = 3
@@ -56,6 +56,7 @@ def _metric(ax: Axes, plan: StoredPlan, label: str) -> None:
     ax.set(ylim=(bottom, top + 0.03 * (top - bottom)), ylabel=metric_text(label))
 
 
+@styled()
 def plan_figure(plan: StoredPlan) -> Figure:
     metrics = plan.dataset["metric"].values.tolist()
     columns = 2 if len(metrics) == _COLUMNS else min(1 + len(metrics), _COLUMNS)

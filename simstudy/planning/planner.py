@@ -27,14 +27,14 @@ from simstudy.distributions import Distribution
 from simstudy.engine.backends import Backend
 from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
-from simstudy.evaluation.destination import Destination, stamp
-from simstudy.evaluation.recipes import Recipe, given_keys, part_from, settled
+from simstudy.evaluation.destination import DESTINATION_KEYS, Destination
+from simstudy.evaluation.recipes import Recipe, keys_of_call, part_from, settled
 from simstudy.learners.grid import Grid, Tune
 from simstudy.metrics import Metric
 from simstudy.planning import requirements
 from simstudy.planning.description import DESCRIPTION_KEYS, DescribedPopulation
 from simstudy.planning.pilot import Pilot, independent_rows
-from simstudy.planning.report import FIGURE, PARAGRAPH, write_plan
+from simstudy.planning.report import FIGURE, PARAGRAPH, write_report
 from simstudy.planning.requirements import CHANCE, SLOPE, Requirement
 from simstudy.planning.result import SampleSize
 from simstudy.planning.simulator import Simulator
@@ -45,7 +45,7 @@ from simstudy.store.records import Records
 _MISTAKEN = {"auc": "best_auc", "r2": "best_r2", "events": "prevalence", "replicates": "effort"}
 """Keys of other commands, and what takes their place here."""
 KEYS = (
-    *(f.name for part in (Destination, SearchSettings) for f in fields(part)),
+    *(*DESTINATION_KEYS, *(field.name for field in fields(SearchSettings))),
     *(*DESCRIPTION_KEYS, *_MISTAKEN, "distribution", "require", "checks"),
 )
 _EXAMPLE_ROWS = 100
@@ -202,26 +202,23 @@ class Planner:
             return about | {"description": str(self.description or "")}
         return about | self.pilot.about() | {"assumptions": self._stand_in.assumptions[:-1]}
 
-    def _attributes(self, command: str, secrets: Mapping[str, str]) -> dict[str, Any]:
+    def _config(self) -> dict[str, Any]:
         given = self.pilot.scenario.identity if self.pilot else {"distribution": self.source}
         search = self.settings.settings()
         del search["n_jobs"], search["progress"]
         given = given | {"metric": self.setup.metrics, "require": list(map(list, self.required))}
         given |= {"seed": self.destination.seed, "search": search}
-        return stamp("plan", self.learner | describe(given), command, secrets)
+        return self.learner | describe(given)
 
-    def run(self, command: str = "", secrets: Mapping[str, str] | None = None) -> SampleSize:
-        attributes = self._attributes(command, secrets or {})
+    def run(self) -> SampleSize:
         destination, texts = self.destination, [PARAGRAPH] * self.destination.report
         inputs = [self.pilot and self.pilot.scenario.data]
-        with destination.claimed(attributes, inputs, [FIGURE], texts), np.errstate(all="ignore"):
+        claimed = destination.claimed("plan", self._config(), inputs, [FIGURE], texts)
+        with claimed as attributes, np.errstate(all="ignore"):
             asked = self.measure, self.required, self.settings, self.description, self.pilot
             dataset = PlanStudy(self.simulator, *asked).run()
             dataset = dataset.assign_attrs(attributes, about=json.dumps(self._about()))
-            if destination.out:
-                destination.store(dataset, {})
-                if destination.report:
-                    write_plan(dataset, destination.out)
+            destination.store(dataset, write_report, {})
         return SampleSize(dataset)
 
 
@@ -285,6 +282,5 @@ def plan(
     >>> print(plan(features=10, prevalence=0.2, best_auc=0.85, require={"auc": 0.83}))
     >>> print(plan("pilot.csv", target="relapse", learner="forest"))
     """
-    named = {name: value for name, value in locals().items() if name not in ("X", "y", "options")}
-    data = options.pop("data", None) if X is None else X
-    return Planner.of(data, y, given_keys(named | options, KEYS)).run()
+    X = options.pop("data", None) if X is None else X
+    return Planner.of(X, y, keys_of_call(locals(), KEYS)).run()

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simstudy.evaluation.dataset import Dataset
-from simstudy.evaluation.report import origin
+from simstudy.evaluation.report import write_page
 from simstudy.planning.wording import StoredPlan, metric_text, share_error, size_text
 from simstudy.plotting import citations
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import cited
 from simstudy.plotting.wording import digits, limits_text
-from simstudy.store.files import figure_files
-from simstudy.store.folder import Folder
 
 FIGURE, PARAGRAPH = "sample_size", "methods.md"
 _CAPTION = (
@@ -94,25 +92,18 @@ def _paragraph(plan: StoredPlan) -> list[doc.Block]:
     return [doc.Heading("For a grant or a protocol"), doc.Paragraph(text), references]
 
 
-def plan_blocks(dataset: Dataset) -> list[doc.Block]:
+def summary(dataset: Dataset) -> list[doc.Block]:
     """What the terminal shows."""
     plan = StoredPlan(dataset)
     return [*_answer(plan), *_details(plan)]
 
 
-def write_plan(dataset: Dataset, folder: Path) -> None:
-    """report.html, its figure as files, and its paragraph as methods.md."""
+def write_report(dataset: Dataset, folder: Path) -> None:
     from simstudy.planning.figure import plan_figure
-    from simstudy.plotting.html import as_html
     from simstudy.plotting.markdown import as_markdown
-    from simstudy.plotting.style import save_figures, styled
 
-    plan, files, stem = StoredPlan(dataset), Folder(folder), f"figures/{FIGURE}"
+    plan = StoredPlan(dataset)
     blocks = [doc.Heading("How many rows does the model need?", 1), *_answer(plan)]
-    blocks += [doc.Figure(stem, _CAPTION), *_details(plan), *_paragraph(plan)]
-    names = ["report.html", PARAGRAPH, *figure_files(stem)]
-    with files.reporting(names) as written, styled():
-        save_figures([(stem, plan_figure(plan))], files)
-        files.write(PARAGRAPH, as_markdown(_paragraph(plan)))
-        files.write("report.html", as_html([*blocks, *origin(dataset.attrs)], folder))
-        written += names
+    blocks += [doc.Figure(f"figures/{FIGURE}", _CAPTION), *_details(plan), *_paragraph(plan)]
+    texts = {PARAGRAPH: as_markdown(_paragraph(plan))}
+    write_page(dataset, folder, blocks, {FIGURE: plan_figure(plan)}, texts)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from simstudy.planning.report import plan_blocks
+from simstudy.planning.report import summary
 from simstudy.planning.wording import StoredPlan
 from simstudy.plotting.prose import plain
 from simstudy.plotting.terminal import as_text
@@ -84,10 +84,8 @@ class SampleSize:
     def figure(self) -> "Figure":
         """The share of samples that will do, and each metric's learning curve."""
         from simstudy.planning.figure import plan_figure
-        from simstudy.plotting.style import styled
 
-        with styled():
-            return plan_figure(self._stored)
+        return plan_figure(self._stored)
 
     def __repr__(self) -> str:
-        return as_text(plan_blocks(self.dataset))
+        return as_text(summary(self.dataset))
