@@ -17,7 +17,7 @@ from simstudy.advice.described_data import DESCRIPTION_KEYS, DescribedScenario
 from simstudy.advice.experiment import Experiment
 from simstudy.advice.report import figure_names, write_report
 from simstudy.advice.result import Advice
-from simstudy.advice.scenarios import Scenario, TableScenario
+from simstudy.advice.scenarios import Scenario, TableScenario, check_one_source
 from simstudy.advice.simulating import quietly
 from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
@@ -26,7 +26,7 @@ from simstudy.config.study_schema import Config
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
 from simstudy.core.shell import command_line
-from simstudy.evaluation.comparing import with_usual_test
+from simstudy.evaluation.comparing import with_usual_tests
 from simstudy.evaluation.dataset import Dataset
 from simstudy.evaluation.defaults import question, suitable_protocol
 from simstudy.evaluation.destination import DESTINATION_KEYS, Destination
@@ -61,9 +61,7 @@ def _check_keys(keys: Mapping[str, Any], *, has_table: bool) -> None:
         raise InputError("difference is that between two learners. Add versus=LEARNER.")
     if isinstance(keys.get("versus"), list | tuple):
         raise InputError("advise compares with one learner at a time. Give versus=LEARNER.")
-    if has_table:
-        for key in sorted(keys.keys() & set(DESCRIPTION_KEYS) - {"n", "features"}):
-            raise InputError(f"{key} takes the place of a table. Leave out {key}, or the data.")
+    check_one_source(set(keys) - {"n"}, DESCRIPTION_KEYS, has_table=has_table)
 
 
 def _usual_metrics(target: Target, keys: Mapping[str, Any], recipes: Iterable[Recipe]) -> Config:
@@ -148,8 +146,7 @@ class Adviser:
         config = config | settled(defaults, keys)
         setup = completed_setup(config, problem, own_metrics="metric" in keys)
         if setup.versus:
-            tested = {label: with_usual_test(one) for label, one in setup.protocols.items()}
-            setup = replace(setup, protocols=tested)
+            setup = replace(setup, protocols=with_usual_tests(setup.protocols))
         if "protocol" not in keys:
             setup = replace(setup, protocols=candidates.runnable(setup))
         setup.check()
@@ -178,7 +175,7 @@ class Adviser:
             "problem": scenario.summary,
             "learner": _names(setup.grid),
             "rows": scenario.rows,
-            "notes": json.dumps([f"{one.fault}, so {one.mended}." for one in scenario.findings]),
+            "notes": json.dumps([one.note for one in scenario.findings]),
             "assumptions": json.dumps(experiment.source.assumptions),
             "relatives": json.dumps(experiment.substitutions),
             "too_slow": json.dumps([k for k in setup.protocols if k not in labels]),

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from simstudy.advice.scenarios import LARGEST_N, Scenario, StandInFamily, refuse_reading_keys
+from simstudy.advice.scenarios import LARGEST_N, Scenario, StandInFamily
 from simstudy.advice.signal_matching import true_score
 from simstudy.config.build import as_part
 from simstudy.core.errors import InputError
@@ -116,7 +116,6 @@ class DescribedScenario(Scenario):
 
     @classmethod
     def of(cls, keys: Mapping[str, Any], seed: int) -> Self:
-        refuse_reading_keys(keys)
         own = part_from(DescribedData, keys)
         known = own.problem
         row = np.arange(min(known.n, 100_000), dtype=float)

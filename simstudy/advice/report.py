@@ -114,7 +114,7 @@ def _figure(data: Dataset) -> "Figure":
         ax.grid(axis="y")
     axes[0, 0].set_yticks(range(len(order)), [one_line(label) for label in order])
     axes[0, 0].set_ylim(len(order) - 0.5, -0.5)
-    figure.supxlabel(f"RMSE of the estimated {one_line(measured(data))}")
+    figure.supxlabel(f"RMSE of the estimated {measured(data)}")
     return figure
 
 

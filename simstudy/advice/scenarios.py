@@ -1,7 +1,7 @@
 """What `advise` knows of a problem, from a table or a description, and what stands in for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -166,7 +166,9 @@ class TableScenario(Scenario):
         return [*stand_in.layout.assumptions(), stand_in.assumption.format(stand_in.shape), tails]
 
 
-def refuse_reading_keys(keys: Mapping[str, Any]) -> None:
-    """For a problem that is given without a table."""
-    for key in sorted(keys.keys() & set(READING_KEYS) - {"features"}):
+def check_one_source(given: set[str], described: Iterable[str], *, has_table: bool) -> None:
+    """The keys that are `given` may read a table, or be among those of a `described` problem."""
+    for key in sorted(given & set(described if has_table else READING_KEYS) - {"features"}):
+        if has_table:
+            raise InputError(f"{key} takes the place of a table. Leave out {key}, or the data.")
         raise InputError(f"{key} says how to read a table, and there is none. Give data=FILE.")

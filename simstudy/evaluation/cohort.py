@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from simstudy.plotting.wording import counted, listed
 from simstudy.tables import Reading, Table
 from simstudy.tables.column import Column, Sheet, text_of, written
 from simstudy.tables.events import time_and_event
-from simstudy.tables.in_memory import as_pandas, from_vector, is_frame
+from simstudy.tables.in_memory import as_pandas, from_vector, is_file, is_frame
 from simstudy.tables.load import read_sheet
 from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.roles import ROLES
@@ -39,7 +38,7 @@ class CohortSource:
     def of(cls, data: Any, y: Any, keys: Mapping[str, Any]) -> Self:
         """Data that is neither a file nor a frame is only passed on to a model, and needs y."""
         reading = Reading(**{k: keys[k] for k in READING_KEYS if k in keys and k not in ROLES})
-        is_table = isinstance(data, str | PathLike) or is_frame(data)
+        is_table = is_file(data) or is_frame(data)
         if isinstance(y, str):
             raise InputError(f"y must hold a value for each row. Name a column with target={y!r}.")
         if not is_table and y is None:
@@ -141,14 +140,10 @@ class Cohort:
         unused = {column.name for column in table.unused}
         return cls(source, table, by, tuple(c.name for c in sheet.columns if c.name not in unused))
 
-    def own(self, column: Column) -> Column:
-        """At the table's rows."""
-        return column.take(np.searchsorted(column.rows, self.table.rows))
-
     @property
     def rows(self) -> Any:
         """The table's rows as the user gave them; those of a file as a sheet."""
         data, sheet = self.source.data, self.source.sheet
-        if isinstance(data, str | PathLike):
-            return replace(sheet, columns=tuple(map(self.own, sheet.columns)))
+        if is_file(data):
+            return replace(sheet, columns=tuple(c.at(self.table.rows) for c in sheet.columns))
         return take(data, self.table.rows) if self.table.dropped else data

@@ -1,6 +1,7 @@
 """The models that are compared, by name: each learner's own keys, or each one's predictions."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from simstudy.config.catalogue import is_spec
 from simstudy.config.study_schema import Config, set_key
 from simstudy.core.errors import InputError
 from simstudy.evaluation.cohort import CohortSource
-from simstudy.evaluation.recipes import with_shared_steps
+from simstudy.evaluation.recipes import heads, with_shared_steps
 from simstudy.learners.survival_estimators import is_survival_estimator
 from simstudy.tables.column import Column
 from simstudy.tables.in_memory import as_pandas, is_frame
@@ -45,13 +46,9 @@ def _rivals(keys: Mapping[str, Any]) -> dict[str, Any]:
     return rivals
 
 
-def _is_tuned(keys: Mapping[str, Any]) -> bool:
-    return any(key.partition(".")[0] == "tune" for key in keys)
-
-
 def keys_by_learner(keys: Mapping[str, Any]) -> tuple[str, Config, dict[str, Config]]:
     """The learner's name, if it was given one, and its keys; and each rival's keys, by name."""
-    if not any(key.partition(".")[0] == "versus" for key in keys):
+    if "versus" not in heads(keys):
         if "test" in keys:
             raise InputError("test compares two learners. Add versus=LEARNER.")
         return "", dict(keys), {}
@@ -65,9 +62,9 @@ def keys_by_learner(keys: Mapping[str, Any]) -> tuple[str, Config, dict[str, Con
     for label, spec in _rivals(keys).items():
         learner, more = separated(spec)
         rivals[label] = with_shared_steps(shared | {"learner": learner} | more, own)
-    everyone = [own, *rivals.values()]
-    for one in everyone if any(map(_is_tuned, everyone)) else []:
-        for key in () if _is_tuned(one) else _OF_A_TUNING:
+    untuned = [one for one in (own, *rivals.values()) if "tune" not in heads(one)]
+    if len(untuned) <= len(rivals):  # the keys of a tuning are then meant for the others
+        for one, key in product(untuned, _OF_A_TUNING):
             one.pop(key, None)
     return str(name), own, rivals
 

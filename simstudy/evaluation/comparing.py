@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -81,11 +82,12 @@ def _differences(run: Run, others: Sequence[Run], name: str, found: Sequence[Est
     return np.column_stack([rows, plain])
 
 
-def with_usual_test(protocol: Protocol) -> Protocol:
-    try:
-        return with_test({"": protocol}, USUAL_TEST)[""]
-    except InputError:  # it has a test of its own already, or other tests, or none
-        return protocol
+def with_usual_tests(protocols: Mapping[str, Protocol]) -> dict[str, Protocol]:
+    found = dict(protocols)
+    for label, protocol in protocols.items():
+        with suppress(InputError):  # it has a test of its own already, or other tests, or none
+            found |= with_test({label: protocol}, USUAL_TEST)
+    return found
 
 
 def _checked_as_paired(setup: Setup) -> Setup:
@@ -156,8 +158,7 @@ class Comparison:
         labels = {branch.learner.label for branch in setup.grid.branches}
         self.name = name or (labels.pop() if len(labels) == 1 else "tuned model")
         rivals = {f"{k} (versus)" if k == self.name else k: one for k, one in rivals.items()}
-        protocols = with_test(setup.protocols, keys.get("test"))
-        protocols = {label: with_usual_test(protocol) for label, protocol in protocols.items()}
+        protocols = with_usual_tests(with_test(setup.protocols, keys.get("test")))
         self.rivals: dict[str, tuple[Setup, Table]] = {}
         versus = {}
         for label, (own, recipe) in rivals.items():

@@ -163,10 +163,7 @@ class Dependence:
     def _candidates(self) -> list[_Candidate]:
         """The unused columns, and the features that could be an identifier or a time."""
         table = self.table
-        found = [
-            _candidate_of(column.take(np.searchsorted(column.rows, table.rows)))
-            for column in table.unused
-        ]
+        found = [_candidate_of(column.at(table.rows)) for column in table.unused]
         fractional = np.max(self._features[:100] % 1 > 0, axis=0)
         has_names = not table.encoder.by_position
         for place, feature in enumerate(table.encoder.features):

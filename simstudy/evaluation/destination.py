@@ -19,6 +19,7 @@ from simstudy.store.folder import Folder
 from simstudy.store.netcdf import read_dataset
 from simstudy.store.provenance import provenance
 from simstudy.study.report.measure_table import csv_text
+from simstudy.tables.in_memory import is_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +77,7 @@ class Destination(Part):
             names += ["report.html", *figure_files(*(f"figures/{name}" for name in figures))]
         results = (RESULTS, MANIFEST, "report.html", *TABLES)
         present = [self.out / name for name in results if folder.owns(name)]
-        read = [Path(one).expanduser() for one in inputs if isinstance(one, str | os.PathLike)]
+        read = [Path(one).expanduser() for one in inputs if is_file(one)]
         for path in (*present, *(self.out / name for name in (*names, *folder.report_files()))):
             if path.exists() and any(one.exists() and path.samefile(one) for one in read):
                 raise InputError(f"{path} is an input, and would be replaced. Choose another out.")

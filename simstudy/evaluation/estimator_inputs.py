@@ -23,7 +23,7 @@ from simstudy.learners.conventions import classes_in, is_xgboost, takes_kernel, 
 from simstudy.learners.trained import Inputs, count_rows, take
 from simstudy.plotting.wording import listed
 from simstudy.tables import Table
-from simstudy.tables.in_memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_file, is_frame
 
 _PREPARERS = ("ColumnTransformer", "FunctionTransformer", "Encoder", "Vectorizer")
 _COLUMN_SETTINGS = (
@@ -96,7 +96,7 @@ class InputChooser:
     def _own(self) -> OwnInputs:
         columns = ColumnDecoder.of(self.table, None if self.unread else as_pandas(self.given.data))
         as_series = self.given.y is None or hasattr(self.given.y, "iloc")
-        name = self.table.target if as_series and not self.given.is_file else None
+        name = self.table.target if as_series and not is_file(self.given.data) else None
         return OwnInputs(encoder=self.table.encoder, columns=columns, series_name=name)
 
     @cached_property
@@ -202,13 +202,13 @@ class InputChooser:
     def _fit_params(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Those for every fit, and those with an entry for each row, as scikit-learn tells them."""
         fixed, by_row, given = {}, {}, self.given
-        length = len(self.table.y) if given.is_file else count_rows(given.data)
+        length = len(self.table.y) if is_file(given.data) else count_rows(given.data)
         # A file's rows are numbered by their lines.
         ranks = np.argsort(np.argsort(self.table.rows))[self._positions]
         for name, value in given.fit_params.items():
             listing = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
             if listing and count_rows(value) == length:
-                by_row[name] = take(value, ranks) if given.is_file else value
+                by_row[name] = take(value, ranks) if is_file(given.data) else value
             else:
                 fixed[name] = value
         return fixed, by_row

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from simstudy.learners import Estimator
 from simstudy.plotting.wording import listed
 from simstudy.tables import Table
 from simstudy.tables.column import written
-from simstudy.tables.in_memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_file, is_frame
 from simstudy.tables.reading import FILE_OPTIONS
 from simstudy.tables.table import digest_of
 from simstudy.tables.words import suggested
@@ -110,10 +109,10 @@ def _cohort(keys: Mapping[str, Any], table: Table) -> tuple[Cohort, list[str]]:
     """The external table, read as the model's own was, and cautions about the columns it lacks."""
     given = keys["external"]
     data, y = given if isinstance(given, tuple) and len(given) == 2 else (given, None)
-    is_file = isinstance(data, str | PathLike)
-    if y is None and not (is_file or is_frame(data)):
+    if y is None and not (is_file(data) or is_frame(data)):
         raise InputError("Give a file or a DataFrame with the target's column, or a pair (X, y).")
-    left_out = (*_OF_ONE_TABLE, *FILE_OPTIONS * (not is_file), *["positive"] * bool(table.labels))
+    left_out = [*_OF_ONE_TABLE, *FILE_OPTIONS * (not is_file(data))]
+    left_out += ["positive"] * bool(table.labels)
     own = {key: keys[key] for key in READING_KEYS if key in keys and key not in left_out}
     own |= {"target": table.target, "task": table.kind.name}
     if not isinstance(own.get("event", ""), str):  # the values of the model's own table

@@ -16,6 +16,7 @@ from simstudy.evaluation.dependence import Dependence, Evidence
 from simstudy.evaluation.duplicate_rows import copy_groups
 from simstudy.evaluation.forest_trials import forest_loss, roles_matter
 from simstudy.evaluation.leaks import leaking_features
+from simstudy.evaluation.recipes import heads
 from simstudy.plotting.wording import listed
 from simstudy.tables import Table
 from simstudy.tables.events import refuse_unnamed_event
@@ -43,6 +44,11 @@ class Finding(NamedTuple):
     left_out: Mapping[str, str]
     groups: Array | None = None
     times: Array | None = None
+
+    @property
+    def note(self) -> str:
+        """What a result says of it, once it is applied."""
+        return f"{self.fault}, so {self.mended}."
 
 
 def _by_source_row(table: Table, values: Array) -> Array:
@@ -248,7 +254,6 @@ def examine(table: Table, keys: Mapping[str, Any], *, own_features: bool) -> lis
         refuse_unnamed_event(table)
     if len(table.y) < _FEWEST_ROWS:
         return []
-    own_protocol = any(key.partition(".")[0] == "protocol" for key in keys)
-    examiner = _Examiner(table, own_protocol, own_features or "features" in keys)
+    examiner = _Examiner(table, "protocol" in heads(keys), own_features or "features" in keys)
     dependence = examiner.dependence()
     return [*dependence, *examiner.leaks(dependence)]

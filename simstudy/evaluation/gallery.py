@@ -41,7 +41,7 @@ def _forest_panel(ax: Axes, cell: Dataset) -> None:
     ax.hlines(places, low, high, colors=colours)
     ax.scatter(value, places, 18, faces, edgecolors=colours, zorder=3)
     ax.axvline(overall, color=MUTED, linestyle="--", linewidth=0.8, zorder=1)
-    ax.set_xlabel(one_line(metric_name(cell["metric"].item())))
+    ax.set_xlabel(metric_name(cell["metric"].item()))
 
 
 def _forest(data: Dataset) -> Figure:

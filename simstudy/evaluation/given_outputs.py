@@ -283,7 +283,8 @@ def outputs_of(sources: Mapping[str, Any], cohort: Cohort, scale: str) -> dict[s
             plain = (column.plain for column in source)
             in_range = (v is not None and not (np.abs(v - 0.5) > 0.5).any() for v in plain)
             own = "auto" if found and all(in_range) else scale
-            found[name] = from_columns(cohort.table.kind, [*map(cohort.own, source)], cohort, own)
+            columns = [column.at(cohort.table.rows) for column in source]
+            found[name] = from_columns(cohort.table.kind, columns, cohort, own)
         else:
             found[name] = from_model(source, cohort, "auto" if found else scale)
     return found

@@ -8,7 +8,7 @@ from typing import Any
 from simstudy.assessment.setup import Setup
 from simstudy.evaluation.dataset import Dataset
 from simstudy.plotting.prose import written
-from simstudy.plotting.wording import joined, level_text, listed, metric_name
+from simstudy.plotting.wording import capitalised, joined, level_text, listed, metric_name
 from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
 
@@ -171,5 +171,4 @@ def definitions(
 
 
 def _prose(group: str, spec: Spec, text: str = "") -> str:
-    said = PartWriter(Sweeps({})).describe(group, group, spec, text)
-    return said[0].upper() + said[1:]
+    return capitalised(PartWriter(Sweeps({})).describe(group, group, spec, text))

@@ -59,6 +59,11 @@ def keys_of_call(arguments: Mapping[str, Any], others: Iterable[str]) -> Config:
     return given_keys(named | arguments["options"], others)
 
 
+def heads(keys: Iterable[str]) -> set[str]:
+    """The keys without what follows a dot, so `tune` for `tune.penalty`."""
+    return {key.partition(".")[0] for key in keys}
+
+
 def part_from(kind: type[P], keys: Mapping[str, Any]) -> P:
     """From those of the keys that are its settings."""
     return kind(**{f.name: keys[f.name] for f in fields(kind) if f.name in keys})
@@ -208,7 +213,7 @@ def with_shared_steps(rival: Mapping[str, Any], keys: Mapping[str, Any]) -> Conf
     Beside the default model, which scales its features, a built-in rival is scaled too.
     """
     learner = as_part("learner", rival["learner"])
-    if any(key.partition(".")[0] == "step" for key in rival):
+    if "step" in heads(rival):
         return dict(rival)
     named = parts("step", settled({"step": {}}, keys)["step"])
     steps = {label: step for label, step in named.items() if isinstance(step, Scale | Impute)}

@@ -52,7 +52,7 @@ def with_findings(
     """Applied findings become notes, with the unmended estimate once; the others are cautions."""
     applied, cautions = [one for one in findings if one.applied], []
     unmended = _other_estimates(repeat, []) if applied else {}
-    notes = [f"{one.fault}, so {one.mended}." for one in applied]
+    notes = [one.note for one in applied]
     records = [(one, unmended) for one in applied]
     if unmended:
         numbers = (f"{metric_name(k)} {with_interval(*v)[0]}" for k, v in unmended.items())

@@ -40,7 +40,7 @@ class Subgroups:
     @classmethod
     def of(cls, column: Column, table: Table) -> Self:
         """`column` has every row of the table's source."""
-        column, name = column.take(np.searchsorted(column.rows, table.rows)), column.name
+        column, name = column.at(table.rows), column.name
         if name == table.target:
             raise InputError(f"by= names the target, {name!r}. Name another column.")
         sites = table.groups is not None and _same_partition(

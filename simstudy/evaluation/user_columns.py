@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from simstudy.core.errors import InputError
 from simstudy.learners.trained import Inputs, Rows, count_rows, take
 from simstudy.tables import Encoder, Table
 from simstudy.tables.encoder import Feature, to_frame
-from simstudy.tables.in_memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_file, is_frame
 from simstudy.tables.words import tidy
 
 if TYPE_CHECKING:
@@ -156,7 +155,7 @@ class OwnInputs(Inputs):
         if kind := schema.frame_class:
             frame = self._new_frame(as_pandas(new), schema.types)
             return frame if hasattr(kind, "iloc") else getattr(kind, "from_pandas", kind)(frame)
-        in_memory = not (is_frame(new) or isinstance(new, str | PathLike))
+        in_memory = not (is_frame(new) or is_file(new))
         alike = in_memory and hasattr(new, "__len__") and _row_shape(new) == schema.row_shape
         return new if alike or self.unread else self._restored(as_pandas(new))
 

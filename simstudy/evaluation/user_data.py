@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from simstudy.learners import Estimator
 from simstudy.learners.conventions import takes_kernel
 from simstudy.learners.trained import count_rows, take
 from simstudy.tables import Reading
-from simstudy.tables.in_memory import as_pandas, is_frame
+from simstudy.tables.in_memory import as_pandas, is_file, is_frame
 from simstudy.tables.roles import names_columns
 from simstudy.tables.words import loose, tidy
 
@@ -34,16 +33,12 @@ class UserData:
     keys: Mapping[str, Any]
 
     @property
-    def is_file(self) -> bool:
-        return isinstance(self.data, str | PathLike)
-
-    @property
     def needs_cleaning(self) -> bool:
         """Whether it is a file, or the keys change its cells, so that it must be read first."""
         picks = not is_frame(self.data) and self._has("features", "ignore")
         names = (self.keys.get(key) for key in ("groups", "weights", "time", "event"))
         holds_others = not is_frame(self.data) and any(map(_is_name, names))
-        return self.is_file or picks or holds_others or self._has(*_CLEANING_KEYS)
+        return is_file(self.data) or picks or holds_others or self._has(*_CLEANING_KEYS)
 
     def _has(self, *keys: str) -> bool:
         return any(np.size(self.keys.get(key, ())) for key in keys)

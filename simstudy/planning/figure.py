@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from simstudy.planning.wording import StoredPlan, metric_text, share_error
+from simstudy.planning.wording import StoredPlan, share_error
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, plain_log_ticks, styled
+from simstudy.plotting.wording import metric_name
 
 _BLUE, _ORANGE, _GREEN = PALETTE[:3]
 _COLUMNS = 3
@@ -53,7 +54,7 @@ def _metric(ax: Axes, plan: StoredPlan, label: str) -> None:
     bottom, top = reach.min(), reach.max()
     band = low.clip(bottom, top), high.clip(bottom, top)
     ax.fill_between(own["n"], *band, color=colour, alpha=0.18, lw=0, label=names[1])
-    ax.set(ylim=(bottom, top + 0.03 * (top - bottom)), ylabel=metric_text(label))
+    ax.set(ylim=(bottom, top + 0.03 * (top - bottom)), ylabel=metric_name(label))
 
 
 @styled()

@@ -76,7 +76,7 @@ class Pilot:
 
     def about(self) -> dict[str, Any]:
         findings = self.scenario.findings
-        notes = [f"{one.fault}, so {one.mended}." for one in findings if one.times is None]
+        notes = [one.note for one in findings if one.times is None]
         warning = _ORDER_WARNING if len(notes) < len(findings) else ""
         return {"warning": warning, "table": [*self.scenario.summary.splitlines(), *notes]}
 

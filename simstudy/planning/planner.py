@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.advice.scenarios import StandInFamily, refuse_reading_keys
+from simstudy.advice.scenarios import StandInFamily, check_one_source
 from simstudy.advice.simulating import passes, quietly
 from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, DistributionLike, LearnerLike, Several, StepLike
@@ -28,7 +28,7 @@ from simstudy.engine.backends import Backend
 from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
 from simstudy.evaluation.destination import DESTINATION_KEYS, Destination
-from simstudy.evaluation.recipes import Recipe, keys_of_call, part_from, settled
+from simstudy.evaluation.recipes import Recipe, heads, keys_of_call, part_from, settled
 from simstudy.learners.grid import Grid, Tune
 from simstudy.metrics import Metric
 from simstudy.planning import requirements
@@ -51,26 +51,18 @@ KEYS = (
 _EXAMPLE_ROWS = 100
 
 
-def _heads(keys: Mapping[str, Any]) -> set[str]:
-    return {key.partition(".")[0] for key in keys}
-
-
 def _check_keys(keys: Mapping[str, Any], *, has_table: bool) -> None:
     """A problem is given in one way only."""
-    heads, described = _heads(keys), set(DESCRIPTION_KEYS)
-    for key in sorted(heads & _MISTAKEN.keys()):
+    given = heads(keys)
+    for key in sorted(given & _MISTAKEN.keys()):
         raise InputError(f"plan has no key {key}. Did you mean {_MISTAKEN[key]!r}?")
-    if has_table:
-        for key in sorted(heads & {"distribution", *described} - {"features"}):
-            raise InputError(f"{key} takes the place of a table. Leave out {key}, or the data.")
-        return
-    for key in sorted(heads & described if "distribution" in heads else ()):
+    check_one_source(given, ("distribution", *DESCRIPTION_KEYS), has_table=has_table)
+    for key in sorted(given & set(DESCRIPTION_KEYS) if "distribution" in given else ()):
         raise InputError(f"The distribution has its own settings. Leave out {key}, or that.")
-    refuse_reading_keys(keys)
 
 
 def _source(keys: Mapping[str, Any]) -> tuple[Distribution, DescribedPopulation | None]:
-    if "distribution" in _heads(keys):
+    if "distribution" in heads(keys):
         if "distribution" not in keys:
             raise InputError("Name the distribution that has these settings: distribution=NAME.")
         return as_part("distribution", settled({"distribution": None}, keys)["distribution"]), None
@@ -81,7 +73,7 @@ def _source(keys: Mapping[str, Any]) -> tuple[Distribution, DescribedPopulation 
 def _setup(recipe: Recipe, problem: Problem, keys: Mapping[str, Any], *, gaps: bool) -> Setup:
     """Without its metrics. A proper score chooses among candidates, unless `tune_metric` does."""
     inner, tuned = KFold(k=5, grouped=bool(problem.groups)), len(recipe.grid) > 1
-    if "protocol" in _heads(keys) and not tuned:
+    if "protocol" in heads(keys) and not tuned:
         raise InputError("plan estimates nothing, so a protocol only serves tune. Leave it out.")
     inner, *others = parts("protocol", settled({"protocol": inner}, keys)["protocol"]).values()
     if others:

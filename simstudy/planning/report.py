@@ -6,11 +6,11 @@ from pathlib import Path
 
 from simstudy.evaluation.dataset import Dataset
 from simstudy.evaluation.report import write_page
-from simstudy.planning.wording import StoredPlan, metric_text, share_error, size_text
+from simstudy.planning.wording import StoredPlan, share_error, size_text
 from simstudy.plotting import citations
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import cited
-from simstudy.plotting.wording import digits, limits_text
+from simstudy.plotting.wording import digits, limits_text, metric_name
 
 FIGURE, PARAGRAPH = "sample_size", "methods.md"
 _CAPTION = (
@@ -30,7 +30,7 @@ def _sizes(plan: StoredPlan) -> doc.Table:
         values = (plan.at(n, metric) for metric in metrics)
         cells = [f"{digits(own['mean'])} ({digits(own['sd'], 2)})" for own in values]
         rows.append([name, f"{n:,}", f"{samples:,.0f}", f"{share:.0%} ({error:.0f})", *cells])
-    headings = ["", "rows", "samples", "will do", *map(metric_text, metrics)]
+    headings = ["", "rows", "samples", "will do", *map(metric_name, metrics)]
     note = (
         "Will do: the share that meet every requirement, with its Monte Carlo standard error. "
         "Metrics: the models' mean true value, with their SD."

@@ -14,10 +14,6 @@ from simstudy.study.methods.parts import PartWriter
 from simstudy.study.methods.sweeps import Sweeps
 
 
-def metric_text(label: str) -> str:
-    return one_line(metric_name(label))
-
-
 def share_text(share: float) -> str:
     return f"{100 * share:.4g}%"
 
@@ -43,7 +39,7 @@ class StoredPlan:
         self.facts, self.about = (json.loads(dataset.attrs[key]) for key in ("plan", "about"))
         self.requirements = [Requirement(*one) for one in self.facts["requirements"]]
         self.n: int | None = self.facts["n"]
-        self.measure = metric_text(self.facts["measure"])
+        self.measure = metric_name(self.facts["measure"])
 
     def at(self, n: int, metric: str | None = None) -> dict[str, float]:
         own = self.dataset.sel(n=n, metric=metric or self.facts["measure"])
@@ -69,7 +65,7 @@ class StoredPlan:
 
     @property
     def goal(self) -> str:
-        return one_line(joined(map(str, self.requirements)))
+        return joined(map(str, self.requirements))
 
     @property
     def interval(self) -> str:
@@ -85,7 +81,7 @@ class StoredPlan:
             yield f"At least {assurance} of such samples give a model with {self.goal}."
         else:
             yield f"You need {self.rows(self.n)}; the 95% Monte Carlo interval is {self.interval}."
-            binds = f" The {metric_text(self.binding.metric)} binds."
+            binds = f" The {metric_name(self.binding.metric)} binds."
             yield (
                 f"Then {assurance} of samples give a model with {self.goal}."
                 + binds * (len(self.requirements) > 1)
@@ -111,9 +107,9 @@ class StoredPlan:
     def _no_answer(self) -> Iterator[str]:
         never = [one for one in self.requirements if one.metric in self.facts["hopeless"]]
         unmet, largest = never or [self.binding], self.simulated[-1]
-        goal = one_line(joined(map(str, unmet)))
+        goal = joined(map(str, unmet))
         medians = joined(
-            f"{metric_text(one.metric)} is {digits(self.at(largest, one.metric)['median'])}"
+            f"{metric_name(one.metric)} is {digits(self.at(largest, one.metric)['median'])}"
             for one in unmet
         )
         if never:

@@ -11,6 +11,8 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+from simstudy.core.context import temporarily
+
 DPI = 170
 """Of a saved figure, in every format."""
 _PROCESS: ContextVar[subprocess.Popen[bytes] | None] = ContextVar("pdf_process", default=None)
@@ -31,11 +33,10 @@ def pdf_process(wanted: bool) -> Iterator[None]:
         return
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-    token = _PROCESS.set(process)
     try:
-        yield
+        with temporarily(_PROCESS, process):
+            yield
     finally:
-        _PROCESS.reset(token)
         process.kill()
         process.communicate()
 

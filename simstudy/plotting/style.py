@@ -17,6 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from simstudy.core.arrays import Array
+from simstudy.core.context import temporarily
 from simstudy.plotting.pdf_process import DPI, begin_pdf
 from simstudy.store.files import Files
 
@@ -88,12 +89,8 @@ def styled(slides: bool = False) -> Iterator[None]:
         "pdf.fonttype": 42,  # journals refuse Type 3 fonts
         "svg.hashsalt": "simstudy",  # the same figure gives the same file
     }
-    token = _STYLED.set(True)
-    try:
-        with mpl.rc_context(settings):
-            yield
-    finally:
-        _STYLED.reset(token)
+    with temporarily(_STYLED, True), mpl.rc_context(settings):
+        yield
 
 
 def is_styled() -> bool:

@@ -126,7 +126,7 @@ def level_text(level: Any) -> str:
 
 
 def metric_name(label: str) -> str:
-    return _MEANINGS.get(label, label.replace("_", " "))
+    return _MEANINGS.get(label) or one_line(label.replace("_", " "))
 
 
 def cell_text(cell: Mapping[str, Any]) -> str:

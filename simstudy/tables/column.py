@@ -127,6 +127,10 @@ class Column:
         same = np.array_equal(rows, self.rows)
         return self if same else replace(self, cells=self.cells[keep], rows=rows)
 
+    def at(self, rows: Ints) -> Self:
+        """The cells with these row numbers, such as a table's."""
+        return self.take(np.searchsorted(self.rows, rows))
+
     def quote(self, place: int) -> str:
         """The start of a message about one cell."""
         cell = written(self.cells[place])[:60]

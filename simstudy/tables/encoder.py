@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from simstudy.plotting.wording import counted, listed
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.files import read_file
-from simstudy.tables.in_memory import from_matrix
+from simstudy.tables.in_memory import from_matrix, is_file
 from simstudy.tables.numbers import decimal_mark, numbers
 from simstudy.tables.reading import Reading
 from simstudy.tables.words import folded, suggested
@@ -104,7 +103,7 @@ class Encoder:
         """New rows as cells. The other methods take these too, so that a file is read once."""
         if isinstance(new, Sheet):
             return new
-        if isinstance(new, str | PathLike):
+        if is_file(new):
             # The place of a sheet or a header belongs to the first file, not to its kind.
             header = 0 if self.reading.header == 0 else None
             reading = replace(self.reading, sheet=None, header=header)

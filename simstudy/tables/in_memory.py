@@ -1,7 +1,8 @@
 """From DataFrames, arrays and lists to sheets."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -89,6 +90,10 @@ def _column(name: str, series: "pd.Series[Any]", reading: Reading, first_row: in
 def as_pandas(data: Any) -> Any:
     """A polars or Arrow table as a pandas DataFrame, and anything else as it is."""
     return data.to_pandas() if hasattr(data, "to_pandas") and hasattr(data, "columns") else data
+
+
+def is_file(data: Any) -> TypeGuard[str | PathLike[str]]:
+    return isinstance(data, str | PathLike)
 
 
 def is_frame(data: Any) -> bool:
