@@ -14,7 +14,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag, setting
 from simstudy.evaluation.dataset import Dataset
 from simstudy.store.dataset import FORMAT_VERSION
-from simstudy.store.files import MANIFEST, RESULTS, figure_files
+from simstudy.store.files import MANIFEST, RESULTS, figure_files, user_path
 from simstudy.store.folder import Folder
 from simstudy.store.netcdf import read_dataset
 from simstudy.store.provenance import provenance
@@ -31,7 +31,7 @@ TABLES = ("predictions.csv", "new_predictions.csv", "external_predictions.csv")
 def _folder(value: Any) -> Path | None:
     if not isinstance(value, str | os.PathLike | None):
         raise ValueError("the path of a folder")
-    return None if value is None else Path(value).expanduser()
+    return None if value is None else user_path(value)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Destination(Part):
             names += ["report.html", *figure_files(*(f"figures/{name}" for name in figures))]
         results = (RESULTS, MANIFEST, "report.html", *TABLES)
         present = [self.out / name for name in results if folder.owns(name)]
-        read = [Path(one).expanduser() for one in inputs if is_file(one)]
+        read = [user_path(one) for one in inputs if is_file(one)]
         for path in (*present, *(self.out / name for name in (*names, *folder.report_files()))):
             if path.exists() and any(one.exists() and path.samefile(one) for one in read):
                 raise InputError(f"{path} is an input, and would be replaced. Choose another out.")

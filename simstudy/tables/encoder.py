@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from simstudy.core.arrays import Array, Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.plotting.wording import counted, listed
+from simstudy.store.files import user_path
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.files import read_file
@@ -107,7 +107,7 @@ class Encoder:
             # The place of a sheet or a header belongs to the first file, not to its kind.
             header = 0 if self.reading.header == 0 else None
             reading = replace(self.reading, sheet=None, header=header)
-            return read_file(Path(new).expanduser(), reading, self.features[0].name, strict=False)
+            return read_file(user_path(new), reading, self.features[0].name, strict=False)
         return from_matrix(new, self.reading, width=len(self.features))
 
     def _values(self, new: Any) -> list[Array]:

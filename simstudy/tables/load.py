@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from simstudy.core.arrays import Bools, Floats
 from simstudy.core.errors import InputError
 from simstudy.plotting.wording import counted, listed
+from simstudy.store.files import user_path
 from simstudy.tables import limits
 from simstudy.tables.column import Column, Sheet
 from simstudy.tables.encoder import Encoder, Feature, to_matrix
@@ -36,7 +36,7 @@ def read_sheet(source: "str | PathLike[str] | pd.DataFrame", reading: Reading) -
     import pandas as pd
 
     if isinstance(source, str | PathLike):
-        return read_file(Path(source).expanduser(), reading, anchor=reading.target)
+        return read_file(user_path(source), reading, anchor=reading.target)
     if isinstance(source, pd.DataFrame):
         reading.refuse_options("a DataFrame", *FILE_OPTIONS)
         return from_frame(source, reading)

@@ -281,6 +281,15 @@ def test_a_file_that_went_with_an_earlier_result_is_not_named_as_written(tmp_pat
 
 
 @pytest.mark.slow
+def test_a_name_may_begin_with_a_tilde(mixed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.concat(mixed, axis=1).to_csv(tmp_path / "~draft.csv", index=False)
+    words = ["data=~draft.csv", "target=response", "predict=~draft.csv", "report=false"]
+    assert main(["evaluate", *words, "out=~draft"]) == 0
+    assert (tmp_path / "~draft" / "new_predictions.csv").exists()
+
+
+@pytest.mark.slow
 def test_names_stay_text_and_the_report_can_be_rebuilt(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     x = np.random.default_rng(5).normal(size=60)
