@@ -314,14 +314,14 @@ def test_an_estimator_that_needs_codes_keeps_its_columns():
 @pytest.mark.parametrize(
     ("estimator", "takes_gaps"),
     [
-        (boosting(), True),
+        (boosting(categorical_features=None), True),
         (make_pipeline(SimpleImputer(add_indicator=True), Ridge()), True),
-        (GridSearchCV(boosting(), {"max_depth": [1]}), True),
+        (GridSearchCV(boosting(categorical_features=None), {"max_depth": [1]}), True),
         (make_pipeline(Ridge()), False),
     ],
 )
 def test_encoded_rows_keep_their_gaps_if_the_tags_allow(estimator, takes_gaps):
-    frame = FRAME.assign(x=GAPS[:, 1])
+    frame = FRAME.assign(x=GAPS[:, 1])[["kind", "x", "shop"]]  # in the order of get_dummies
     found = evaluate(frame, AMOUNT, learner=estimator, protocol=FOLDS, checks=False).predictions
     reference = estimator if takes_gaps else make_pipeline(SimpleImputer(), estimator)
     expected = cross_val_predict(reference, pd.get_dummies(frame), AMOUNT, cv=FOLDS)
