@@ -3,11 +3,12 @@
 import json
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from simstudy.config.interpolation import as_yaml, revealed
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import InputError
 from simstudy.core.imports import trusting
 from simstudy.core.settings import Part, count, flag
@@ -19,9 +20,6 @@ from simstudy.store.dataset import assemble, disassemble
 from simstudy.store.files import Files, user_path
 from simstudy.store.folder import RESULTS, open_result
 from simstudy.store.provenance import changed_versions
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 OUTCOMES = ("identical", "equal to rounding", "different")
 _MOST_LISTED = 8
@@ -56,7 +54,7 @@ class _Request(Part):
     trust: bool = flag(False)
 
 
-def stored_config(dataset: "xr.Dataset", trust: bool) -> dict[str, Any]:
+def stored_config(dataset: Dataset, trust: bool) -> dict[str, Any]:
     """With `trust`, its secrets are filled in from the environment."""
     if "key" not in dataset:
         raise InputError("This is not the result of a study. Run its command again to check it.")
@@ -115,7 +113,7 @@ def verify(
     return Verification(outcome, numbers.replicates, (*details, *numbers.details))
 
 
-def _recomputed(dataset: "xr.Dataset", request: _Request, n_jobs: int | None) -> Verification:
+def _recomputed(dataset: Dataset, request: _Request, n_jobs: int | None) -> Verification:
     with trusting(request.trust):
         config = stored_config(dataset, request.trust)
         plan = kind_of(config).from_config(config).plan()

@@ -190,6 +190,16 @@ def test_bad_input_is_refused_before_any_work(keys, message, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("checks", [True, False])
+def test_a_pilot_loses_a_leak_unless_checks_are_off(checks):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=["a", "b", "y"])
+    table["y"] += table["a"]
+    table["again"] = 2 * table["y"]
+    found = plan(table, target="y", learner=Ridge(), effort=0.02, max_n=120, checks=checks)
+    assert (at(found, 60, "r2")["mean"] > 0.95) != checks
+
+
 def test_a_pilot_in_time_is_refused():
     table = pd.DataFrame({"y": np.sin(np.arange(40.0)), "x": np.arange(40.0) % 7, "t": range(40)})
     with pytest.raises(InputError, match="independent rows"):

@@ -23,11 +23,11 @@ from simstudy.assessment.setup import Setup
 from simstudy.config.arguments import Data, LearnerLike, MetricLike, ProtocolLike, Several, StepLike
 from simstudy.config.cells import as_rival
 from simstudy.config.study_schema import Config
+from simstudy.core.arrays import Dataset
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
 from simstudy.core.shell import command_line
 from simstudy.evaluation.comparing import with_usual_tests
-from simstudy.evaluation.dataset import Dataset
 from simstudy.evaluation.defaults import question, suitable_protocol
 from simstudy.evaluation.destination import DESTINATION_KEYS, Destination
 from simstudy.evaluation.findings import Finding

@@ -15,9 +15,8 @@ from simstudy.advice.signal_matching import sampling_error
 from simstudy.advice.simulating import passes, quietly
 from simstudy.advice.stand_in_study import FEWEST_REPLICATES, MOST_REPLICATES, StandInStudy
 from simstudy.assessment.setup import Setup
-from simstudy.core.arrays import power_of_two
+from simstudy.core.arrays import Dataset, power_of_two
 from simstudy.distributions import Distribution
-from simstudy.evaluation.dataset import Dataset
 from simstudy.evaluation.recipes import run_protocols
 from simstudy.metrics import Metric
 

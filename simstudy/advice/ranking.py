@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from simstudy.analysis.series import Series
-from simstudy.evaluation.dataset import Dataset
+from simstudy.core.arrays import Dataset
 
 _LEVEL = 0.05
 _NEGLIGIBLE = 1.05

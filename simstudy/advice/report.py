@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simstudy.advice.wording import measured, sentences
-from simstudy.evaluation.dataset import Dataset
+from simstudy.core.arrays import Dataset
 from simstudy.evaluation.report import write_page
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code

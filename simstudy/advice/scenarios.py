@@ -121,9 +121,10 @@ class _Rows(Part):
 
 class TableScenario(Scenario):
     @classmethod
-    def of(cls, data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Self:
+    def of(cls, data: Any, y: Any, keys: Mapping[str, Any], seed: int, mend: bool = True) -> Self:
         table = read_table(data, y, keys)
-        applied = [one for one in examine(table, keys, own_features=y is not None) if one.applied]
+        findings = examine(table, keys, own_features=y is not None) if mend else []
+        applied = [one for one in findings if one.applied]
         if applied:
             table = with_roles(read_table(data, y, without_columns(keys, applied)), applied)
         known, rarest = problem_of(table), 1.0

@@ -10,13 +10,13 @@ from simstudy.advice.simulating import QuietCell
 from simstudy.analysis.replicates import Status
 from simstudy.analysis.series import Series
 from simstudy.assessment.setup import Setup
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import RunError
 from simstudy.distributions import Distribution
 from simstudy.engine.backends import Backend
 from simstudy.engine.progress import Progress
 from simstudy.engine.runner import Runner
 from simstudy.engine.schedule import Job
-from simstudy.evaluation.dataset import Dataset
 from simstudy.store.records import Records
 
 FEWEST_REPLICATES = 16

@@ -7,7 +7,7 @@ from typing import Any
 
 from simstudy.advice.candidates import DEFAULT
 from simstudy.advice.ranking import POWER
-from simstudy.evaluation.dataset import Dataset
+from simstudy.core.arrays import Dataset
 from simstudy.plotting.wording import counted, digits, joined, metric_name, percent
 
 _DISAGREEMENT = 1.5

@@ -3,12 +3,13 @@
 import json
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.analysis.results import summarise
 from simstudy.cli.arguments import Arguments
 from simstudy.config.factors import as_list
 from simstudy.config.names import as_names
+from simstudy.core.arrays import Dataset
 from simstudy.core.describe import hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.engine.running import write_claims
@@ -16,9 +17,6 @@ from simstudy.plotting.terminal import show
 from simstudy.store.files import Files
 from simstudy.store.folder import Folder, open_result
 from simstudy.study.report.terminal import print_summary
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _KEYS = (
     *("rows", "columns", "measures", "digits", "reference", "against", "claims"),
@@ -28,7 +26,7 @@ _PACKAGES = {"evaluation": "evaluation", "advice": "advice", "plan": "planning"}
 """By the kind of a result that is no study, the package whose `report` module shows it."""
 
 
-def _report_study(dataset: "xr.Dataset", folder: Path, options: dict[str, Any]) -> None:
+def _report_study(dataset: Dataset, folder: Path, options: dict[str, Any]) -> None:
     from simstudy.report import write_report
 
     for key in ("csv", "slides"):

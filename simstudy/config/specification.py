@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from simstudy.config.interpolation import marked
 from simstudy.config.names import DisplayNames, as_names
 from simstudy.config.overrides import overridden
 from simstudy.config.schema import SHARED_KEYS, Config, Schema
+from simstudy.core.arrays import Dataset
 from simstudy.core.describe import Describer, hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.failures import raising
@@ -25,9 +26,6 @@ from simstudy.engine.plan import Plan
 from simstudy.engine.running import Options, run
 from simstudy.store.dataset import check_factor_name, coordinate
 from simstudy.store.files import user_path
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def text(value: Any) -> str:
@@ -227,7 +225,7 @@ class Specification(Part):
         backend: str = "local",
         address: str | None = None,
         copy_code: bool = False,
-    ) -> "xr.Dataset":
+    ) -> Dataset:
         """Simulate. No argument here changes a number.
 
         Parameters

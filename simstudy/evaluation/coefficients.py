@@ -13,9 +13,8 @@ from typing import NamedTuple, cast
 import numpy as np
 from scipy.special import expit, softmax
 
-from simstudy.core.arrays import BUDGET, Floats, Ints, slices
+from simstudy.core.arrays import BUDGET, Dataset, Floats, Ints, slices
 from simstudy.core.failures import CODE_ERRORS
-from simstudy.evaluation.dataset import Dataset
 from simstudy.learners.fitted import Fitted
 from simstudy.learners.trained import Trained
 from simstudy.tables import Table

@@ -11,17 +11,10 @@ import numpy as np
 from simstudy.assessment.batch import Run
 from simstudy.assessment.setup import Setup
 from simstudy.config.cells import with_test
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Dataset, Floats
 from simstudy.core.errors import InputError, RunError
 from simstudy.evaluation.cautions import about_fits, cautions
-from simstudy.evaluation.dataset import (
-    DIFFERENCE,
-    FIGURES,
-    Dataset,
-    Runs,
-    performance,
-    with_cautions,
-)
+from simstudy.evaluation.dataset import DIFFERENCE, FIGURES, Runs, performance, with_cautions
 from simstudy.evaluation.recipes import Recipe, completed_setup, run_protocols
 from simstudy.protocols import Protocol
 from simstudy.protocols.calibrated import within_range

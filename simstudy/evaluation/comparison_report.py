@@ -3,7 +3,8 @@
 import json
 import math
 
-from simstudy.evaluation.dataset import DIFFERENCE, Dataset, estimate_and_limits
+from simstudy.core.arrays import Dataset
+from simstudy.evaluation.dataset import DIFFERENCE, estimate_and_limits
 from simstudy.plotting import document as doc
 from simstudy.plotting.wording import MISSING, digits, metric_name, with_interval
 

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from simstudy.assessment.batch import Run
 from simstudy.assessment.setup import Setup
 from simstudy.config.build import as_part
-from simstudy.core.arrays import Floats, Ints
+from simstudy.core.arrays import Dataset, Floats, Ints
 from simstudy.data.splits import Splits
 from simstudy.evaluation.estimate_notes import estimate_cautions, interval_notes
 from simstudy.learners.grid import Grid
@@ -25,10 +25,9 @@ from simstudy.tables.column import written
 from simstudy.targets.times import Times, coded_times
 
 if TYPE_CHECKING:
-    import xarray as xr
+    pass
 
-Dataset: TypeAlias = "xr.Dataset"
-"""For annotations, since xarray is slow to import."""
+
 Runs = Mapping[str, Run]
 """One model's, by the label of their protocol."""
 FIGURES = ("estimate", "lower", "upper")

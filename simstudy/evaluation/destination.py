@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy.config.extension import same_question
+from simstudy.core.arrays import Dataset
 from simstudy.core.describe import hide
 from simstudy.core.errors import InputError
 from simstudy.core.settings import Part, count, flag, setting
-from simstudy.evaluation.dataset import Dataset
 from simstudy.store.dataset import FORMAT_VERSION
 from simstudy.store.files import MANIFEST, RESULTS, figure_files, user_path
 from simstudy.store.folder import Folder

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from simstudy.assessment.setup import Setup
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Dataset, Floats
 from simstudy.core.errors import InputError
 from simstudy.evaluation.cautions import about_new_rows
 from simstudy.evaluation.cohort import Cohort, CohortSource
-from simstudy.evaluation.dataset import Dataset, with_cautions, with_external
+from simstudy.evaluation.dataset import with_cautions, with_external
 from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.given_outputs import from_model
 from simstudy.evaluation.model import Model

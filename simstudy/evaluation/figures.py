@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simstudy.analysis.statistic import wilson
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Dataset, Floats
 from simstudy.core.describe import path_of
-from simstudy.evaluation.dataset import Dataset, net_benefit, row_weights
+from simstudy.evaluation.dataset import net_benefit, row_weights
 from simstudy.metrics import AUC, NetBenefit, precision_recall_curve, roc_curve
 from simstudy.metrics.smoothing import smooth_calibration
 from simstudy.metrics.survival import HorizonNetBenefit

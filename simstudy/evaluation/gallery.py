@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from simstudy.core.arrays import Dataset
 from simstudy.evaluation import figures as of_predictions
-from simstudy.evaluation.dataset import EXTERNAL, Dataset, external_of, learner_alone
+from simstudy.evaluation.dataset import EXTERNAL, external_of, learner_alone
 from simstudy.plotting.style import INK, MUTED, PALETTE, new_figure, styled
 from simstudy.plotting.wording import metric_name, one_line
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from simstudy.assessment.setup import Setup
-from simstudy.evaluation.dataset import Dataset
+from simstudy.core.arrays import Dataset
 from simstudy.plotting.prose import written
 from simstudy.plotting.wording import capitalised, joined, level_text, listed, metric_name
 from simstudy.study.methods.parts import PartWriter

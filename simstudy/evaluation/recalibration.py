@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from simstudy.core.arrays import Floats
-from simstudy.evaluation.dataset import FIGURES, Dataset
+from simstudy.core.arrays import Dataset, Floats
+from simstudy.evaluation.dataset import FIGURES
 from simstudy.evaluation.subgroups import figures_of
 from simstudy.metrics import CalibrationIntercept, CalibrationSlope, Metric, NetBenefit
 from simstudy.metrics.survival import HazardSlope, ObservedExpected

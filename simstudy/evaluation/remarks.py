@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from simstudy.assessment.setup import Setup
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Dataset, Floats
 from simstudy.core.errors import InputError, RunError
-from simstudy.evaluation.dataset import Dataset, estimate_and_limits
+from simstudy.evaluation.dataset import estimate_and_limits
 from simstudy.evaluation.findings import Finding
 from simstudy.evaluation.forest_trials import forest_advantage
 from simstudy.learners import Forest

@@ -8,12 +8,12 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 
+from simstudy.core.arrays import Dataset
 from simstudy.evaluation import methods_section
 from simstudy.evaluation import report_sections as sections
 from simstudy.evaluation.comparison_report import comparison_finding, comparison_table
 from simstudy.evaluation.dataset import (
     EXTERNAL,
-    Dataset,
     estimate_and_limits,
     external_of,
     learner_alone,

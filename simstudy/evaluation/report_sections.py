@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from simstudy.core.arrays import Dataset
 from simstudy.evaluation.comparison_report import p_text
-from simstudy.evaluation.dataset import EXTERNAL, Dataset, confidence_level, estimate_and_limits
+from simstudy.evaluation.dataset import EXTERNAL, confidence_level, estimate_and_limits
 from simstudy.evaluation.subgroups import FEWEST_EVENTS, FEWEST_GROUPS, FEWEST_ROWS, POOLED
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import code

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from simstudy.assessment.batch import Run
-from simstudy.core.arrays import Floats, Ints
+from simstudy.core.arrays import Dataset, Floats, Ints
 from simstudy.core.errors import RunError
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Sample
 from simstudy.data.splits import Splits
-from simstudy.evaluation.dataset import Dataset, training_outputs
+from simstudy.evaluation.dataset import training_outputs
 from simstudy.learners.notes import first_failure
 from simstudy.metrics.base import Output
 from simstudy.protocols.tuning import choose_within

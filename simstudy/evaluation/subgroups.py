@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, Ints
+from simstudy.core.arrays import Dataset, Floats, Ints
 from simstudy.core.cores import for_each
 from simstudy.core.errors import InputError
 from simstudy.data.sample import Sample
 from simstudy.evaluation.comparing import holm
-from simstudy.evaluation.dataset import FIGURES, Dataset, Runs, confidence_level, held_out_rows
+from simstudy.evaluation.dataset import FIGURES, Runs, confidence_level, held_out_rows
 from simstudy.evaluation.heterogeneity import random_effects, smoothed, unbounded, welch_p_value
 from simstudy.metrics import Metric
 from simstudy.protocols.given import OF_HELD_OUT, AsGiven, sampling_error, untrained

@@ -10,6 +10,7 @@ import numpy as np
 from simstudy.assessment.batch import Run
 from simstudy.assessment.setup import Setup
 from simstudy.config.cells import parts
+from simstudy.core.arrays import Dataset
 from simstudy.core.cores import Cores
 from simstudy.core.describe import describe
 from simstudy.core.errors import InputError
@@ -18,7 +19,7 @@ from simstudy.engine.cell import repeatable
 from simstudy.evaluation.cohort import Cohort, CohortSource, class_places
 from simstudy.evaluation.compared_models import given_sources
 from simstudy.evaluation.comparing import with_differences
-from simstudy.evaluation.dataset import Dataset, as_dataset
+from simstudy.evaluation.dataset import as_dataset
 from simstudy.evaluation.defaults import usual_metrics
 from simstudy.evaluation.destination import DESTINATION_KEYS, Destination
 from simstudy.evaluation.estimator_inputs import labels_of

@@ -35,14 +35,14 @@ class Score(NamedTuple):
     above: float
 
 
-def independent_rows(data: Any, y: Any, keys: Mapping[str, Any], seed: int) -> Scenario:
+def independent_rows(data: Any, y: Any, keys: Mapping[str, Any], seed: int, mend: bool) -> Scenario:
     """The table without any order in time that was found in it, which more rows would not keep."""
     for key in sorted(keys.keys() & {"time", "coordinates"}):
         raise InputError(
             f"plan draws independent rows or groups, so it cannot use {key}. Leave that out; for a "
             "time to an event, give target=TIME event=COLUMN."
         )
-    scenario = TableScenario.of(data, y, {k: v for k, v in keys.items() if k != "n"}, seed)
+    scenario = TableScenario.of(data, y, {k: v for k, v in keys.items() if k != "n"}, seed, mend)
     table = replace(scenario.table, times=None)
     return replace(scenario, table=table, known=problem_of(table)) if scenario.placed else scenario
 

@@ -46,7 +46,7 @@ _MISTAKEN = {"auc": "best_auc", "r2": "best_r2", "events": "prevalence", "replic
 """Keys of other commands, and what takes their place here."""
 KEYS = (
     *(*DESTINATION_KEYS, *(field.name for field in fields(SearchSettings))),
-    *(*DESCRIPTION_KEYS, *_MISTAKEN, "distribution", "require", "checks"),
+    *(*DESCRIPTION_KEYS, *_MISTAKEN, "distribution", "require"),
 )
 _EXAMPLE_ROWS = 100
 
@@ -148,7 +148,7 @@ class Planner:
             source, description = _source(keys)
             problem = replace(source.problem(_EXAMPLE_ROWS), example=source.example)
         else:
-            scenario = independent_rows(data, y, keys, destination.seed)
+            scenario = independent_rows(data, y, keys, destination.seed, settings.checks)
             problem = scenario.known
         with quietly():  # estimators are tried on a few rows
             recipe = scenario.recipe(keys) if scenario else Recipe.of(keys, problem)
@@ -197,7 +197,7 @@ class Planner:
     def _config(self) -> dict[str, Any]:
         given = self.pilot.scenario.identity if self.pilot else {"distribution": self.source}
         search = self.settings.settings()
-        del search["n_jobs"], search["progress"]
+        del search["n_jobs"], search["progress"], search["checks"]
         given = given | {"metric": self.setup.metrics, "require": list(map(list, self.required))}
         given |= {"seed": self.destination.seed, "search": search}
         return self.learner | describe(given)
@@ -262,8 +262,9 @@ def plan(
         `n`: a size to report on as well. `metrics`: further ones to report, or to give settings.
         `precision` (0.04): the search ends once its 95% interval is within this share of n, or its
         budget is spent, which `effort` (1) multiplies. `max_n`: the largest size to try.
-        `sensitivity=False` skips the weaker and stronger signals. `truth_samples`, `n_jobs`,
-        `progress`, `report` and `overwrite` are as in a study.
+        `sensitivity=False` skips the weaker and stronger signals. `checks=False` takes a pilot
+        table as it stands. `truth_samples`, `n_jobs`, `progress`, `report` and `overwrite` are as
+        in a study.
 
     Returns
     -------

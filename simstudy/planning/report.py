@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from simstudy.evaluation.dataset import Dataset
+from simstudy.core.arrays import Dataset
 from simstudy.evaluation.report import write_page
 from simstudy.planning.wording import StoredPlan, share_error, size_text
 from simstudy.plotting import citations

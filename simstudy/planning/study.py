@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.core.arrays import Dataset
 from simstudy.core.cores import workers
 from simstudy.core.settings import Part, count, flag, fraction, number, setting
-from simstudy.evaluation.dataset import Dataset
 from simstudy.planning.description import DescribedPopulation
 from simstudy.planning.formulas import riley
 from simstudy.planning.pilot import Pilot
@@ -41,6 +41,7 @@ class SearchSettings(Part):
     sensitivity: bool = flag(True)
     n_jobs: int | None = setting(None, workers)
     progress: bool = flag(True)
+    checks: bool = flag(True)
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from simstudy.evaluation.dataset import Dataset
+from simstudy.core.arrays import Dataset
 from simstudy.planning.requirements import Requirement
 from simstudy.plotting.prose import code, written
 from simstudy.plotting.wording import counted, digits, joined, limits_text, metric_name, one_line

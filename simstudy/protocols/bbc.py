@@ -124,8 +124,6 @@ class BBC(Shuffled, Protocol):
     interval: str = interval_option(*_INTERVALS)
 
     def compose(self) -> Procedure:
-        scheme, tuning = (
-            Folds(self.k, **self.dealing),
-            _InEachResample(self.resamples, self.grouped),
-        )
+        scheme = Folds(self.k, **self.dealing)
+        tuning = _InEachResample(self.resamples, self.grouped)
         return Procedure(scheme, _OutOfResampleScore(), [_INTERVALS[self.interval]], tuning=tuning)

@@ -53,6 +53,7 @@ class NoEstimate(Protocol):
 
     name = "none"
     full_name = "no estimation"
+    wording = {"inner": "The choice is made by %(inner)s"}
 
     inner: Protocol | None = part_setting(None, lambda value: value and plain_protocol(value))
 

@@ -3,20 +3,18 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from simstudy.analysis.published import check_published
 from simstudy.config.extension import covering, differences
 from simstudy.config.interpolation import as_yaml
 from simstudy.config.specification import Specification
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import InputError
 from simstudy.engine.plan import Plan
 from simstudy.engine.schedule import Job
 from simstudy.store.files import SAMPLES
 from simstudy.store.folder import Stored
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 class GridPlan(Plan):
@@ -81,7 +79,7 @@ class GridPlan(Plan):
         specs = self.design.figures or usual + [{"name": name} for name in self.own_figures]
         return possible_files(specs) + [SAMPLES] * any(s.get("plot") in SAMPLE_PLOTS for s in specs)
 
-    def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None:
+    def write_report(self, dataset: Dataset, out: Path, *, slides: bool) -> None:
         from simstudy.study.report.writing import write_report
 
         write_report(dataset, out, slides=slides)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.analysis.claim_terms import Claim
 from simstudy.analysis.language import parse, quote
@@ -12,6 +12,7 @@ from simstudy.analysis.measures import measure
 from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.config.cells import StudyJob
 from simstudy.config.design import Design
+from simstudy.core.arrays import Dataset
 from simstudy.core.describe import fingerprint
 from simstudy.core.errors import InputError
 from simstudy.distributions.truth import best_value
@@ -19,9 +20,6 @@ from simstudy.engine.cell import repeatable
 from simstudy.learners.estimator import batched_twin
 from simstudy.store.dataset import CellFacts, Layout, Slot
 from simstudy.study.grid_plan import GridPlan
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 class StudyPlan(GridPlan):
@@ -184,7 +182,7 @@ class StudyPlan(GridPlan):
         sources = {job.cell.distribution.label: job.cell.distribution for job in self.jobs}
         yield from ((text, True) for source in sources.values() for text in source.cautions())
 
-    def write_report(self, dataset: "xr.Dataset", out: Path, *, slides: bool) -> None:
+    def write_report(self, dataset: Dataset, out: Path, *, slides: bool) -> None:
         from simstudy.study.samples.illustrating import store_illustrations
 
         store_illustrations(self.design, self.jobs, out)

@@ -107,9 +107,10 @@ def test_a_protocol_states_no_default_for_a_symbol_that_its_text_lacks(saved):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("use", ["none", "nested"])
-def test_the_symbols_of_an_inner_protocol_are_named(saved, use):
+@pytest.mark.parametrize("others", [[], ["holdout"]])
+def test_the_symbols_of_an_inner_protocol_are_named(saved, use, others):
     protocol = {"use": use, "inner": {"use": "kfold", "repeats": 2}}
-    text = markdown(Study(protocols=protocol, replicates=2, tune={"penalty": [1, 2]}))
+    text = markdown(Study(protocols=[protocol, *others], replicates=2, tune={"penalty": [1, 2]}))
     assert "Here $k = 10$ and $R = 2$ (`repeats`)." in text
     assert "R = 1" not in text
 

@@ -1,13 +1,13 @@
 """Plots that set many methods or models side by side: dots with intervals, and boxes."""
 
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from simstudy.analysis.statistic import quantiles
-from simstudy.core.arrays import Floats
+from simstudy.core.arrays import Dataset, Floats
 from simstudy.plotting.style import INK
 from simstudy.study.figures import scales
 from simstudy.study.figures.canvas import Canvas, Drawn, Look, RowCanvas, check_plottable, plotting
@@ -15,9 +15,6 @@ from simstudy.study.figures.layout import PanelLayout, competing_dim, named_dims
 from simstudy.study.figures.reference_lines import best_values, draw_best, ideal_value
 from simstudy.study.figures.scales import Points
 from simstudy.study.report.view import SPREADS, MeasureValue, View
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _BOX = {"whislo": 0.05, "q1": 0.25, "med": 0.5, "q3": 0.75, "whishi": 0.95}
 
@@ -29,7 +26,7 @@ def _shifts(count: int, room: float) -> Floats:
 
 @plotting
 def plot_dots(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     measure: str | None = None,
     *,
     y: str | None = None,
@@ -85,7 +82,7 @@ def plot_dots(
 
 @plotting
 def plot_truth(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     *,
     x: str | None = None,
     hue: str | None = None,

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,6 +15,7 @@ from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
 from simstudy.analysis.statistic import HEAVY, NO_MEAN
 from simstudy.config.factors import as_list
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting import document as doc
 from simstudy.plotting.style import save_figures
@@ -27,9 +28,6 @@ from simstudy.study.report.overview import tuning_text
 from simstudy.study.report.view import View, measure_name
 from simstudy.study.samples.drawing import draw_panels
 from simstudy.study.samples.panels import read_panels
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 Spec = Mapping[str, Any]
 MOST_FACETS = 12
@@ -59,7 +57,7 @@ _CAPTIONS = {
 }
 
 
-def select(dataset: "xr.Dataset", selection: Mapping[str, Any]) -> "xr.Dataset":
+def select(dataset: Dataset, selection: Mapping[str, Any]) -> Dataset:
     """The dataset at some levels, each given as a value or as its text."""
     dims = [str(dim) for dim in dataset["status"].dims if dim != "replicate"]
     for dim, wanted in selection.items():

@@ -2,7 +2,7 @@
 
 import math
 from itertools import cycle
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import matplotlib as mpl
 import numpy as np
@@ -11,6 +11,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import FixedLocator
 
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import InputError
 from simstudy.plotting.style import DASHES, FAINT, INK, MUTED, plain_log_ticks, tick_text
 from simstudy.plotting.wording import listed
@@ -19,9 +20,6 @@ from simstudy.study.figures.canvas import Canvas, Drawn, Look, check_plottable, 
 from simstudy.study.figures.layout import PanelLayout, named_dims
 from simstudy.study.figures.scales import Points
 from simstudy.study.report.view import SIGNED, SPREADS, View
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 
 def _colour_scale(measure: str, points: Points) -> Normalize:
@@ -52,7 +50,7 @@ def _write_values(ax: Axes, mesh: QuadMesh, grid: list[Points]) -> None:
 
 @plotting
 def plot_heatmap(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     measure: str = "bias",
     *,
     x: str | None = None,
@@ -132,7 +130,7 @@ def _draw_loops(
 
 @plotting
 def plot_nested_loop(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     measure: str = "bias",
     *,
     ax: Axes | None = None,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from simstudy.analysis.results import Position
 from simstudy.config.factors import as_list
-from simstudy.core.arrays import Array
+from simstudy.core.arrays import Array, Dataset
 from simstudy.core.errors import InputError
 from simstudy.plotting.style import DASHES, INK, MARKERS, MUTED, PALETTE
 from simstudy.study.figures import scales
@@ -20,10 +20,6 @@ from simstudy.study.figures.layout import PanelLayout, x_and_hue
 from simstudy.study.figures.reference_lines import best_values, draw_best, ideal_value
 from simstudy.study.figures.scales import Points
 from simstudy.study.report.view import SPREADS, View, measure_name
-
-if TYPE_CHECKING:
-    import xarray as xr
-
 
 MOST_BANDS = 5
 """More curves than this get bars, since their bands would hide each other."""
@@ -109,7 +105,7 @@ def _add_keys(
 
 @plotting
 def plot_measure(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     measure: str | Sequence[str] | None = None,
     *,
     x: str | None = None,
@@ -179,7 +175,7 @@ def plot_measure(
 
 @plotting
 def plot_decomposition(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
+    dataset: Dataset, *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
 ) -> Drawn:
     """Plot each protocol's MSE as squared bias plus the variance of its error.
 
@@ -216,9 +212,7 @@ def plot_decomposition(
 
 
 @plotting
-def plot_cost(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
-) -> Drawn:
+def plot_cost(dataset: Dataset, *, ax: Axes | None = None, **layout: Unpack[PanelLayout]) -> Drawn:
     """Plot each protocol's RMSE against the number of models that it fits.
 
     Parameters

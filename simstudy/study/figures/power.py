@@ -1,11 +1,12 @@
 """Plots of the tests that compare two learners."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from simstudy.core.arrays import Dataset
 from simstudy.core.errors import InputError
 from simstudy.plotting.style import INK, MUTED
 from simstudy.study.figures import scales
@@ -14,13 +15,10 @@ from simstudy.study.figures.layout import PanelLayout, named_dims
 from simstudy.study.figures.scales import Points
 from simstudy.study.report.view import View
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 _SHARES = (0.0, 1.02)
 
 
-def _view(dataset: "xr.Dataset") -> View:
+def _view(dataset: Dataset) -> View:
     if not (view := View(dataset)).has("rejection_rate"):
         needed = "a method that returns p_value" if view.any_estimand else "versus, and a test"
         raise InputError(f"There are no p-values to plot. They need {needed}.")
@@ -40,7 +38,7 @@ def _finish_panel(canvas: Canvas, ax: Axes, *, vertical: bool) -> None:
 
 @plotting
 def plot_power(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     *,
     x: str | None = None,
     ax: Axes | None = None,
@@ -88,7 +86,7 @@ def plot_power(
 
 @plotting
 def plot_p_values(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
+    dataset: Dataset, *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
 ) -> Drawn:
     """Plot the cumulative distribution of each test's p-values.
 

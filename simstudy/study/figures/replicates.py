@@ -1,6 +1,6 @@
 """Plots of the replicates themselves."""
 
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +11,7 @@ from simstudy.analysis.results import Position
 from simstudy.analysis.series import Series
 from simstudy.analysis.slabs import slabs
 from simstudy.analysis.statistic import quantiles
-from simstudy.core.arrays import Array, Floats
+from simstudy.core.arrays import Array, Dataset, Floats
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.style import INK, MUTED
 from simstudy.plotting.wording import one_line
@@ -19,9 +19,6 @@ from simstudy.study.figures import scales
 from simstudy.study.figures.canvas import Canvas, Drawn, Look, RowCanvas, check_plottable, plotting
 from simstudy.study.figures.layout import Limits, PanelLayout
 from simstudy.study.report.view import View
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 MOST_DOTS = 1500
 MOST_INTERVALS = 200
@@ -56,7 +53,7 @@ def _draw_distribution(ax: Axes, row: int, values: Floats, color: str, limits: L
 
 @plotting
 def plot_errors(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     *,
     of: Literal["error", "estimate"] = "error",
     ax: Axes | None = None,
@@ -113,7 +110,7 @@ def plot_errors(
 
 @plotting
 def plot_estimate_vs_truth(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
+    dataset: Dataset, *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
 ) -> Drawn:
     """Plot each sample's estimate against its truth.
 
@@ -174,7 +171,7 @@ def _draw_zipper(ax: Axes, series: Series, color: str) -> None:
 
 @plotting
 def plot_coverage(
-    dataset: "xr.Dataset", *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
+    dataset: Dataset, *, ax: Axes | None = None, **layout: Unpack[PanelLayout]
 ) -> Drawn:
     """Plot intervals around the truth, from the best centred up to the worst misses.
 
@@ -239,7 +236,7 @@ def _shares(chosen: Array, options: list[Any]) -> Floats:
 
 @plotting
 def plot_choices(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     setting: str | None = None,
     *,
     ax: Axes | None = None,

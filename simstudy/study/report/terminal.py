@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from simstudy.analysis.claims import judge
 from simstudy.analysis.measures import extra_column, extra_measures
 from simstudy.analysis.model_measures import AT_POINTS
 from simstudy.analysis.results import Position
+from simstudy.core.arrays import Dataset
 from simstudy.plotting import document as doc
 from simstudy.plotting.prose import TONES, badge, mark
 from simstudy.plotting.terminal import show
@@ -16,9 +16,6 @@ from simstudy.study.report import overview, tables
 from simstudy.study.report.notes import notes, partial_note
 from simstudy.study.report.verdicts import verdict_list
 from simstudy.study.report.view import MeasureValue, View, footnotes, measure_name
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 MOST_ROWS = 48
 MOST_NOTES = 12
@@ -158,6 +155,6 @@ def _summary(view: View) -> Iterator[doc.Block]:
         yield from (doc.Heading("Notes"), doc.Bullets(found))
 
 
-def print_summary(dataset: "xr.Dataset") -> None:
+def print_summary(dataset: Dataset) -> None:
     """The verdicts, each protocol's figures, and the notes that qualify them."""
     show(_summary(View(dataset, named=False)))

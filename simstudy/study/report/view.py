@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,14 +18,11 @@ from simstudy.analysis.results import Position, Results
 from simstudy.analysis.statistic import HEAVY
 from simstudy.analysis.summary import summary_of
 from simstudy.config.names import DisplayNames, as_names
-from simstudy.core.arrays import Array
+from simstudy.core.arrays import Array, Dataset
 from simstudy.core.describe import flatten, hide
 from simstudy.core.errors import InputError, unknown
 from simstudy.plotting.wording import level_text, metric_name, rounded, rounded_mcse
 from simstudy.study.methods.sweeps import Sweeps
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 MARKS = {
     "c": "conditioned estimator: the bias without the noise of the test rows, so not exactly the "
@@ -94,7 +91,7 @@ def footnotes(readings: Iterable[MeasureValue]) -> dict[str, str]:
 class View(Results):
     """A result with its display names, and its summaries as `MeasureValue`s."""
 
-    def __init__(self, dataset: "xr.Dataset", *, named: bool = True) -> None:
+    def __init__(self, dataset: Dataset, *, named: bool = True) -> None:
         """Unless `named`, labels are those that claims and commands use."""
         super().__init__(dataset)
         self._stored = self.attribute("config")

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.analysis import published
 from simstudy.analysis.claims import judge
 from simstudy.config.factors import as_list
+from simstudy.core.arrays import Dataset
 from simstudy.core.describe import hide
 from simstudy.plotting import citations
 from simstudy.plotting import document as doc
@@ -33,9 +34,6 @@ from simstudy.study.report.tables import (
 )
 from simstudy.study.report.verdicts import published_results, verdict_list
 from simstudy.study.report.view import View
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 _MOST_REPLICATES_UNASKED = 50_000
 """Rows up to which replicates.csv is written unasked."""
@@ -121,7 +119,7 @@ def possible_files(specs: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def write_report(
-    dataset: "xr.Dataset",
+    dataset: Dataset,
     folder: str | os.PathLike[str],
     *,
     measures: Names = None,
