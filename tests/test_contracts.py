@@ -101,13 +101,14 @@ def studies(group, name):
 def test_a_target_s_default_parts_serve_it(task):
     source, target = next(pair for pair in distributions() if pair[1].name == task)
     metrics = list(dict.fromkeys([*target.metrics, target.proper_score]))
-    for learner in {target.learner, target.model, target.baseline}:
+    for learner in {target.study_learner, target.evaluate_learner, target.baseline}:
         study = Study(source, learner, "holdout", metrics=metrics, n=200, replicates=2)
         result = study.updated({"truth_samples": 500}).run(n_jobs=1, progress=False)
         assert np.isfinite(result.estimate.sel(metric=target.proper_score)).all(), learner
     example = target.example(N)
     assert example.shape == (N,)
     assert len(set(example)) > 1
+    assert type(target.of(example)) is type(target)
 
 
 @pytest.mark.slow_but_first
@@ -252,7 +253,7 @@ def test_the_search_for_leaks_finds_those_that_are_known():
 
 @pytest.mark.slow_but_first
 @pytest.mark.parametrize("name", sorted(set(listed("metric")) - WITHOUT_ESTIMATE))
-def test_a_metric_counts_a_row_as_often_as_its_weight(name):
+def test_a_row_s_weight_acts_as_so_many_copies(name):
     weight, served = np.random.default_rng(1).integers(3, size=N), 0
     for task in TASKS:
         try:

@@ -142,7 +142,7 @@ def _with_tune_metric(setup: Setup, given: Any, named: Mapping[str, Metric]) -> 
 def build_setup(config: Mapping[str, Any], problem: Problem, *, has_missing: bool = False) -> Setup:
     """From the keys of the learners, their tuning, the protocols and metrics; not yet checked."""
     learner = config.get("learner")
-    learner = as_part("learner", problem.target.learner if learner is None else learner)
+    learner = as_part("learner", problem.target.study_learner if learner is None else learner)
     tune, steps = as_tune(config.get("tune")), parts("step", config.get("step"))
     grid = Grid.of(learner, tune, steps, has_missing=has_missing)
     versus, tuned = None, bool(config.get("tune"))

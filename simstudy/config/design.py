@@ -74,7 +74,7 @@ class Design(Specification):
         if learner is None or (isinstance(learner, Mapping) and learner.get("use", "") is None):
             sizes = (lv.settings.get("n") for levels in factors.values() for lv in levels)
             n = next((size for size in sizes if isinstance(size, int)), self.n)
-            usual = built["distribution"].problem(n).target.learner
+            usual = built["distribution"].problem(n).target.study_learner
             learner = {**(learner or {}), "use": usual}
         built["learner"] = as_part("learner", learner)
         built["factors"] = grid.with_settings(factors, _built)

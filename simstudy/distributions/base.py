@@ -20,9 +20,9 @@ from simstudy.metrics.laws import Law, ResidualLaw
 class Population:
     """A test sample x (M, p) with drawn labels y (M,), and whatever is known of p(y | x).
 
-    `shares` (K, M) replace the labels: row i counts as class k with weight shares[k, i], each
-    class's weights add up to its prior, and rows are alike in distribution K apart.
-    `noise` does so for a numeric target: it is the residual law of predicting zero at each row.
+    Knowing p(y | x) takes the labels' noise out of the truth. For K classes, row i counts as class
+    k with the weight `shares[k, i]`; each class's weights add up to its prior, and every K-th row
+    comes from the same law. For a numeric target, `noise` is the law of 0 - y at each row.
     If the rows are `dependent`, those that depend on each other are near in order.
     """
 
@@ -43,14 +43,15 @@ class Population:
 class Distribution(Part):
     """p(x, y). Define `problem` and `draw`; `law` and `population` make the truth more accurate.
 
-    Every trait has a default that is safe, and only slower or more cautious.
+    Set `composable` false if the rows have an order, places or groups. The other traits have
+    defaults that are safe, and only slower or more cautious.
     """
 
     iid: ClassVar[bool] = False  # rows are independent draws from the population of the truth
-    integrates: ClassVar[bool] = False  # `law` covers the usual loss of parametric models
+    integrates: ClassVar[bool] = False  # `law` gives the default metric of linear models exactly
     by_replicate: ClassVar[bool] = False  # slow to draw, so each replicate has its own stream
-    composable: ClassVar[bool] = True  # `draw` gives rows that `shift` and `clustered` can use
-    row_axis: ClassVar[int] = 1  # of the arrays that `draw` asks its generator for
+    composable: ClassVar[bool] = True  # the distributions in departures.py may be built on it
+    row_axis: ClassVar[int] = 1  # the axis of rows in the random arrays that `draw` asks for
     symbols = {"dim": "p", "noise": r"\sigma", "correlation": r"\rho", "informative": "q"}
     wording = {
         ("informative", None): "It has $q = p$.",

@@ -195,12 +195,12 @@ def _asked(keys: Mapping[str, Any], problem: Problem | None) -> Config:
         empty["tune_rule"] = None
     config = settled(empty, keys)
     tune, steps = as_tune(config["tune"]), parts("step", config["step"])
-    default = problem.target.model if problem else None
+    default = problem.target.evaluate_learner if problem else None
     grids = [grid for grid in (tune if isinstance(tune, list) else [tune]) if "learner" not in grid]
     settings = [key for grid in grids for key in grid if not key.startswith("step.")]
     settings += [key for key in keys if key.startswith("learner.")]
     if problem and settings and "learner" not in keys:
-        default = problem.target.learner
+        default = problem.target.study_learner
         if not any(isinstance(step, Scale) for step in steps.values()):
             steps["scale"] = Scale()
     learner = as_part("learner", settled({"learner": default}, keys)["learner"])

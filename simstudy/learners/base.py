@@ -136,7 +136,7 @@ class Learner(Traits, Footprint, Part):
         if not (target := problem.target).is_among(self.tasks):
             raise InputError(
                 f"The learner {self.label} is for {' or '.join(self.tasks)}, and the task is "
-                f"{target.name}. Use learner={target.learner}, for one, or other data."
+                f"{target.name}. Use learner={target.study_learner}, for one, or other data."
             )
 
     def degrees_of_freedom(self, sample: Sample, splits: Splits, path: PathValues) -> Floats:

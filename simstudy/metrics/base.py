@@ -33,7 +33,7 @@ def _form(target: Target, metric: "Metric") -> "Metric":
 
 
 register_form = _form.register
-"""Decorates a function of a target and a metric, which gives that metric's form for the target."""
+"""Decorates a function of a target and a metric, which gives that metric's variant for it."""
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,11 @@ class Metric(Meaning, Variation, Pooling, Part):
         return None
 
     def for_target(self, target: Target) -> "Metric":
-        """The form that it takes for this kind of target."""
+        """The variant of it for this kind of target, such as a macro average for many classes."""
         return _form(target, self)
 
     def no_information(self, y: Floats, output: Floats, target: Target) -> Floats:
-        """The measure over all pairs of a label and an output."""
+        """Its value over all pairs of a label and an output: the chance level, as in .632+."""
         return _over_all_pairs(self, y, output, target)
 
     def check(self, problem: Problem) -> None:

@@ -12,7 +12,7 @@ class Meaning:
     """What a metric's value says of a model, and what it depends on."""
 
     selects: ClassVar[bool] = True  # false where neither more nor less is simply better
-    estimable: ClassVar[bool] = True  # false if its `losses` take true probabilities for labels
+    estimable: ClassVar[bool] = True  # false if it needs the true p(y | x), which no sample shows
     ideal: ClassVar[float | None] = None  # its value for the true model, if that is always the same
     proper: ClassVar[bool] = False  # no model does better than the true one
     macro_averaged: ClassVar[bool] = False  # of two classes; with more, a mean over the classes
@@ -35,7 +35,7 @@ class Variation:
     nonnegative: ClassVar[bool] = False  # cannot be below 0
     pairwise: ClassVar[bool] = False  # the share of rightly ranked pairs; it defines `variance`
     # What an interval allows a bad row to cost, though the sample has none like it: as a share of
-    # the range if that is finite, and else in the metric's units.
+    # the range if that is finite, and else in the metric's units. Leave it 0 if those are y's.
     unseen_loss: ClassVar[float] = 0.0
     rests_on_extremes: ClassVar[bool] = False  # a few rows can govern it; it defines `unseen_fall`
 
@@ -46,7 +46,7 @@ class Variation:
         return 0.0 if self.nonnegative else -np.inf, np.inf
 
     def trials(self, y: Floats, output: Floats, weight: Floats) -> Floats:
-        """(..., t): the weights of the rows that it is a mean over, or whose number limits it."""
+        """(..., t): the weights of the rows whose number sets its precision, such as the events."""
         return weight
 
     def variance(

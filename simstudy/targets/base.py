@@ -19,10 +19,10 @@ class Target(Part):
     """
 
     noun: ClassVar[str]  # as in "The target is a number"
-    learner: ClassVar[str]  # a study's default
-    model: ClassVar[str]  # the default of `evaluate`
+    study_learner: ClassVar[str]  # the default learner of a study
+    evaluate_learner: ClassVar[str]  # and that of `evaluate`
     baseline: ClassVar[str] = "constant"  # the learner that ignores the features
-    proper_score: ClassVar[str]  # the metric that chooses among candidates
+    proper_score: ClassVar[str]  # the metric that tunes, and by default the only one of `metrics`
     figures: ClassVar[tuple[str, ...]] = ()  # of held-out predictions
     is_number: ClassVar[bool] = False  # y less a prediction is an error, in the units of y
     strata_name: ClassVar[str] = "the classes"  # as in "Every split keeps the shares of ..."
@@ -36,11 +36,11 @@ class Target(Part):
 
     @classmethod
     def of(cls, values: Floats) -> Self:
-        """The target for finite numbers (n,). Raises InputError if they do not suit it."""
+        """Check the finite values (n,) of a column, and return their target or raise InputError."""
         return cls()
 
     def example(self, n: int) -> Floats:
-        """(n,) valid values that differ, to try a plan of splits on."""
+        """(n,) values that differ and that `of` accepts, to try a plan of splits on."""
         return np.arange(n) / n
 
     def decoded(self, y: Floats) -> Any:
@@ -48,7 +48,7 @@ class Target(Part):
         return y
 
     def as_numbers(self, y: Floats, weight: Floats | None = None) -> Floats:
-        """Numbers (..., n) for a feature to be correlated with. Rows of weight 0 shape none."""
+        """Numbers (..., n) for a feature to be correlated with. Rows of weight 0 are ignored."""
         return y
 
     @property

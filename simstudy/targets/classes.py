@@ -16,8 +16,8 @@ class Classes(Target):
 
     name = "classification"
     noun = "a class"
-    learner = "logistic"
-    model = "auto_linear"
+    study_learner = "logistic"
+    evaluate_learner = "auto_linear"
     proper_score = "brier"
     figures = ("roc", "precision_recall", "calibration", "decision_curve", "confusion")
 

@@ -11,8 +11,8 @@ class Numbers(Target):
 
     name = "regression"
     noun = "a number"
-    learner = "ridge"
-    model = "auto_linear"
+    study_learner = "ridge"
+    evaluate_learner = "auto_linear"
     proper_score = "squared"
     is_number = True
     figures = ("predictions", "residuals")

@@ -36,8 +36,8 @@ class Times(Target):
 
     name = "survival"
     noun = "a time to an event"
-    learner = "cox"
-    model = "auto_linear"
+    study_learner = "cox"
+    evaluate_learner = "auto_linear"
     proper_score = "brier"
     figures = ("risk_groups", "roc", "calibration", "decision_curve")
     metrics = ("harrell_c", "auc", "brier")
