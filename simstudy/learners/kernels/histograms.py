@@ -14,6 +14,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from simstudy.core.arrays import Array, Floats, Ints
+from simstudy.learners.kernels import internal
 from simstudy.learners.kernels.bits import bits_of, inlined, signed
 from simstudy.learners.kernels.thresholds import NO_SPLIT, PLACES
 from simstudy.learners.nodes import Workspace
@@ -136,7 +137,7 @@ def _find_sums(
                     rest[f, b, 1] = whole[f, b, 1] - part[f, b, 1]
 
 
-@inlined
+@internal(allocates=False)  # inlined, it and `scan_bins` slow fits without bins by a tenth
 def best_edge(
     histograms: Histograms, work: Workspace, nodes: Array, index: int, mean: float, leaf: int
 ) -> tuple[float, float]:
@@ -156,7 +157,7 @@ def best_edge(
     return best * (1 - 1e-9), level
 
 
-@inlined
+@internal(allocates=False)
 def scan_bins(
     histograms: Histograms,
     work: Workspace,
