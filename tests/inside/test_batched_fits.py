@@ -207,7 +207,7 @@ def test_an_unpenalised_logistic_model_counts_its_coefficients(classes):
 
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("window", [None, 40])
-def test_growing_and_sliding_fits_are_those_of_scikit_learn(intercept, window):
+def test_growing_and_sliding_fits_are_ridge_and_least_norm_fits(intercept, window):
     """With a copied column, more features than the first rows, and 19 replicates."""
     rng = np.random.default_rng(5)
     x = rng.normal(size=(19, 150, 7)) + 100
@@ -217,13 +217,12 @@ def test_growing_and_sliding_fits_are_those_of_scikit_learn(intercept, window):
     assert (splits.growing is None) == bool(window)
     models = fit(Ridge(1, intercept), sample, splits, {"penalty": [3, 0]})
     ours = models.predict(x, splits.test, "prediction")
-    references = (
-        linear_model.Ridge(3, fit_intercept=intercept),
-        linear_model.LinearRegression(fit_intercept=intercept),
-    )
     for r in (0, 18):
         for s, (train, test) in enumerate(index_pairs(splits, r)):
-            expected = [
-                each.fit(x[r, train], sample.y[r, train]).predict(x[r, test]) for each in references
-            ]
+            rows, y = x[r, train], sample.y[r, train]
+            ridge = linear_model.Ridge(3, fit_intercept=intercept).fit(rows, y)
+            # Not LinearRegression: in scikit-learn 1.6 it inverts the rounding error of centring.
+            centre, level = intercept * rows.mean(0), intercept * y.mean()
+            slopes = np.linalg.lstsq(rows - centre, y - level, 1e-10)[0]
+            expected = [ridge.predict(x[r, test]), level + (x[r, test] - centre) @ slopes]
             np.testing.assert_allclose(ours[r, s], expected, rtol=1e-7)
