@@ -128,7 +128,7 @@ def test_it_sees_what_cross_validate_shows(estimator, x, y, positive):
 def test_beside_a_target_an_identifier_stays_out_unless_the_pipeline_asks_for_it(kind):
     frame = kind({"id": np.arange(90), "x": X[:, 0], "note": TEXTS, "y": WORDS})
     plain = evaluate(frame, target="y", learner=GaussianNB(), protocol=FOLDS).model
-    assert plain.estimator.feature_names_in_.tolist() == ["x"]
+    assert plain.estimator.theta_ == pytest.approx(GaussianNB().fit(X[:, :1], WORDS).theta_)
     assert plain.predict(frame).tolist() == plain.predict(X[:, :1]).tolist()
     result = evaluate(frame, target="y", learner=picks_text(), protocol=FOLDS)
     expected = cross_val_predict(text_model(), TEXTS, WORDS, cv=FOLDS)
