@@ -127,8 +127,10 @@ def test_it_sees_what_cross_validate_shows(estimator, x, y, positive):
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
 def test_beside_a_target_an_identifier_stays_out_unless_the_pipeline_asks_for_it(kind):
     frame = kind({"id": np.arange(90), "x": X[:, 0], "note": TEXTS, "y": WORDS})
+    if not hasattr(GaussianNB().fit(frame[["x"]], WORDS), "feature_names_in_"):
+        pytest.skip("scikit-learn 1.6 cannot read the names of a polars 2 frame")
     plain = evaluate(frame, target="y", learner=GaussianNB(), protocol=FOLDS).model
-    assert plain.estimator.theta_ == pytest.approx(GaussianNB().fit(X[:, :1], WORDS).theta_)
+    assert plain.estimator.feature_names_in_.tolist() == ["x"]
     assert plain.predict(frame).tolist() == plain.predict(X[:, :1]).tolist()
     result = evaluate(frame, target="y", learner=picks_text(), protocol=FOLDS)
     expected = cross_val_predict(text_model(), TEXTS, WORDS, cv=FOLDS)
