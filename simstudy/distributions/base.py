@@ -1,16 +1,15 @@
 """What a distribution is."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 
-from simstudy.core.arrays import Floats, Ints, slices
+from simstudy.core.arrays import Floats, slices
 from simstudy.core.settings import Part
 from simstudy.core.stream import Stream
 from simstudy.data.sample import Problem, Sample
+from simstudy.distributions.traits import Traits
 from simstudy.learners.base import Models
 from simstudy.metrics.base import Metric
 from simstudy.metrics.laws import Law, ResidualLaw
@@ -40,18 +39,13 @@ class Population:
 
 
 @dataclass(frozen=True)
-class Distribution(Part):
+class Distribution(Traits, Part):
     """p(x, y). Define `problem` and `draw`; `law` and `population` make the truth more accurate.
 
-    Set `composable` false if the rows have an order, places or groups. The other traits have
-    defaults that are safe, and only slower or more cautious.
+    Set `composable` false if the rows have an order, places or groups. All else in `traits.py` has
+    a default that is safe, and only slower or more cautious.
     """
 
-    iid: ClassVar[bool] = False  # rows are independent draws from the population of the truth
-    integrates: ClassVar[bool] = False  # `law` gives the default metric of linear models exactly
-    by_replicate: ClassVar[bool] = False  # slow to draw, so each replicate has its own stream
-    composable: ClassVar[bool] = True  # the distributions in departures.py may be built on it
-    row_axis: ClassVar[int] = 1  # the axis of rows in the random arrays that `draw` asks for
     symbols = {"dim": "p", "noise": r"\sigma", "correlation": r"\rho", "informative": "q"}
     wording = {
         ("informative", None): "It has $q = p$.",
@@ -59,20 +53,6 @@ class Distribution(Part):
         "noise_df": "The noise is Student's $t$ with %(noise_df)s degrees of freedom, rescaled.",
         "fixed_counts": "Each class has its expected count, rounded, in every sample.",
     }
-
-    @property
-    def has_missing(self) -> bool:
-        return False
-
-    @property
-    def labels(self) -> tuple[Any, ...]:
-        """What the classes 0, 1, ... stand for, if they have names."""
-        return ()
-
-    @property
-    def column_features(self) -> Ints | None:
-        """The feature that each column of x codes, if a category may have several columns."""
-        return None
 
     def problem(self, n: int) -> Problem:
         """The shape of a sample of n rows. Raises InputError if none can be drawn."""
@@ -96,10 +76,6 @@ class Distribution(Part):
         drawn = self.sample(stream, n, block_size)
         return (drawn.take(some) for some in slices(drawn.replicates, batch_size))
 
-    def cautions(self) -> list[str]:
-        """Signs that the truth would not be what the user means."""
-        return []
-
     def example(self, n: int) -> Sample:
         """One replicate, the same every time, to try a plan of splits on."""
         return self.sample(Stream(0, 0, range(1)), n, 1)
@@ -120,7 +96,3 @@ class Distribution(Part):
         """A test sample for the models fitted to `sample`, which is one replicate."""
         drawn = self.draw(rng, 1, size)
         return Population(drawn.x[0], drawn.y[0])
-
-    def bayes_risk(self) -> float:
-        """The least possible squared error or error rate; NaN if unknown."""
-        return math.nan
