@@ -80,8 +80,17 @@ def _finding(results: Results, claim: Claim, cells: Sequence[Position]) -> _Find
         "interval": [_number(low), _number(high)],
         "reason": reason,
     }
-    tests = room.size, tester.alpha, p_holds, p_opposite
-    return _Finding(row, *tests, room_value, replicates_per_error, evidence.estimators, bias_tail)
+    return _Finding(
+        row=row,
+        size=room.size,
+        alpha=tester.alpha,
+        p_holds=p_holds,
+        p_opposite=p_opposite,
+        room=room_value,
+        replicates_per_error=replicates_per_error,
+        bias_estimators=evidence.estimators,
+        bias_tail=bias_tail,
+    )
 
 
 def _or_by_median(results: Results, claim: Claim, cells: Sequence[Position]) -> _Finding:

@@ -66,7 +66,7 @@ class Measure(Variable):
             implied.update(mcse_by=OF_A_MEAN)
         if column := self.of_column:
             needs = Needs(column.replace("_", " "), lambda series: series.finite(column))
-            implied.update(uses_estimate=False, needs=self.needs or needs)
+            implied.update(uses_estimate=False, needs=needs)
 
     def of(self, series: Replicates) -> Statistic:
         if self.mean_of:
@@ -93,8 +93,9 @@ def has_column(column: str) -> Callable[[Replicates], bool]:
 
 
 def column_mean(column: str, definition: str, label: str = "", **more: Any) -> Measure:
-    more = {"definition": definition, "of_column": column} | more
-    return Measure(label, mean_of=lambda series: series[column], **more)
+    return Measure(
+        label, definition=definition, mean_of=lambda s: s[column], of_column=column, **more
+    )
 
 
 def median_of(values: PerReplicate, definition: str, **more: Any) -> Measure:

@@ -142,7 +142,7 @@ class Setup:
 
     def _check_weights(self) -> None:
         for candidate in self.candidates:
-            if not candidate.takes_weights(self.problem.classes):
+            if not candidate.takes_weights():
                 raise InputError(
                     f"The learner {candidate.label} cannot take weights. Use another built-in "
                     "learner, or an estimator whose fit has sample_weight."

@@ -45,7 +45,7 @@ def pilot_order(tasks: list[Task]) -> list[Task]:
     timed = np.random.default_rng(0).permutation(len(tasks))[:_TIMED_CELLS].tolist()
     heads, rest = [], list(tasks)
     for i in timed:
-        head, rest[i] = _split(tasks[i], 2 * tasks[i].least)
+        head, rest[i] = _split(tasks[i], 2 * tasks[i].chunk_size)
         heads.append(head)
     return heads + [task for task in rest if task.replicates]
 
@@ -72,7 +72,7 @@ def pack(tasks: list[Task], seconds: Mapping[int, float], capacity: Capacity) ->
     assignments: list[list[Task]] = [[] for _ in range(count)]
     share, before = total / count, 0.0
     for task in tasks:
-        chunk = task.least
+        chunk = task.chunk_size
         while task.replicates:
             index = min(int(before / share), count - 1)
             room = ((index + 1) * share - before) / seconds[task.job]

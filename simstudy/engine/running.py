@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -103,10 +104,16 @@ def _simulate(
     plan: Plan, layout: Layout, records: Records, folder: Folder | None, options: Options
 ) -> Dataset:
     _tell(plan, options)
-    jobs, progress = dict(enumerate(plan.jobs)), Progress(options.progress)
-    given = jobs, records, folder, options.backend, plan.precision, options.fail_fast, progress
-    launcher = options.launcher
-    runner = LaunchingRunner(*given, launcher=launcher) if launcher else Runner(*given)
+    kind = partial(LaunchingRunner, launcher=options.launcher) if options.launcher else Runner
+    runner = kind(
+        dict(enumerate(plan.jobs)),
+        records,
+        folder,
+        backend=options.backend,
+        precision=plan.precision,
+        fail_fast=options.fail_fast,
+        progress=Progress(options.progress),
+    )
     try:
         runner.run()
         if len(runner.errors) == len(plan.jobs):

@@ -52,7 +52,7 @@ class Task:
     replicates: range
 
     @property
-    def least(self) -> int:
+    def chunk_size(self) -> int:
         """The fewest replicates that are worth computing together."""
         return min(map(self.cell.chunk_size, self.keys))
 
@@ -124,7 +124,7 @@ class Pace:
 
     def cut(self, tasks: list[Task]) -> Iterator[Task]:
         for task in tasks:
-            start, stop, least = task.replicates.start, task.replicates.stop, task.least
+            start, stop, least = task.replicates.start, task.replicates.stop, task.chunk_size
             while start < stop and task.job not in self.dropped:
                 seconds = self.seconds.get(task.job)
                 size = max(least, power_of_two(TASK_SECONDS / seconds) if seconds else 1)

@@ -203,7 +203,7 @@ class Adapter(Learner):
     def _template(self) -> conventions.Template:
         return conventions.Template.of(self.estimator)
 
-    def takes_weights(self, classes: int) -> bool:
+    def takes_weights(self) -> bool:
         return conventions.weight_argument(self.estimator) is not None
 
     def train(self, sample: Sample, r: int, rows: Ints, seed: int) -> Trained:

@@ -243,8 +243,8 @@ class Pipeline(Learner):
             return True
         return self.learner.gives_once_fitted(output, replace(problem, example=None))
 
-    def takes_weights(self, classes: int) -> bool:
-        return self.learner.takes_weights(classes)
+    def takes_weights(self) -> bool:
+        return self.learner.takes_weights()
 
     def prototype(self, classes: int) -> Any:
         return None if self.steps else self.learner.prototype(classes)

@@ -32,7 +32,7 @@ class Traits:
         """The same, for a learner that can tell only by trying."""
         return self.gives(output)
 
-    def takes_weights(self, classes: int) -> bool:
+    def takes_weights(self) -> bool:
         """Whether `fit` uses `sample.weights`."""
         return self.weighted
 

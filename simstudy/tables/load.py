@@ -16,7 +16,7 @@ from simstudy.tables.encoder import Encoder, Feature, to_matrix
 from simstudy.tables.events import refuse_swap, time_and_event, understand_times
 from simstudy.tables.features import FeatureColumns, NamedColumns
 from simstudy.tables.files import read_file
-from simstudy.tables.in_memory import from_frame, from_matrix, from_vector
+from simstudy.tables.in_memory import from_frame, from_matrix, from_vector, is_file
 from simstudy.tables.kinds import holds_dates
 from simstudy.tables.missing_codes import refuse_missing_codes
 from simstudy.tables.numbers import decimal_mark, holds_numbers, is_missing, numbers, thousands_note
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 def read_sheet(source: "str | PathLike[str] | pd.DataFrame", reading: Reading) -> Sheet:
     import pandas as pd
 
-    if isinstance(source, str | PathLike):
+    if is_file(source):
         return read_file(user_path(source), reading, anchor=reading.target)
     if isinstance(source, pd.DataFrame):
         reading.refuse_options("a DataFrame", *FILE_OPTIONS)
